@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run demo test test-live test-browser test-install lint bench docs screenshot
+
+run: $(VENV)/.app
+	@$(BIN)/mindpane $(ARGS)
+
+demo: $(VENV)/.app
+	@$(BIN)/mindpane demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-live: $(VENV)/.dev
+	$(BIN)/pytest -q -m live $(ARGS)
+
+test-browser: $(VENV)/.dev $(VENV)/.browser
+	$(BIN)/pytest -q -m browser $(ARGS)
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -q -m install $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev $(VENV)/.bench
+	@status=0; for script in tests/benchmarks/bench_$(or $(ONLY),*).py; do \
+		PYTHONPATH=tests $(BIN)/python $$script || status=1; done; exit $$status
+
+docs: $(VENV)/.app
+	$(BIN)/python scripts/command_reference.py
+
+screenshot: $(VENV)/.app
+	$(BIN)/python scripts/screenshot.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.app: pyproject.toml constraints.txt $(wildcard themes/*.json) | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.%: $(VENV)/.app
+	$(INSTALL) -e '.[$*]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Keyed records in `{"items": [...]}` files, all served by one generic collection."""

@@ -1,0 +1,68 @@
+"""`pinned.json`: things that come first, in an order of the user's choosing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from mindpane_store.collections.collection import Collection
+from mindpane_store.collections.entry import Entry
+from mindpane_store.collections.items import Shape
+from mindpane_store.errors import NotFoundError, StoreError
+from mindpane_store.files.folder import Folder
+from mindpane_store.lenient import iso, spelt
+from mindpane_store.records import Number
+
+
+class Pin(Entry):
+    type: str = ""
+    data: dict[str, Any] = {}
+    position: Number = Field(0, validation_alias=AliasChoices("position", "sortOrder"))
+
+    @property
+    def name(self) -> str:
+        return str(self.data.get("name") or self.value.get("name") or self.key)
+
+
+class Pins(Collection[Pin]):
+    """A session's pin has the session's id. A note's has the `id` that search gives it."""
+
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder, "pinned", Pin, Shape("id", has_times=False))
+        self._folder = folder
+
+    def all(self) -> list[Pin]:
+        return sorted(super().all(), key=lambda pin: pin.position)
+
+    def ids(self, kind: str) -> list[str]:
+        """Pinned ids of one type, in order. A broken file is reported, and pins nothing."""
+        try:
+            return [pin.key for pin in self.all() if pin.type == kind]
+        except StoreError as problem:
+            self._folder.warn(problem)
+            return []
+
+    def pin(self, kind: str, key: str, name: str = "") -> None:
+        with self._folder.lock():
+            pins = self.all()
+            if all(pin.key != key for pin in pins):
+                position = int(pins[-1].position) + 1 if pins else 0
+                place = spelt(pins[-1].value if pins else {}, "position", "sortOrder")
+                fields = {"type": kind, "data": {"name": name or key}, place: position}
+                self.set(key, fields | {"createdAt": iso(self._now())})
+
+    def reorder(self, keys: Sequence[str]) -> None:
+        """Put these pins first, in this order. The others follow as they were."""
+        with self._folder.lock():
+            pins = {pin.key: pin for pin in self.all()}
+            if unknown := [key for key in keys if key not in pins]:
+                raise NotFoundError(f"{unknown[0]!r} is not pinned", "Pin it first.", self.path)
+            order = dict.fromkeys([*keys, *pins])
+            self.batch_write(
+                {
+                    key: {spelt(pins[key].value, "position", "sortOrder"): position}
+                    for position, key in enumerate(order)
+                }
+            )

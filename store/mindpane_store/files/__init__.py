@@ -1,0 +1,1 @@
+"""The one way to read, lock, write, merge, keep history and watch."""

@@ -1,0 +1,217 @@
+"""A folder of state files, and the one write path that all of them use."""
+
+from __future__ import annotations
+
+import os
+import stat
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from mindpane_store.errors import (
+    ConflictError,
+    LockTimeoutError,
+    ReadOnlyError,
+    StoreError,
+    explained,
+)
+from mindpane_store.files import disk
+from mindpane_store.files.authors import LIBRARY, acting_author
+from mindpane_store.files.journal import Journal
+from mindpane_store.files.json_parse import loads
+from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
+from mindpane_store.locations import INTERNAL
+
+FORMAT_VERSION = 1
+LOCK_TIMEOUT_SECONDS = 30.0
+_ATTEMPTS = 20
+
+Change = Callable[[bytes | None], bytes | None]
+Warn = Callable[[StoreError], None]
+
+
+class _HeldLocks(threading.local):
+    def __init__(self) -> None:
+        self.roots: set[str] = set()
+
+
+_held = _HeldLocks()
+
+
+class Folder:
+    """The data folder, a project's `.polpo/`, or the user's state folder.
+
+    `guard` may refuse a path. `warn` hears of problems that do not stop the work.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        warn: Warn,
+        author: str = LIBRARY,
+        private: bool = True,
+        guard: Callable[[Path], None] = lambda path: None,
+    ) -> None:
+        self.root, self.warn, self.author, self.guard = root, warn, author, guard
+        self.internal = root / INTERNAL
+        self.lock_timeout = LOCK_TIMEOUT_SECONDS
+        self.dir_mode, self.file_mode = (0o700, 0o600) if private else (0o777, 0o666)
+        self.journal = lru_cache(maxsize=16)(self._journal)
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def key_for(self, path: Path) -> str:
+        """A flat file name that stands for `path` under `.internal/`."""
+        import hashlib
+
+        digest = hashlib.sha256(os.fsencode(self.relative(path))).hexdigest()[:16]
+        return f"{path.name[:40]}.{digest}"
+
+    def _journal(self, path: Path) -> Journal:
+        log = self.internal / "history" / f"{self.key_for(path)}.log"
+        self.guard(log)
+        return Journal(log, self.relative(path))
+
+    def read(self, path: Path) -> bytes | None:
+        self.guard(path)
+        return disk.read_bytes(path)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Exclude all other writers of this folder. A thread may take it again while inside."""
+        root = os.path.realpath(self.root)
+        if root in _held.roots:
+            yield
+            return
+        import filelock
+
+        self.guard(self.internal / "lock")
+        lock = filelock.FileLock(self.internal / "lock")
+        with explained("write to the folder", self.root):
+            self._prepare()
+            try:
+                lock.acquire(self.lock_timeout, poll_interval=0.002)
+            except filelock.Timeout:
+                cause = f"another writer has held the lock for {self.lock_timeout:g} seconds"
+                fix = "Wait for it or stop it, then try again."
+                raise LockTimeoutError(cause, fix, self.root) from None
+        _held.roots.add(root)
+        try:
+            self._refuse_newer_format()
+            yield
+        finally:
+            _held.roots.discard(root)
+            lock.release()
+
+    def update(
+        self, path: Path, change: Change, *, note: str = "", likely: bytes | None = None
+    ) -> bytes | None:
+        """Apply `change` to the file's current bytes; None stands for no file.
+
+        `change` runs again if an editor, which takes no lock, saves meanwhile. `likely` is
+        content that the caller has cached: `change` gets that very object if it is current.
+        """
+        self.guard(path)
+        with self.lock(), explained("save", path):
+            for _ in range(_ATTEMPTS):
+                old = likely if likely and disk.holds(path, likely) else disk.read_bytes(path)
+                new = change(old)
+                if new is old or new == old or self._commit(path, old, new, note):
+                    return new
+        raise ConflictError("another program keeps changing it", "Try again in a moment.", path)
+
+    def append(self, path: Path, addition: Callable[[], bytes]) -> None:
+        """Add to a log in place: a rename could lose another program's append."""
+        self.guard(path)
+        with self.lock(), explained("save", path):
+            _refuse_read_only(path)
+            data = addition()
+            disk.make_dirs(path.parent, self.dir_mode)
+            disk.append_bytes(path, data, self.file_mode)
+
+    def move(self, source: Path, target: Path) -> None:
+        """Rename within the folder. It never overwrites."""
+        self.guard(source)
+        self.guard(target)
+        with self.lock(), explained("move", source):
+            if os.path.lexists(target):
+                raise ConflictError("already exists", "Rename or delete it first.", target)
+            disk.make_dirs(target.parent, self.dir_mode)
+            os.rename(source, target)
+            disk.sync_dir(target.parent)
+            disk.sync_dir(source.parent)
+
+    def observe(self, path: Path, before: bytes | None = None) -> None:
+        """Keep the file as it is now, after an outside edit that replaced `before`."""
+        current = self.read(path)
+        if self.journal(path).ends_with(current):
+            return
+        with self.lock():
+            journal = self.journal(path)
+            if before is not None and not journal.versions():
+                journal.keep(before)
+            journal.keep(self.read(path))
+
+    def _commit(self, path: Path, old: bytes | None, new: bytes | None, note: str) -> bool:
+        if new and len(new) > MAX_FILE_BYTES:
+            cause = f"the change would exceed the limit of {MAX_FILE_BYTES // MEBIBYTE} MiB"
+            raise StoreError(cause, "Store less in this file.", path)
+        _refuse_read_only(path)
+        target = Path(os.path.realpath(path))
+        journal = None if path.is_relative_to(self.internal) else self.journal(path)
+        if journal:
+            journal.keep(old, None if old is None else _modified(target))
+        if new is None:
+            if not disk.holds(target, old):
+                return False
+            path.unlink()
+            disk.sync_dir(path.parent)
+        else:
+            disk.make_dirs(target.parent, self.dir_mode)
+            with disk.staged(target, new, self.file_mode) as temporary:
+                if not disk.holds(target, old):
+                    return False
+                os.replace(temporary, target)
+            disk.sync_dir(target.parent)
+        if journal:
+            # The save stands. If this fails, the next one keeps the version instead.
+            with suppress(StoreError):
+                journal.add(new, acting_author.get() or self.author, note)
+        return True
+
+    def _prepare(self) -> None:
+        ignore = self.internal / ".gitignore"
+        if not os.path.lexists(ignore):
+            disk.make_dirs(self.root, self.dir_mode)
+            disk.replace_file(ignore, b"*\n")
+
+    def format_version(self) -> int:
+        """A folder with no marker, as any other program's is, has the first format."""
+        marker = self.internal / "format.json"
+        data = disk.read_bytes(marker)
+        fields = loads(data, marker) if data else {"version": 1}
+        version = fields.get("version") if isinstance(fields, dict) else None
+        if not isinstance(version, int):
+            raise StoreError("holds no format version", "Restore it from a backup.", marker)
+        return version
+
+    def _refuse_newer_format(self) -> None:
+        if (version := self.format_version()) > FORMAT_VERSION:
+            cause = f"the folder has format {version}; this mindpane writes {FORMAT_VERSION}"
+            raise ReadOnlyError(cause, "Upgrade to a newer mindpane to change it.", self.root)
+
+
+def _modified(path: Path) -> float | None:
+    found = disk.signature(path)
+    return found[0] / 1e9 if found else None
+
+
+def _refuse_read_only(path: Path) -> None:
+    # A rename would get past the file's own permissions, which the user set for a reason.
+    with suppress(FileNotFoundError):
+        if not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+            raise ReadOnlyError("the file is read-only", "Run `chmod u+w` on it first.", path)

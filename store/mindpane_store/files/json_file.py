@@ -1,0 +1,181 @@
+"""A JSON file: cached reads that are never stale, and edits that change only their value."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from mindpane_store.errors import BrokenFileError, InvalidValueError, StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.json_document import JsonDocument
+from mindpane_store.files.json_parse import repaired, too_deep
+
+View = TypeVar("View")
+Result = TypeVar("Result")
+
+# Two writes within one tick of the file system's clock can leave the same signature.
+_CLOCK_TICK_NS = 20_000_000
+_COARSE_CLOCK_TICK_NS = 2_000_000_000
+
+
+class ShapeError(ValueError):
+    """Raised by a file's `interpret` function: the value at `location` is of the wrong kind."""
+
+    def __init__(self, problem: str, location: Sequence[str | int] = ()) -> None:
+        where = ".".join(map(str, location))
+        super().__init__(f"{where}: {problem}" if where else problem)
+        self.location = location
+
+
+class _Loaded(NamedTuple, Generic[View]):
+    document: JsonDocument | None
+    view: View
+
+
+def an_object(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ShapeError("expected an object, as in {...}")
+    return value
+
+
+class JsonFile(Generic[View]):
+    """`interpret` checks a parsed value's shape and gives the view that `read` returns.
+
+    `empty` gives the value of a file that does not exist yet. Views are shared: do not change
+    them.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        path: Path,
+        interpret: Callable[[Any], View],
+        empty: Callable[[], Any] = dict,
+    ) -> None:
+        self.folder, self.path = folder, path
+        self._interpret, self._empty = interpret, empty
+        self._good: _Loaded[View] | None = None
+        self._settled: tuple[disk.Signature, _Loaded[View]] | None = None
+        self._text_path = str(path)
+
+    def read(self) -> View:
+        """The current value. For a broken file it warns and gives the last good one, if any."""
+        try:
+            return self.read_strictly()
+        except BrokenFileError as problem:
+            fallback = self._last_good()
+            if fallback is None:
+                raise
+            self.folder.warn(problem)
+            return fallback.view
+
+    def read_strictly(self) -> View:
+        current, settled = disk.signature(self._text_path), self._settled
+        if settled and settled[0] == current:
+            return settled[1].view
+        now, good = time.time_ns(), self._good
+        cached = good.document.data if good and good.document else None
+        unchanged = cached is not None and disk.holds(self.path, cached)
+        loaded = self._load(cached if unchanged else self.folder.read(self.path))
+        if current:
+            tick = _CLOCK_TICK_NS if current[1] % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
+            self._settled = (current, loaded) if now - current[1] > tick else None
+        return loaded.view
+
+    def problem(self) -> StoreError | None:
+        try:
+            self.read_strictly()
+        except StoreError as error:
+            return error
+        return None
+
+    def check(self, data: bytes) -> View:
+        """The view that these bytes would give as this file. Raises `BrokenFileError`."""
+        return self._parse(data).view
+
+    def broken_at(self, problem: str, location: Sequence[str | int]) -> BrokenFileError:
+        """The error for a bad value that was found after reading."""
+        document = self._good.document if self._good else None
+        line, column = document.position(location) if document else (1, 1)
+        return BrokenFileError(problem, self.path, line, column)
+
+    def edit(self, change: Callable[[Any], Result], note: str = "") -> Result:
+        """Let `change` alter a private copy of the current value in place, then save it."""
+        results: list[Result] = []
+
+        def on_a_copy(value: Any, _: View) -> Any:
+            try:
+                copy = repaired(value)
+            except RecursionError:
+                raise too_deep(self.path) from None
+            results.append(change(copy))
+            return repaired(copy)
+
+        self.transform(on_a_copy, note)
+        return results[-1]
+
+    def transform(self, change: Callable[[Any, View], Any], note: str = "") -> View:
+        """Save `change(value, view)`, which must copy what it alters and share the rest.
+
+        This is `edit` without the cost of copying a large file.
+        """
+        made: list[_Loaded[View]] = []
+
+        def to_bytes(data: bytes | None) -> bytes | None:
+            document, view = current = self._load(data)
+            old = document.value if document else self._empty()
+            new = change(old, view)
+            if new is old or (document is None and new == old):
+                made.append(current)
+                return data
+            try:
+                view = self._interpret(new)
+            except ShapeError as error:
+                raise InvalidValueError(str(error), "Nothing was saved.", self.path) from None
+            following = document.holding(new) if document else JsonDocument.new(new)
+            if document and document.loses_comments and following is not document:
+                cause = "saved as plain JSON, without its comments and JSON5 spelling"
+                self.folder.warn(StoreError(cause, "The old version is in history.", self.path))
+            made.append(_Loaded(following, view))
+            return following.data
+
+        good = self._good
+        likely = good.document.data if good and good.document else None
+        self.folder.update(self.path, to_bytes, note=note, likely=likely)
+        self._good, self._settled = made[-1], None
+        return made[-1].view
+
+    def _load(self, data: bytes | None) -> _Loaded[View]:
+        good = self._good
+        if good and good.document and good.document.data == data:
+            return good
+        # An empty file is a new one, unless it is known to have held something.
+        if data is None or (not data[:1024].strip() and not data.strip() and not self._last_good()):
+            loaded = _Loaded(None, self._interpret(self._empty()))
+        else:
+            loaded = self._parse(data)
+        self._good = loaded
+        return loaded
+
+    def _parse(self, data: bytes) -> _Loaded[View]:
+        document = JsonDocument.parse(data, self.path)
+        try:
+            return _Loaded(document, self._interpret(document.value))
+        except ShapeError as error:
+            line, column = document.position(error.location)
+            raise BrokenFileError(str(error), self.path, line, column) from None
+
+    def _last_good(self) -> _Loaded[View] | None:
+        if self._good and self._good.document:
+            return self._good
+        journal = self.folder.journal(self.path)
+        for version in reversed(journal.versions()):
+            try:
+                self._good = self._parse(journal.content(version.number) or b"")
+            except StoreError:
+                continue
+            return self._good
+        return None

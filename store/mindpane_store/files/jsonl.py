@@ -1,0 +1,108 @@
+"""JSON Lines: read as a stream, recover around damage, append in place."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from mindpane_store.errors import BrokenFileError, StoreError
+from mindpane_store.files import disk, json_tree
+from mindpane_store.files.encoding import Encoding, declared_encoding, detect_encoding
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.json_parse import loads_leniently
+from mindpane_store.limits import MAX_LINE_BYTES, MEBIBYTE
+
+Record = dict[str, Any]
+_ONE_LINE = json_tree.Style(indent=None, colon=":")
+_BLANK = b" \t\r\n\0\x1a"
+
+
+def read_records(path: Path, report: Callable[[BrokenFileError], None]) -> Iterator[Record]:
+    with disk.opened(path) as file:
+        if file is None:
+            return
+        encoding = declared_encoding(file.read(4))
+        file.seek(0)
+        if encoding.is_wide:
+            text = encoding.decode(disk.read_bytes(path) or b"")
+            yield from records_in(io.BytesIO(text.encode()), path, report)
+        else:
+            yield from records_in(file, path, report)
+
+
+def records_in(
+    stream: BinaryIO, path: Path, report: Callable[[BrokenFileError], None]
+) -> Iterator[Record]:
+    """Each line that holds an object. Other lines go to `report`, and reading carries on."""
+    number = 0
+    while line := stream.readline(MAX_LINE_BYTES + 1):
+        number += 1
+        if len(line) > MAX_LINE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(MEBIBYTE)
+            problem = f"the line is longer than {MAX_LINE_BYTES // MEBIBYTE} MiB"
+            report(BrokenFileError(problem, path, number))
+            continue
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            yield from _recovered(line, path, number, report)
+            continue
+        if isinstance(record, dict):
+            yield record
+        else:
+            report(BrokenFileError("expected an object, as in {...}", path, number))
+
+
+def _recovered(
+    line: bytes, path: Path, number: int, report: Callable[[BrokenFileError], None]
+) -> Iterator[Record]:
+    # Old Mac line ends put a whole file on one line. A raw CR is never inside a JSON string.
+    for part in line.split(b"\r"):
+        text = detect_encoding(part := part.strip(_BLANK)).decode(part).removesuffix(",")
+        if not text or text.startswith(("//", "#")):
+            continue
+        try:
+            record = loads_leniently(text, path)[0]
+        except BrokenFileError as error:
+            torn = not line.endswith(b"\n")
+            problem = "the last line is cut short" if torn else error.problem
+            report(BrokenFileError(problem, path, number, error.column))
+            continue
+        if isinstance(record, dict):
+            yield record
+        else:
+            report(BrokenFileError("expected an object, as in {...}", path, number))
+
+
+def append_records(folder: Folder, path: Path, records: Callable[[], list[Record]]) -> None:
+    """Append what `records` gives under the lock, on new lines, in the file's dialect."""
+
+    def addition() -> bytes:
+        lines = [json_tree.dump(record, _ONE_LINE).decode() for record in records()]
+        encoding, tail = _dialect(path)
+        newline = "\r\n" if "\r\n" in tail else "\n"
+        text = "".join(line + newline for line in lines)
+        if tail and not tail.endswith("\n"):
+            text = newline + text
+            if not tail.rstrip().endswith("}"):
+                cause = "the last line was cut short, and that fragment cannot be read"
+                folder.warn(StoreError(cause, "New records start on the next line.", path))
+        return text.encode(encoding.codec)
+
+    folder.append(path, addition)
+
+
+def _dialect(path: Path) -> tuple[Encoding, str]:
+    with disk.opened(path) as file:
+        if file is None:
+            return Encoding(), ""
+        encoding = declared_encoding(file.read(4))
+        size = os.fstat(file.fileno()).st_size
+        file.seek(max(len(encoding.mark), size - 4096))
+        return encoding, file.read().decode(encoding.codec, "replace")

@@ -1,0 +1,114 @@
+"""Three-way merge by lines. It never blends two edits of one line into a third value."""
+
+from __future__ import annotations
+
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from mindpane_store.files.encoding import split_lines
+
+
+class Conflict(NamedTuple):
+    mine: str
+    theirs: str
+
+
+class Merge(NamedTuple):
+    parts: list[str | Conflict]
+
+    @property
+    def conflicts(self) -> list[Conflict]:
+        return [part for part in self.parts if isinstance(part, Conflict)]
+
+    def text(self, *, mine: bool = True, theirs: bool = True) -> str:
+        """The merged text, with the chosen sides of each conflict."""
+        chosen: list[str] = []
+        for part in self.parts:
+            sides = [part] if isinstance(part, str) else [part.mine * mine, part.theirs * theirs]
+            chosen += filter(None, sides)
+        ended = [side if side.endswith("\n") else side + "\n" for side in chosen[:-1]]
+        return "".join(ended + chosen[-1:])
+
+
+class _Edit(NamedTuple):
+    start: int
+    stop: int
+    is_theirs: bool
+    lines: list[str]
+
+
+def merge(base: str, mine: str, theirs: str) -> Merge:
+    if mine in (base, theirs):
+        return Merge([theirs])
+    if theirs == base:
+        return Merge([mine])
+    # With every last line ended, adding after it is not also a change to it.
+    original, ours, others = (split_lines(_ended(text)) for text in (base, mine, theirs))
+    edits = sorted(_edits(original, ours, False) + _edits(original, others, True))
+    parts: list[str | Conflict] = []
+    position = 0
+    for group in _overlapping(edits):
+        start, stop = group[0].start, max(edit.stop for edit in group)
+        parts += ("".join(original[position:start]), _resolved(original, start, stop, group))
+        position = stop
+    parts = [part for part in (*parts, "".join(original[position:])) if part]
+    open_ended = [_ended(text) != text for text in (base, mine, theirs)]
+    stays_open = open_ended[2] if open_ended[0] == open_ended[1] else open_ended[1]
+    if stays_open and parts and isinstance(parts[-1], str):
+        parts[-1] = parts[-1].removesuffix("\n")
+    return Merge(parts)
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _edits(base: list[str], side: list[str], is_theirs: bool) -> list[_Edit]:
+    # The matcher is quadratic at worst, so it sees only the part that differs.
+    shortest = min(len(base), len(side))
+    head = next((i for i in range(shortest) if base[i] != side[i]), shortest)
+    tail = next((i for i in range(shortest - head) if base[~i] != side[~i]), shortest - head)
+    old, new = base[head : len(base) - tail], side[head : len(side) - tail]
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) > 2000)
+    return [
+        _Edit(head + start, head + stop, is_theirs, new[begin:end])
+        for tag, start, stop, begin, end in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def _overlapping(edits: list[_Edit]) -> list[list[_Edit]]:
+    """Group edits that touch. An insertion beside a changed line is independent of it."""
+    groups: list[list[_Edit]] = []
+    for edit in edits:
+        if groups and any(_clash(earlier, edit) for earlier in groups[-1]):
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    return groups
+
+
+def _clash(earlier: _Edit, later: _Edit) -> bool:
+    if later.start < earlier.stop:
+        return True
+    alike = (earlier.start == earlier.stop) == (later.start == later.stop)
+    shares_lines = not set(earlier.lines).isdisjoint(later.lines)
+    return later.start == earlier.stop and (alike or shares_lines)
+
+
+def _resolved(base: list[str], start: int, stop: int, group: list[_Edit]) -> str | Conflict:
+    def side(is_theirs: bool) -> str:
+        lines, position = [], start
+        for edit in group:
+            if edit.is_theirs == is_theirs:
+                lines += base[position : edit.start] + edit.lines
+                position = edit.stop
+        return "".join(lines + base[position:stop])
+
+    mine, theirs, original = side(False), side(True), "".join(base[start:stop])
+    if mine in (original, theirs):
+        return theirs
+    if theirs == original:
+        return mine
+    both_appended = start == len(base) and not set(split_lines(mine)) & set(split_lines(theirs))
+    return mine + theirs if both_appended else Conflict(mine, theirs)

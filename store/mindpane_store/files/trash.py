@@ -1,0 +1,85 @@
+"""Deleted files wait in `.internal/trash/<id>/` until the user purges them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from mindpane_store.errors import NotFoundError, StoreError, explained
+from mindpane_store.files import disk
+from mindpane_store.files.authors import acting_author
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.json_parse import loads
+
+
+class Trashed(NamedTuple):
+    id: str
+    path: Path  # Where it was.
+    label: str
+    deleted_at: float
+    author: str
+    kept_at: Path
+
+
+class Trash:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._root = folder.internal / "trash"
+
+    def put(self, path: Path, label: str = "") -> Trashed:
+        folder, now = self._folder, time.time()
+        place = self._root / f"{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(3).hex()}"
+        author, label = acting_author.get() or folder.author, label or path.name
+        fields = {"file": folder.relative(path), "label": label, "time": now, "author": author}
+        with folder.lock():
+            if not os.path.lexists(path):
+                raise NotFoundError("there is no such file", "Nothing was deleted.", path)
+            folder.guard(place)
+            disk.replace_file(place / "entry.json", json.dumps(fields).encode())
+            folder.move(path, place / "content")
+        return Trashed(place.name, path, label, now, author, place / "content")
+
+    def entries(self) -> list[Trashed]:
+        """Newest first."""
+        found = []
+        for description in self._root.glob("*/entry.json"):
+            try:
+                found += self._entry(description)
+            except (StoreError, KeyError, TypeError, ValueError):
+                cause = "does not say which file was deleted"
+                fix = "Copy `content`, beside it, back by hand."
+                self._folder.warn(StoreError(cause, fix, description))
+        return sorted(found, key=lambda entry: entry.deleted_at, reverse=True)
+
+    def _entry(self, description: Path) -> list[Trashed]:
+        content = description.with_name("content")
+        if not os.path.lexists(content):
+            return []
+        fields = loads(disk.read_bytes(description) or b"", description)
+        path = Path(os.path.normpath(self._folder.root / fields["file"]))
+        self._folder.relative(path)  # Raises if the entry points out of the folder.
+        when = float(fields["time"])
+        return [
+            Trashed(content.parent.name, path, fields["label"], when, fields["author"], content)
+        ]
+
+    def restore(self, entry: Trashed) -> None:
+        with self._folder.lock():
+            self._folder.move(entry.kept_at, entry.path)
+            self._remove(entry)
+
+    def purge(self, entry: Trashed) -> None:
+        """Destroy the file for good, and its history unless the name is in use again."""
+        with self._folder.lock(), explained("purge", entry.kept_at):
+            self._remove(entry)
+            if not os.path.lexists(entry.path):
+                self._folder.journal(entry.path).log.unlink(missing_ok=True)
+
+    def _remove(self, entry: Trashed) -> None:
+        import shutil
+
+        with explained("remove", entry.kept_at.parent):
+            shutil.rmtree(entry.kept_at.parent)

@@ -1,0 +1,58 @@
+"""Where the data, the project, the cache and the machine's own state are."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from mindpane_store.errors import InvalidValueError, explained
+
+PROJECT_STATE = ".polpo"
+INTERNAL = ".internal"
+
+StrPath = str | os.PathLike[str]
+
+
+def absolute(path: StrPath) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def find_data_dir(given: StrPath | None) -> Path:
+    named = given or os.environ.get("MINDPANE_DATA_DIR") or os.environ.get("POLYCLAW_DATA_DIR")
+    folder = absolute(named or "~/.mindpane")
+    if os.path.isfile(folder):
+        raise InvalidValueError("the data folder is a file", "Name a folder instead.", folder)
+    return folder
+
+
+def find_project_dir(given: StrPath | None) -> Path:
+    if given:
+        if os.path.isfile(absolute(given)):
+            raise InvalidValueError("the project is a file", "Name a folder.", absolute(given))
+        return absolute(given)
+    with explained("read the current folder", Path()):
+        here = Path.cwd()
+    for folder in (here, *here.parents):
+        if os.path.isdir(folder / PROJECT_STATE) or os.path.exists(folder / ".git"):
+            return folder
+    return here
+
+
+def is_polyclaw_folder(folder: Path) -> bool:
+    known = filter(None, ("~/.polyclaw", os.environ.get("POLYCLAW_DATA_DIR")))
+    if any(os.path.realpath(absolute(name)) == os.path.realpath(folder) for name in known):
+        return True
+    return any(os.path.exists(folder / n) for n in ("agent_profile.json", "interactions.json"))
+
+
+def user_cache_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("mindpane")
+
+
+def user_state_dir() -> Path:
+    """For trust and approvals: a place that no clone or sync of the data can supply."""
+    import platformdirs
+
+    return platformdirs.user_state_path("mindpane")

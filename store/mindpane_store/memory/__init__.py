@@ -1,0 +1,1 @@
+"""Markdown that people and models both read: memory, instructions and notes."""

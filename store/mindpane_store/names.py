@@ -1,0 +1,63 @@
+"""Which names may become file names, and which files in a folder are the user's."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from mindpane_store.errors import InvalidValueError, explained
+from mindpane_store.limits import MAX_NAME_BYTES
+
+_UNSAFE = re.compile(r"[/\\\x00-\x1f\x7f\ud800-\udfff]")
+_LITTER_PREFIXES = (".", "~$")
+
+
+def checked_name(name: str, what: str) -> str:
+    """Return `name` if it is safe as one part of a path."""
+    if (
+        not name.strip()
+        or name.startswith(_LITTER_PREFIXES)
+        or _UNSAFE.search(name)
+        or len(name.encode()) > MAX_NAME_BYTES
+    ):
+        raise InvalidValueError(
+            f"{name[:80]!r} cannot be used as {what}",
+            f"Use up to {MAX_NAME_BYTES} bytes, with no slash and no dot at the start.",
+        )
+    return name
+
+
+def slugify(title: str) -> str:
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", title).casefold())
+    return "-".join(words)[:48].strip("-") or "note"
+
+
+def is_user_file(name: str, endings: tuple[str, ...]) -> bool:
+    """False for what editors and sync tools leave: `.x.swp`, `x~`, `._x`, `.#x`, `~$x`."""
+    return name.lower().endswith(endings) and not name.startswith(_LITTER_PREFIXES)
+
+
+def user_files(folder: Path, endings: tuple[str, ...]) -> Iterator[os.DirEntry[str]]:
+    with explained("list the folder", folder):
+        try:
+            entries = os.scandir(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        with entries:
+            yield from (e for e in entries if is_user_file(e.name, endings) and e.is_file())
+
+
+def existing_spelling(folder: Path, *names: str) -> Path:
+    """The first of `names` that exists in any letter case; failing that, the first."""
+    for name in names:
+        if os.path.lexists(folder / name):
+            return folder / name
+    try:
+        present = {entry.casefold(): entry for entry in os.listdir(folder)}
+    except OSError:
+        present = {}
+    found = (present[name.casefold()] for name in names if name.casefold() in present)
+    return folder / next(found, names[0])

@@ -1,0 +1,1 @@
+"""Chats and agent runs, in each form that their owners write."""

@@ -1,0 +1,33 @@
+"""A session as a document to keep or share."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from mindpane_store.sessions.models import Message, Session
+
+
+def to_json(session: Session) -> str:
+    return json.dumps(session.as_json(), indent=2, ensure_ascii=False) + "\n"
+
+
+def to_markdown(session: Session) -> str:
+    facts = [f"{session.created_at:%Y-%m-%d %H:%M} UTC", session.model, session.agent, session.id]
+    parts = [f"# {' '.join(session.title.split())}", " · ".join(filter(None, facts))]
+    for message in session.messages:
+        parts += _message_parts(message)
+    return "\n\n".join(parts) + "\n"
+
+
+def _message_parts(message: Message) -> list[str]:
+    parts = [f"## {message.role.capitalize()}"]
+    for call in message.tool_calls:
+        parts += (f"Tool call: {call.name}", _fenced(call.arguments), _fenced(call.result))
+    parts += (message.content, "*The reply was cut short.*" if message.is_cut else "")
+    return [part for part in parts if part]
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}\n{text}\n{fence}" if text else ""

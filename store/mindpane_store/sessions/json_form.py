@@ -1,0 +1,135 @@
+"""Sessions kept as one JSON document: ours and Polyclaw's, and Construct's two."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.files.encoding import decode_text
+from mindpane_store.files.json_file import ShapeError
+from mindpane_store.files.json_parse import DECODER, loads
+from mindpane_store.lenient import as_text, iso, pick, put, seconds_or_none, spelt
+from mindpane_store.sessions.transcript import Said, Transcript, read_message
+
+Raw = dict[str, Any]
+_CREATED = ("created_at", "start_time")
+_UPDATED = ("updated_at", "end_time")
+
+
+def checked(raw: Any) -> Raw:
+    if not isinstance(raw, dict) or not (raw.keys() & {spelt(raw, "messages"), spelt(raw, "id")}):
+        raise ShapeError('expected a session, as in {"id": ..., "messages": [...]}')
+    if not isinstance(pick(raw, "messages"), list | None):
+        raise ShapeError("expected a list", (spelt(raw, "messages"),))
+    return raw
+
+
+def read(data: bytes, path: Path) -> Transcript:
+    try:
+        raw = checked(loads(data, path, exact=False))
+    except BrokenFileError as error:
+        return {"messages": _salvaged(data), "problems": [str(error)]}
+    except ShapeError as error:
+        from mindpane_store.files.json_document import JsonDocument
+
+        position = JsonDocument.parse(data).position(error.location)
+        return {"messages": [], "problems": [str(BrokenFileError(str(error), path, *position))]}
+    metadata = _metadata(raw) or {}
+    entries = pick(raw, "messages") or []
+    messages = [read_message(entry) for entry in entries if isinstance(entry, dict)]
+    odd = len(entries) - len(messages) - entries.count(None) if len(entries) > len(messages) else 0
+    return {
+        "title": as_text(pick(raw, "title") or pick(metadata, "title")),
+        "model": as_text(pick(raw, "model")),
+        "project": as_text(pick(raw, "project")),
+        "agent": as_text(pick(raw, "agent_id")),
+        "pinned": str(pick(metadata, "pinned")).lower() == "true",
+        "created_at": seconds_or_none(pick(raw, *_CREATED)),
+        "updated_at": seconds_or_none(pick(raw, *_UPDATED)),
+        "messages": messages,
+        "problems": [f"{path}: {odd} messages are not objects. Correct them in an editor."]
+        if odd
+        else [],
+    }
+
+
+def _salvaged(data: bytes) -> list[Said]:
+    """The whole messages of a file that is cut short or otherwise broken."""
+    text = decode_text(data)
+    messages: list[Said] = []
+    position = 0
+    for start in re.finditer(r'\{\s*"(?:role|content)"', text):
+        if start.start() >= position:
+            try:
+                raw, position = DECODER.raw_decode(text, start.start())
+            except (ValueError, RecursionError):
+                continue
+            messages.append(read_message(raw))
+    return messages
+
+
+def _metadata(raw: Raw) -> Raw | None:
+    metadata = pick(raw, "metadata")
+    return metadata if isinstance(metadata, dict) else None
+
+
+def new(session_id: str, now: datetime, project: str, model: str = "", title: str = "") -> Raw:
+    times = {"created_at": now.timestamp(), "updated_at": now.timestamp()}
+    return {
+        "id": session_id,
+        "messages": [],
+        "model": model,
+        **times,
+        "title": title,
+        "project": project,
+    }
+
+
+def with_messages(raw: Raw, messages: list[Said], now: datetime, model: str) -> Raw:
+    """A copy with the messages added, in the shape of the file's own."""
+    raw = dict(raw)
+    is_construct = isinstance(pick(raw, *_CREATED), str) and "model" not in raw
+    shaped = [_shaped(message, is_construct) for message in messages]
+    put(raw, "messages", [*(pick(raw, "messages") or []), *shaped])
+    updated = spelt(raw, *_UPDATED)
+    if updated not in raw and spelt(raw, *_CREATED) == "createdAt":
+        updated = "updatedAt"
+    as_iso = isinstance(raw.get(updated) or pick(raw, *_CREATED), str)
+    raw[updated] = iso(now) if as_iso else now.timestamp()
+    if type(raw.get("turns")) is int:
+        raw["turns"] += sum(message["role"] == "user" for message in messages)
+    if model and not is_construct:
+        put(raw, "model", model)
+    return raw
+
+
+def _shaped(message: Said, is_construct: bool) -> Raw:
+    shaped: Raw = {"role": message["role"], "content": message["content"]}
+    if not is_construct:
+        shaped |= {
+            "timestamp": message.get("timestamp") or 0,
+            "channel": message.get("channel", ""),
+        }
+    if message.get("tool_calls") or not is_construct:
+        shaped["tool_calls"] = message.get("tool_calls", [])
+    if status := message.get("status"):
+        shaped["status"] = status
+    return shaped
+
+
+def with_title(raw: Raw, title: str) -> Raw:
+    metadata = _metadata(raw)
+    if metadata is None or spelt(raw, "title") in raw:
+        return raw | {spelt(raw, "title"): title}
+    return raw | {spelt(raw, "metadata"): metadata | {spelt(metadata, "title"): title}}
+
+
+def with_pin(raw: Raw, pinned: bool) -> Raw:
+    """Only Construct keeps a pin in the session itself; other forms come back unchanged."""
+    metadata = _metadata(raw)
+    if metadata is None or spelt(metadata, "pinned") not in metadata:
+        return raw
+    return raw | {spelt(raw, "metadata"): metadata | {spelt(metadata, "pinned"): pinned}}

@@ -1,0 +1,81 @@
+"""Where session files are, and which one an id names. A session's id is its file's name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files.folder import Folder
+from mindpane_store.names import checked_name, user_files
+
+ENDINGS = (".json", ".jsonl")
+
+
+class Place(NamedTuple):
+    folder: Folder
+    directory: Path
+    archived: bool = False
+
+
+class SessionFile(NamedTuple):
+    id: str
+    name: str
+    place: Place
+
+    @property
+    def path(self) -> Path:
+        return self.place.directory / self.name
+
+
+class Places:
+    def __init__(self, data: Folder, project: Folder) -> None:
+        self.own = Place(data, data.root / "sessions")
+        self.polpo = Place(project, project.root / "sessions")
+        live = (self.own,) if self.polpo.directory == self.own.directory else (self.own, self.polpo)
+        self.all = (*live, *(Place(p.folder, p.directory / "archive", True) for p in live))
+
+    def scan(self) -> Iterator[SessionFile]:
+        """Every session file. Where several share a name, the later ones get `~2`, `~3`."""
+        taken: set[str] = set()
+        for place in self.all:
+            try:
+                place.folder.guard(place.directory)
+                names = sorted(entry.name for entry in user_files(place.directory, ENDINGS))
+            except StoreError as problem:
+                place.folder.warn(problem)
+                continue
+            for name in names:
+                session_id = stem = name.rpartition(".")[0]
+                copy = 1
+                while session_id in taken:
+                    session_id = f"{stem}~{(copy := copy + 1)}"
+                taken.add(session_id)
+                yield SessionFile(session_id, name, place)
+
+    def exact(self, session_id: str) -> SessionFile | None:
+        checked_name(session_id, "a session id")
+        for place in self.all:
+            for ending in (*ENDINGS, ".JSON", ".JSONL"):
+                if os.path.isfile(place.directory / (session_id + ending)):
+                    return SessionFile(session_id, session_id + ending, place)
+        if "~" in session_id:
+            return next((file for file in self.scan() if file.id == session_id), None)
+        return None
+
+    def by_prefix(self, prefix: str) -> SessionFile:
+        if file := self.exact(prefix):
+            return file
+        matches = {file.id: file for file in self.scan() if file.id.startswith(prefix)}
+        return matches[only_match(prefix, list(matches))]
+
+
+def only_match(prefix: str, ids: list[str], hint: str = "See `mindpane sessions list`.") -> str:
+    if not ids:
+        raise NotFoundError(f"there is no session {prefix!r}", hint)
+    if len(ids) > 1:
+        cause = f"{prefix!r} starts {len(ids)} session ids, such as {ids[0]} and {ids[1]}"
+        raise InvalidValueError(cause, "Type more of the id.")
+    return ids[0]

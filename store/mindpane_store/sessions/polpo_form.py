@@ -1,0 +1,74 @@
+"""Polpo's chats: a header line, then a line for each message."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.files.encoding import decode_text, encode_text
+from mindpane_store.files.json_document import JsonDocument
+from mindpane_store.files.json_parse import DECODER
+from mindpane_store.files.json_tree import Style, dump
+from mindpane_store.files.jsonl import Record
+from mindpane_store.lenient import as_text, iso, pick, seconds_or_none, spelt
+from mindpane_store.sessions.transcript import Call, Said, Transcript, read_message
+
+
+def read(records: Iterable[Record]) -> Transcript:
+    messages: list[Said] = []
+    transcript: Transcript = {"messages": messages}
+    for record in records:
+        if pick(record, "role"):
+            messages.append(read_message(record))
+        elif pick(record, "_session"):
+            transcript["title"] = as_text(pick(record, "title"))
+            transcript["agent"] = as_text(pick(record, "agent"))
+            transcript["created_at"] = seconds_or_none(pick(record, "createdAt"))
+    return transcript
+
+
+def message_record(message: Said, now: datetime) -> Record:
+    record: Record = {
+        "id": _new_id(),
+        "role": message["role"],
+        "content": message["content"],
+        "ts": iso(now),
+    }
+    if calls := message.get("tool_calls"):
+        record["toolCalls"] = [_call_record(call) for call in calls]
+    if status := message.get("status"):
+        record["status"] = status
+    return record
+
+
+def _call_record(call: Call) -> Record:
+    arguments: Any
+    try:
+        arguments = DECODER.decode(call["arguments"] or "{}")
+    except (ValueError, RecursionError):
+        arguments = call["arguments"]
+    state = "completed" if call["result"] else "interrupted"
+    return {"id": _new_id(), **call, "arguments": arguments, "state": state}
+
+
+def _new_id() -> str:
+    return os.urandom(5).hex()
+
+
+def with_title(data: bytes, session_id: str, title: str) -> bytes:
+    """Polpo reads the title from the first line only, so this one change cannot be an append."""
+    text = decode_text(data)
+    first, _, rest = text.lstrip("\n").partition("\n")
+    try:
+        header = JsonDocument.parse(first.encode())
+    except BrokenFileError:
+        header = None
+    if header and isinstance(header.value, dict) and pick(header.value, "_session"):
+        line = header.holding(header.value | {spelt(header.value, "title"): title}).data
+    else:
+        line = dump({"_session": True, "id": session_id, "title": title}, Style(None, colon=":"))
+        rest = text
+    return encode_text(f"{line.decode()}\n{rest}", data)

@@ -1,0 +1,50 @@
+"""The ways in which a session that has left the list can come back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.journal import Journal
+from mindpane_store.files.trash import Trash
+from mindpane_store.names import checked_name
+from mindpane_store.sessions.places import Places
+
+Restore = Callable[[], None]
+
+
+def recoverable(places: Places, prefix: str) -> dict[str, Restore]:
+    """By id. The trash is preferred to the archive, and that to history."""
+    checked_name(prefix, "a session id")
+    directories = {place.directory for place in places.all}
+    folders = dict.fromkeys(place.folder for place in places.all)
+    ways: dict[str, Restore] = {}
+    for folder in folders:
+        for path, journal in _vanished(folder, directories):
+            if not places.exact(path.stem):
+                ways[path.stem] = partial(_from_history, folder, path, journal)
+    for file in places.scan():
+        if file.place.archived:
+            live = file.place.directory.parent / file.name
+            ways[file.id] = partial(file.place.folder.move, file.path, live)
+    for trash in map(Trash, folders):
+        for entry in reversed(trash.entries()):
+            if entry.path.parent in directories:
+                ways[entry.path.stem] = partial(trash.restore, entry)
+    return {session_id: way for session_id, way in ways.items() if session_id.startswith(prefix)}
+
+
+def _vanished(folder: Folder, directories: set[Path]) -> list[tuple[Path, Journal]]:
+    """Sessions that another program deleted, of which history holds a copy."""
+    journals = [Journal(log) for log in (folder.internal / "history").glob("*.log")]
+    kept = [(folder.root / j.name, j) for j in journals if any(v.size for v in j.versions())]
+    return [(p, j) for p, j in kept if p.parent in directories and not os.path.lexists(p)]
+
+
+def _from_history(folder: Folder, path: Path, journal: Journal) -> None:
+    newest = next(version for version in reversed(journal.versions()) if version.size)
+    content = journal.content(newest.number)
+    folder.update(path, lambda current: current or content, note="restore")

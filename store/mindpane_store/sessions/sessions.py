@@ -1,0 +1,255 @@
+"""Everything that can be done with sessions, by id."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files import disk
+from mindpane_store.lenient import well_formed
+from mindpane_store.sessions.places import ENDINGS, Places, SessionFile, only_match
+from mindpane_store.sessions.reading import read_transcript
+from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.sessions.transcript import (
+    CUT,
+    Said,
+    Transcript,
+    read_calls,
+    shown_title,
+    time_span,
+)
+
+if TYPE_CHECKING:
+    from mindpane_store.sessions.models import Session, ToolCall
+    from mindpane_store.sessions.writing import SessionWriter
+    from mindpane_store.store import Store
+
+ROLES = ("user", "assistant", "system", "tool")
+Summaries = list[SessionSummary]
+Messages = list[Said]
+
+
+class Sessions:
+    """Methods take a whole id. `resolve` turns a prefix into one."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.places = Places(store.data_folder, store.project_folder)
+
+    @cached_property
+    def _writer(self) -> SessionWriter:
+        from mindpane_store.sessions.writing import SessionWriter
+
+        return SessionWriter(str(self._store.project_dir))
+
+    def list(
+        self, limit: int | None = None, *, source: str | None = None, archived: bool = False
+    ) -> Summaries:
+        """Newest first. `archived` gives the archived sessions instead of the others."""
+        pins = set(self._store.pins.ids("session"))
+        rows = []
+        for file in self.places.scan():
+            if file.place.archived == archived and source in (None, OWN_SOURCE):
+                read = self._transcript(file)
+                rows.append(
+                    SessionSummary(
+                        file.id,
+                        shown_title(read, file.name if read.get("problems") else file.id),
+                        OWN_SOURCE,
+                        read.get("model", ""),
+                        read.get("project", ""),
+                        read.get("agent", ""),
+                        len(read.get("messages", [])),
+                        *time_span(read, _modified(file.path)),
+                        bool(read.get("problems")),
+                        archived,
+                        file.id in pins or read.get("pinned", False),
+                        str(file.path),
+                    )
+                )
+        return sorted(rows, key=lambda row: row.updated_at, reverse=True)[:limit]
+
+    def resolve(self, prefix: str) -> str:
+        """The one id that starts with `prefix`."""
+        return self.places.by_prefix(prefix).id
+
+    def exists(self, session_id: str) -> bool:
+        return self.places.exact(session_id) is not None
+
+    def get(self, session_id: str) -> Session:
+        """The whole session, with whatever can be read if it is damaged."""
+        from mindpane_store.sessions.models import to_session
+
+        file = self._find(session_id)
+        read = self._transcript(file)
+        pinned = read.get("pinned", False) or file.id in self._store.pins.ids("session")
+        return to_session(
+            read,
+            file.id,
+            file.path,
+            _modified(file.path),
+            archived=file.place.archived,
+            pinned=pinned,
+        )
+
+    def create(
+        self, session_id: str | None = None, *, title: str = "", model: str = "", agent: str = ""
+    ) -> str:
+        """Start an empty chat, or with `agent` an append-only run. Returns its id."""
+        return self._create(session_id, [], title, model, agent)
+
+    def append(
+        self,
+        session_id: str,
+        role: str,
+        content: str,
+        *,
+        tool_calls: Iterable[ToolCall | Mapping[str, Any]] = (),
+        channel: str = "",
+        model: str = "",
+        cut: bool = False,
+    ) -> None:
+        """Add a message, making the session if need be. It is on disk when this returns."""
+        if role not in ROLES or not isinstance(content, str):
+            fix = f"Give one of the roles {', '.join(ROLES)}, and the content as text."
+            raise InvalidValueError(f"that is not a message (role {role!r})", fix)
+        message: Said = {
+            "role": role,
+            "content": well_formed(content),
+            "channel": well_formed(channel),
+            "tool_calls": read_calls([dict(call) for call in tool_calls]),
+            "status": CUT if cut else "",
+        }
+        with self._locked(session_id, create=True) as file:
+            self._writer.append(self._unarchived(file), message, well_formed(model))
+
+    def set_status(self, session_id: str, status: str) -> None:
+        """Record how an agent run stands, such as "running", "completed" or "failed"."""
+        with self._locked(session_id) as file:
+            self._writer.set_status(file, status)
+
+    def rename(self, session_id: str, title: str) -> None:
+        with self._locked(session_id) as file:
+            self._writer.rename(file, well_formed(title))
+
+    def pin(self, session_id: str, pinned: bool = True) -> None:
+        session, pins = self.get(session_id), self._store.pins
+        if pinned:
+            pins.pin("session", session_id, session.title)
+        else:
+            pins.delete(session_id)
+        if session.source == OWN_SOURCE:
+            with self._locked(session_id) as file:
+                self._writer.set_pinned(file, pinned)
+                if pinned and self._store.is_polyclaw:
+                    file.place.folder.observe(file.path)  # Polyclaw will delete it in a week.
+
+    def fork(self, session_id: str, *, keep: int | None = None) -> str:
+        """Copy the first `keep` messages, or all, into a new chat. Returns its id."""
+        session = self.get(session_id)
+        messages: Messages = [
+            {
+                "role": message.role,
+                "content": message.content,
+                "timestamp": message.timestamp.timestamp() if message.timestamp else None,
+                "channel": message.channel,
+                "tool_calls": read_calls([dict(call) for call in message.tool_calls]),
+                "status": message.status,
+            }
+            for message in session.messages[:keep]
+        ]
+        return self._create(None, messages, f"{session.title} (fork)", session.model, "")
+
+    def export(self, session_id: str, format: str = "markdown") -> str:
+        from mindpane_store.sessions.export import to_json, to_markdown
+
+        if format not in ("markdown", "json"):
+            raise InvalidValueError(f"there is no format {format!r}", "Use markdown or json.")
+        return (to_json if format == "json" else to_markdown)(self.get(session_id))
+
+    def delete(self, session_id: str) -> None:
+        """Move the session to the trash."""
+        from mindpane_store.files.trash import Trash
+
+        with self._locked(session_id) as file:
+            Trash(file.place.folder).put(
+                file.path, shown_title(read_transcript(file.path), file.name)
+            )
+
+    def restore(self, prefix: str) -> str:
+        """Bring a session back from the trash, the archive or history. Returns its id."""
+        from mindpane_store.sessions.recovery import recoverable
+
+        ways_back = recoverable(self.places, prefix)
+        found = [prefix] if prefix in ways_back else [*ways_back]
+        session_id = only_match(prefix, found, "Only deleted and archived ones can be restored.")
+        ways_back[session_id]()
+        return session_id
+
+    def _create(
+        self, session_id: str | None, messages: Messages, title: str, model: str, agent: str
+    ) -> str:
+        import uuid
+
+        session_id, own = session_id or str(uuid.uuid4()), self.places.own
+        if agent:
+            self._store.memory.agent(agent)  # Refuses a name that could not have a memory.
+        with own.folder.lock():
+            if self.exists(session_id):
+                raise ConflictError(
+                    f"there is already a session {session_id!r}", "Pick another id."
+                )
+            file = SessionFile(session_id, session_id + ENDINGS[bool(agent)], own)
+            self._writer.create(file, messages, well_formed(title), well_formed(model), agent)
+        return session_id
+
+    def _find(self, session_id: str) -> SessionFile:
+        if file := self.places.exact(session_id):
+            return file
+        raise NotFoundError(f"there is no session {session_id!r}", "See `mindpane sessions list`.")
+
+    @contextmanager
+    def _locked(self, session_id: str, *, create: bool = False) -> Iterator[SessionFile]:
+        """The session's file, which no other writer can move or delete during the block."""
+
+        def locate() -> SessionFile:
+            new = SessionFile(session_id, f"{session_id}.json", self.places.own)
+            return (self.places.exact(session_id) or new) if create else self._find(session_id)
+
+        while True:
+            folder = locate().place.folder
+            with folder.lock():
+                if (file := locate()).place.folder is folder:
+                    yield file
+                    return
+
+    def _unarchived(self, file: SessionFile) -> SessionFile:
+        if not file.place.archived:
+            return file
+        live = file._replace(
+            place=file.place._replace(directory=file.place.directory.parent, archived=False)
+        )
+        if os.path.lexists(live.path):
+            return file
+        file.place.folder.move(file.path, live.path)
+        return live
+
+    def _transcript(self, file: SessionFile) -> Transcript:
+        try:
+            file.place.folder.guard(file.path)
+        except StoreError as problem:
+            return {"messages": [], "problems": [str(problem)]}
+        transcript = read_transcript(file.path)
+        if file.place.folder is self._store.project_folder:
+            transcript["project"] = str(self._store.project_dir)
+        return transcript
+
+
+def _modified(path: Path) -> float:
+    found = disk.signature(path)
+    return found[0] / 1e9 if found else 0.0

@@ -1,0 +1,93 @@
+"""A parsed session as plain data. Listing and indexing use this, and so need no pydantic."""
+
+from __future__ import annotations
+
+from typing import Any, NotRequired, TypedDict
+
+from mindpane_store.lenient import as_text, pick, seconds_or_none
+
+TITLE_LENGTH = 60
+CUT = "cut"
+
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
+
+
+class Call(TypedDict):
+    name: str
+    arguments: str
+    result: str
+
+
+class Said(TypedDict):
+    """One message. `status` is "cut" for a reply that did not finish."""
+
+    role: str
+    content: str
+    timestamp: NotRequired[float | None]
+    channel: NotRequired[str]
+    tool_calls: NotRequired[list[Call]]
+    status: NotRequired[str]
+
+
+class Transcript(TypedDict, total=False):
+    """Times are Unix seconds. A session with `problems` is damaged."""
+
+    title: str
+    model: str
+    project: str
+    agent: str
+    status: str
+    pinned: bool
+    created_at: float | None
+    updated_at: float | None
+    messages: list[Said]
+    problems: list[str]
+
+
+def content_text(content: Any) -> str:
+    """The text of a message whose content is a string or a list of blocks."""
+    if not isinstance(content, list):
+        return as_text(content)
+    parts = (block.get("text") if isinstance(block, dict) else block for block in content)
+    return "\n".join(as_text(part) for part in parts if part)
+
+
+def read_message(raw: dict[str, Any]) -> Said:
+    role = as_text(pick(raw, "role")).strip().lower() or "user"
+    return {
+        "role": _ROLES.get(role, role),
+        "content": content_text(pick(raw, "content", "text")),
+        "timestamp": seconds_or_none(pick(raw, "timestamp", "ts", "createdAt")),
+        "channel": as_text(raw.get("channel")),
+        "tool_calls": read_calls(pick(raw, "tool_calls")),
+        "status": as_text(raw.get("status")),
+    }
+
+
+def read_calls(raw: Any) -> list[Call]:
+    calls: list[Call] = []
+    for call in raw if isinstance(raw, list) else ():
+        if isinstance(call, dict):
+            function = call["function"] if isinstance(call.get("function"), dict) else call
+            name, arguments = pick(function, "name"), pick(function, "arguments", "input")
+            result = as_text(pick(call, "result"))
+            calls.append({"name": as_text(name), "arguments": as_text(arguments), "result": result})
+    return calls
+
+
+def shown_title(transcript: Transcript, fallback: str) -> str:
+    """Its own title, or the start of the first user message, or `fallback`."""
+    if title := transcript.get("title", "").strip():
+        return title
+    said = (m["content"] for m in transcript.get("messages", []) if m["role"] == "user")
+    return next((text[:TITLE_LENGTH] for text in said if text.strip()), fallback)
+
+
+def time_span(transcript: Transcript, modified: float) -> tuple[float, float]:
+    """When it began and last changed. The file's own time is the last resort."""
+    messages = transcript.get("messages", [])
+    first = next(filter(None, (m.get("timestamp") for m in messages)), None)
+    last = next(filter(None, (m.get("timestamp") for m in reversed(messages))), None)
+    created = transcript.get("created_at") or first
+    updated = max(transcript.get("updated_at") or 0, last or 0) or created or modified
+    return created or updated, updated
