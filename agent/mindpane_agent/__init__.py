@@ -1,0 +1,1 @@
+"""What acts on the files, with no screen. Nothing in this package is public."""

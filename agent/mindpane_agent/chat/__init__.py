@@ -1,0 +1,1 @@
+"""One turn of a conversation: the prompt, the reply, and saving both."""

@@ -1,0 +1,39 @@
+"""What a turn reports as it goes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mindpane_store import ToolCall
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The user's message is on disk."""
+
+    session_id: str
+
+
+@dataclass(frozen=True)
+class Text:
+    piece: str
+
+
+@dataclass(frozen=True)
+class Calling:
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The text and the call since the last `Saved` are now a message on disk."""
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """The message went to the standing instructions, and no model was called."""
+
+    text: str
+
+
+Event = Asked | Text | Calling | Saved | Remembered

@@ -1,0 +1,102 @@
+"""What the system prompt is made of, for the main assistant and for a worker agent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mindpane_agent.chat.recall import recalled_notes
+from mindpane_agent.models.request import estimate_tokens
+from mindpane_agent.tools.skills import enabled_skills
+from mindpane_store import Store, StoreError
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.lenient import as_text
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    text: str
+    path: Path | None = None
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+
+def assistant_parts(store: Store, question: str, left_out: list[str]) -> Iterator[Part]:
+    """A file that cannot or may not be read is named in `left_out`, and the turn goes on."""
+    makers: list[Callable[[], Iterable[Part]]] = [
+        partial(_from_file, "Personality", store.soul, heading=""),
+        partial(_profile, store),
+        partial(_from_file, "Standing instructions", store.context),
+        partial(
+            _from_file, "Project memory", store.memory, heading="Project memory (for reference)"
+        ),
+        partial(_skills, store),
+        partial(_recalled, store, question),
+    ]
+    return _gathered(store, makers, left_out)
+
+
+def worker_parts(store: Store, agent: str, left_out: list[str]) -> Iterator[Part]:
+    """Project memory comes first. Standing instructions are never given to a worker."""
+    role = f'You are the worker agent "{agent}". Do the task you are given, and report the result.'
+    makers: list[Callable[[], Iterable[Part]]] = [
+        partial(_from_file, "Project memory", store.memory, heading=""),
+        partial(_from_file, "Your own memory", store.memory.agent(agent)),
+        lambda: [Part("Role", f"{role} {_today(store)}")],
+        partial(_skills, store),
+    ]
+    return _gathered(store, makers, left_out)
+
+
+def _gathered(
+    store: Store, makers: list[Callable[[], Iterable[Part]]], left_out: list[str]
+) -> Iterator[Part]:
+    for make in makers:
+        try:
+            yield from make()
+        except StoreError as problem:
+            store.warn(problem)
+            left_out.append(str(problem))
+
+
+def _from_file(title: str, file: TextFile, heading: str | None = None) -> Iterator[Part]:
+    heading = title if heading is None else heading
+    if text := file.read().strip():
+        yield Part(title, f"## {heading}\n\n{text}" if heading else text, file.path)
+
+
+def _today(store: Store) -> str:
+    now = store.now()
+    return f"Today is {now:%A, %Y-%m-%d}, and the user's time zone is {now.tzinfo}."
+
+
+def _profile(store: Store) -> Iterator[Part]:
+    profile = store.profile.identity()
+    facts = {
+        "Your name": f"{profile.name} {profile.emoji}".strip(),
+        "Location": profile.location,
+        "Your mood": profile.emotional_state,
+        **{f"Preference, {key}": as_text(value) for key, value in profile.preferences.items()},
+    }
+    lines = [f"- {label}: {value}" for label, value in facts.items() if value]
+    yield Part(
+        "Profile", "\n".join(["## Profile\n", *lines, f"- {_today(store)}"]), store.profile.path
+    )
+
+
+def _skills(store: Store) -> Iterator[Part]:
+    if lines := [f"- {skill.name}: {skill.description}" for skill in enabled_skills(store)]:
+        intro = "## Skills\n\nCall load_skill for the instructions of one that fits the task.\n"
+        yield Part("Skills", "\n".join([intro, *lines]), store.data_dir / "skills")
+
+
+def _recalled(store: Store, question: str) -> Iterator[Part]:
+    for note in recalled_notes(store, question):
+        yield Part(
+            f"Recalled: {note.title}", f"## From your notes: {note.title}\n\n{note.text}", note.path
+        )

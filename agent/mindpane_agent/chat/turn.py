@@ -1,0 +1,195 @@
+"""Run one turn. Whatever was said is on disk when it ends, however it ends."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+from mindpane_agent.chat.events import Asked, Calling, Event, Remembered, Saved, Text
+from mindpane_agent.chat.prompt import Prompt, build_prompt
+from mindpane_agent.formation import note_turn
+from mindpane_agent.models.client import stream_reply
+from mindpane_agent.models.config import ModelConfig, ModelError, no_model
+from mindpane_agent.models.request import Reply, Request, request_tokens
+from mindpane_agent.tools.own import own_tools
+from mindpane_agent.tools.runner import Ask, ToolRunner
+from mindpane_agent.tools.tool import Tool
+from mindpane_store import Message, Store, StoreError, ToolCall
+from mindpane_store.files.authors import MODEL, authored_by
+from mindpane_store.known_settings import MAX_STEPS
+from mindpane_store.memory.project import require_text
+
+CHANNEL = "mindpane"
+_REMEMBER = re.compile(r"\s*remember:(.*)", re.IGNORECASE | re.DOTALL)
+
+
+class OverBudgetError(ModelError):
+    """An unattended turn has used the tokens that it was given."""
+
+
+@dataclass
+class Turn:
+    """Set it up, then iterate `events()` or await `finish()`. Both raise `StoreError`.
+
+    With `text` None, the session's last message is answered again. With `agent`, a worker runs.
+    With no `ask` there is nobody to ask, and only tools marked "always" run. `token_limit`
+    marks an unattended turn, from which no memories are formed. `session_id`, `reply` and
+    `tokens` are filled in as the turn goes, so they hold after a failure too.
+    """
+
+    store: Store
+    model: ModelConfig | None
+    text: str | None
+    session_id: str = ""
+    agent: str = ""
+    title: str = ""
+    ask: Ask | None = None
+    more_tools: Callable[[], Sequence[Tool]] = tuple
+    token_limit: int | None = None
+    reply: str = field(default="", init=False)
+    tokens: int = field(default=0, init=False)
+    _unsaved: list[str] = field(default_factory=list, init=False)
+    _running: ToolCall | None = field(default=None, init=False)
+
+    async def finish(self) -> str:
+        async with aclosing(self.events()) as events:
+            async for _ in events:
+                pass
+        return self.reply
+
+    def prompt(self) -> Prompt:
+        """What this turn would send. `events` sends exactly this."""
+        history = self._history()
+        new = [Message(role="user", content=self.text)] if self.text else []
+        tools = [*own_tools(self.store, worker=bool(self.agent)), *self.more_tools()]
+        return build_prompt(self.store, history + new, self.agent, tools, has_new=self.text != "")
+
+    async def events(self) -> AsyncGenerator[Event]:
+        if self.text and not self.agent and (wish := _REMEMBER.fullmatch(self.text)):
+            await asyncio.to_thread(self.store.context.append, wish[1])
+            self.reply = f"Added to the standing instructions: {wish[1].strip()}"
+            yield Remembered(wish[1].strip())
+            return
+        prompt = await asyncio.to_thread(self._begin)
+        status = "interrupted"
+        try:
+            yield Asked(self.session_id)
+            async with aclosing(self._steps(prompt)) as steps:
+                async for event in steps:
+                    yield event
+            status = "completed"
+        except StoreError:
+            status = "failed"
+            raise
+        finally:
+            # Not in a thread: this must also finish while the event loop is shutting down.
+            self._save(cut=True)
+            if self.agent:
+                self.store.sessions.set_status(self.session_id, status)
+
+    def _history(self) -> list[Message]:
+        if not self.session_id or not self.store.sessions.exists(self.session_id):
+            return []
+        session = self.store.sessions.get(self.session_id)
+        self.agent = self.agent or session.agent
+        messages = list(session.messages)
+        while (
+            self.text is None and messages and messages[-1].is_cut and not messages[-1].tool_calls
+        ):
+            messages.pop()
+        return messages
+
+    def _begin(self) -> Prompt:
+        sessions = self.store.sessions
+        if self.text is not None:
+            require_text(self.text)
+        prompt = self.prompt()
+        if not self.session_id:
+            self.session_id = sessions.create(title=self.title, agent=self.agent)
+        if self.token_limit is None:
+            self._best_effort(lambda: note_turn(self.store, self.session_id))
+        if self.text is not None:
+            name = self.model.name if self.model else ""
+            sessions.append(self.session_id, "user", self.text, channel=CHANNEL, model=name)
+            kind = "user" if self.token_limit is None else "scheduled"
+            self._best_effort(lambda: self.store.profile.record_interaction(kind))
+        if self.agent:
+            sessions.set_status(self.session_id, "running")
+        return prompt
+
+    async def _steps(self, prompt: Prompt) -> AsyncGenerator[Event]:
+        if self.model is None:
+            raise no_model()
+        runner = ToolRunner(self.store, prompt.tools, self.ask, self.session_id)
+        request, steps = prompt.request(), self.store.settings.value(MAX_STEPS)
+        for _ in range(steps):
+            reply = Reply("", (), 0)
+            async with aclosing(stream_reply(self.model, self._within_limit(request))) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, Reply):
+                        reply = piece
+                    else:
+                        self._unsaved.append(piece)
+                        yield Text(piece)
+            self.tokens += reply.tokens
+            if not reply.calls:
+                if not reply.text.strip() and not self.reply:
+                    raise ModelError(f"{self.model.name} sent an empty reply", "Try again.")
+                await asyncio.to_thread(self._save, cut=reply.hit_length_limit)
+                yield Saved()
+                return
+            made = []
+            for call in reply.calls:
+                self._running = call
+                yield Calling(call)
+                self._running = call.model_copy(update={"result": await runner.run(call)})
+                made.append(self._running)
+                await asyncio.to_thread(self._save)
+                yield Saved()
+            said = Message(
+                role="assistant",
+                content=reply.text,
+                tool_calls=tuple(map(prompt.clipped_call, made)),
+            )
+            request = replace(request, messages=[*request.messages, said])
+        raise ModelError(
+            f"stopped after {steps} steps with tools",
+            "Send another message to go on, or raise ai.maxSteps.",
+        )
+
+    def _within_limit(self, request: Request) -> Request:
+        if self.token_limit is None:
+            return request
+        room = self.token_limit - self.tokens - request_tokens(request)
+        if room <= 0:
+            raise OverBudgetError(
+                "the daily token budget is used up",
+                "Raise background.dailyTokens, or wait until tomorrow.",
+            )
+        return replace(request, max_tokens=min(room, 4096))
+
+    def _save(self, *, cut: bool = False) -> None:
+        text, call = "".join(self._unsaved), self._running
+        self._unsaved, self._running = [], None
+        if not text and not call:
+            return
+        self.reply = "\n\n".join(filter(None, (self.reply, text)))
+        with authored_by(MODEL):
+            self.store.sessions.append(
+                self.session_id,
+                "assistant",
+                text,
+                tool_calls=[call] if call else [],
+                channel=CHANNEL,
+                cut=cut,
+            )
+
+    def _best_effort(self, bookkeeping: Callable[[], object]) -> None:
+        """A broken profile must not stop a chat."""
+        try:
+            bookkeeping()
+        except StoreError as problem:
+            self.store.warn(problem)

@@ -1,0 +1,99 @@
+"""Which model to call, where, and with which key. None is ever picked unasked."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cache
+
+from mindpane_store import Store, StoreError
+from mindpane_store.known_settings import BASE_URL, MODEL, TIMEOUT
+
+KEY_VARIABLES = {
+    "openai": "OPENAI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "ollama": "OLLAMA_API_KEY",
+}
+CUSTOM_KEY_VARIABLE = "MINDPANE_API_KEY"
+_KEYRING_SERVICE = "mindpane"
+
+
+class ModelError(StoreError):
+    """A model could not be reached, or did not answer as asked."""
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    base_url: str = ""
+    timeout: float = TIMEOUT.default
+    typed_key: str = field(default="", repr=False)
+
+    @property
+    def provider(self) -> str:
+        """`openai`, `anthropic` or `ollama`; "" for a custom endpoint."""
+        if self.base_url:
+            if not self.base_url.lower().startswith(("http://", "https://")):
+                raise ModelError(
+                    f"the endpoint {self.base_url!r} is not a URL",
+                    "Start it with http:// or https://.",
+                )
+            return ""
+        provider, _, model = self.name.partition(":")
+        if provider not in KEY_VARIABLES or not model:
+            fix = "Write openai:NAME, anthropic:NAME or ollama:NAME, or set MINDPANE_BASE_URL."
+            raise ModelError(f"the model {self.name!r} names no provider", fix)
+        return provider
+
+    @property
+    def model_name(self) -> str:
+        return self.name.partition(":")[2] if self.provider else self.name
+
+    @property
+    def key_variable(self) -> str:
+        return KEY_VARIABLES.get(self.provider, CUSTOM_KEY_VARIABLE)
+
+    @property
+    def key_account(self) -> str:
+        """A kept key belongs to one endpoint, so that it is never sent to another."""
+        return self.provider or self.base_url.rstrip("/")
+
+    def api_key(self) -> str:
+        """May wait for the system keyring, so call it off the UI thread."""
+        from_environment = os.environ.get(self.key_variable, "").strip()
+        return self.typed_key or from_environment or _kept_key(self.key_account)
+
+
+def configured_model(store: Store, name: str | None = None) -> ModelConfig | None:
+    """`name`, if given, is `--model` or the memory model; it uses the chat model's endpoint."""
+    settings = store.settings
+    name = (name or settings.value(MODEL)).strip()
+    if not name:
+        return None
+    return ModelConfig(name, settings.value(BASE_URL).strip(), settings.value(TIMEOUT))
+
+
+def no_model() -> ModelError:
+    fix = "Set one up with /model in the app, or set MINDPANE_MODEL, as in openai:gpt-4.1."
+    return ModelError("no model is set", fix)
+
+
+@cache
+def _kept_key(account: str) -> str:
+    import keyring
+
+    try:
+        return keyring.get_password(_KEYRING_SERVICE, account) or ""
+    except Exception:  # Each keyring back end fails in its own way when it is absent or locked.
+        return ""
+
+
+def keep_key(model: ModelConfig) -> None:
+    import keyring
+
+    try:
+        keyring.set_password(_KEYRING_SERVICE, model.key_account, model.typed_key)
+    except Exception as error:
+        fix = f"Set {model.key_variable} in your shell to keep it."
+        raise ModelError("there is no system keyring to keep the key in", fix) from error
+    _kept_key.cache_clear()

@@ -1,0 +1,1 @@
+"""What a model may call, and the checks that each call passes."""

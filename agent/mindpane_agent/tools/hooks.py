@@ -1,0 +1,103 @@
+"""The user's own commands, run before and after tool calls. A project can supply none."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, Field
+
+from mindpane_agent.commands import Outcome, run_command
+from mindpane_store import InvalidValueError, Store, StoreError
+from mindpane_store.files.json_file import ShapeError
+from mindpane_store.known_settings import HOOKS
+from mindpane_store.lenient import iso
+from mindpane_store.records import ANY_CASE, Count, Flag, Number, Record, Time
+
+
+class Hook(Record):
+    id: str
+    command: str
+    when: Annotated[Literal["before", "after"], ANY_CASE] = "before"
+    tool: str = "*"
+    timeout: Annotated[Number, Field(gt=0)] = Field(
+        10, validation_alias=AliasChoices("timeout", "timeoutSeconds")
+    )
+
+
+class HookFigures(Record):
+    enabled: Flag = True
+    last_executed: Time = None
+    total_runs: Count = 0
+    blocked_count: Count = 0
+    error_count: Count = 0
+    avg_execution_ms: Number = 0
+    last_error: str = ""
+
+
+def configured_hooks(store: Store) -> list[Hook]:
+    """Raises if they cannot be read: a guard with a typo must not let calls through."""
+    entry = store.settings.get(HOOKS.key)
+    listed = (entry.value if entry else None) or []
+    try:
+        if not isinstance(listed, list):
+            raise ShapeError("expected a list")
+        return [Hook.interpret(raw, (index,)) for index, raw in enumerate(listed)]
+    except ShapeError as error:
+        fix = "Each hook needs an id and a command. No tool runs until this is corrected."
+        raise InvalidValueError(f"hooks: {error}", fix, store.settings.path) from None
+
+
+def hook_figures(store: Store, hook: Hook) -> HookFigures:
+    state = store.hook_states.get(hook.id)
+    try:
+        return HookFigures.interpret(state.value if state else {})
+    except ShapeError as error:
+        raise InvalidValueError(
+            f"{hook.id}: {error}", "Correct it in /store.", store.hook_states.path
+        ) from None
+
+
+async def run_hooks(store: Store, when: str, event: dict[str, Any]) -> str:
+    """Why the call is blocked, or "". Before a call, a hook that fails in any way blocks it."""
+    for hook in await asyncio.to_thread(_matching, store, when, event["tool"]):
+        started = time.perf_counter()
+        payload = json.dumps({"event": when, "project": str(store.project_dir), **event})
+        outcome = await run_command(hook.command, payload, hook.timeout, store.data_dir)
+        try:
+            await asyncio.to_thread(_count, store, hook, outcome, time.perf_counter() - started)
+        except StoreError as problem:
+            store.warn(problem)
+        if outcome.failure and when == "before":
+            return f"the hook {hook.id!r} stopped this call: {outcome.failure}"
+    return ""
+
+
+def _matching(store: Store, when: str, tool: str) -> list[Hook]:
+    hooks = (h for h in configured_hooks(store) if h.when == when and fnmatchcase(tool, h.tool))
+    return [hook for hook in hooks if hook_figures(store, hook).enabled]
+
+
+def _count(store: Store, hook: Hook, outcome: Outcome, seconds: float) -> None:
+    blocked = bool(outcome.failure) and hook.when == "before"
+    # Exit 1 or 2 before a call is the hook doing its job. Anything else is a fault in it.
+    faulty = bool(outcome.failure) and not (blocked and outcome.status in (1, 2))
+    with store.data_folder.lock():
+        old = hook_figures(store, hook)
+        runs = old.total_runs + 1
+        figures = {
+            "enabled": old.enabled,
+            "lastExecuted": iso(datetime.now(UTC)),
+            "totalRuns": runs,
+            "blockedCount": old.blocked_count + blocked,
+            "errorCount": old.error_count + faulty,
+            "avgExecutionMs": round(
+                (old.avg_execution_ms * old.total_runs + seconds * 1000) / runs, 1
+            ),
+            "lastError": outcome.failure if faulty else old.last_error,
+        }
+        store.hook_states.set(hook.id, figures)

@@ -1,0 +1,101 @@
+"""Skills in the data folder: offered by description, and loaded on demand."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mindpane_store import NotFoundError, Store, StoreError
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.lenient import iso, pick
+from mindpane_store.names import existing_spelling
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
+_FIELD = re.compile(
+    r"^([\w-]+)[ \t]*:[ \t]*(?:[>|][+-]?[ \t]*$)?(.*(?:\n(?:[ \t]+.*)?$)*)", re.MULTILINE
+)
+
+
+class Skill(NamedTuple):
+    """`id` is the folder's name. A skill with a `problem` is shown, and not offered."""
+
+    id: str
+    name: str
+    description: str
+    instructions: str
+    version: str
+    path: Path
+    enabled: bool
+    problem: str
+
+
+def all_skills(store: Store) -> list[Skill]:
+    folders = sorted((store.data_dir / "skills").glob("[!.]*/"))
+    files = (existing_spelling(folder, "SKILL.md") for folder in folders)
+    return [_read(store, file) for file in files if file.is_file()]
+
+
+def enabled_skills(store: Store) -> list[Skill]:
+    return [skill for skill in all_skills(store) if skill.enabled and not skill.problem]
+
+
+def switch_skill(store: Store, skill: Skill, enabled: bool) -> None:
+    _record(store, skill, {"enabled": enabled} if enabled else {"enabled": False, "loaded": False})
+
+
+def load_skill(store: Store, name: str) -> str:
+    """The skill's instructions. This counts as a use of it."""
+    skills = enabled_skills(store)
+    skill = next(
+        (s for s in skills if name.casefold() in (s.name.casefold(), s.id.casefold())), None
+    )
+    if skill is None:
+        fix = f"The skills are: {', '.join(s.name for s in skills) or 'none'}."
+        raise NotFoundError(f"there is no skill {name!r}", fix)
+    try:
+        _record(store, skill, {"enabled": True, "loaded": True, "loadedAt": iso(datetime.now(UTC))})
+        store.profile.record_skill_use(skill.name)
+    except StoreError as problem:
+        store.warn(problem)
+    return skill.instructions
+
+
+def sync_skill_states(store: Store) -> None:
+    """Record in `skill-states.json` which skills have broken or been mended."""
+    for skill in all_skills(store):
+        state = store.skill_states.get(skill.id)
+        if ((pick(state.value, "errorMessage") if state else "") or "") != skill.problem:
+            _record(store, skill, {"enabled": skill.enabled, "loaded": False})
+
+
+def _record(store: Store, skill: Skill, fields: dict[str, Any]) -> None:
+    known = {"errorMessage": skill.problem} | ({"version": skill.version} if skill.version else {})
+    store.skill_states.set(skill.id, fields | known)
+
+
+def _read(store: Store, path: Path) -> Skill:
+    skill_id, problem = path.parent.name, ""
+    try:
+        text = TextFile(store.data_folder, path).read()
+    except StoreError as error:
+        text, problem = "", str(error)
+    match = _FRONT_MATTER.fullmatch(text)
+    fields = {
+        name.lower(): _scalar(value) for name, value in _FIELD.findall(match[1] if match else "")
+    }
+    if not problem and not fields.get("description"):
+        problem = f"{path}: it has no description. Start the file with `---`, `description: ...` and `---` lines."
+    state = store.skill_states.get(skill_id)
+    enabled = state is None or str(pick(state.value, "enabled")).lower() not in ("false", "0")
+    name, description = fields.get("name") or skill_id, fields.get("description", "")
+    instructions = (match[2] if match else text).strip()
+    return Skill(
+        skill_id, name, description, instructions, fields.get("version", ""), path, enabled, problem
+    )
+
+
+def _scalar(value: str) -> str:
+    text = " ".join(value.split())
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text

@@ -1,0 +1,32 @@
+"""A tool, ours or an MCP server's."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mindpane_agent.models.request import ToolSpec
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool(ToolSpec):
+    """`run` gives the result as text, and raises `StoreError` for a failure that the model sees.
+
+    `harmless` is only for our own read-only tools, which run without asking. `fingerprint` is
+    what an "always" is tied to: when it changes, the user is asked again. `preview` shows what
+    a call would change; a tool that has one is confirmed each time.
+    """
+
+    run: Callable[[Arguments], Awaitable[str]]
+    harmless: bool = False
+    fingerprint: str = ""
+    preview: Callable[[Arguments], str] | None = None
+
+
+def text_parameters(**descriptions: str) -> dict[str, Any]:
+    """The schema of a tool whose arguments are all required strings."""
+    properties = {name: {"type": "string", "description": d} for name, d in descriptions.items()}
+    return {"type": "object", "properties": properties, "required": list(descriptions)}

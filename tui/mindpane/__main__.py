@@ -1,0 +1,3 @@
+from mindpane.cli import main
+
+main()

@@ -1,0 +1,150 @@
+"""What all commands share: the global options, the store, and printing."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from mindpane.harmless import harmless, one_line
+from mindpane_store import Store, StoreError
+from mindpane_store.files.authors import COMMAND_LINE
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        context.meta[f"mindpane.{option.name}"] = value
+
+
+def _global_options(taken: Iterable[click.Parameter]) -> list[click.Option]:
+    """They are accepted before and after any command that has no option of the same name."""
+    options: list[tuple[str, dict[str, Any]]] = [
+        ("--data-dir", {"type": click.Path(), "help": "The data folder."}),
+        ("--project", {"type": click.Path(), "help": "The project folder."}),
+        ("--model", {"metavar": "NAME", "help": "The chat model."}),
+        ("--json", {"is_flag": True, "help": "Print JSON."}),
+    ]
+    names = {name for parameter in taken for name in parameter.opts}
+    return [
+        click.Option([name], expose_value=False, callback=_remember, **extra)
+        for name, extra in options
+        if name not in names
+    ]
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _global_options(self.params)
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+
+def command(name: str | None = None, *, free_text: bool = False) -> Callable[[Function], Command]:
+    """A top-level command. With `free_text`, an argument may start with a dash."""
+    return click.command(name, cls=Command, context_settings=FREE_TEXT if free_text else {})
+
+
+def group(name: str | None = None) -> Callable[[Function], Group]:
+    return click.group(name, cls=Group)
+
+
+FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def global_option(name: str) -> Any:
+    """`data_dir`, `project`, `model` or `json`; None if it was not given."""
+    return click.get_current_context().meta.get(f"mindpane.{name}")
+
+
+def open_store(author: str = COMMAND_LINE) -> Store:
+    seen: set[str] = set()
+
+    def warn_once(problem: StoreError) -> None:
+        if str(problem) not in seen:
+            seen.add(str(problem))
+            note(f"warning: {problem}")
+
+    return Store(
+        global_option("data_dir"), global_option("project"), author=author, on_warning=warn_once
+    )
+
+
+def text_argument(text: str) -> str:
+    """`-` stands for standard input."""
+    from mindpane_store.files.encoding import decode_text
+    from mindpane_store.lenient import well_formed
+
+    return decode_text(sys.stdin.buffer.read()) if text == "-" else well_formed(text)
+
+
+def write(text: str) -> None:
+    """Print outside text exactly, but for its control characters."""
+    sys.stdout.buffer.write(harmless(text).encode())
+    sys.stdout.buffer.flush()
+
+
+def say(text: str) -> None:
+    write(text if text.endswith("\n") else text + "\n")
+
+
+def note(text: str) -> None:
+    """A warning, progress or confirmation: anything that is not data."""
+    click.echo(harmless(text), err=True)
+
+
+def fail(text: str) -> NoReturn:
+    note(f"mindpane: {text}")
+    sys.exit(1)
+
+
+def say_json(value: Any) -> None:
+    import json
+    import re
+
+    text = json.dumps(value, indent=2, ensure_ascii=False, default=_plain)
+    # JSON leaves these raw, and terminals act on them.
+    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    say(re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def _plain(value: Any) -> str:
+    return str(value.isoformat() if hasattr(value, "isoformat") else value)
+
+
+def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    lines = [[one_line(str(cell), 2000) for cell in row] for row in rows]
+    if not lines:
+        return
+    if header:
+        lines.insert(0, [name.upper() for name in header])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def show(value: Any, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Print `value` as JSON if `--json` was given, otherwise `rows` as a table."""
+    if global_option("json"):
+        say_json(value)
+    else:
+        say_table(rows, header)
+
+
+def show_record(record: dict[str, Any]) -> None:
+    """Print a record as JSON, or as one line for each dotted key."""
+    from mindpane_store.lenient import as_text
+
+    def flattened(fields: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, str]]:
+        for key, value in fields.items():
+            if isinstance(value, dict) and value:
+                yield from flattened(value, f"{prefix}{key}.")
+            else:
+                yield prefix + key, as_text(value)
+
+    show(record, flattened(record))
