@@ -1,0 +1,20 @@
+"""`mindpane mcp serve`."""
+
+from __future__ import annotations
+
+import click
+
+from mindpane.cli.base import command, open_store
+
+
+@command()
+@click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
+def serve(read_only: bool) -> None:
+    """Offer memory, sessions and search to another agent, as an MCP server on stdio.
+
+    With the setting memory.review on, its writes wait in the inbox. A change to the standing
+    instructions always does.
+    """
+    from mindpane_agent.mcp_server.server import MemoryServer
+
+    MemoryServer(open_store(), read_only=read_only).run()
