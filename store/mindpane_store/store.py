@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mindpane_store import locations
 from mindpane_store.errors import InvalidValueError, StoreError
@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from mindpane_store.approvals import Approvals
     from mindpane_store.backups.backups import Backups
     from mindpane_store.collections.collection import Collection
+    from mindpane_store.collections.designs import Designs
     from mindpane_store.collections.entry import Entry
     from mindpane_store.collections.pins import Pins
+    from mindpane_store.collections.project_settings import ProjectSettings
     from mindpane_store.collections.settings import Settings
+    from mindpane_store.collections.states import HookState, McpState, SkillState
     from mindpane_store.doctor.checks import Finding
     from mindpane_store.files.text_file import TextFile
     from mindpane_store.files.watcher import Watcher
@@ -36,8 +39,10 @@ if TYPE_CHECKING:
     from mindpane_store.profile import ProfileFile
     from mindpane_store.scheduler import Scheduler
     from mindpane_store.search.search import Search
+    from mindpane_store.sessions.archive import Archive
     from mindpane_store.sessions.sessions import Sessions
     from mindpane_store.sources.sources import Sources
+    from mindpane_store.state_files.files import StateFiles
 
 
 def _log_warning(problem: StoreError) -> None:
@@ -167,35 +172,64 @@ class Store:
 
     @cached_property
     def storage(self) -> Collection[Entry]:
-        from mindpane_store.collections.collection import Collection
-        from mindpane_store.collections.entry import Entry
-        from mindpane_store.collections.items import Shape
-
-        return Collection(self.data_folder, "storage", Entry, Shape(uses_metadata=True))
+        return self._plain_collection("storage")
 
     @cached_property
-    def skill_states(self) -> Collection[Entry]:
-        from mindpane_store.collections.collection import Collection
-        from mindpane_store.collections.entry import Entry
-        from mindpane_store.collections.items import Shape
-
-        return Collection(self.data_folder, "skill-states", Entry, Shape("id"))
+    def kv(self) -> Collection[Entry]:
+        return self._plain_collection("kv")
 
     @cached_property
-    def hook_states(self) -> Collection[Entry]:
-        from mindpane_store.collections.collection import Collection
-        from mindpane_store.collections.entry import Entry
-        from mindpane_store.collections.items import Shape
-
-        return Collection(self.data_folder, "hook-states", Entry, Shape("id", has_times=False))
+    def skill_states(self) -> Collection[SkillState]:
+        return self._plain_collection("skill-states")
 
     @cached_property
-    def mcp_states(self) -> Collection[Entry]:
-        from mindpane_store.collections.collection import Collection
-        from mindpane_store.collections.entry import Entry
-        from mindpane_store.collections.items import Shape
+    def hook_states(self) -> Collection[HookState]:
+        return self._plain_collection("hook-states")
 
-        return Collection(self.data_folder, "mcp-states", Entry, Shape("id", has_times=False))
+    @cached_property
+    def mcp_states(self) -> Collection[McpState]:
+        return self._plain_collection("mcp-states")
+
+    def _plain_collection(self, name: str) -> Collection[Any]:
+        from mindpane_store.collections.catalog import plain_collection
+
+        return plain_collection(self.data_folder, name)
+
+    @cached_property
+    def designs(self) -> Designs:
+        from mindpane_store.collections.designs import Designs
+
+        return Designs(self.data_folder)
+
+    @cached_property
+    def project_settings(self) -> ProjectSettings:
+        from mindpane_store.collections.project_settings import ProjectSettings
+
+        return ProjectSettings(self.data_folder, self.project_dir)
+
+    def collection(self, name: str) -> Collection[Any]:
+        """A collection by the name of its file, with or without `.json`."""
+        from mindpane_store.collections.catalog import named
+
+        return named(self, name)
+
+    def sweep(self) -> int:
+        """Remove expired entries from every collection, and return how many."""
+        from mindpane_store.collections.catalog import sweep
+
+        return sweep(self)
+
+    @cached_property
+    def state(self) -> StateFiles:
+        from mindpane_store.state_files.files import StateFiles
+
+        return StateFiles(self.data_folder, polyclaw=self.is_polyclaw)
+
+    @cached_property
+    def archive(self) -> Archive:
+        from mindpane_store.sessions.archive import Archive
+
+        return Archive(self)
 
     @cached_property
     def search(self) -> Search:

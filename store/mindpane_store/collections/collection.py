@@ -3,57 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, TypeVar
+from datetime import datetime
+from typing import Any
 
-from mindpane_store.collections.entry import Entry
-from mindpane_store.collections.items import (
-    NO_SCOPE,
-    SCOPE_FIELDS,
-    Address,
-    Items,
-    Raw,
-    Shape,
-    lifetime_field,
-    scope_of,
-)
+from mindpane_store.collections import rows
+from mindpane_store.collections.items import Edits, Items
+from mindpane_store.collections.reading import CollectionReader, Item, ScopePart
+from mindpane_store.collections.rows import Address, Raw
 from mindpane_store.errors import InvalidValueError, ReadOnlyError
-from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_document import json_value
-from mindpane_store.files.json_file import JsonFile, ShapeError
-from mindpane_store.lenient import iso, pick, put, spelt
-from mindpane_store.names import existing_spelling
+from mindpane_store.files.json_file import ShapeError
+from mindpane_store.lenient import pick, put, spelt
 
-Item = TypeVar("Item", bound=Entry)
-Keys = list[str]
+LONGEST_TTL = 1e10
 
 
-class Collection(Generic[Item]):
+class Collection(CollectionReader[Item]):
     """`scope` is any of `category`, `project_id` and `user_id`; none means the unscoped entry."""
-
-    def __init__(self, folder: Folder, name: str, model: type[Item], shape: Shape) -> None:
-        self.name, self._model, self._shape = name, model, shape
-        self.path = existing_spelling(folder.root, f"{name}.json")
-        self._file = JsonFile(
-            folder, self.path, lambda raw: Items(raw, shape), lambda: {"items": []}
-        )
-        self._now: Callable[[], datetime] = lambda: datetime.now(UTC)
-
-    def get(self, key: str, **scope: str | int | None) -> Item | None:
-        items = self._file.read()
-        index = items.positions.get(self._address(key, scope))
-        return None if index is None or self._expired(items, index) else self._typed(items, index)
-
-    def all(self) -> list[Item]:
-        return self.by_prefix("")
-
-    def by_prefix(self, prefix: str) -> list[Item]:
-        items = self._file.read()
-        found = (i for (key, _), i in items.positions.items() if key.startswith(prefix))
-        return [self._typed(items, index) for index in found if not self._expired(items, index)]
-
-    def by_tag(self, tag: str) -> list[Item]:
-        return [item for item in self.all() if tag in item.tags]
 
     def set(
         self,
@@ -61,177 +27,162 @@ class Collection(Generic[Item]):
         value: Any,
         ttl: float | None = None,
         tags: Iterable[str] | None = None,
-        **scope: str | int | None,
+        **scope: ScopePart,
     ) -> None:
-        """Store `value`, for `ttl` seconds or for good. Tags stay unless new ones are given."""
-        self._write({self._address(key, scope): value}, ttl, tags, scope)
+        """Store `value`, for `ttl` seconds or for good. Tags stay unless new ones are given.
 
-    def batch_write(self, values: Mapping[str, Any]) -> None:
-        """Set all of these in one write, or none."""
-        self._write({self._address(key, {}): value for key, value in values.items()})
+        In a collection of records, `value` holds the fields to change, and the others stay.
+        """
+        self._write({self._address(key, scope): value}, ttl, tags)
 
-    def delete(self, key: str, **scope: str | int | None) -> bool:
+    def batch_write(
+        self,
+        values: Mapping[str, Any],
+        ttl: float | None = None,
+        tags: Iterable[str] | None = None,
+        *,
+        delete: Iterable[str] = (),
+        **scope: ScopePart,
+    ) -> None:
+        """Set `values` and remove the keys in `delete` in one write, or change nothing."""
+        if not isinstance(values, Mapping):
+            fix = 'Give values by key, as in {"a": 1, "b": 2}.'
+            raise InvalidValueError("a batch is an object", fix, self.path)
+        doomed = [self._address(key, scope) for key in _listed(delete)]
+        self._write({self._address(k, scope): v for k, v in values.items()}, ttl, tags, doomed)
+
+    def delete(self, key: str, **scope: ScopePart) -> bool:
+        """False if there was no such entry."""
         address = self._address(key, scope)
-        return bool(self._delete(lambda other: other == address, f"delete {key}"))
+        return bool(self._delete(lambda items: [address], f"delete {address[0]}"))
 
-    def delete_by_prefix(self, prefix: str) -> int:
-        """Delete the entries that `by_prefix` gives, and return how many."""
-        return self._delete(lambda address: address[0].startswith(prefix), f"delete {prefix}*")
+    def delete_by_prefix(self, prefix: str, **scope: ScopePart) -> int:
+        """Returns how many went. Entries of any other scope stay."""
+        wanted = self._scope(scope)
+        return self._delete(
+            lambda items: [
+                a for a in items.positions if a[0].startswith(prefix) and a[1] == wanted
+            ],
+            f"delete {json_value(prefix)}*",
+        )
 
     def clear(self) -> int:
-        return self._delete(lambda address: True, "clear")
+        """Delete the entries of every scope, and return how many."""
+        return self._delete(lambda items: items.positions, "clear")
 
     def sweep(self) -> int:
         """Remove expired entries from the file, and return how many."""
-        items = self._file.read_strictly()
-        count = sum(self._expired(items, index) for index in items.expiries)
+        count = len(self._file.read_strictly().expired(self.clock()))
         if count:
-            self._file.transform(lambda _, now: now.holding(self._living(now)), "expiry")
+            self._commit(lambda items, now: {}, "expiry")
         return count
 
-    def _address(self, key: str, scope: Mapping[str, Any]) -> Address:
-        if not isinstance(key, str) or not key:
-            raise InvalidValueError("a key must be text, and not empty", "Give a key.", self.path)
-        if unknown := scope.keys() - set(SCOPE_FIELDS):
-            raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-        return key, scope_of(dict(scope)) if scope and self._shape.is_key_value else NO_SCOPE
+    def revise(self, address: Address, change: Callable[[Raw], Raw]) -> None:
+        """Save `change(item)`, for editors that work on an item as the file has it."""
 
-    def _expired(self, items: Items, index: int) -> bool:
-        return index in items.expiries and items.expiries[index] <= self._now()
+        def edits(items: Items, now: datetime) -> Edits:
+            old = self._writable(items, address, now)
+            row: Raw = json_value(change(json_value(old)))
+            put(row, self.shape.key_field, pick(old, self.shape.key_field))
+            if self.shape.is_key_value:
+                put(row, "value", self._checked(address[0], pick(row, "value")))
+                if rows.scope_of(row) != address[1]:
+                    fix = "Add an entry in the other scope, and delete this one."
+                    raise InvalidValueError("an entry cannot change its scope", fix, self.path)
+            rows.touch(row, self.shape, items.last_row(), now)
+            return {address: self._valid_row(row)}
 
-    def _living(self, items: Items) -> list[Raw]:
-        expired = {index for index in items.expiries if self._expired(items, index)}
-        return [row for i, row in enumerate(items.rows) if i not in expired]
+        self._commit(edits, f"set {address[0]}")
 
-    def _typed(self, items: Items, index: int) -> Item:
-        row = items.rows[index]
-        try:
-            return self._entry(row, items.expiries.get(index))
-        except ShapeError as error:
-            raise self._file.broken_at(
-                str(error), (*items.location(index), *error.location)
-            ) from None
+    def _checked(self, key: str, value: Any) -> Any:
+        """The value to save under `key`. Raises if there is none."""
+        if not self.shape.is_key_value and not isinstance(value, dict):
+            fix = 'Give an object, as in {"name": "..."}.'
+            raise InvalidValueError(f"an item of {self.name} is a set of fields", fix, self.path)
+        return value
 
-    def _entry(self, row: Raw, expiry: datetime | None = None) -> Item:
-        key_field = spelt(row, self._shape.key_field)
-        own = {name: value for name, value in row.items() if name != key_field}
-        value = pick(row, "value") if self._shape.is_key_value else own
-        lifetime = {name: lifetime_field(row, name) for name in ("ttl", "tags")}
-        # The caller gets a copy, so that changing it cannot change the cache.
-        fields = own | lifetime | {"key": row[key_field], "value": value, "expires_at": expiry}
-        return self._model.interpret(_copied(fields))
+    def _first_fields(self, key: str) -> Raw:
+        """What a new item starts with."""
+        return {}
 
     def _write(
         self,
-        values: dict[Address, Any],
-        ttl: float | None = None,
-        tags: Iterable[str] | None = None,
-        scope: Mapping[str, Any] | None = None,
+        values: Mapping[Address, Any],
+        ttl: float | None,
+        tags: Iterable[str] | None,
+        doomed: Iterable[Address] = (),
     ) -> None:
-        if ttl is not None and not 0 < ttl < 1e10:
-            raise InvalidValueError(f"the TTL is {ttl}", "Give a positive number of seconds.")
-        plain = {(json_value(k), s): json_value(value) for (k, s), value in values.items()}
-        tag_list = (
-            None if tags is None else json_value([tags] if isinstance(tags, str) else [*tags])
-        )
-        scoped = {name: value for name, value in (scope or {}).items() if value is not None}
+        if ttl is not None and not (type(ttl) in (int, float) and 0 < ttl < LONGEST_TTL):
+            raise InvalidValueError(f"the TTL is {ttl!r}", "Give a positive number of seconds.")
+        plain = {at: self._checked(at[0], json_value(value)) for at, value in values.items()}
+        labels = {} if tags is None else {"tags": json_value(_listed(tags)) or None}
 
-        def change(_: Any, items: Items) -> Any:
-            rows = list(items.rows)
-            expired = {index for index in items.expiries if self._expired(items, index)}
-            like = next(filter(None, reversed(rows)), {})
+        def edits(items: Items, now: datetime) -> Edits:
+            like, changes = items.last_row(), self._deletions(items, doomed, now)
+            lifetime = rows.lifetime(ttl, now) if ttl or self.shape.is_key_value else {}
             for address, value in plain.items():
-                index = items.positions.get(address)
-                old = None if index is None or index in expired else rows[index]
-                row = self._row(old or self._new_row(address[0], like) | scoped, value, like)
-                self._set_lifetime(row, ttl, tag_list)
-                self._refuse_invalid(row)
-                if old is None or index is None:
-                    rows.append(row)
-                else:
-                    rows[index] = row
-            return items.holding(
-                [r for i, r in enumerate(rows) if i not in expired] if expired else rows
-            )
+                row = dict(self._writable(items, address, now))
+                fields = {"value": value} if self.shape.is_key_value else value
+                key_field = spelt(row, self.shape.key_field)
+                for name, field in fields.items():
+                    if spelt(row, name) != key_field:
+                        put(row, name, field)
+                rows.touch(row, self.shape, like, now)
+                rows.put_metadata(row, lifetime | labels, self.shape)
+                changes[address] = self._valid_row(row)
+            return changes
 
-        keys = [key for key, _ in plain]
-        self._file.transform(
-            change, f"set {keys[0]}" if len(keys) == 1 else f"set {len(keys)} keys"
+        only = next(iter(plain))[0] if len(plain) == 1 and not doomed else None
+        self._commit(edits, f"set {only}" if only else "batch")
+
+    def _delete(self, choose: Callable[[Items], Iterable[Address]], note: str) -> int:
+        return len(
+            self._commit(lambda items, now: self._deletions(items, choose(items), now), note)
         )
 
-    def _new_row(self, key: str, like: Raw) -> Raw:
-        key_field = self._shape.key_field
-        numbered = isinstance(like.get(key_field), int) and key.isdecimal() and str(int(key)) == key
-        row: Raw = {key_field: int(key) if numbered else key}
-        if self._shape.is_key_value:
-            row["value"] = None
-        if self._shape.has_times:
-            row[spelt(like, "createdAt")] = iso(self._now())
-        return row
+    def _deletions(
+        self, items: Items, addresses: Iterable[Address], now: datetime
+    ) -> dict[Address, Raw | None]:
+        present = [address for address in addresses if items.row(address, now) is not None]
+        for address in present:
+            self._writable(items, address, now)
+        return dict.fromkeys(present)
 
-    def _row(self, old: Raw, value: Any, like: Raw) -> Raw:
-        self._refuse_read_only(old)
-        row = dict(old)
-        if self._shape.is_key_value:
-            put(row, "value", value)
-        elif isinstance(value, dict):
-            for name, field in value.items():
-                put(row, name, field)
-            put(row, self._shape.key_field, pick(old, self._shape.key_field))
-        else:
-            fix = 'Give an object, as in {"name": "..."}.'
-            raise InvalidValueError(f"an item of {self.name} is a set of fields", fix, self.path)
-        if self._shape.has_times or pick(row, "updatedAt"):
-            put(row, spelt(like, "updatedAt"), iso(self._now()))
-        return row
-
-    def _set_lifetime(self, row: Raw, ttl: float | None, tags: Keys | None) -> None:
-        expires = iso(self._now() + timedelta(seconds=ttl)) if ttl else None
-        fields: Raw = {"ttl": int(ttl) if ttl and ttl == int(ttl) else ttl, "expiresAt": expires}
-        if tags is not None:
-            fields["tags"] = tags or None
-        metadata_key = spelt(row, "metadata")
-        metadata = dict(row[metadata_key]) if isinstance(row.get(metadata_key), dict) else {}
-        for name, value in fields.items():
-            holders = [holder for holder in (metadata, row) if spelt(holder, name) in holder]
-            for holder in holders or [metadata if self._shape.uses_metadata else row]:
-                if value is None:
-                    holder.pop(spelt(holder, name), None)
-                else:
-                    put(holder, name, value)
-        if metadata or isinstance(row.get(metadata_key), dict):
-            row[metadata_key] = metadata
-
-    def _delete(self, matches: Callable[[Address], bool], note: str) -> int:
-        counts: list[int] = []
+    def _commit(self, edits: Callable[[Items, datetime], Edits], note: str) -> Edits:
+        """Apply `edits` to the current items, sweeping on the way. Returns what it gave."""
+        made: list[Edits] = []
 
         def change(root: Any, items: Items) -> Any:
-            living = self._living(items)
-            doomed = [row for row in living if row and matches(items.address(row))]
-            for row in doomed:
-                self._refuse_read_only(row)
-            counts.append(len({items.address(row) for row in doomed}))
-            gone = set(map(id, doomed))
-            rows = [row for row in living if id(row) not in gone]
-            return root if len(rows) == len(items.rows) else items.holding(rows)
+            now = self.clock()
+            made.append(edits(items, now))
+            try:
+                after = items.changed({**dict.fromkeys(items.expired(now)), **made[-1]})
+            except ShapeError as error:
+                raise InvalidValueError(str(error), "Nothing was saved.", self.path) from None
+            self._prepared = after
+            return root if after is items else after.layout.root
 
         self._file.transform(change, note)
-        return counts[-1]
+        return made[-1]
 
-    def _refuse_invalid(self, row: Raw) -> None:
+    def _writable(self, items: Items, address: Address, now: datetime) -> Raw:
+        """The item at `address`, or a new one."""
+        row = items.row(address, now)
+        if row is None:
+            blank = rows.new_row(address, self.shape, items.last_row(), now)
+            return blank | self._first_fields(address[0])
+        if rows.is_read_only(row):
+            fix = "To change it, first remove `readonly` from it in the file."
+            raise ReadOnlyError(f"{address[0]!r} is read-only", fix, self.path)
+        return row
+
+    def _valid_row(self, row: Raw) -> Raw:
         try:
             self._entry(row)
         except ShapeError as error:
             raise InvalidValueError(str(error), "Nothing was saved.", self.path) from None
-
-    def _refuse_read_only(self, row: Raw) -> None:
-        if str(pick(row, "readonly")).strip().lower() in ("true", "1", "yes"):
-            key = pick(row, self._shape.key_field)
-            fix = "To change it, first remove `readonly` from it in the file."
-            raise ReadOnlyError(f"{key!r} is read-only", fix, self.path)
+        return row
 
 
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
+def _listed(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from mindpane_store.records import Number, Record, Strings, Time
 
 
 class Entry(Record):
     """In a collection of records, such as pins, `value` is the record's fields but its id."""
+
+    # Objects in an item whose fields are read as the item's own, and which fields those are.
+    nested: ClassVar[dict[str, tuple[str, ...]]] = {"metadata": ("ttl", "tags")}
 
     key: str
     value: Any = None

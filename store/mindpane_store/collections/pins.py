@@ -9,10 +9,10 @@ from pydantic import AliasChoices, Field
 
 from mindpane_store.collections.collection import Collection
 from mindpane_store.collections.entry import Entry
-from mindpane_store.collections.items import Shape
+from mindpane_store.collections.rows import CREATED, Shape
 from mindpane_store.errors import NotFoundError, StoreError
 from mindpane_store.files.folder import Folder
-from mindpane_store.lenient import iso, spelt
+from mindpane_store.lenient import pick, spelt
 from mindpane_store.records import Number
 
 
@@ -23,15 +23,14 @@ class Pin(Entry):
 
     @property
     def name(self) -> str:
-        return str(self.data.get("name") or self.value.get("name") or self.key)
+        return str(self.data.get("name") or pick(self.value, "name") or self.key)
 
 
 class Pins(Collection[Pin]):
     """A session's pin has the session's id. A note's has the `id` that search gives it."""
 
     def __init__(self, folder: Folder) -> None:
-        super().__init__(folder, "pinned", Pin, Shape("id", has_times=False))
-        self._folder = folder
+        super().__init__(folder, "pinned", Pin, Shape("id", times=(CREATED,)))
 
     def all(self) -> list[Pin]:
         return sorted(super().all(), key=lambda pin: pin.position)
@@ -50,8 +49,7 @@ class Pins(Collection[Pin]):
             if all(pin.key != key for pin in pins):
                 position = int(pins[-1].position) + 1 if pins else 0
                 place = spelt(pins[-1].value if pins else {}, "position", "sortOrder")
-                fields = {"type": kind, "data": {"name": name or key}, place: position}
-                self.set(key, fields | {"createdAt": iso(self._now())})
+                self.set(key, {"type": kind, "data": {"name": name or key}, place: position})
 
     def reorder(self, keys: Sequence[str]) -> None:
         """Put these pins first, in this order. The others follow as they were."""
@@ -66,3 +64,11 @@ class Pins(Collection[Pin]):
                     for position, key in enumerate(order)
                 }
             )
+
+    def move(self, key: str, steps: int) -> None:
+        """Move a pin later in the order, or earlier if `steps` is negative."""
+        with self._folder.lock():
+            order = [pin.key for pin in self.all()]
+            place = max(0, order.index(key) + steps) if key in order else 0
+            others = [other for other in order if other != key]
+            self.reorder([*others[:place], key, *others[place:]])

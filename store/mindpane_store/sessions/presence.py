@@ -1,0 +1,83 @@
+"""Which sessions are open, in this process or any other.
+
+A mark is a file in the user's state folder, and counts only while its maker holds a lock on
+it. The system drops that lock when the process ends, so a crash leaves no session open.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mindpane_store.errors import StoreError, explained
+from mindpane_store.files import disk
+from mindpane_store.names import user_files
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+_ENDING = ".open"
+
+
+@contextmanager
+def held_open(store: Store, session_id: str) -> Iterator[None]:
+    """Keep the session from being archived. It may be left on another thread than entered on."""
+    folder = _marks(store)
+    with ExitStack() as stack:
+        try:
+            with explained("mark the session as open in", folder):
+                _mark(folder, _digest(store, session_id), stack)
+        except StoreError as problem:
+            store.warn(problem)  # A chat matters more, and its next message unarchives it.
+        yield
+
+
+def open_now(store: Store) -> Callable[[str], bool]:
+    """A test of whether a session was open at the time of this call."""
+    marks = user_files(_marks(store), (_ENDING,))
+    held = {mark.name.partition(".")[0] for mark in marks if _is_held(mark.path)}
+    return lambda session_id: bool(held) and _digest(store, session_id) in held
+
+
+def _mark(folder: Path, digest: str, stack: ExitStack) -> None:
+    disk.make_dirs(folder)
+    for other in user_files(folder, (_ENDING,)):
+        if not _is_held(other.path):
+            _remove(other.path)
+    mark = folder / f"{digest}.{os.urandom(8).hex()}{_ENDING}"
+    # It gets its name only once it is locked, or another process could take it for stale.
+    unnamed = mark.with_suffix(".new")
+    descriptor = os.open(unnamed, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    stack.callback(os.close, descriptor)
+    stack.callback(_remove, unnamed)
+    stack.callback(_remove, mark)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.rename(unnamed, mark)
+
+
+def _is_held(mark: str) -> bool:
+    try:
+        with open(mark, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
+
+
+def _remove(mark: Path | str) -> None:
+    with suppress(OSError):
+        os.unlink(mark)
+
+
+def _marks(store: Store) -> Path:
+    return store.state_folder.root / "open-sessions"
+
+
+def _digest(store: Store, session_id: str) -> str:
+    name = f"{os.path.realpath(store.data_dir)}\0{session_id}"
+    return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:32]

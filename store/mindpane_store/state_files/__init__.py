@@ -1,0 +1,1 @@
+"""Records that other programs act on, which mindpane types, shows and edits."""
