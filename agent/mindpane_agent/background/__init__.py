@@ -1,0 +1,1 @@
+"""The one loop behind the app, `mindpane daemon` and `mindpane tick`."""

@@ -1,0 +1,1 @@
+"""Messages that the assistant sends unasked, and the rules that limit them."""

@@ -1,0 +1,35 @@
+"""What we know beyond `proactive.json`, in which Polyclaw allows no key of ours."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import lru_cache
+
+from mindpane_store import Store
+from mindpane_store.bookkeeping import Ledger
+from mindpane_store.proactive import PendingMessage, SentMessage
+from mindpane_store.records import Record, Time
+
+
+class State(Record):
+    unread: list[str] = []
+    delivered: list[str] = []  # The sessions of the messages that we sent, not another program.
+    to_notify: str = ""  # The last message, until the notify command has taken it.
+    failures: int = 0
+    last_failure: str = ""
+    retry_at: Time = None
+    next_ask_at: Time = None
+    resumed_at: Time = None
+    last_news: str = ""  # What became of the last message that was not sent.
+
+
+@lru_cache(maxsize=8)
+def state_of(store: Store) -> Ledger[State]:
+    return Ledger(store.data_folder, "proactive.json", State)
+
+
+def session_of(message: PendingMessage | SentMessage) -> str:
+    """Made from the message, so that a delivery which is tried again finds its own session."""
+    created = message.created_at.timestamp() if message.created_at else ""
+    identity = f"{message.id}\n{created}\n{message.message}".encode(errors="replace")
+    return f"{hashlib.sha256(identity).hexdigest()[:12]}-proactive"

@@ -1,0 +1,1 @@
+"""Run scheduled tasks, and let the assistant propose one."""
