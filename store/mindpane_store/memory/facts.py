@@ -1,0 +1,208 @@
+"""`facts.json`: what formation has learnt, from which message, and which turns it has read.
+
+A formation is recorded here in one write, and only then copied into the notes. So a crash
+leaves either nothing or work that `settle` finishes, and never a fact without its source.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files.json_file import JsonFile
+from mindpane_store.lenient import pick, spelt
+from mindpane_store.memory import placing
+from mindpane_store.memory.fact import Fact, Ledger
+from mindpane_store.memory.project import require_text
+from mindpane_store.memory.wording import counted, fingerprint, overlap, plain_line, sentences
+from mindpane_store.names import existing_spelling
+from mindpane_store.secrets import redact
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+_RESTATES = 0.6
+_LIVE = ("pending", "kept")
+
+
+class Forgotten(NamedTuple):
+    """`restored` had been replaced by `facts`. `edited` stay, being a person's words now."""
+
+    facts: list[Fact]
+    restored: list[Fact]
+    edited: list[Fact]
+
+    def __str__(self) -> str:
+        what = counted(len(self.facts), "memory")
+        if len(self.facts) == 1:
+            what = f"“{plain_line(self.facts[0].statement, 80)}”"
+        return "\n".join(
+            [f"Forgot {what}." if self.facts else "Nothing from it is in memory."]
+            + [f"Brought back what it had replaced: {fact.statement}" for fact in self.restored]
+            + [
+                f"You edited {f.id}, so it stays in {f.place}; delete it there."
+                for f in self.edited
+            ]
+        )
+
+
+class Facts:
+    def __init__(self, store: Store) -> None:
+        self._store, self._folder = store, store.data_folder
+        self.path = existing_spelling(store.data_dir, "facts.json")
+        self._file = JsonFile(self._folder, self.path, Ledger.interpret)
+
+    def all(self) -> list[Fact]:
+        """In every state, oldest first."""
+        return self._file.read().facts
+
+    def remembered(self) -> list[Fact]:
+        """What is in force, newest first."""
+        return [fact for fact in reversed(self.all()) if fact.state in _LIVE]
+
+    def get(self, prefix: str) -> Fact:
+        known = (fact for fact in self.all() if fact.state != "forgotten")
+        found = [fact for fact in known if prefix and fact.id.startswith(prefix.lower())]
+        if not found:
+            raise NotFoundError(f"there is no fact {prefix!r}", "See `mindpane memory facts`.")
+        if len(found) > 1:
+            raise InvalidValueError(f"{prefix!r} starts {len(found)} ids", "Type more of the id.")
+        return found[0]
+
+    def turns_read(self, session_id: str, *, by_model: bool) -> set[str]:
+        ledger = self._file.read_strictly()
+        extracted = "" if by_model else ledger.extracted.get(session_id, "")
+        return {*ledger.formed.get(session_id, "").split(), *extracted.split()}
+
+    def record(
+        self, session_id: str, turns: Iterable[str], facts: Sequence[Fact], *, by_model: bool
+    ) -> None:
+        """Add a formation's facts and mark its turns as read, both or neither."""
+        rows = [
+            {"id": fact.id, "kind": fact.kind, "state": fact.state}
+            | fact.model_dump(mode="json", exclude_defaults=True)
+            for fact in facts
+        ]
+
+        def change(raw: dict[str, Any], ledger: Ledger) -> dict[str, Any]:
+            name = "formed" if by_model else "extracted"
+            keys = [*getattr(ledger, name).get(session_id, "").split(), *turns]
+            read = (pick(raw, name) or {}) | {session_id: " ".join(dict.fromkeys(keys))}
+            grown = [*(pick(raw, "facts") or []), *rows]
+            return raw | {spelt(raw, "facts"): grown, spelt(raw, name): read}
+
+        self._file.transform(change, "form")
+
+    def settle(self) -> dict[str, StoreError]:
+        """Write pending facts to their files. Returns, by id, what stopped any of them."""
+        problems: dict[str, StoreError] = {}
+        if not any(fact.state == "pending" for fact in self.all()):
+            return problems
+        with self._folder.lock():
+            facts = {fact.id: fact for fact in self._file.read_strictly().facts}
+            changes: dict[str, dict[str, Any]] = {}
+            for fact in (fact for fact in facts.values() if fact.state == "pending"):
+                try:
+                    changes |= self._place(fact, facts)
+                except StoreError as problem:
+                    problems[fact.id] = problem
+            self._amend(changes, "form")
+        return problems
+
+    def accept(self, fact: Fact, text: str | None = None) -> None:
+        """Let a waiting fact into memory, in other words if `text` is given."""
+        changes: dict[str, Any] = {"state": "pending"}
+        if text is not None:
+            changes["text"] = plain_line(redact(require_text(text)))
+        with self._folder.lock():
+            self._amend({fact.id: changes}, "accept")
+            if problem := self.settle().get(fact.id):
+                self._amend({fact.id: {"state": "waiting"}}, "accept")
+                raise problem
+
+    def forget(self, prefix: str) -> Forgotten:
+        """Remove one fact, and any sentence of its session's log that only restates it."""
+        with self._folder.lock():
+            self._file.read_strictly()
+            fact = self.get(prefix)
+            if fact.kind in ("fact", "preference"):
+                self._strike_from_log(fact)
+            return self._forget([fact])
+
+    def forget_session(self, session_id: str) -> Forgotten:
+        """Remove all that was formed from a session, which need not exist any more."""
+        with self._folder.lock():
+            if extracted := self._file.read_strictly().extracted.get(session_id):
+                self.record(session_id, extracted.split(), [], by_model=True)
+            own = [f for f in self.all() if f.session == session_id and f.state != "forgotten"]
+            return self._forget(own[::-1])
+
+    def _place(self, fact: Fact, facts: Mapping[str, Fact]) -> dict[str, dict[str, Any]]:
+        old = facts.get(fact.replaces)
+        if old and (old.state != "kept" or placing.is_edited(self._store, old)):
+            old = None
+        placing.place(self._store, fact, old)
+        return {fact.id: {"state": "kept"}} | ({old.id: {"state": "replaced"}} if old else {})
+
+    def _forget(self, facts: list[Fact]) -> Forgotten:
+        others = {fact.id: fact for fact in self.all()}
+        others |= {fact.id: fact.model_copy(update={"state": "forgotten"}) for fact in facts}
+        result = Forgotten(facts, [], [])
+        changes: dict[str, dict[str, Any]] = {}
+        for fact in facts:
+            heir = _predecessor(fact, others)
+            if fact.state in _LIVE and placing.is_edited(self._store, fact):
+                result.edited.append(fact)
+            elif fact.state in _LIVE and heir and placing.is_intact(self._store, fact):
+                placing.place(self._store, heir, fact)
+                changes[heir.id] = {"state": "kept"}
+                result.restored.append(heir)
+            elif fact.state in _LIVE:
+                placing.remove(self._store, fact)
+            words = dict.fromkeys(("topic", "text", "quote", "previous"))
+            trace = {"fingerprint": fact.fingerprint or fingerprint(fact.statement)}
+            changes[fact.id] = {"state": "forgotten", **words, **trace}
+        self._amend(changes, "forget")
+        return result
+
+    def _strike_from_log(self, fact: Fact) -> None:
+        for entry in self.remembered():
+            if entry.kind != "log" or entry.session != fact.session:
+                continue
+            kept = "".join(
+                sentence[0]
+                for sentence in sentences(entry.text)
+                if max(overlap(fact.text, sentence[0]), overlap(fact.quote, sentence[0]))
+                < _RESTATES
+            ).strip()
+            if not kept:
+                self._forget([entry])
+            elif kept != entry.text and placing.is_intact(self._store, entry):
+                placing.place(self._store, entry.model_copy(update={"text": kept}), entry)
+                self._amend({entry.id: {"text": kept}}, "forget")
+
+    def _amend(self, changes: Mapping[str, Mapping[str, Any]], note: str) -> None:
+        """Set fields of facts, by id. None removes a field."""
+
+        def amended(row: dict[str, Any], fact: Fact) -> dict[str, Any]:
+            if fact.id not in changes:
+                return row
+            fields = {spelt(row, name): value for name, value in changes[fact.id].items()}
+            return {k: v for k, v in (row | fields).items() if v is not None or k not in fields}
+
+        def change(raw: dict[str, Any], ledger: Ledger) -> dict[str, Any]:
+            rows = map(amended, pick(raw, "facts") or [], ledger.facts)
+            return raw | {spelt(raw, "facts"): list(rows)}
+
+        if changes:
+            self._file.transform(change, note)
+
+
+def _predecessor(fact: Fact, facts: Mapping[str, Fact]) -> Fact | None:
+    """The latest fact that this one displaced and that has not been forgotten since."""
+    for _ in facts:  # Bounded, in case an edit of the file has made a loop.
+        if (older := facts.get(fact.replaces)) is None or older.state != "forgotten":
+            return older if older and older.state == "replaced" else None
+        fact = older
+    return None

@@ -1,0 +1,55 @@
+"""Compare what two texts say, whatever their case, punctuation and filler words."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import unicodedata
+
+# These scripts put no space between words, so each character counts as one.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+(?=\s|\Z)|[。！？]+|(?=\n)|\Z)\s*")
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        "a am an are at be has have i in is it its m my of on our s that the their they user we",
+    )
+)
+
+
+def content_words(text: str) -> list[str]:
+    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return [re.sub(r"(?<=[a-z]{3})(ing|ed|es|e|s)$", "", w) for w in words if w not in _FILLER]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def fingerprint(text: str) -> str:
+    """Order counts: "tabs over spaces" is not "spaces over tabs"."""
+    return digest(" ".join(content_words(text)))
+
+
+def sentences(text: str) -> list[re.Match[str]]:
+    """Each sentence, with the white space after it."""
+    return list(_SENTENCE.finditer(text))
+
+
+def overlap(part: str, whole: str) -> float:
+    """The share of `part`'s words that `whole` has too."""
+    wanted = set(content_words(part))
+    return len(wanted.intersection(content_words(whole))) / len(wanted) if wanted else 0.0
+
+
+def plain_line(text: str, limit: int = 2000) -> str:
+    """One line that can neither open nor close a Markdown comment."""
+    line = " ".join(text.split()).replace("<!--", "<!-").replace("-->", "→")
+    line = re.sub(r"<!-+", "<!-", line)
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{count:,} {noun if count == 1 else plural}"
