@@ -8,21 +8,29 @@ from __future__ import annotations
 
 import os
 import struct
+import threading
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import orjson
 
 from mindpane_store.errors import NotFoundError, StoreError, explained
 from mindpane_store.files import delta, disk
+from mindpane_store.limits import MEBIBYTE
 
 KEEP_VERSIONS = 200
 KEEP_DAYS = 30
 COMPACT_AT = 2 * KEEP_VERSIONS
+# A large file that changes all over would fill the disk long before it had that many versions.
+MAX_CHANGE_BYTES = 64 * MEBIBYTE
+KEEP_LARGE_VERSIONS = 10
 OUTSIDE = "outside edit"
+_HEADER_START = b'{"file":'
+_MAX_NOTE = 200
 _DAY = 86_400
 
 
@@ -52,37 +60,39 @@ class Journal:
         self._seen: disk.Signature | None = None
         self._records: list[_Record] = []
         self._newest: bytes | None = None  # The last version's content, if at hand.
+        self._mutex = threading.RLock()  # Threads that only read share these fields too.
 
     def versions(self) -> list[Version]:
-        return [record.version for record in self._scan()]
+        """Oldest first. Number 0, if it is there, says that the file did not exist before."""
+        with self._mutex:
+            return [record.version for record in self._scan()]
 
     def content(self, number: int) -> bytes | None:
-        records = self._scan()
-        stop = next((i for i, r in enumerate(records) if r.version.number == number), None)
-        if stop is None:
-            fix = "Run `mindpane history` on the file to see its versions."
-            raise NotFoundError(f"{self.name} has no version {number}", fix)
-        start = max((i for i in range(stop + 1) if records[i].whole), default=0)
-        *_, (version, content) = self._replay(records[start : stop + 1])
-        if (version.size, version.checksum) != _identity(content):
-            fix = "Pick another version, or restore a backup."
-            raise StoreError(f"version {number} of {self.name} is damaged", fix, self.log)
-        return None if content is None else bytes(content)
+        with self._mutex:
+            try:
+                return self._content(number)
+            except StoreError:
+                # Another process may have compacted the log while it was being read.
+                return self._content(number)
 
     def ends_with(self, content: bytes | None) -> bool:
-        records = self._scan()
-        if not records:
-            return False
-        if content is not None and content is self._newest:
-            return True
-        return (records[-1].version.size, records[-1].version.checksum) == _identity(content)
+        with self._mutex:
+            records = self._scan()
+            if not records:
+                return False
+            if content is not None and content is self._newest:
+                return True
+            return (records[-1].version.size, records[-1].version.checksum) == identity(content)
 
     def keep(self, content: bytes | None, when: float | None = None) -> None:
         """Make sure that `content`, which is about to be replaced, is safe in the log."""
-        if self.ends_with(content):
-            self._newest = content
-        else:
-            self.add(content, OUTSIDE, when=when, sync=content is not None)
+        with self._mutex:
+            if not self.ends_with(content):
+                self.add(content, OUTSIDE, when=when, sync=content is not None)
+            elif content is None or self._newest_content() is not None:
+                self._newest = content
+            else:
+                self.add(content, OUTSIDE, "kept again, after damage to history", sync=True)
 
     def add(
         self,
@@ -93,45 +103,66 @@ class Journal:
         when: float | None = None,
         sync: bool = False,
     ) -> None:
+        with self._mutex:
+            records, base = self._scan(), self._newest_content()
+            number = records[-1].version.number + 1 if records else int(content is not None)
+            when = min(when or time.time(), time.time())
+            version = Version(number, when, _short(author), *identity(content), _short(note))
+            packed = _packed(base or b"", content or b"")
+            header = self._header(version, not base, packed)
+            end = records[-1].offset + records[-1].length if records else 0
+            with explained("keep the old version in", self.log):
+                disk.make_dirs(self.log.parent)
+                if self._seen and self._seen[2] > end:
+                    os.truncate(self.log, end)  # The remains of a writer that was killed.
+                disk.append_bytes(self.log, header + packed, sync=sync)
+            self._records = [*records, _Record(version, not base, end + len(header), len(packed))]
+            self._seen, self._newest = disk.signature(self.log), content
+            if wanted := _worth_keeping(self._records):
+                with suppress(StoreError):  # The longer log is still a good one.
+                    self._compact(wanted)
+
+    def _content(self, number: int) -> bytes | None:
         records = self._scan()
-        base = self._newest_content()
-        number = records[-1].version.number + 1 if records else 1
-        version = Version(number, when or time.time(), author, *_identity(content), note)
-        packed = zlib.compress(delta.difference(base or b"", content or b""), 1)
-        header = self._header(version, not base, packed)
-        end = records[-1].offset + records[-1].length if records else 0
-        with explained("keep the old version in", self.log):
-            disk.make_dirs(self.log.parent)
-            if self._seen and self._seen[2] > end:
-                os.truncate(self.log, end)  # The remains of a writer that was killed.
-            disk.append_bytes(self.log, header + packed, sync=sync)
-        self._records = [*records, _Record(version, not base, end + len(header), len(packed))]
-        self._seen, self._newest = disk.signature(self.log), content
-        if len(self._records) >= COMPACT_AT:
-            self._compact()
+        stop = next((i for i, r in enumerate(records) if r.version.number == number), None)
+        if stop is None:
+            fix = "Run `mindpane history` on the file to see its versions."
+            raise NotFoundError(f"{self.name} has no version {number}", fix)
+        version = records[stop].version
+        if version.size is None:
+            return None
+        start = max((i for i in range(stop + 1) if records[i].whole), default=0)
+        content = bytearray()
+        for _ in self._replay(records[start : stop + 1], content):
+            pass
+        if (version.size, version.checksum) != identity(content):
+            fix = "Pick another version, or restore a backup."
+            raise StoreError(f"version {number} of {self.name} is damaged", fix, self.log)
+        return bytes(content)
 
     def _newest_content(self) -> bytes | None:
         if self._newest is not None or not self._records:
             return self._newest
         try:
-            return self.content(self._records[-1].version.number)
+            return self._content(self._records[-1].version.number)
         except StoreError:
             return None  # Start afresh with a whole copy, so that damage does not spread.
 
-    def _compact(self) -> None:
-        """Keep the newest versions, and the last of each recent day."""
-        records, newest = self._records, self._newest
-        since = time.time() - KEEP_DAYS * _DAY
-        by_day = {r.version.time // _DAY: r.version for r in records if r.version.time > since}
-        wanted = {r.version for r in records[-KEEP_VERSIONS:]} | set(by_day.values())
+    def _compact(self, wanted: set[Version]) -> None:
+        newest, content = self._newest, bytearray()
         parts: list[bytes] = []
-        base = b""
-        for version, content in self._replay(records):
-            if version in wanted:
-                current = bytes(content or b"")
-                packed = zlib.compress(delta.difference(base, current), 1)
-                parts += (self._header(version, not base, packed), packed)
-                base = current
+        base: bytes | None = None  # What was last kept, while versions are being left out.
+        follows = False
+        records = self._records
+        for index, (record, packed) in enumerate(self._replay(records, content)):
+            whole, is_wanted = record.whole, record.version in wanted
+            if is_wanted:
+                if not follows and not whole:
+                    packed, whole = _packed(base or b"", bytes(content)), not base
+                parts += (self._header(record.version, whole, packed), packed)
+                if index + 1 < len(records) and records[index + 1].version not in wanted:
+                    base = bytes(content)
+            follows = is_wanted
         disk.replace_file(self.log, b"".join(parts))
         self._scan()
         self._newest = newest
@@ -141,18 +172,21 @@ class Journal:
         fields = {"file": name, **version._asdict(), "whole": whole, "length": len(packed)}
         return orjson.dumps(fields) + b"\n"
 
-    def _replay(self, records: list[_Record]) -> Iterator[tuple[Version, bytearray | None]]:
-        content = bytearray()
+    def _replay(
+        self, records: list[_Record], content: bytearray
+    ) -> Iterator[tuple[_Record, bytes]]:
+        """Make `content` each version in turn, yielding its record and stored bytes."""
         with explained("read", self.log), open(self.log, "rb") as file:
             for record in records:
                 file.seek(record.offset)
+                packed = file.read(record.length)
                 if record.whole:
                     content.clear()
                 try:
-                    delta.apply(content, zlib.decompress(file.read(record.length)))
+                    delta.apply(content, zlib.decompress(packed))
                 except (zlib.error, struct.error):
                     content.clear()  # The checksum then shows which versions are affected.
-                yield record.version, None if record.version.size is None else content
+                yield record, packed
 
     def _scan(self) -> list[_Record]:
         current = disk.signature(self.log)
@@ -160,21 +194,55 @@ class Journal:
             return self._records
         records: list[_Record] = []
         with disk.opened(self.log) as file:
-            while file and current and (line := file.readline(1 << 16)).endswith(b"\n"):
-                try:
-                    fields = orjson.loads(line)
-                    version = Version(*(fields[name] for name in Version._fields))
-                    record = _Record(version, fields["whole"], file.tell(), fields["length"])
-                    if not 0 <= record.length <= current[2] - record.offset:
-                        break
-                except (ValueError, KeyError, TypeError):
-                    break
-                self.name = self.name or fields["file"]
-                records.append(record)
-                file.seek(record.length, os.SEEK_CUR)
+            while file and current and (start := file.tell()) < current[2]:
+                if record := self._next_record(file, current[2]):
+                    records.append(record)
+                    file.seek(record.length, os.SEEK_CUR)
+                    continue
+                # Damage in the middle must not hide the versions after it.
+                file.seek(start + 1)
+                found = file.read().find(_HEADER_START)
+                file.seek(start + 1 + found if found >= 0 else current[2])
         self._records, self._seen, self._newest = records, current, None
         return records
 
+    def _next_record(self, file: BinaryIO, log_size: int) -> _Record | None:
+        try:
+            fields = orjson.loads(file.readline(1 << 16))
+            version = Version(*(fields[name] for name in Version._fields))
+            record = _Record(version, fields["whole"], file.tell(), fields["length"])
+            sound = all(map(isinstance, (*version, fields["file"], record.length), _FIELD_TYPES))
+            if not (sound and 0 < record.length <= log_size - record.offset):
+                return None
+        except (ValueError, KeyError, TypeError):
+            return None
+        self.name = self.name or fields["file"]
+        return record if 0 <= version.time < 1e11 else None
 
-def _identity(content: bytes | bytearray | None) -> tuple[int | None, int]:
+
+_FIELD_TYPES = (int, int | float, str, int | None, int, str, str, int)
+
+
+def identity(content: bytes | bytearray | None) -> tuple[int | None, int]:
+    """A version's size and checksum."""
     return (None, 0) if content is None else (len(content), zlib.crc32(content))
+
+
+def _packed(old: bytes, new: bytes) -> bytes:
+    return zlib.compress(delta.difference(old, new), 1)
+
+
+def _short(text: str) -> str:
+    return text[:_MAX_NOTE].encode(errors="replace").decode()
+
+
+def _worth_keeping(records: list[_Record]) -> set[Version]:
+    """The versions that stay, or nothing if the log is not due for compaction."""
+    changes = records[-1].offset - records[0].offset - records[0].length
+    if changes > MAX_CHANGE_BYTES and len(records) >= 2 * KEEP_LARGE_VERSIONS:
+        return {record.version for record in records[-KEEP_LARGE_VERSIONS:]}
+    if len(records) < COMPACT_AT:
+        return set()
+    since = time.time() - KEEP_DAYS * _DAY
+    by_day = {r.version.time // _DAY: r.version for r in records if r.version.time > since}
+    return {record.version for record in records[-KEEP_VERSIONS:]} | set(by_day.values())

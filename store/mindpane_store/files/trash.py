@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from mindpane_store.files import disk
 from mindpane_store.files.authors import acting_author
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_parse import loads
+
+TRASHED, RESTORED = "moved to the trash", "back from the trash"
 
 
 class Trashed(NamedTuple):
@@ -40,11 +43,17 @@ class Trash:
             folder.guard(place)
             disk.replace_file(place / "entry.json", json.dumps(fields).encode())
             folder.move(path, place / "content")
+            self._record(path, place / "content", author, arrives=False)
         return Trashed(place.name, path, label, now, author, place / "content")
 
     def entries(self) -> list[Trashed]:
         """Newest first."""
         found = []
+        try:
+            self._folder.guard(self._root)
+        except StoreError as problem:
+            self._folder.warn(problem)
+            return []
         for description in self._root.glob("*/entry.json"):
             try:
                 found += self._entry(description)
@@ -61,15 +70,17 @@ class Trash:
         fields = loads(disk.read_bytes(description) or b"", description)
         path = Path(os.path.normpath(self._folder.root / fields["file"]))
         self._folder.relative(path)  # Raises if the entry points out of the folder.
-        when = float(fields["time"])
-        return [
-            Trashed(content.parent.name, path, fields["label"], when, fields["author"], content)
-        ]
+        self._folder.guard(content.parent)
+        label, when, author = str(fields["label"]), float(fields["time"]), str(fields["author"])
+        return [Trashed(content.parent.name, path, label, when, author, content)]
 
     def restore(self, entry: Trashed) -> None:
         with self._folder.lock():
             self._folder.move(entry.kept_at, entry.path)
-            self._remove(entry)
+            author = acting_author.get() or self._folder.author
+            self._record(entry.path, entry.path, author, arrives=True)
+            with suppress(StoreError):  # What is left describes nothing, and is never listed.
+                self._remove(entry)
 
     def purge(self, entry: Trashed) -> None:
         """Destroy the file for good, and its history unless the name is in use again."""
@@ -77,6 +88,15 @@ class Trash:
             self._remove(entry)
             if not os.path.lexists(entry.path):
                 self._folder.journal(entry.path).log.unlink(missing_ok=True)
+
+    def _record(self, path: Path, content_at: Path, author: str, *, arrives: bool) -> None:
+        """Tell the file's history, if it has one, so that the move is not an outside edit."""
+        with suppress(StoreError):
+            journal = self._folder.journal(path)
+            if journal.versions() and not content_at.is_symlink():
+                content = disk.read_bytes(content_at)
+                journal.keep(None if arrives else content)
+                journal.add(content if arrives else None, author, RESTORED if arrives else TRASHED)
 
     def _remove(self, entry: Trashed) -> None:
         import shutil

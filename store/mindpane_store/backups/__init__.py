@@ -1,0 +1,1 @@
+"""Archives of the data folder and the project: making, checking and restoring them."""

@@ -1,0 +1,284 @@
+"""Make, list, check and restore backups."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import filelock
+
+from mindpane_store import known_settings
+from mindpane_store.backups import encryption, names
+from mindpane_store.backups.archive import Manifest, read_archive, write_archive
+from mindpane_store.backups.contents import DATA, DEFAULT_FOLDER, PROJECT, Layout, is_internal
+from mindpane_store.backups.names import Backup
+from mindpane_store.backups.restore import Restore
+from mindpane_store.backups.snapshot import Progress, Snapshot, capture, no_progress, scratch_file
+from mindpane_store.errors import (
+    ConflictError,
+    InvalidValueError,
+    NotFoundError,
+    StoreError,
+    explained,
+)
+from mindpane_store.files import disk
+from mindpane_store.locations import StrPath, absolute
+from mindpane_store.names import user_files
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+BackupList = list[Backup]
+
+
+class Backups:
+    """A backup is named by its path, or by its name in the backups folder or a prefix of that.
+
+    An encrypted one needs `identity`, the file that holds the secret key, or `passphrase`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @property
+    def folder(self) -> Path:
+        named = self._store.settings.value(known_settings.BACKUP_FOLDER).strip()
+        return absolute(self._store.data_dir / os.path.expanduser(named or DEFAULT_FOLDER))
+
+    def list(self) -> BackupList:
+        """Newest first, of all projects."""
+        found = []
+        for entry in user_files(self.folder, (names.PLAIN, ".tgz", ".age")):
+            with suppress(FileNotFoundError):
+                found.append((names.describe(Path(entry.path)), entry.stat().st_mtime_ns))
+        found.sort(key=lambda pair: (pair[0].created_at, pair[1]), reverse=True)
+        return [backup for backup, _ in found]
+
+    def own(self) -> BackupList:
+        """Those made of this data folder, with this project or with none."""
+        series = (self._series(), names.series_of(self._store.data_dir, None))
+        return [backup for backup in self.list() if backup.series in series]
+
+    def create(
+        self,
+        output: StrPath | None = None,
+        *,
+        recipients: Sequence[str] | None = None,
+        passphrase: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Backup:
+        """`recipients` are age public keys; by default those in `backup.recipients`."""
+        if passphrase is not None and (recipients or not passphrase):
+            fix = "Give either public keys, or a passphrase that is not empty."
+            raise InvalidValueError("that cannot encrypt a backup", fix)
+        place = absolute(output) if output else None
+        return self._make(names.MANUAL, datetime.now(UTC), progress, place, recipients, passphrase)
+
+    def safeguard(self, kind: str, progress: Progress = no_progress) -> Backup | None:
+        """A backup before a large change, or None if there is nothing to lose."""
+        return None if self._is_empty() else self._make(kind, datetime.now(UTC), progress)
+
+    def daily(self, now: datetime | None = None) -> Backup | None:
+        """Make today's backup if nobody has, and prune older daily ones. None if it was not due."""
+        store = self._store
+        now = now or store.now()
+        now = now if now.tzinfo else now.astimezone()
+        if not store.settings.value(known_settings.BACKUP_DAILY):
+            return None
+        if self._has_daily(now) or self._is_empty():
+            return None
+        with store.data_folder.lock():
+            claim = filelock.FileLock(store.data_folder.internal / f"daily-{self._series()}.lock")
+            try:
+                with explained("write to the folder", store.data_dir):
+                    claim.acquire(blocking=False)
+            except filelock.Timeout:
+                return None
+        try:
+            if self._has_daily(now):
+                return None
+            made = self._make(names.DAILY, now, no_progress)
+            older = [backup for backup in self._dailies() if backup.path != made.path]
+            for backup in older[store.settings.value(known_settings.BACKUP_KEEP) - 1 :]:
+                with explained("remove", backup.path):
+                    backup.path.unlink(missing_ok=True)
+            return made
+        finally:
+            claim.release()
+
+    def locate(self, file: StrPath) -> Path:
+        if os.path.lexists(path := absolute(file)):
+            return path
+        found = [b.path for b in self.list() if b.path.name.startswith(os.fspath(file))]
+        if len(found) == 1:
+            return found[0]
+        cause = f"starts the names of {len(found)} backups" if found else "there is no such backup"
+        raise NotFoundError(cause, "See `mindpane backup list`.", Path(file))
+
+    def protection(self, file: StrPath) -> str | None:
+        """What it takes to open the backup: "key", "passphrase" or None."""
+        with disk.opened(self.locate(file)) as source:
+            return encryption.protection(source) if source else None
+
+    def verify(
+        self,
+        file: StrPath,
+        *,
+        identity: StrPath | None = None,
+        passphrase: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Manifest:
+        """Check every file against the manifest. Raises if anything is amiss."""
+        return self._read(self.locate(file), Snapshot(None), identity, passphrase, progress)
+
+    def read(self, file: StrPath, path: Path) -> bytes | None:
+        """What an unencrypted backup holds for one state file; None if it has no such file."""
+        folder = self._store.folder_of(path)
+        name = f"{DATA if folder is self._store.data_folder else PROJECT}/{folder.relative(path)}"
+        with scratch_file(self._store.data_folder.internal) as spool:
+            self._read(self.locate(file), snapshot := Snapshot(spool), None, None, no_progress)
+            return b"".join(snapshot.chunks(name)) if name in snapshot.files else None
+
+    @contextmanager
+    def prepare(
+        self,
+        file: StrPath,
+        *,
+        to: StrPath | None = None,
+        with_project: bool | None = None,
+        identity: StrPath | None = None,
+        passphrase: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Iterator[Restore]:
+        """Check a backup and work out what restoring it would change. It changes nothing.
+
+        `to` is an empty folder that gets the data, with the project's files in its `.polpo/`.
+        """
+        path, target = self.locate(file), self._store
+        if to is not None:
+            target = type(target)(to, to, author=target.author, on_warning=target.on_warning)
+            with explained("list the folder", target.data_dir), suppress(FileNotFoundError):
+                if os.listdir(target.data_dir):
+                    fix = "Name a new folder, or restore over this one with --data-dir."
+                    raise ConflictError("is not empty", fix, target.data_dir)
+            with_project = with_project is not False
+        with scratch_file(target.data_folder.internal) as spool:
+            snapshot = Snapshot(spool)
+            manifest = self._read(path, snapshot, identity, passphrase, progress)
+            yield Restore(target, path, manifest, snapshot, with_project)
+
+    def restore(
+        self,
+        file: StrPath,
+        *,
+        to: StrPath | None = None,
+        with_project: bool | None = None,
+        identity: StrPath | None = None,
+        passphrase: str | None = None,
+    ) -> Backup | None:
+        """`prepare` and `apply` in one. Returns the backup of the state that it replaced."""
+        with self.prepare(
+            file, to=to, with_project=with_project, identity=identity, passphrase=passphrase
+        ) as restore:
+            return restore.apply()
+
+    def _read(
+        self,
+        path: Path,
+        snapshot: Snapshot,
+        identity: StrPath | None,
+        passphrase: str | None,
+        progress: Progress,
+    ) -> Manifest:
+        with ExitStack() as files:
+            source: IO[bytes] | None = files.enter_context(disk.opened(path))
+            if source is None:
+                raise NotFoundError("there is no such backup", "See `mindpane backup list`.", path)
+            if encryption.protection(source):
+                plain = files.enter_context(scratch_file(self._store.data_folder.internal))
+                encryption.decrypt(source, plain, identity, passphrase, path)
+                source = plain
+            return read_archive(source, path, snapshot, progress)
+
+    def _make(
+        self,
+        kind: str,
+        when: datetime,
+        progress: Progress,
+        output: Path | None = None,
+        recipients: Sequence[str] | None = None,
+        passphrase: str | None = None,
+    ) -> Backup:
+        store, project = self._store, self._project()
+        if recipients is None and passphrase is None:
+            recipients = store.settings.value(known_settings.BACKUP_RECIPIENTS)
+        keys = encryption.parse_recipients(recipients) if recipients else []
+        encrypts = bool(keys or passphrase)
+        named = output if output and not os.path.isdir(output) else None
+        folder = named.parent if named else output or self.folder
+        if named and os.path.lexists(named):
+            raise ConflictError("already exists", "Name another file, or delete it.", named)
+        if folder.is_relative_to(store.data_dir):
+            with store.data_folder.lock():
+                pass  # It refuses a folder that has a newer format.
+        with explained("write the backup", named or folder), ExitStack() as files:
+            snapshot = Snapshot(files.enter_context(scratch_file(store.data_folder.internal)))
+            capture(Layout(store, [self.folder]), snapshot, _third(0, progress))
+            for problem in snapshot.skipped.values():
+                cause = f"is not in the backup: {problem.cause}"
+                store.warn(StoreError(cause, problem.fix, problem.path))
+            sums = {name: copy.sha256 for name, copy in snapshot.files.items()}
+            origin = os.path.realpath(project) if project else None
+            manifest = Manifest(when, str(store.data_dir), origin, sums, sorted(snapshot.skipped))
+            disk.make_dirs(folder)
+            temporary = folder / f".backup.{os.urandom(4).hex()}{disk.TEMPORARY_SUFFIX}"
+            files.callback(temporary.unlink, missing_ok=True)
+            file = files.enter_context(open(temporary, "x+b", opener=_private))
+            plain = (
+                files.enter_context(scratch_file(store.data_folder.internal)) if encrypts else file
+            )
+            write_archive(plain, snapshot, manifest, _third(1, progress))
+            read_archive(plain, named or folder, Snapshot(None), _third(2, progress))
+            if encrypts:
+                encryption.encrypt(plain, file, keys, passphrase, named or folder)
+            file.flush()
+            os.fsync(file.fileno())
+            ending = names.ENCRYPTED if encrypts else names.PLAIN
+            path = named or names.free_name(folder, when, kind, project, self._series(), ending)
+            os.replace(temporary, path)
+            disk.sync_dir(folder)
+            return names.describe(path)._replace(encrypted=encrypts)
+
+    def _project(self) -> Path | None:
+        """None if the project has no state, so that such projects share one series."""
+        store = self._store
+        has_state = PROJECT in Layout(store).folders and os.path.isdir(store.project_folder.root)
+        return store.project_dir if has_state else None
+
+    def _series(self) -> str:
+        return names.series_of(self._store.data_dir, self._project())
+
+    def _dailies(self) -> BackupList:
+        series = self._series()
+        return [b for b in self.list() if (b.kind, b.series) == (names.DAILY, series)]
+
+    def _has_daily(self, now: datetime) -> bool:
+        return any(
+            b.created_at.astimezone(now.tzinfo).date() == now.date() for b in self._dailies()
+        )
+
+    def _is_empty(self) -> bool:
+        return all(map(is_internal, Layout(self._store, [self.folder]).files({})))
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _third(index: int, progress: Progress) -> Progress:
+    """Copying, packing and reading back each fill a third of one bar."""
+    return lambda done, total: progress(100 * index + 100 * done // max(total, 1), 300)

@@ -1,0 +1,106 @@
+"""Which files belong in a backup, and what they are called there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mindpane_store import locations
+from mindpane_store.backups.names import is_backup_name
+from mindpane_store.errors import StoreError, explained
+from mindpane_store.files import disk
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.transaction import BACKWARD, FORWARD
+from mindpane_store.locations import INTERNAL
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+DATA, PROJECT = "data", "project"
+DEFAULT_FOLDER = "backups"
+_OF_THIS_MOMENT = ("lock", ".gitignore", FORWARD, BACKWARD)
+
+
+def is_internal(name: str) -> bool:
+    return name.split("/")[1] == INTERNAL
+
+
+def is_carried(name: str) -> bool:
+    """False for locks, temporary files, other backups and git's own files."""
+    _, *steps = name.split("/")
+    last = steps[-1]
+    if last.endswith(disk.TEMPORARY_SUFFIX) or is_backup_name(last):
+        return False
+    if any(step.casefold() == ".git" for step in steps):
+        return False
+    return steps[0] != INTERNAL or not (last in _OF_THIS_MOMENT or last.endswith(".lock"))
+
+
+class Layout:
+    """A file's name in an archive is `data/` or `project/`, then its place in that folder."""
+
+    def __init__(self, store: Store, left_out: Iterable[Path] = ()) -> None:
+        self.folders = {DATA: store.data_folder}
+        if os.path.realpath(store.project_folder.root) != os.path.realpath(store.data_dir):
+            self.folders[PROJECT] = store.project_folder
+        others = [
+            *left_out,
+            *(folder.root for folder in self.folders.values()),
+            store.data_dir / DEFAULT_FOLDER,
+            locations.user_cache_dir(),
+            locations.user_state_dir(),
+        ]
+        self._left_out = set(map(os.path.realpath, others))
+
+    def place(self, name: str) -> tuple[Folder, Path]:
+        part, _, relative = name.partition("/")
+        return self.folders[part], self.folders[part].root / relative
+
+    def files(self, skipped: dict[str, StoreError]) -> dict[str, str]:
+        """Paths by name. What cannot be listed, or is not trusted, goes into `skipped`."""
+        return {name: entry.path for name, entry in self.entries(skipped) if _wanted(name, entry)}
+
+    def entries(self, skipped: dict[str, StoreError]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """All but folders, whether or not a backup carries them. Links are followed."""
+        for part, folder in self.folders.items():
+            if os.path.isdir(folder.root):
+                yield from self._walk(folder, folder.root, part, skipped, ())
+
+    def _walk(
+        self,
+        folder: Folder,
+        directory: Path,
+        prefix: str,
+        skipped: dict[str, StoreError],
+        above: tuple[str, ...],
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        real = os.path.realpath(directory)
+        leads_back = any(Path(parent).is_relative_to(real) for parent in above)
+        if above and (real in self._left_out or leads_back or directory.name == ".git"):
+            return
+        try:
+            folder.guard(directory)
+            with explained("list the folder", directory), os.scandir(directory) as listing:
+                entries = list(listing)
+        except StoreError as problem:
+            skipped[prefix] = problem
+            return
+        for entry in entries:
+            name = f"{prefix}/{entry.name}"
+            try:
+                if entry.is_symlink():
+                    folder.guard(Path(entry.path))
+            except StoreError as problem:
+                skipped[name] = problem
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                yield from self._walk(folder, Path(entry.path), name, skipped, (*above, real))
+            else:
+                yield name, entry
+
+
+def _wanted(name: str, entry: os.DirEntry[str]) -> bool:
+    is_file = os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+    return is_file and is_carried(name)

@@ -1,0 +1,147 @@
+"""Bring the folders back to what a checked archive holds."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from mindpane_store.backups import names
+from mindpane_store.backups.archive import Manifest
+from mindpane_store.backups.contents import DATA, PROJECT, Layout, is_carried, is_internal
+from mindpane_store.backups.snapshot import Progress, Snapshot, no_progress
+from mindpane_store.errors import ReadOnlyError
+from mindpane_store.files import disk
+from mindpane_store.files.folder import FORMAT_VERSION
+from mindpane_store.files.transaction import Write, apply_all, finish_interrupted
+from mindpane_store.history.undo import RESTORE_NOTE
+from mindpane_store.kinds import STATE_ENDINGS
+from mindpane_store.migrations.markers import APPLIED, FORMAT, set_aside_broken_format
+from mindpane_store.names import is_user_file
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+ADD, REPLACE, REMOVE = "add", "replace", "remove"
+# These describe the user's files, so they go back in time with them. All else under
+# `.internal/` (history, trash, what has already run) is only ever added to.
+_FOLLOW_THE_FILES = (FORMAT, APPLIED, "formation")
+
+
+class Difference(NamedTuple):
+    action: str
+    path: Path
+
+
+class Restore:
+    """A restore that is ready: `changes` is what it would do. Nothing happens until `apply`.
+
+    `other_project` is the project whose `.polpo/` is in the archive and is being left out.
+    """
+
+    def __init__(
+        self,
+        target: Store,
+        source: Path,
+        manifest: Manifest,
+        snapshot: Snapshot,
+        with_project: bool | None,
+    ) -> None:
+        self._store, self._snapshot = target, snapshot
+        self.source, self.manifest = source, manifest
+        self._layout = Layout(target, [target.backups.folder])
+        self.choose_project(with_project)
+
+    def choose_project(self, with_project: bool | None) -> None:
+        """True and False decide; None restores `.polpo/` only to the project that it came from."""
+        origin, here = self.manifest.project, os.path.realpath(self._store.project_dir)
+        wanted = origin == here if with_project is None else with_project
+        restores_project = origin and wanted and PROJECT in self._layout.folders
+        self._parts = (DATA, PROJECT) if restores_project else (DATA,)
+        self.other_project = None if restores_project or origin == here else origin
+        self._refuse_newer_format()
+        self.changes = [
+            Difference(action, self._layout.place(name)[1])
+            for name, action in self._actions().items()
+            if not is_internal(name)
+        ]
+
+    def apply(self, progress: Progress = no_progress) -> names.Backup | None:
+        """All of it or none. Returns the backup of the state before, unless that was empty."""
+        store, folders = self._store, [self._layout.folders[part] for part in self._parts]
+        for folder in folders:
+            set_aside_broken_format(folder)
+            with folder.lock():
+                pass  # A folder that cannot be written is refused before the long work.
+        finish_interrupted(store.data_folder)
+        if not self._actions():
+            return None
+        before = store.backups.safeguard(names.BEFORE_RESTORE, progress)
+        with ExitStack() as locks:
+            for folder in folders:
+                locks.enter_context(folder.lock())
+            writes = [self._write(name, action) for name, action in self._actions().items()]
+            apply_all(store.data_folder, writes, f"{RESTORE_NOTE}: {self.source.name}")
+        return before
+
+    def _write(self, name: str, action: str) -> Write:
+        if action == REMOVE:
+            return Write(*self._layout.place(name), None)
+        copy, chunks = self._snapshot.files[name], partial(self._snapshot.chunks, name)
+        return Write(*self._layout.place(name), chunks, copy.mode | 0o400, copy.modified)
+
+    def _actions(self) -> dict[str, str]:
+        actions, targets = {}, set()
+        wanted = {n: c for n, c in self._snapshot.files.items() if self._covers(n)}
+        for name, copy in wanted.items():
+            folder, path = self._layout.place(name)
+            folder.guard(path)
+            # Two names may be links to one file, which must be replaced only once.
+            if (target := os.path.realpath(path)) in targets:
+                continue
+            targets.add(target)
+            if not os.path.exists(path):
+                actions[name] = ADD
+            elif _is_replaceable(name) and not _holds(path, copy.size, copy.sha256):
+                actions[name] = REPLACE
+        for name in sorted(self._layout.files({}).keys() - wanted.keys()):
+            if self._covers(name) and self._is_removable(name, targets):
+                actions[name] = REMOVE
+        return actions
+
+    def _covers(self, name: str) -> bool:
+        return name.partition("/")[0] in self._parts and is_carried(name)
+
+    def _is_removable(self, name: str, targets: set[str]) -> bool:
+        """Only state files go, and none that lies beyond a link or that the backup had to skip."""
+        folder, path = self._layout.place(name)
+        return (
+            _is_replaceable(name)
+            and is_user_file(path.name, STATE_ENDINGS)
+            and Path(os.path.realpath(path.parent)).is_relative_to(os.path.realpath(folder.root))
+            and os.path.realpath(path) not in targets
+            and not any(f"{name}/".startswith(f"{gap}/") for gap in self.manifest.skipped)
+        )
+
+    def _refuse_newer_format(self) -> None:
+        for name in (f"{part}/.internal/{FORMAT}" for part in self._parts):
+            with suppress(KeyError, ValueError, TypeError):
+                version = json.loads(b"".join(self._snapshot.chunks(name)))["version"]
+                if version > FORMAT_VERSION:
+                    cause = f"holds format {version}; this mindpane writes {FORMAT_VERSION}"
+                    raise ReadOnlyError(cause, "Upgrade to restore it.", self.source)
+
+
+def _is_replaceable(name: str) -> bool:
+    return not is_internal(name) or name.split("/")[2].startswith(_FOLLOW_THE_FILES)
+
+
+def _holds(path: Path, size: int, sha256: str) -> bool:
+    with disk.opened(path) as file:
+        if file is None or os.fstat(file.fileno()).st_size != size:
+            return False
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[arg-type]

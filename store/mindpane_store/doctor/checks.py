@@ -1,0 +1,230 @@
+"""Look at every file and say what is wrong. Looking changes nothing."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mindpane_store.backups.contents import Layout, is_internal
+from mindpane_store.backups.snapshot import Progress, no_progress
+from mindpane_store.doctor import repairs
+from mindpane_store.doctor.readers import bad_lines, first_problem, is_session
+from mindpane_store.errors import BrokenFileError, StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.encoding import decode_text
+from mindpane_store.files.folder import FORMAT_VERSION, Folder
+from mindpane_store.files.json_parse import loads
+from mindpane_store.files.transaction import finish_interrupted, interrupted_plan
+from mindpane_store.kinds import DATA_FOLDERS, PROJECT_FOLDERS, STATE_ENDINGS
+from mindpane_store.limits import MEBIBYTE
+from mindpane_store.migrations.markers import FORMAT, applied_steps, set_aside_broken_format
+from mindpane_store.names import is_user_file, user_files
+from mindpane_store.secrets import masked, redact
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+LARGE_MARKDOWN, LARGE_JSON, LARGE_SESSION = 1 * MEBIBYTE, 8 * MEBIBYTE, 32 * MEBIBYTE
+_TEMPORARY = (disk.TEMPORARY_SUFFIX, ".tmp")
+_SAVE_SECONDS = 0.3  # A temporary file that lies still for this long is not part of a save.
+_BACKUP_SECONDS = 3600
+_BY_HAND = "Correct it in an editor."
+_SKILL = "skill.md"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`repair`, where there is one, carries out the fix and says what it did."""
+
+    path: Path
+    problem: str
+    fix: str
+    line: int | None = None
+    column: int | None = None
+    repair: Callable[[], str] | None = field(default=None, compare=False, repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("problem", "fix", "line", "column")}
+        return {"path": str(self.path), **fields, "fixable": self.repair is not None}
+
+
+def examine(store: Store, progress: Progress = no_progress) -> list[Finding]:
+    """In the order in which to repair them."""
+    layout = Layout(store)
+    unreadable: dict[str, StoreError] = {}
+    entries = sorted(layout.entries(unreadable), key=lambda pair: pair[0])
+    findings = [f for folder in layout.folders.values() for f in _check_format(folder)]
+    findings += _check_interrupted(store)
+    findings += (_from_error(layout.place(name)[1], why) for name, why in unreadable.items())
+    temporary = []
+    for done, (name, _) in enumerate(entries):
+        progress(done, len(entries))
+        folder, path = layout.place(name)
+        if _is_temporary(name):
+            temporary.append((folder, path))
+        elif _is_state(name) or name.endswith("/.env"):
+            findings += _check_file(store, folder, path)
+    findings += _check_folders_in_the_way(store)
+    if not interrupted_plan(store.data_folder):
+        findings += _check_temporary(temporary)
+    return findings + list(_check_backups(store))
+
+
+def repair_all(findings: list[Finding]) -> Iterator[tuple[Finding, str | StoreError]]:
+    """Each finding that has a repair, with what was done or why that failed."""
+    for finding in findings:
+        try:
+            if finding.repair:
+                yield finding, finding.repair()
+        except StoreError as error:
+            yield finding, error
+
+
+def _automatic(action: str) -> str:
+    return f"`mindpane doctor --fix` will {action}."
+
+
+def _from_error(path: Path, error: StoreError) -> Finding:
+    return Finding(error.path or path, error.cause, error.fix)
+
+
+def _is_temporary(name: str) -> bool:
+    own = name.endswith(disk.TEMPORARY_SUFFIX)
+    return own or (name.lower().endswith(_TEMPORARY) and _is_in_state_folder(name))
+
+
+def _is_in_state_folder(name: str) -> bool:
+    part, *folders, _ = name.split("/")
+    known = DATA_FOLDERS if part == "data" else PROJECT_FOLDERS
+    return not folders or "/".join(folders) in known
+
+
+def _is_state(name: str) -> bool:
+    last = name.rpartition("/")[2]
+    is_read = _is_in_state_folder(name) or (last.lower() == _SKILL and not is_internal(name))
+    return is_read and is_user_file(last, STATE_ENDINGS)
+
+
+def _check_format(folder: Folder) -> Iterator[Finding]:
+    def reset() -> str:
+        set_aside_broken_format(folder)
+        return "The marker is set aside, and the folder can be written to again."
+
+    marker = folder.internal / FORMAT
+    try:
+        if (version := folder.format_version()) > FORMAT_VERSION:
+            problem = f"the folder has format {version}, and this mindpane writes {FORMAT_VERSION}"
+            yield Finding(marker, problem, "Upgrade mindpane. Until then it only reads here.")
+    except StoreError as error:
+        yield Finding(marker, error.cause, _automatic("set it aside"), repair=reset)
+    try:
+        applied_steps(folder)
+    except StoreError as error:
+        yield Finding(error.path or folder.root, error.cause, "Restore it from a backup.")
+
+
+def _check_interrupted(store: Store) -> Iterator[Finding]:
+    def finish() -> str:
+        finish_interrupted(store.data_folder)
+        return "The files are whole again."
+
+    if plan := interrupted_plan(store.data_folder):
+        problem = "a restore or migration was interrupted, so some files are old and some new"
+        yield Finding(plan, problem, _automatic("finish it"), repair=finish)
+
+
+def _check_folders_in_the_way(store: Store) -> Iterator[Finding]:
+    for folder in (store.data_folder, store.project_folder):
+        for path in folder.root.glob("*/"):
+            if is_user_file(path.name, STATE_ENDINGS) and os.path.isdir(path):
+                yield Finding(path, "is a folder, where a file belongs", "Move it out of the way.")
+
+
+def _check_file(store: Store, folder: Folder, path: Path) -> Iterator[Finding]:
+    try:
+        data = folder.read(path)
+    except StoreError as error:
+        yield _from_error(path, error)
+        return
+    if data is None:
+        if path.is_symlink():
+            problem = f"links to {os.readlink(path)}, which does not exist"
+            yield Finding(path, problem, "Bring that file back, or remove the link.")
+        return
+    if error_in_content := first_problem(store, path, data):
+        yield _broken(store, path, data, error_in_content)
+    session, is_text = is_session(store, path), path.suffix.lower() == ".md"
+    if not session and not is_text and _others_can_read(path) and _holds_secrets(data):
+        yield _exposed(path, "holds secrets")
+    if len(data) > (LARGE_SESSION if session else LARGE_MARKDOWN if is_text else LARGE_JSON):
+        fix = "Carry on in a new session." if session else "Move out what is no longer needed."
+        yield Finding(path, f"is unusually large ({len(data) / MEBIBYTE:.1f} MiB)", fix)
+
+
+def _broken(store: Store, path: Path, data: bytes, error: StoreError) -> Finding:
+    if not isinstance(error, BrokenFileError):
+        return Finding(path, error.cause, f"{_BY_HAND} {error.fix}".removesuffix(f" {_BY_HAND}"))
+    problem, place = error.cause, (error.line, error.column)
+    if path.suffix.lower() == ".jsonl" and (more := len(bad_lines(path, data)) - 1):
+        problem += f" (and {more} more)"
+    if remedy := repairs.remedy_for(store, path, data):
+        fix = _automatic(f"{remedy.action}, and keep the broken original")
+        return Finding(path, problem, fix, *place, partial(repairs.repair, store, path))
+    return Finding(path, problem, _BY_HAND, *place)
+
+
+def _others_can_read(path: Path) -> bool:
+    try:
+        return bool(path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH))
+    except OSError:
+        return False
+
+
+def _holds_secrets(data: bytes) -> bool:
+    try:
+        value = loads(data)
+        return bool(masked(value) != value)
+    except (StoreError, RecursionError):
+        return redact(text := decode_text(data)) != text
+
+
+def _exposed(path: Path, what: str) -> Finding:
+    problem = f"{what}, and its mode lets other users read it"
+    fix = _automatic("make it private, as `chmod go-rwx` does")
+    return Finding(path, problem, fix, repair=partial(repairs.make_private, path))
+
+
+def _check_temporary(files: list[tuple[Folder, Path]]) -> Iterator[Finding]:
+    before = {path: found for _, path in files if (found := disk.signature(path))}
+    if any(time.time() - found[1] / 1e9 < _SAVE_SECONDS for found in before.values()):
+        time.sleep(_SAVE_SECONDS)
+    for folder, path in files:
+        if path in before and before[path] == disk.signature(path):
+            yield _stray(folder, path)
+
+
+def _stray(folder: Folder, path: Path) -> Finding:
+    problem = "is a stray temporary file, left by a save that did not finish"
+    move = partial(repairs.move_away, folder, path)
+    return Finding(path, problem, _automatic("move it to .internal/broken/"), repair=move)
+
+
+def _check_backups(store: Store) -> Iterator[Finding]:
+    quiet = type(store)(store.data_dir, store.project_dir, on_warning=lambda problem: None)
+    folder = quiet.backups.folder
+    try:
+        for entry in user_files(folder, (".tar.gz",)):
+            if _others_can_read(Path(entry.path)):
+                yield _exposed(Path(entry.path), "is a backup that is not encrypted")
+    except StoreError as error:
+        yield _from_error(folder, error)
+    for path in folder.glob(f".backup.*{disk.TEMPORARY_SUFFIX}"):
+        if (found := disk.signature(path)) and time.time() - found[0] / 1e9 > _BACKUP_SECONDS:
+            problem = "is a stray temporary file, left by a backup that did not finish"
+            yield Finding(path, problem, "Delete it: it is an incomplete copy.")

@@ -1,0 +1,1 @@
+"""Versions of files, undo and the trash, across both folders."""

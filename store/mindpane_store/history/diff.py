@@ -1,0 +1,96 @@
+"""The difference between two versions, for people to read."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.encoding import decode_text, split_lines
+from mindpane_store.files.json_parse import loads
+from mindpane_store.secrets import MASK, is_secret_name, masked, redact
+
+_CONTEXT = 3
+_MOST_COMPARED_LINES = 20_000  # The matcher is quadratic at worst.
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_FIELD = re.compile(rf"({_STRING.pattern})\s*(?::\s*({_STRING.pattern}))?")
+_SECRET_MAP = re.compile(r'(?i)"(?:env|headers)"\s*:?\s*\{((?:"(?:[^"\\\n]|\\.)*+"|[^}])*+)')
+
+
+def unified(old: bytes | None, new: bytes | None, *, hide_secrets: bool = False) -> str:
+    """Hunks in the unified format. Lines are compared first, so a changed secret still shows."""
+    before, after = (split_lines(decode_text(data or b"")) for data in (old, new))
+    shown = _masker(old, new) if hide_secrets else str
+    return "".join(shown(line.removesuffix("\n")) + "\n" for line in _hunks(before, after))
+
+
+def without_secrets(data: bytes) -> str:
+    return "".join(map(_masker(data), split_lines(decode_text(data))))
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    shortest = min(len(old), len(new))
+    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
+    tail = next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
+    head, tail = max(0, head - _CONTEXT), max(0, tail - _CONTEXT)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    for group in _groups(old, new):
+        (_, start, _, begin, _), (_, _, stop, _, end) = group[0], group[-1]
+        yield f"@@ -{_span(head + start, stop - start)} +{_span(head + begin, end - begin)} @@"
+        for tag, start, stop, begin, end in group:
+            yield from ((" " if tag == "equal" else "-") + line for line in old[start:stop])
+            yield from ("+" + line for line in new[begin:end] if tag != "equal")
+
+
+def _groups(old: list[str], new: list[str]) -> list[list[tuple[Any, int, int, int, int]]]:
+    if min(len(old), len(new)) > _MOST_COMPARED_LINES:
+        return [[("replace", 0, len(old), 0, len(new))]]
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 1000)
+    return [list(group) for group in matcher.get_grouped_opcodes(_CONTEXT)]
+
+
+def _span(start: int, length: int) -> str:
+    return f"{start + bool(length)},{length}"
+
+
+def _masker(*versions: bytes | None) -> Callable[[str], str]:
+    secrets = {secret for data in versions if data for secret in _secrets_in(data)}
+
+    def hide(match: re.Match[str]) -> str:
+        return f'"{MASK}"' if _text_of(match[0]) in secrets else match[0]
+
+    return lambda line: redact(_STRING.sub(hide, line), MASK)
+
+
+def _secrets_in(data: bytes) -> Iterator[str]:
+    try:
+        value = loads(data)
+        yield from _hidden(value, masked(value))
+    except (StoreError, RecursionError):
+        # A broken file has no structure to go by, so go by the names before the values.
+        text = decode_text(data)
+        for name, value in _FIELD.findall(text):
+            if value and is_secret_name(_text_of(name)):
+                yield _text_of(value)
+        for body in _SECRET_MAP.findall(text):
+            yield from (_text_of(value) for _, value in _FIELD.findall(body) if value)
+
+
+def _hidden(value: Any, shown: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value, shown = list(value.values()), list(shown.values())
+    if isinstance(value, list):
+        for pair in zip(value, shown, strict=True):
+            yield from _hidden(*pair)
+    elif shown == MASK:
+        yield str(value)
+
+
+def _text_of(quoted: str) -> str:
+    try:
+        return str(json.loads(quoted, strict=False))
+    except ValueError:
+        return quoted.strip('"')

@@ -1,0 +1,47 @@
+"""The history logs of both folders."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.journal import Journal
+from mindpane_store.names import user_files
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+
+class Log(NamedTuple):
+    modified: float
+    folder: Folder
+    journal: Journal
+
+    def path(self) -> Path | None:
+        """The file that it is about. A clone can supply a log, so its claim is checked."""
+        try:
+            if not self.journal.versions() or ".." in self.journal.name.split("/"):
+                return None
+            path = self.folder.root / self.journal.name
+            return path if f"{self.folder.key_for(path)}.log" == self.journal.log.name else None
+        except ValueError:
+            return None
+        except StoreError as problem:
+            self.folder.warn(problem)
+            return None
+
+
+def logs(store: Store) -> list[Log]:
+    """Most recently written first. None is read yet."""
+    found = []
+    for folder in {f.root: f for f in (store.data_folder, store.project_folder)}.values():
+        directory = folder.internal / "history"
+        try:
+            folder.guard(directory)
+            for entry in user_files(directory, (".log",)):
+                found.append(Log(entry.stat().st_mtime, folder, Journal(Path(entry.path))))
+        except StoreError as problem:
+            folder.warn(problem)
+    return sorted(found, key=lambda log: log.modified, reverse=True)

@@ -1,0 +1,1 @@
+"""Named, ordered changes to the shape of the files."""

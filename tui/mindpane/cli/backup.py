@@ -1,0 +1,166 @@
+"""`backup`: create, list, verify and restore."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from mindpane.cli.base import fail, global_option, group, note, open_store, say, say_json, show
+from mindpane.cli.history import confirm
+from mindpane.safety_words import local_time, size_text
+from mindpane_store import Store
+
+if TYPE_CHECKING:
+    from mindpane_store.backups.snapshot import Progress
+
+PASSPHRASE_VARIABLE = "MINDPANE_BACKUP_PASSPHRASE"
+
+_identity = click.option(
+    "--identity", "-i", type=click.Path(), help="The file that holds the secret key."
+)
+
+
+@group()
+def backup() -> None:
+    """Archives of the data folder and the project's .polpo/.
+
+    A passphrase is asked for on the terminal, or read from MINDPANE_BACKUP_PASSPHRASE or from
+    standard input.
+    """
+
+
+def _passphrase(*, new: bool = False) -> str:
+    if given := os.environ.get(PASSPHRASE_VARIABLE):
+        return given
+    if sys.stdin.isatty():
+        return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))
+    if line := sys.stdin.readline().rstrip("\r\n"):
+        return line
+    fail(f"a passphrase is needed. Set {PASSPHRASE_VARIABLE}, or give it on standard input.")
+
+
+def _passphrase_for(store: Store, file: str) -> str | None:
+    return _passphrase() if store.backups.protection(file) == "passphrase" else None
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[Progress]:
+    shown = ""
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown
+        line = f"{label} {100 * done // max(total, 1):3}%"
+        if line != shown and sys.stderr.isatty():
+            click.echo(f"\r{(shown := line)}", err=True, nl=False)
+
+    try:
+        yield report
+    finally:
+        if shown:
+            click.echo(f"\r{' ' * len(shown)}\r", err=True, nl=False)
+
+
+@backup.command()
+@click.option("--output", "-o", type=click.Path(), help="A new file, or a folder to put it in.")
+@click.option("--recipient", "-r", multiple=True, metavar="KEY", help="Encrypt to a public key.")
+@click.option("--passphrase", "by_passphrase", is_flag=True, help="Encrypt with a passphrase.")
+def create(output: str | None, recipient: tuple[str, ...], by_passphrase: bool) -> None:
+    """Make a backup, and print its path. It is read back and checked before it gets its name."""
+    if recipient and by_passphrase:
+        raise click.UsageError("Give --recipient or --passphrase, not both.")
+    passphrase = _passphrase(new=True) if by_passphrase else None
+    with _progress("Backing up") as progress:
+        made = open_store().backups.create(
+            output, recipients=recipient or None, passphrase=passphrase, progress=progress
+        )
+    if global_option("json"):
+        say_json(made._asdict())
+    else:
+        say(str(made.path))
+
+
+@backup.command("list")
+def list_backups() -> None:
+    """List the backups in the backups folder, newest first."""
+    backups = open_store().backups.list()
+    rows = [
+        (local_time(b.created_at.timestamp()), b.kind, b.project, size_text(b.size), b.path)
+        for b in backups
+    ]
+    show([b._asdict() for b in backups], rows, ("time", "kind", "project", "size", "file"))
+    if not backups:
+        note("There is no backup yet. Make one with `mindpane backup create`.")
+
+
+@backup.command()
+@click.argument("file", type=click.Path())
+@_identity
+def verify(file: str, identity: str | None) -> None:
+    """Check every file in a backup against its checksum. Exits 1 if it is damaged."""
+    store = open_store()
+    passphrase = _passphrase_for(store, file)
+    with _progress("Checking") as progress:
+        manifest = store.backups.verify(
+            file, identity=identity, passphrase=passphrase, progress=progress
+        )
+    if global_option("json"):
+        say_json({"ok": True, "path": store.backups.locate(file), **manifest._asdict()})
+    else:
+        say(f"OK: all {len(manifest.files)} files match their checksums.")
+    for name in manifest.skipped:
+        note(f"warning: {name} could not be read when this backup was made")
+
+
+@backup.command()
+@click.argument("file", type=click.Path())
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@click.option("--to", type=click.Path(), help="Restore into this new or empty folder instead.")
+@click.option(
+    "--with-project/--without-project",
+    default=None,
+    help="Whether to restore .polpo/. By default, only to the project that it came from.",
+)
+@_identity
+def restore(
+    file: str,
+    yes: bool,
+    dry_run: bool,
+    to: str | None,
+    with_project: bool | None,
+    identity: str | None,
+) -> None:
+    """Bring the files back to how they were in a backup.
+
+    It checks the whole archive, shows what will change, and backs up the present state. Then
+    every file changes, or none does. State files that the backup lacks are removed.
+    """
+    store = open_store()
+    passphrase = _passphrase_for(store, file)
+    with store.backups.prepare(
+        file, to=to, with_project=with_project, identity=identity, passphrase=passphrase
+    ) as plan:
+        show([change._asdict() for change in plan.changes], plan.changes)
+        if plan.other_project and with_project is None:
+            note(
+                f"The backup's .polpo/ belongs to {plan.other_project}, and is left out. "
+                f"To put it in {store.project_dir}, add --with-project."
+            )
+        counts = Counter(change.action for change in plan.changes)
+        summary = ", ".join(f"{count} to {action}" for action, count in counts.items())
+        if dry_run:
+            note(f"Files: {summary or 'none to change'}. Nothing was changed.")
+            return
+        if summary:
+            confirm(f"Files: {summary}. Restore?", yes)
+        with _progress("Backing up the present state") as progress:
+            before = plan.apply(progress)
+    note("Restored." if summary else "The files already match the backup.")
+    if before:
+        note(f"The state before is in {before.path}")

@@ -1,0 +1,74 @@
+"""`doctor` and `migrate`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from mindpane.cli.base import command, fail, global_option, note, open_store, say, say_json, show
+from mindpane_store import Store, StoreError
+
+
+@command()
+@click.option("--fix", is_flag=True, help="Repair what can be repaired, keeping the originals.")
+def doctor(fix: bool) -> None:
+    """Find broken files, stray temporary files, exposed secrets and unusually large files.
+
+    Exits 1 if there is a problem; with --fix, if one remains.
+    """
+    store = open_store()
+    findings = store.health()
+    if fix:
+        from mindpane_store.doctor.checks import repair_all
+
+        for finding, outcome in repair_all(findings):
+            failed = isinstance(outcome, StoreError)
+            note(f"not fixed: {outcome}" if failed else f"fixed {finding.path}: {outcome}")
+        findings = store.health()
+    if global_option("json"):
+        say_json([finding.as_json() for finding in findings])
+    elif findings:
+        say("\n".join(f"{f.path}: {f.problem}\n    {f.fix}" for f in findings))
+    else:
+        say("No problems found.")
+    if findings:
+        note(f"mindpane: found {len(findings)} problem{'s' * (len(findings) > 1)}.")
+        sys.exit(1)
+
+
+@command()
+@click.option(
+    "--steps",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Run this Python file, and pass the store's migrations to its `register` function.",
+)
+@click.option("--dry-run", is_flag=True, help="Only show what is pending.")
+def migrate(steps: str | None, dry_run: bool) -> None:
+    """Apply pending migration steps, and show each folder's format version.
+
+    A backup is made first. A step changes all of its files or none, and a run that was
+    interrupted carries on where it stopped.
+    """
+    store = open_store()
+    if steps:
+        _register(store, steps)
+    for name in () if dry_run else store.migrations.run():
+        note(f"Applied {name}.")
+    folders = store.migrations.status()
+    rows = [
+        (f.folder, f.format, ", ".join(f.applied) or "-", ", ".join(f.pending) or "-")
+        for f in folders
+    ]
+    show([f._asdict() for f in folders], rows, ("folder", "format", "applied", "pending"))
+
+
+def _register(store: Store, file: str) -> None:
+    import runpy
+
+    try:
+        runpy.run_path(file)["register"](store.migrations)
+    except StoreError:
+        raise
+    except Exception as error:
+        fail(f"{file}: {error!r}. It must run, and define `register(migrations)`.")

@@ -1,0 +1,160 @@
+"""`history`, `undo` and `trash`."""
+
+from __future__ import annotations
+
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from mindpane.cli.base import command, fail, global_option, group, note, open_store, say_json, show
+from mindpane.cli.base import write as write_text
+from mindpane.safety_words import described, local_time, size_text, undone_text
+from mindpane_store import Store
+from mindpane_store.files.journal import Version
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Go on only if `--yes` was given, or the user says so on standard input."""
+    if yes:
+        return
+    click.echo(f"{question} [y/N] ", err=True, nl=False)
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        click.echo(err=True)
+    if answer.strip().lower() not in ("y", "yes"):
+        fail("nothing was changed. Answer y, or pass --yes.")
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _record(version: Version) -> dict[str, Any]:
+    return {
+        "version": version.number,
+        "time": _moment(version.time),
+        "author": version.author,
+        "size": version.size,
+        "note": version.note,
+    }
+
+
+@command()
+@click.argument("file", required=False, type=click.Path())
+@click.option("--diff", type=int, metavar="N", help="Show what version N changed.")
+@click.option("--since", type=int, metavar="M", help="With --diff: compare with version M.")
+@click.option("--show", "shown", type=int, metavar="N", help="Print version N.")
+@click.option("--restore", type=int, metavar="N", help="Make version N the current one.")
+@click.option("--reveal", is_flag=True, help="Do not mask secrets.")
+def history(
+    file: str | None,
+    diff: int | None,
+    since: int | None,
+    shown: int | None,
+    restore: int | None,
+    reveal: bool,
+) -> None:
+    """List a file's versions, newest first; compare them; or restore one.
+
+    FILE is a path, or a name in either folder such as memory.md. Without it, the files that
+    changed last are listed. A restore keeps what it replaces as a version.
+    """
+    actions = sum(number is not None for number in (diff, shown, restore))
+    if actions > 1 or (actions and not file) or (since is not None and diff is None):
+        raise click.UsageError("Give FILE, and at most one of --diff, --show and --restore.")
+    store = open_store()
+    if not file:
+        _list_files(store)
+    elif diff is not None:
+        _print("diff", store.history.diff(file, diff, since, reveal=reveal))
+    elif shown is not None:
+        _print("content", store.history.text(file, shown, reveal=reveal))
+    elif restore is not None:
+        store.history.restore(file, restore)
+        note(f"Restored version {restore} of {store.history.locate(file)}.")
+    else:
+        versions = store.history.versions(file)
+        rows = [
+            (v.number, local_time(v.time), v.author, size_text(v.size), described(v))
+            for v in versions
+        ]
+        show(list(map(_record, versions)), rows, ("version", "time", "author", "size", "change"))
+        if not versions:
+            note(f"{store.history.locate(file)} has no versions.")
+
+
+def _print(field: str, text: str) -> None:
+    if global_option("json"):
+        say_json({field: text})
+    else:
+        write_text(text)
+
+
+def _list_files(store: Store) -> None:
+    files = store.history.files(50)
+    rows = [(local_time(v.time), v.author, path, described(v)) for path, v in files]
+    records = [{"path": path, **_record(version)} for path, version in files]
+    show(records, rows, ("time", "author", "file", "change"))
+    if not files:
+        note("No file has history yet. It starts with the first change.")
+
+
+@command()
+@click.argument("file", required=False, type=click.Path())
+def undo(file: str | None) -> None:
+    """Take back the last change to FILE, or the last change to any file.
+
+    Repeat it to go further back. What was added later, such as a chat's newer messages, stays.
+    """
+    undone = open_store().history.undo(file)
+    if global_option("json"):
+        say_json(undone._asdict() | {"time": _moment(undone.time)})
+    else:
+        note(undone_text(undone, str(undone.path)))
+
+
+@group()
+def trash() -> None:
+    """Deleted files. They stay until you purge them."""
+
+
+@trash.command("list")
+def list_trash() -> None:
+    """List what is in the trash, newest first."""
+    entries = open_store().trash.list()
+    records = [
+        {"id": e.id, "path": e.path, "label": e.label, "author": e.author}
+        | {"deleted_at": _moment(e.deleted_at)}
+        for e in entries
+    ]
+    rows = [(e.id, local_time(e.deleted_at), e.author, e.label, e.path) for e in entries]
+    show(records, rows, ("id", "deleted", "by", "what", "file"))
+    if not entries:
+        note("The trash is empty.")
+
+
+@trash.command("restore")
+@click.argument("entry", metavar="ID")
+def restore_from_trash(entry: str) -> None:
+    """Put a file back. ID is the entry's id or the file's name, or the start of either."""
+    note(f"Restored {open_store().trash.restore(entry).path}.")
+
+
+@trash.command()
+@click.argument("entry", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Empty the trash.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def purge(entry: str | None, everything: bool, yes: bool) -> None:
+    """Destroy a deleted file and its history for good. Backups that hold it are not changed."""
+    if bool(entry) == everything:
+        raise click.UsageError("Give an ID, or --all.")
+    can = open_store().trash
+    entries = [can.get(entry)] if entry else can.list()
+    if entries:
+        what = repr(entries[0].label) if len(entries) == 1 else f"{len(entries)} files"
+        confirm(f"Destroy {what} for good?", yes)
+    for doomed in entries:
+        can.purge(doomed)
+    note(f"Purged {len(entries)}.")
