@@ -1,7 +1,14 @@
-"""Work on the project that a record names, whichever one is open."""
+"""The projects that a data folder has been used with, so that background work can find them."""
 
 from __future__ import annotations
 
+import json
+import os
+from pathlib import Path
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.json_parse import loads
 from mindpane_store.store import Store
 
 
@@ -10,3 +17,35 @@ def in_project(store: Store, project: str) -> Store:
     if project in ("", str(store.project_dir)):
         return store
     return Store(store.data_dir, project, author=store.author, on_warning=store.warn)
+
+
+def remember_project(store: Store) -> None:
+    """Add the store's project to the list. A failure is a warning: no work depends on it."""
+    path, project = _list_file(store), str(store.project_dir)
+
+    def with_project(data: bytes | None) -> bytes:
+        return json.dumps(sorted({*_names(data), project}), indent=2).encode() + b"\n"
+
+    try:
+        if project not in _names(disk.read_bytes(path)):
+            store.data_folder.update(path, with_project)
+    except StoreError as problem:
+        store.warn(problem)
+
+
+def known_projects(store: Store) -> list[Path]:
+    """Those that exist now. One on a disk that is unplugged stays on the list."""
+    return [Path(n) for n in _names(disk.read_bytes(_list_file(store))) if os.path.isdir(n)]
+
+
+def _list_file(store: Store) -> Path:
+    return store.data_folder.internal / "projects.json"
+
+
+def _names(data: bytes | None) -> list[str]:
+    try:
+        names = loads(data or b"[]")
+    except StoreError:
+        return []  # The list fills again as projects are opened.
+    listed = names if isinstance(names, list) else []
+    return [name for name in listed if isinstance(name, str) and os.path.isabs(name)]
