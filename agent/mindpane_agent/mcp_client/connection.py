@@ -1,0 +1,122 @@
+"""Keep one server connected: connect, watch its health, and try again with back-off."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mindpane_agent.mcp_client.launch import Launch
+from mindpane_agent.mcp_client.state import ServerState, Status, record_state
+from mindpane_agent.mcp_client.timing import Timing
+from mindpane_agent.models.request import ToolSpec
+from mindpane_store import Store, StoreError
+from mindpane_store.mcp_servers import McpServer
+
+if TYPE_CHECKING:
+    from mindpane_agent.mcp_client.link import Link
+
+_OUTPUT_DELAY_SECONDS = 0.25
+
+
+class Connection:
+    """It starts at once, so the caller must have checked the approval.
+
+    `settled` is set when the first attempt has ended, either way.
+    """
+
+    def __init__(
+        self, store: Store, server: McpServer, timing: Timing, on_change: Callable[[], None]
+    ) -> None:
+        self.server, self.state = server, ServerState(Status.CONNECTING)
+        self.settled, self._stopping = asyncio.Event(), asyncio.Event()
+        self._store, self._timing, self._on_change = store, timing, on_change
+        self._link: Link | None = None
+        self._output_timer: asyncio.TimerHandle | None = None
+        self._recording = threading.Lock()
+        self._task = asyncio.create_task(self._keep_up(), name=f"MCP server {server.name}")
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        if self._link is None or self.state.status is not Status.READY:
+            raise StoreError(f"the server {self.server.name!r} is not connected", self.state.error)
+        return await self._link.call(tool, arguments)
+
+    async def stop(self) -> None:
+        """When this returns, the server's processes are gone."""
+        self._stopping.set()
+        if self._link:
+            self._link.close()
+        await asyncio.wait([self._task])
+
+    async def _keep_up(self) -> None:
+        delay = self._timing.first_retry
+        try:
+            await asyncio.to_thread(self._record)
+            await asyncio.to_thread(import_module, "mindpane_agent.mcp_client.link")
+            while not self._stopping.is_set():
+                started = time.monotonic()
+                await self._attempt()
+                # A server that crashes soon after each start keeps backing off.
+                if time.monotonic() - started > self._timing.connect + self._timing.health:
+                    delay = self._timing.first_retry
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stopping.wait(), delay)
+                delay = min(delay * 2, self._timing.longest_retry)
+        finally:
+            self.settled.set()
+            if self.state.status is not Status.FAILED:
+                await self._become(self.state._replace(status=Status.DISCONNECTED))
+
+    async def _attempt(self) -> None:
+        from mindpane_agent.mcp_client.link import Link
+
+        launch = Launch(self.server, self._store.project_dir)
+        self._link = link = Link(launch, self._timing, self._on_output)
+        try:
+            await link.run(self._on_tools)
+        except StoreError as error:
+            now, tail = datetime.now(UTC), link.stderr_tail()
+            await self._become(ServerState(Status.FAILED, (), str(error), tail, checked_at=now))
+
+    async def _on_tools(self, tools: tuple[ToolSpec, ...]) -> None:
+        now, tail = datetime.now(UTC), self._link.stderr_tail() if self._link else ""
+        since = self.state.connected_at or now
+        await self._become(ServerState(Status.READY, tools, "", tail, since, now))
+
+    async def _become(self, state: ServerState) -> None:
+        old, self.state = self.state, state
+        if state != old._replace(checked_at=state.checked_at):
+            self._on_change()
+        await asyncio.to_thread(self._record)
+        self.settled.set()
+
+    def _record(self) -> None:
+        # A cancelled wait leaves its thread running. Whichever is last writes the latest state.
+        with self._recording:
+            record_state(self._store, self.server.name, self.state)
+
+    def _on_output(self) -> None:
+        if self._output_timer is None:
+            loop = asyncio.get_running_loop()
+            self._output_timer = loop.call_later(_OUTPUT_DELAY_SECONDS, self._show_output)
+
+    def _show_output(self) -> None:
+        self._output_timer = None
+        if self._link and not self._stopping.is_set():
+            self.state = self.state._replace(stderr=self._link.stderr_tail())
+            self._on_change()
+
+
+async def check_server(store: Store, server: McpServer, timing: Timing) -> ServerState:
+    """Connect once, list the tools and disconnect."""
+    connection = Connection(store, server, timing, lambda: None)
+    try:
+        await connection.settled.wait()
+        return connection.state
+    finally:
+        await connection.stop()

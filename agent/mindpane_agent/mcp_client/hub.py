@@ -1,0 +1,181 @@
+"""All of a data folder's MCP servers: which are connected, and the tools that they offer."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+from mindpane_agent.mcp_client.approval import ServerApprovals
+from mindpane_agent.mcp_client.connection import Connection, check_server
+from mindpane_agent.mcp_client.naming import model_names
+from mindpane_agent.mcp_client.state import ServerState, Status, forget_state
+from mindpane_agent.mcp_client.timing import Timing, configured_timing
+from mindpane_agent.tools.tool import Tool
+from mindpane_store import Store, StoreError
+from mindpane_store.mcp_servers import McpServer
+
+_LOADING_SECONDS = 10  # For the SDK's import and a clean-up, which no deadline covers.
+
+
+class _Defined(NamedTuple):
+    server: McpServer
+    fingerprint: str
+    approved: bool
+
+
+class McpHub:
+    """Inside `async with`, each server that is enabled and approved is kept connected.
+
+    The plain methods are safe in any thread. Listeners are called in the hub's event loop.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        on_change: Callable[[], None] = lambda: None,
+        timing: Timing | None = None,
+    ) -> None:
+        self.approvals = ServerApprovals(store)
+        self._store, self._given_timing, self._timing = store, timing, timing or Timing()
+        self._listeners = [on_change]
+        self._open, self._changing = False, asyncio.Lock()
+        self._closing: set[Connection] = set()
+        self._tested: dict[str, ServerState] = {}
+        # Other threads read these, so each is replaced whole and never changed.
+        self._defined: dict[str, _Defined] = {}
+        self._connections: dict[str, Connection] = {}
+        self._offered: dict[tuple[str, str], Tool] = {}
+
+    async def __aenter__(self) -> Self:
+        self._open = True
+        await self.refresh()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._open = False
+        await self._disconnect(list(self._connections))
+
+    def listen(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """Call `listener` after each change, until the returned function is called."""
+        self._listeners.append(listener)
+        return partial(self._listeners.remove, listener)
+
+    async def refresh(self, reconnect: str | None = None) -> None:
+        """Follow the definitions and approvals as they are now. A broken file changes nothing."""
+        async with self._changing:
+            try:
+                defined = await asyncio.to_thread(self._read)
+            except StoreError as problem:
+                self._store.warn(problem)
+                return
+            old, self._defined = self._defined, defined
+            wanted = {n: d for n, d in defined.items() if d.server.enabled and d.approved}
+            same = {n for n in wanted if n in old and old[n].fingerprint == wanted[n].fingerprint}
+            removed = self._connections.keys() - defined.keys()
+            await self._disconnect(self._connections.keys() - (same - {reconnect}))
+            for name in removed:
+                await asyncio.to_thread(forget_state, self._store, name)
+            if self._open:
+                self._connections = self._connections | {
+                    name: Connection(self._store, entry.server, self._timing, self._changed)
+                    for name, entry in wanted.items()
+                    if name not in self._connections
+                }
+            self._changed()
+
+    async def settled(self) -> None:
+        """Wait until each server's first attempt has ended, or has had more than its time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._timing.connect + _LOADING_SECONDS):
+                for connection in self._connections.values():
+                    await connection.settled.wait()
+
+    async def test(self, server: McpServer) -> ServerState:
+        """Approve this definition and connect afresh. A disabled server is then let go again."""
+        await asyncio.to_thread(self.approvals.grant, server)
+        await self.refresh(reconnect=server.name)
+        if connection := self._connections.get(server.name):
+            await connection.settled.wait()
+            return connection.state
+        fingerprint = self.approvals.fingerprint(server)
+        state = self._tested[fingerprint] = await check_server(self._store, server, self._timing)
+        self._changed()
+        return state
+
+    async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> str:
+        """Call a tool by its server's name for it. Permission is the caller's business."""
+        if server not in self._connections:
+            raise StoreError(f"the server {server!r} is not connected", "Enable and approve it.")
+        return await self._connections[server].call(tool, arguments)
+
+    def tools(self) -> list[Tool]:
+        return list(self._offered.values())
+
+    def tool(self, server: str, name: str) -> Tool | None:
+        """A server's tool as a model sees it; None if it is switched off or out of reach."""
+        return self._offered.get((server, name))
+
+    def state(self, name: str) -> ServerState:
+        """For a server that is not kept connected, what its last test found."""
+        if connection := self._connections.get(name):
+            return connection.state
+        defined = self._defined.get(name)
+        state = self._tested.get(defined.fingerprint if defined else "", ServerState())
+        return state if state.error else state._replace(status=Status.DISCONNECTED)
+
+    def counts(self) -> tuple[int, int]:
+        """How many servers are ready, and how many are enabled."""
+        ready = sum(c.state.status is Status.READY for c in self._connections.values())
+        return ready, sum(entry.server.enabled for entry in self._defined.values())
+
+    def waiting_for_approval(self) -> list[str]:
+        return [name for name, d in self._defined.items() if d.server.enabled and not d.approved]
+
+    def _read(self) -> dict[str, _Defined]:
+        servers, approvals = self._store.mcp.list(), self.approvals
+        if servers:
+            self._timing = self._given_timing or configured_timing(self._store)
+        return {s.name: _Defined(s, approvals.fingerprint(s), approvals.has(s)) for s in servers}
+
+    async def _disconnect(self, names: Iterable[str]) -> None:
+        """It also waits for those that an earlier, cancelled call left closing."""
+        self._closing |= {self._connections[name] for name in names}
+        self._connections = {n: c for n, c in self._connections.items() if c not in self._closing}
+        self._offer()
+        closing = set(self._closing)
+        await asyncio.shield(asyncio.gather(*(connection.stop() for connection in closing)))
+        self._closing -= closing
+
+    def _offer(self) -> None:
+        specs = {
+            (name, spec.name): spec
+            for name, connection in sorted(self._connections.items())
+            for spec in connection.state.tools
+            if self._defined[name].server.allows(spec.name)
+        }
+        offered = {}
+        for (server, tool), name in model_names(list(specs)).items():
+            spec, fingerprint = specs[server, tool], f"{self._defined[server].fingerprint} {tool}"
+            run = partial(self._call_offered, server, tool, fingerprint)
+            offered[server, tool] = Tool(
+                name, spec.description, spec.parameters, run, fingerprint=fingerprint
+            )
+        self._offered = offered
+
+    async def _call_offered(
+        self, server: str, tool: str, fingerprint: str, arguments: dict[str, Any]
+    ) -> str:
+        """A turn holds its tools for a while, and the user may switch one off meanwhile."""
+        current = self.tool(server, tool)
+        if current is None or current.fingerprint != fingerprint:
+            raise StoreError(f"{tool} of the server {server!r} is no longer available")
+        return await self.call(server, tool, arguments)
+
+    def _changed(self) -> None:
+        self._offer()
+        if self._open:
+            for listener in list(self._listeners):
+                listener()

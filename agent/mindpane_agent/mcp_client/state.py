@@ -1,0 +1,67 @@
+"""What is known of a server at one moment, and its row in `mcp-states.json`."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from mindpane_agent.models.request import ToolSpec
+from mindpane_store import Store, StoreError
+from mindpane_store.lenient import iso, pick, seconds_or_none
+
+# Each write is kept in the file's history, so a check that finds nothing new is seldom written.
+_RESTAMP_SECONDS = 15 * 60
+
+
+class Status(StrEnum):
+    READY = "ready"
+    CONNECTING = "connecting"
+    FAILED = "failed"
+    DISCONNECTED = "disconnected"
+
+
+class ServerState(NamedTuple):
+    """`tools` is all that the server listed, under its own names. `stderr` is the tail."""
+
+    status: Status = Status.DISCONNECTED
+    tools: tuple[ToolSpec, ...] = ()
+    error: str = ""
+    stderr: str = ""
+    connected_at: datetime | None = None
+    checked_at: datetime | None = None
+
+
+def record_state(store: Store, name: str, state: ServerState) -> None:
+    """Bring the row up to date. It is compared with the file, which other processes write too."""
+    fields: dict[str, Any] = {
+        "name": name,
+        "connected": state.status is Status.READY,
+        "status": state.status.value,
+        "toolCount": len(state.tools),
+        "errorMessage": state.error,
+    }
+    try:
+        entry = store.mcp_states.get(name)
+        row = entry.value if entry else {}
+        stamped = seconds_or_none(pick(row, "lastHealthCheck")) or 0
+        aged = state.checked_at and datetime.now(UTC).timestamp() - stamped > _RESTAMP_SECONDS
+        if aged or any(pick(row, key) != value for key, value in fields.items()):
+            times = {"connectedAt": state.connected_at, "lastHealthCheck": state.checked_at}
+            store.mcp_states.set(name, fields | {k: iso(t) for k, t in times.items() if t})
+    except StoreError as problem:
+        store.warn(problem)
+
+
+def remove_server(store: Store, name: str) -> None:
+    """Remove a definition, and the row that describes it."""
+    store.mcp.remove(name)
+    forget_state(store, name)
+
+
+def forget_state(store: Store, name: str) -> None:
+    try:
+        if store.mcp_states.get(name):
+            store.mcp_states.delete(name)
+    except StoreError as problem:
+        store.warn(problem)

@@ -1,0 +1,261 @@
+"""`mindpane mcp`: define, import and check MCP servers."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mindpane.cli.base import (
+    Command,
+    fail,
+    global_option,
+    group,
+    note,
+    open_store,
+    say,
+    say_json,
+    say_table,
+    show,
+)
+from mindpane.cli.mcp_serve import serve
+
+if TYPE_CHECKING:
+    from mindpane_store.mcp_import import Found
+
+_TYPES = ("local", "stdio", "http", "sse", "remote", "streamable-http")
+
+
+@group()
+def mcp() -> None:
+    """MCP servers, whose tools the model can use."""
+
+
+mcp.add_command(serve)
+
+
+@mcp.command("list")
+def list_servers() -> None:
+    """List the servers, with secrets masked. Nothing is started."""
+    from mindpane_agent.mcp_client.approval import ServerApprovals
+
+    store = open_store()
+    servers, approvals = store.mcp.list(), ServerApprovals(store)
+    records = [server.shown() | {"approved": approvals.has(server)} for server in servers]
+    words = {True: "yes", False: "no"}
+    rows = [
+        (
+            server.name,
+            server.type,
+            words[server.enabled],
+            words[record["approved"]],
+            server.target(),
+        )
+        for server, record in zip(servers, records, strict=True)
+    ]
+    show(records, rows, ("name", "type", "enabled", "approved", "command or URL"))
+    if not servers and not global_option("json"):
+        note("No servers yet. See `mindpane mcp add --help`, or run `mindpane mcp import`.")
+
+
+class _AddCommand(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            hint = "If it is for the server, put -- before the server's command."
+            raise click.UsageError(f"{error.format_message()} {hint}", ctx) from None
+
+
+@mcp.command(cls=_AddCommand)
+@click.argument("name")
+@click.argument("words", nargs=-1, metavar="[URL | -- COMMAND [ARGS]...]")
+@click.option(
+    "--type",
+    "--transport",
+    "-t",
+    "kind",
+    type=click.Choice(_TYPES, case_sensitive=False),
+    help="By default stdio for a command, and http for a URL (sse if it ends in /sse).",
+)
+@click.option("--url", help="The address of an http or sse server.")
+@click.option("--command", help="The program, if it is not given after --.")
+@click.option("--arg", "args", multiple=True, help="An argument for the program. Repeatable.")
+@click.option("--env", "-e", multiple=True, metavar="NAME=VALUE", help="A variable. Repeatable.")
+@click.option("--cwd", type=click.Path(), help="The folder in which the program starts.")
+@click.option("--header", "-H", multiple=True, metavar="'NAME: VALUE'", help="Repeatable.")
+@click.option("--bearer-token-env-var", metavar="NAME", help="The variable that holds a token.")
+@click.option("--tool", "tools", multiple=True, help="Offer only this tool. Repeatable.")
+@click.option("--description", default="", help="A note on what the server is for.")
+@click.option("--disabled", is_flag=True, help="Add it switched off.")
+def add(name: str, words: tuple[str, ...], **options: Any) -> None:
+    """Add a server and approve it. A ${VARIABLE} is saved as such, and filled in at each start.
+
+    \b
+    mindpane mcp add notes -e 'TOKEN=${NOTES_TOKEN}' -- notes-mcp --root ~/notes
+    mindpane mcp add wiki https://wiki.example.com/mcp -H 'Authorization: Bearer ${WIKI}'
+    """
+    from mindpane_agent.mcp_client.approval import ServerApprovals
+    from mindpane_store.mcp_servers import anchored
+
+    fields = _reach(list(words), options) | {
+        "enabled": not options["disabled"],
+        "description": options["description"],
+    }
+    if options["tools"]:
+        fields["tools"] = options["tools"]
+    store = open_store()
+    server = store.mcp.add(name, anchored(name, fields, Path.cwd()))
+    ServerApprovals(store).grant(server)
+    show(server.shown(), ())
+    note(f"Added {name}. Try it with `mindpane mcp check {name}`.")
+
+
+def _reach(words: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    """The fields that say how to reach the server."""
+    from mindpane_store.locations import absolute
+    from mindpane_store.mcp_servers import is_url, named_values
+
+    url, kind = options["url"], options["kind"]
+    remote_kind = kind not in (None, "local", "stdio")
+    if not url and len(words) == 1 and (remote_kind or is_url(words[0])):
+        url = words.pop()
+    words = [*filter(None, [options["command"]]), *words, *options["args"]]
+    headers = named_values(options["header"], "header")
+    if token := options["bearer_token_env_var"]:
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    if bool(url) == bool(words) or (kind and remote_kind != bool(url)):
+        raise click.UsageError("Give a command after -- (local, stdio), or a URL (http, sse).")
+    if (options["env"] or options["cwd"]) if url else headers:
+        raise click.UsageError("--env and --cwd go with a command; headers go with a URL.")
+    if url:
+        is_sse = kind == "sse" or (not kind and url.split("?")[0].rstrip("/").endswith("/sse"))
+        fields = {"type": "sse" if is_sse else "http", "url": url, "headers": headers}
+    else:
+        fields = {"type": kind or "stdio", "command": words[0], "args": words[1:]}
+        fields["env"] = named_values(options["env"], "variable")
+        fields["cwd"] = options["cwd"] and str(absolute(options["cwd"]))
+    return {key: value for key, value in fields.items() if value}
+
+
+@mcp.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a server. The file's history keeps it."""
+    from mindpane_agent.mcp_client.state import remove_server
+
+    remove_server(open_store(), name)
+    note(f"Removed {name}.")
+
+
+@mcp.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Switch a server on. One that was imported or edited still needs `mcp check`."""
+    from mindpane_agent.mcp_client.approval import ServerApprovals
+
+    store = open_store()
+    store.mcp.set_enabled(name, True)
+    note(f"Enabled {name}.")
+    if not ServerApprovals(store).has(server := store.mcp.get(name)):
+        note(f"It is not approved yet. To allow `{server.target()}`: mindpane mcp check {name}")
+
+
+@mcp.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """Switch a server off."""
+    open_store().mcp.set_enabled(name, False)
+    note(f"Disabled {name}.")
+
+
+@mcp.command()
+@click.argument("name")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    metavar="SECONDS",
+    help="How long to wait. The default is the setting mcp.connectSeconds.",
+)
+def check(name: str, timeout: float | None) -> None:
+    """Approve a server, connect once and list its tools. Exits with 1 unless it is ready."""
+    import asyncio
+
+    from mindpane.harmless import one_line
+    from mindpane_agent.mcp_client.approval import ServerApprovals
+    from mindpane_agent.mcp_client.connection import check_server
+    from mindpane_agent.mcp_client.timing import configured_timing
+    from mindpane_agent.models.request import tool_tokens
+
+    store = open_store()
+    server, timing = store.mcp.get(name), configured_timing(store)
+    ServerApprovals(store).grant(server)
+    if sys.stderr.isatty():
+        note(f"Connecting to {server.target()} …")
+    timing = timing._replace(connect=timeout or timing.connect)
+    state = asyncio.run(check_server(store, server, timing))
+    tools = [
+        {
+            "name": tool.name,
+            "enabled": server.allows(tool.name),
+            "tokens": tool_tokens(tool),
+            "description": tool.description,
+        }
+        for tool in state.tools
+    ]
+    if global_option("json"):
+        report = {"name": name, "status": state.status, "tools": tools}
+        say_json(report | {"error": state.error or None, "stderr": state.stderr})
+    elif not state.error:
+        say(f"{name} is ready, with {len(tools)} tool{'' if len(tools) == 1 else 's'}.")
+        rows = (
+            (
+                t["name"],
+                "on" if t["enabled"] else "off",
+                t["tokens"],
+                one_line(spec.description, 60),
+            )
+            for t, spec in zip(tools, state.tools, strict=True)
+        )
+        say_table(rows, ("tool", "switch", "tokens", "description"))
+    elif state.stderr:
+        note(state.stderr)
+    if state.error:
+        fail(f"{name} failed: {state.error}")
+
+
+@mcp.command("import")
+@click.argument("sources", nargs=-1, metavar="[TOOL | FILE]...")
+@click.option("--only", multiple=True, metavar="NAME", help="Take just this server. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="Show the preview and stop.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
+def import_(sources: tuple[str, ...], only: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+    """Take servers from other tools. They arrive disabled, and nothing is run.
+
+    TOOL is claude, claude-desktop, cursor, vscode, codex or gemini; by default, all of them.
+    """
+    from mindpane_store.mcp_import import import_servers, preview
+
+    store = open_store()
+    found = [entry for entry in preview(store, sources) if not only or entry.name in only]
+    if missing := set(only) - {entry.name for entry in found}:
+        fail(f"no server {min(missing)!r} was found. See `mindpane mcp import --dry-run`.")
+    rows = (
+        (e.name, e.config.tool, *((e.server.type, e.server.target()) if e.server else "--"), e.note)
+        for e in found
+    )
+    show([_as_json(entry) for entry in found], rows, ("name", "from", "type", "target", "note"))
+    new = sum(entry.server is not None for entry in found)
+    if not new or dry_run:
+        note(f"{new} to import; nothing was changed." if found else "No servers were found.")
+    elif yes or not sys.stdin.isatty() or click.confirm(f"Import {new}?", True, err=True):
+        import_servers(store, found)
+        note(f"Imported {new}, disabled. To use one: `mcp check NAME`, then `mcp enable NAME`.")
+
+
+def _as_json(entry: Found) -> dict[str, Any]:
+    origin = {"source": entry.config.tool, "path": entry.config.path, "note": entry.note}
+    fields = entry.server.shown() if entry.server else {"name": entry.name}
+    return fields | origin | {"new": entry.server is not None}
