@@ -1,0 +1,163 @@
+import json
+
+import pytest
+
+from mindpane_store import (
+    BrokenFileError,
+    ConflictError,
+    InvalidValueError,
+    ReadOnlyError,
+    StoreError,
+)
+from mindpane_store.mcp_import import import_servers, preview
+from support.files import put, snapshot
+
+
+def saved(store):
+    return json.loads(store.mcp.path.read_text())["servers"]
+
+
+def test_other_spellings_are_read_and_a_save_changes_only_its_value(store):
+    text = """{"mcpServers": {
+      "a": {"Command": " run ", "args": "-x 'y z'", "env": {"TOKEN": "${TOKEN}"}, "enabled": true},
+      "b": {"url": "http://localhost/mcp", "extra": 1}, "c": {"type": "Remote", "url": "http://c"},
+      "d": {"type": "local", "command": "run", "args": ["--port", 80, true, null]}}}"""
+    put(store.mcp.path, text)
+    a, *_, d = servers = store.mcp.list()
+    assert [server.type for server in servers] == ["stdio", "http", "http", "local"]
+    assert (a.command, a.args, d.args) == ("run", ["-x", "y z"], ["--port", "80", "true"])
+    store.mcp.set_enabled("a", False)
+    assert store.mcp.path.read_text() == text.replace('"enabled": true', '"enabled": false')
+
+
+def test_what_is_refused_changes_nothing(store):
+    store.mcp.add("core", {"command": "run", "builtin": True})
+    before = snapshot(store.data_dir)
+    with pytest.raises(ReadOnlyError, match="Disable it instead"):
+        store.mcp.remove("core")
+    with pytest.raises(ConflictError):
+        store.mcp.add_all({"fresh": {"command": "x"}, "core": {"command": "x"}})
+    for name, fields in [("../x", {"command": "x"}), ("x", {}), ("x", {"url": "ftp://x"})]:
+        with pytest.raises(InvalidValueError):
+            store.mcp.add(name, fields)
+    with pytest.raises(InvalidValueError, match="needs a URL"):
+        store.mcp.update("core", {"type": "sse"})
+    assert snapshot(store.data_dir) == before
+
+
+def test_an_unknown_type_is_located(store):
+    put(store.mcp.path, {"servers": {"a": {"type": "pigeon"}}})
+    with pytest.raises(BrokenFileError, match=r"line 4.*servers\.a\.type"):
+        store.mcp.list()
+
+
+def test_switching_tools(store):
+    store.mcp.add("s", {"command": "run"})
+    lists = []
+    for tool, allowed in [("a", False), ("b", False), ("b", True), ("a", True)]:
+        store.mcp.allow_tool("s", tool, allowed, ["a", "b"])
+        lists.append(store.mcp.get("s").tools)
+    assert lists == [["b"], [], ["b"], ["*"]]
+
+
+def test_the_polyclaw_sample(sample):
+    servers = sample("polyclaw").mcp.list()
+    assert [server.type for server in servers] == ["local", "stdio", "http", "sse"]
+    assert servers[0].shown()["env"] == {"NOTES_TOKEN": "••••••••"}
+
+
+CODEX = """
+model = "x"
+[mcp_servers.codex-local]
+command = "run"
+env_vars = ["PASSED"]
+enabled_tools = ["one"]
+disabled_tools = ["two"]
+[mcp_servers.codex-web]
+url = "https://c.example/mcp"
+bearer_token_env_var = "CODEX_TOKEN"
+http_headers = { X-Region = "eu" }
+"""
+VS_CODE = """{ // Comments, and commas at the end.
+  "inputs": [],
+  "servers": {"io.example/code": {"command": "run", "args": ["${workspaceFolder}"],
+    "env": {"KEY": "${input:key}"},},},
+}"""
+
+
+@pytest.fixture
+def configs(store, home):
+    import platformdirs
+
+    def servers(**by_name):
+        return {"mcpServers": by_name}
+
+    web = {"type": "streamable-http", "url": "${BASE:-https://a.example}/mcp"}
+    put(store.project_dir / ".mcp.json", servers(web=web))
+    projects = {"/srv/other": servers(scoped={"command": "./run"}), "/srv/none": {}}
+    put(home / ".claude.json", servers(user={"command": "run"}) | {"projects": projects})
+    desktop = platformdirs.user_config_path() / "Claude/claude_desktop_config.json"
+    put(desktop, json.dumps(servers(desktop={"command": "run"})).encode("utf-16"))
+    cursor = {"url": "https://b.example/mcp", "headers": {"Key": "${env:KEY}"}}
+    put(home / ".cursor/mcp.json", servers(web=cursor, user={"command": "run"}))
+    put(store.project_dir / ".vscode/mcp.json", VS_CODE)
+    put(home / ".codex/config.toml", "\ufeff" + CODEX.replace("\n", "\r\n"))
+    old, new = {"url": "https://g.example/e"}, {"httpUrl": "https://g.example/mcp"}
+    bare = {"command": "run", "env": {"KEY": "$KEY"}, "trust": True}
+    put(home / ".gemini/settings.json", servers(old=old, new=new, bare=bare, bad={"type": "ws"}))
+
+
+def test_import_from_the_six_tools(store, configs, tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", "a-value")
+    before = snapshot(tmp_path, internal=True)
+    found = preview(store)
+    assert snapshot(tmp_path, internal=True) == before
+    import_servers(store, found)
+    assert snapshot(tmp_path).items() >= before.items()
+
+    servers = saved(store)
+    assert not any(server.pop("enabled") for server in servers.values())
+    usual = {"description": "", "builtin": False, "tools": ["*"], "type": "stdio", "command": "run"}
+    own = {n: {k: v for k, v in s.items() if usual.get(k) != v} for n, s in servers.items()}
+    codex_headers = {"X-Region": "eu", "Authorization": "Bearer ${CODEX_TOKEN}"}
+    assert own == {
+        "web": {"type": "http", "url": "${BASE:-https://a.example}/mcp"},
+        "user": {},
+        "scoped": {"command": "./run", "cwd": "/srv/other"},
+        "desktop": {},
+        "web-cursor": {
+            "type": "http",
+            "url": "https://b.example/mcp",
+            "headers": {"Key": "${env:KEY}"},
+        },
+        "io.example-code": {
+            "args": ["${workspaceFolder}"],
+            "env": {"KEY": "${input:key}"},
+            "cwd": str(store.project_dir),
+        },
+        "codex-local": {"tools": ["one"], "env": {"PASSED": "${PASSED:-}"}},
+        "codex-web": {"type": "http", "url": "https://c.example/mcp", "headers": codex_headers},
+        "old": {"type": "sse", "url": "https://g.example/e"},
+        "new": {"type": "http", "url": "https://g.example/mcp"},
+        "bare": {"env": {"KEY": "${KEY}"}},
+    }
+    notes = {entry.name: entry.note for entry in found}
+    assert notes["user"] == "already there"
+    assert notes["codex-local"] == "disabled_tools is left out"
+    assert "type: expected" in notes["bad"]
+
+
+def test_a_second_import_adds_nothing(store, configs):
+    import_servers(store, preview(store))
+    before = snapshot(store.data_dir)
+    assert import_servers(store, preview(store)) == []
+    assert snapshot(store.data_dir) == before
+
+
+def test_a_broken_file_is_named_and_the_others_are_read(store, configs, home, warnings):
+    broken = put(home / ".codex/config.toml", "[mcp_servers.x\n")
+    assert [entry.name for entry in preview(store, ["codex", "Claude Desktop"])] == ["desktop"]
+    assert str(broken) in warnings[0]
+    assert "line 1" in warnings[0]
+    with pytest.raises(StoreError, match="not valid TOML"):
+        preview(store, [str(broken)])
