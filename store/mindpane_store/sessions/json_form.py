@@ -10,7 +10,7 @@ from typing import Any
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.encoding import decode_text
 from mindpane_store.files.json_file import ShapeError
-from mindpane_store.files.json_parse import DECODER, loads
+from mindpane_store.files.json_parse import DECODER, loads, repaired
 from mindpane_store.lenient import as_text, iso, pick, put, seconds_or_none, spelt
 from mindpane_store.sessions.transcript import Said, Transcript, read_message
 
@@ -65,9 +65,9 @@ def _salvaged(data: bytes) -> list[Said]:
         if start.start() >= position:
             try:
                 raw, position = DECODER.raw_decode(text, start.start())
+                messages.append(read_message(repaired(raw)))
             except (ValueError, RecursionError):
                 continue
-            messages.append(read_message(raw))
     return messages
 
 

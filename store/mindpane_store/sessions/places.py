@@ -48,12 +48,7 @@ class Places:
                 place.folder.warn(problem)
                 continue
             for name in names:
-                session_id = stem = name.rpartition(".")[0]
-                copy = 1
-                while session_id in taken:
-                    session_id = f"{stem}~{(copy := copy + 1)}"
-                taken.add(session_id)
-                yield SessionFile(session_id, name, place)
+                yield SessionFile(claim_id(name.rpartition(".")[0], taken), name, place)
 
     def exact(self, session_id: str) -> SessionFile | None:
         checked_name(session_id, "a session id")
@@ -65,11 +60,13 @@ class Places:
             return next((file for file in self.scan() if file.id == session_id), None)
         return None
 
-    def by_prefix(self, prefix: str) -> SessionFile:
-        if file := self.exact(prefix):
-            return file
-        matches = {file.id: file for file in self.scan() if file.id.startswith(prefix)}
-        return matches[only_match(prefix, list(matches))]
+
+def claim_id(wanted: str, taken: set[str]) -> str:
+    session_id, copy = wanted, 1
+    while session_id in taken:
+        session_id = f"{wanted}~{(copy := copy + 1)}"
+    taken.add(session_id)
+    return session_id
 
 
 def only_match(prefix: str, ids: list[str], hint: str = "See `mindpane sessions list`.") -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -17,17 +17,15 @@ from mindpane_store.lenient import as_text, iso, pick, seconds_or_none, spelt
 from mindpane_store.sessions.transcript import Call, Said, Transcript, read_message
 
 
-def read(records: Iterable[Record]) -> Transcript:
-    messages: list[Said] = []
-    transcript: Transcript = {"messages": messages}
+def messages(records: Iterable[Record], details: Transcript) -> Iterator[Said]:
+    """The header goes into `details`."""
     for record in records:
         if pick(record, "role"):
-            messages.append(read_message(record))
+            yield read_message(record)
         elif pick(record, "_session"):
-            transcript["title"] = as_text(pick(record, "title"))
-            transcript["agent"] = as_text(pick(record, "agent"))
-            transcript["created_at"] = seconds_or_none(pick(record, "createdAt"))
-    return transcript
+            details["title"] = as_text(pick(record, "title"))
+            details["agent"] = as_text(pick(record, "agent"))
+            details["created_at"] = seconds_or_none(pick(record, "createdAt"))
 
 
 def message_record(message: Said, now: datetime) -> Record:

@@ -6,7 +6,7 @@ turns so far.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -14,8 +14,10 @@ from mindpane_store.files.jsonl import Record
 from mindpane_store.lenient import as_text, iso, pick, seconds_or_none
 from mindpane_store.sessions.transcript import CUT, Call, Said, Transcript, content_text, read_calls
 
+_OPEN_TURNS = 200
 
-@dataclass
+
+@dataclass(slots=True)
 class _Turn:
     number: int | None
     request: str = ""
@@ -24,40 +26,56 @@ class _Turn:
     asked_at: float | None = None
     answered_at: float | None = None
     is_cut: bool = False
+    forgotten_request: int | None = None
 
     def continues_as(self, other: _Turn) -> bool:
+        if self.forgotten_request is not None:
+            return self.forgotten_request == hash(other.request)
         return self.request == other.request and other.response.startswith(self.response)
+
+    def forget(self) -> None:
+        """Keep only enough to know the turn if it is repeated."""
+        self.forgotten_request = hash(self.request)
+        self.request, self.response, self.calls = "", "", []
+
+    def messages(self) -> Iterator[Said]:
+        if self.request:
+            yield {"role": "user", "content": self.request, "timestamp": self.asked_at}
+        if self.response or self.calls:
+            yield {
+                "role": "assistant",
+                "content": self.response,
+                "tool_calls": self.calls,
+                "timestamp": self.answered_at,
+                "status": CUT if self.is_cut else "",
+            }
 
 
 class Run:
     def __init__(self, records: Iterable[Record]) -> None:
         self._turns: list[_Turn] = []
+        self._unnumbered: list[_Turn] = []
         self._numbered: dict[int, _Turn] = {}
-        self._details: Transcript = {}
+        self.details: Transcript = {}
         for record in records:
             self._take(record)
 
-    def transcript(self) -> Transcript:
-        messages: list[Said] = []
-        for turn in self._turns:
-            if turn.request:
-                messages.append(
-                    {"role": "user", "content": turn.request, "timestamp": turn.asked_at}
-                )
-            if turn.response or turn.calls:
-                reply: Said = {
-                    "role": "assistant",
-                    "content": turn.response,
-                    "tool_calls": turn.calls,
-                }
-                reply["timestamp"], reply["status"] = turn.answered_at, CUT if turn.is_cut else ""
-                messages.append(reply)
-        return {**self._details, "messages": messages}
+    def messages(self, records: Iterable[Record], *, forget: bool = False) -> Iterator[Said]:
+        """Take these records too. With `forget`, old turns are given early and then dropped."""
+        given = 0
+        for record in records:
+            self._take(record)
+            while forget and len(self._turns) - given > _OPEN_TURNS:
+                yield from self._turns[given].messages()
+                self._turns[given].forget()
+                given += 1
+        for turn in self._turns[given:]:
+            yield from turn.messages()
 
     def record(self, session_id: str, **fields: object) -> Record:
         return {
             "sessionID": session_id,
-            "agentID": self._details.get("agent", ""),
+            "agentID": self.details.get("agent", ""),
             "turns": [],
             **fields,
         }
@@ -80,7 +98,7 @@ class Run:
         return self.record(session_id, turns=[turn | {"ts": iso(now)}])
 
     def _take(self, record: Record) -> None:
-        details = self._details
+        details = self.details
         details["agent"] = as_text(pick(record, "agentID")) or details.get("agent", "")
         details["created_at"] = details.get("created_at") or seconds_or_none(
             pick(record, "createdAt")
@@ -93,10 +111,8 @@ class Run:
         if len(turns) == 1 and turns[0].number is not None:
             self._add(turns[0])
             return
-        unnumbered = [turn for turn in self._turns if turn.number is None]
-        repeated = next(
-            (known for known in (self._turns, unnumbered) if _repeats(known, turns)), []
-        )
+        earlier = (self._turns, self._unnumbered)
+        repeated = next((known for known in earlier if _repeats(known, turns)), [])
         for known, again in zip(repeated, turns, strict=False):
             known.response, known.calls = again.response, again.calls or known.calls
         for turn in turns[len(repeated) :]:
@@ -106,7 +122,9 @@ class Run:
         known = None if turn.number is None else self._numbered.get(turn.number)
         if known is None:
             self._turns.append(turn)
-            if turn.number is not None:
+            if turn.number is None:
+                self._unnumbered.append(turn)
+            else:
                 self._numbered[turn.number] = turn
             return
         if turn.request:  # The whole turn again, not an addition to it.

@@ -9,23 +9,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
+from mindpane_store.errors import (
+    ConflictError,
+    InvalidValueError,
+    NotFoundError,
+    ReadOnlyError,
+    StoreError,
+)
 from mindpane_store.files import disk
 from mindpane_store.lenient import well_formed
+from mindpane_store.sessions.pin_order import pin_order
 from mindpane_store.sessions.places import ENDINGS, Places, SessionFile, only_match
 from mindpane_store.sessions.reading import read_transcript
 from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
-from mindpane_store.sessions.transcript import (
-    CUT,
-    Said,
-    Transcript,
-    read_calls,
-    shown_title,
-    time_span,
-)
+from mindpane_store.sessions.transcript import CUT, Said, Transcript, read_calls, shown_title
 
 if TYPE_CHECKING:
+    from mindpane_store.sessions.catalog import Catalog
     from mindpane_store.sessions.models import Session, ToolCall
+    from mindpane_store.sessions.shelf import File
     from mindpane_store.sessions.writing import SessionWriter
     from mindpane_store.store import Store
 
@@ -42,6 +44,12 @@ class Sessions:
         self.places = Places(store.data_folder, store.project_folder)
 
     @cached_property
+    def catalog(self) -> Catalog:
+        from mindpane_store.sessions.catalog import Catalog
+
+        return Catalog(self._store)
+
+    @cached_property
     def _writer(self) -> SessionWriter:
         from mindpane_store.sessions.writing import SessionWriter
 
@@ -51,50 +59,36 @@ class Sessions:
         self, limit: int | None = None, *, source: str | None = None, archived: bool = False
     ) -> Summaries:
         """Newest first. `archived` gives the archived sessions instead of the others."""
-        pins = set(self._store.pins.ids("session"))
-        rows = []
-        for file in self.places.scan():
-            if file.place.archived == archived and source in (None, OWN_SOURCE):
-                read = self._transcript(file)
-                rows.append(
-                    SessionSummary(
-                        file.id,
-                        shown_title(read, file.name if read.get("problems") else file.id),
-                        OWN_SOURCE,
-                        read.get("model", ""),
-                        read.get("project", ""),
-                        read.get("agent", ""),
-                        len(read.get("messages", [])),
-                        *time_span(read, _modified(file.path)),
-                        bool(read.get("problems")),
-                        archived,
-                        file.id in pins or read.get("pinned", False),
-                        str(file.path),
-                    )
-                )
-        return sorted(rows, key=lambda row: row.updated_at, reverse=True)[:limit]
+        return self.catalog.current().sessions(limit, source=source, archived=archived)
 
     def resolve(self, prefix: str) -> str:
         """The one id that starts with `prefix`."""
-        return self.places.by_prefix(prefix).id
+        if self.places.exact(prefix):
+            return prefix
+        ids = [file.id for file in self.places.scan()]
+        if self._store.sources.list():
+            ids = [*self.catalog.current().session_ids()]
+        matches = [session_id for session_id in ids if session_id.startswith(prefix)]
+        return prefix if prefix in matches else only_match(prefix, matches)
 
     def exists(self, session_id: str) -> bool:
-        return self.places.exact(session_id) is not None
+        return bool(self.places.exact(session_id) or self._of_a_source(session_id))
 
     def get(self, session_id: str) -> Session:
         """The whole session, with whatever can be read if it is damaged."""
         from mindpane_store.sessions.models import to_session
 
-        file = self._find(session_id)
-        read = self._transcript(file)
-        pinned = read.get("pinned", False) or file.id in self._store.pins.ids("session")
+        if own := self.places.exact(session_id):
+            path, read = own.path, self._transcript(own)
+            source, archived = OWN_SOURCE, own.place.archived
+        elif file := self._of_a_source(session_id):
+            path, read = file.path, read_transcript(file.path, file.shelf.reader) | file.facts
+            source, archived = file.shelf.source, file.shelf.archived
+        else:
+            raise _missing(session_id)
+        pinned = read.get("pinned", False) or session_id in pin_order(self._store)
         return to_session(
-            read,
-            file.id,
-            file.path,
-            _modified(file.path),
-            archived=file.place.archived,
-            pinned=pinned,
+            read, session_id, path, _modified(path), source=source, archived=archived, pinned=pinned
         )
 
     def create(
@@ -196,11 +190,12 @@ class Sessions:
     ) -> str:
         import uuid
 
+        is_a_sources = bool(session_id and self._of_a_source(session_id))
         session_id, own = session_id or str(uuid.uuid4()), self.places.own
         if agent:
             self._store.memory.agent(agent)  # Refuses a name that could not have a memory.
         with own.folder.lock():
-            if self.exists(session_id):
+            if is_a_sources or self.places.exact(session_id):
                 raise ConflictError(
                     f"there is already a session {session_id!r}", "Pick another id."
                 )
@@ -208,18 +203,23 @@ class Sessions:
             self._writer.create(file, messages, well_formed(title), well_formed(model), agent)
         return session_id
 
-    def _find(self, session_id: str) -> SessionFile:
-        if file := self.places.exact(session_id):
-            return file
-        raise NotFoundError(f"there is no session {session_id!r}", "See `mindpane sessions list`.")
+    def _of_a_source(self, session_id: str) -> File | None:
+        file = self.catalog.current().file(session_id) if self._store.sources.list() else None
+        return file if file and file.shelf.source != OWN_SOURCE else None
 
     @contextmanager
     def _locked(self, session_id: str, *, create: bool = False) -> Iterator[SessionFile]:
         """The session's file, which no other writer can move or delete during the block."""
 
+        if not self.places.exact(session_id) and (foreign := self._of_a_source(session_id)):
+            cause = f"this session is {foreign.shelf.source}'s, and sources are read-only"
+            raise ReadOnlyError(cause, "Fork it to continue here with a copy.", foreign.path)
+
         def locate() -> SessionFile:
-            new = SessionFile(session_id, f"{session_id}.json", self.places.own)
-            return (self.places.exact(session_id) or new) if create else self._find(session_id)
+            file = self.places.exact(session_id)
+            if not file and not create:
+                raise _missing(session_id)
+            return file or SessionFile(session_id, f"{session_id}.json", self.places.own)
 
         while True:
             folder = locate().place.folder
@@ -248,6 +248,10 @@ class Sessions:
         if file.place.folder is self._store.project_folder:
             transcript["project"] = str(self._store.project_dir)
         return transcript
+
+
+def _missing(session_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no session {session_id!r}", "See `mindpane sessions list`.")
 
 
 def _modified(path: Path) -> float:

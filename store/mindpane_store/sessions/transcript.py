@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NotRequired, TypedDict
 
 from mindpane_store.lenient import as_text, pick, seconds_or_none
@@ -10,6 +11,7 @@ TITLE_LENGTH = 60
 CUT = "cut"
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
+_USUAL_KEYS = {"role", "content", "timestamp", "channel", "tool_calls"}
 
 
 class Call(TypedDict):
@@ -32,6 +34,7 @@ class Said(TypedDict):
 class Transcript(TypedDict, total=False):
     """Times are Unix seconds. A session with `problems` is damaged."""
 
+    id: str  # Only where another agent's id is not the name of its file.
     title: str
     model: str
     project: str
@@ -53,6 +56,8 @@ def content_text(content: Any) -> str:
 
 
 def read_message(raw: dict[str, Any]) -> Said:
+    if _is_usual(raw):
+        return raw  # type: ignore[return-value]
     role = as_text(pick(raw, "role")).strip().lower() or "user"
     return {
         "role": _ROLES.get(role, role),
@@ -64,6 +69,18 @@ def read_message(raw: dict[str, Any]) -> Said:
     }
 
 
+def _is_usual(raw: dict[str, Any]) -> bool:
+    """Most messages are already as we want them, and indexing reads millions."""
+    return (
+        raw.keys() == _USUAL_KEYS
+        and raw["role"] in ("user", "assistant")
+        and raw["tool_calls"] == []
+        and type(raw["content"]) is str is type(raw["channel"])
+        and type(raw["timestamp"]) is float
+        and 0 < raw["timestamp"] < 1e10
+    )
+
+
 def read_calls(raw: Any) -> list[Call]:
     calls: list[Call] = []
     for call in raw if isinstance(raw, list) else ():
@@ -73,6 +90,25 @@ def read_calls(raw: Any) -> list[Call]:
             result = as_text(pick(call, "result"))
             calls.append({"name": as_text(name), "arguments": as_text(arguments), "result": result})
     return calls
+
+
+class Tally:
+    """Counts messages as they stream past, and keeps the few that a title and times need."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.telling: list[Said] = []
+
+    def passing(self, messages: Iterable[Said]) -> Iterator[Said]:
+        first = last = prompt = None
+        for message in messages:
+            self.count += 1
+            if message.get("timestamp"):
+                first, last = first or message, message
+            if prompt is None and message["role"] == "user" and message["content"].strip():
+                prompt = message
+            yield message
+        self.telling = [message for message in (first, prompt, last) if message]
 
 
 def shown_title(transcript: Transcript, fallback: str) -> str:

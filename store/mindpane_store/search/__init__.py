@@ -1,0 +1,1 @@
+"""The disposable index of sessions and notes, and the queries on it."""

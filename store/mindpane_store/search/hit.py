@@ -1,0 +1,29 @@
+"""One result of a search."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from mindpane_store.sessions.summary import SessionSummary
+
+
+class Hit(NamedTuple):
+    """`kind` is "session" or "note". A note's `id` is its path within its folder.
+
+    `position` is the message or line that `snippet` is from, counted from 0, and `highlights`
+    are the spans of `snippet` that matched.
+    """
+
+    kind: str
+    id: str
+    title: str
+    source: str
+    snippet: str
+    highlights: list[tuple[int, int]]
+    position: int
+    summary: SessionSummary
+
+    def as_json(self) -> dict[str, Any]:
+        own, about = self._asdict(), self.summary.as_json()
+        del own["summary"]
+        return own | {name: about[name] for name in ("project", "model", "updated_at", "archived")}

@@ -1,0 +1,118 @@
+"""What was typed, as terms and filters. Any text is a valid request."""
+
+from __future__ import annotations
+
+import re
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.lenient import parse_time, well_formed
+from mindpane_store.search import words
+from mindpane_store.search.index import ANALYZER
+from mindpane_store.sessions.summary import SessionSummary
+
+_MOST_TERMS = 24
+_LONGEST_TEXT = 2000
+_FILTER = re.compile(r'(?i)(?<!\S)(source|project|model|after|since|before):(?:"([^"]+)"|(\S+))')
+_SPANS = {"h": 3600, "d": 86_400, "w": 604_800}
+
+When = str | float | datetime
+
+
+class Term(NamedTuple):
+    """Words that must stand together. With `is_open`, the last may be the start of a word."""
+
+    words: tuple[str, ...]
+    is_open: bool
+    parts: tuple[str, ...] = ()  # The words of an identifier, which also match when apart.
+
+    @property
+    def allows_typo(self) -> bool:
+        word = self.words[0]
+        return self.is_open and len(self.words) == 1 and len(word) >= 4 and word.isalpha()
+
+
+class Filters(NamedTuple):
+    """`project` and `model` match any part of the name. Times are of the last change."""
+
+    source: str | None = None
+    project: str | None = None
+    model: str | None = None
+    after: float | None = None
+    before: float | None = None
+    archived: bool | None = None
+
+    def admit(self, row: SessionSummary) -> bool:
+        return (
+            (not self.source or row.source.startswith(self.source.lower()))
+            and (not self.project or self.project.lower() in row.project.lower())
+            and (not self.model or self.model.lower() in row.model.lower())
+            and (self.after is None or row.updated_at >= self.after)
+            and (self.before is None or row.updated_at < self.before)
+            and self.archived in (None, row.archived)
+        )
+
+
+class Request(NamedTuple):
+    terms: list[Term]
+    filters: Filters
+    is_blank: bool  # Nothing but filters was typed.
+
+
+def parse(text: str, given: Filters) -> Request:
+    """Filters in the text, such as `source:claude`, apply where `given` sets none."""
+    typed: dict[str, str | float] = {}
+
+    def take(match: re.Match[str]) -> str:
+        name, value = match[1].lower().replace("since", "after"), match[2] or match[3]
+        try:
+            typed[name] = seconds(value) if name in ("after", "before") else value
+        except InvalidValueError:
+            return match[0]
+        return " "
+
+    text = _FILTER.sub(take, well_formed(text[:_LONGEST_TEXT]))
+    unset = {name: value for name, value in typed.items() if getattr(given, name) is None}
+    filters = given._replace(**unset)  # type: ignore[arg-type]
+    return Request(_terms(text)[:_MOST_TERMS], filters, not text.strip())
+
+
+def seconds(when: When) -> float:
+    """A time, a date or a span back from now, such as `7d`."""
+    if isinstance(when, str) and (span := re.fullmatch(r"(\d{1,6})([hdw])", when.lower())):
+        return time.time() - int(span[1]) * _SPANS[span[2]]
+    try:
+        if moment := parse_time(when, datetime.now().astimezone().tzinfo or UTC):
+            return moment.timestamp()
+        cause = "the date is empty"
+    except (ValueError, OverflowError) as error:
+        cause = str(error)
+    raise InvalidValueError(cause, "A span back from now, such as 12h, 7d or 2w, also works.")
+
+
+def _terms(text: str) -> list[Term]:
+    terms: list[Term] = []
+    pieces = re.split('["“”]', words.composed(text))
+    for number, piece in enumerate(pieces):
+        if number % 2 == 0:
+            terms += (term for chunk in piece.split() for term in _unquoted(chunk))
+        elif phrase := ANALYZER.analyze(words.folded(piece)):
+            terms.append(Term(tuple(phrase), is_open=number == len(pieces) - 1))
+    return list(dict.fromkeys(terms))
+
+
+def _unquoted(chunk: str) -> list[Term]:
+    """Each word is a term, but a run of CJK characters is one."""
+    terms: list[Term] = []
+    identifiers = {word.lower(): word for word in re.findall(r"[A-Za-z0-9]+", chunk)}
+    for word in ANALYZER.analyze(words.folded(chunk)):
+        if not words.is_unspaced(word[0]):
+            parts = words.split_identifier(identifiers.get(word, word))
+            terms.append(Term((word,), True, tuple(parts) if len(parts) > 1 else ()))
+        elif terms and not terms[-1].is_open:
+            terms[-1] = Term((*terms[-1].words, word), False)
+        else:
+            terms.append(Term((word,), False))
+    return terms

@@ -1,0 +1,158 @@
+"""Search every session and note."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from mindpane_store.errors import StoreError
+from mindpane_store.search import ranking, snippets
+from mindpane_store.search.hit import Hit
+from mindpane_store.search.index import BETWEEN_MESSAGES, Index, IndexFailure, failures
+from mindpane_store.search.request import Filters, Request, When, parse, seconds
+from mindpane_store.search.upkeep import Upkeep
+from mindpane_store.sessions.catalog import Progress
+from mindpane_store.sessions.listing import Listing
+from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
+
+if TYPE_CHECKING:
+    from mindpane_store.store import Store
+
+
+class _View(NamedTuple):
+    listing: Listing
+    indexes: list[Index]
+
+
+class _Found(NamedTuple):
+    summary: SessionSummary
+    is_note: bool
+    match: ranking.Match | None
+
+
+class Search:
+    def __init__(self, store: Store) -> None:
+        self._store, self._catalog = store, store.sessions.catalog
+        self._project = str(store.project_dir)
+        self.upkeep = Upkeep(self._catalog, self._project)
+        self._lock = threading.Lock()
+        self._view: _View | None = None
+
+    def refresh(self, progress: Progress | None = None, *, anew: bool = False) -> Listing:
+        """Index what has changed; with `anew`, everything."""
+        return self._refreshed(progress, anew).listing
+
+    def query(
+        self,
+        text: str,
+        limit: int = 20,
+        *,
+        shared_only: bool = False,
+        offset: int = 0,
+        source: str | None = None,
+        project: str | None = None,
+        model: str | None = None,
+        after: When | None = None,
+        before: When | None = None,
+        archived: bool | None = None,
+        refresh: bool = True,
+    ) -> list[Hit]:
+        """One hit for each session or note, best first. With no words, the newest sessions.
+
+        `shared_only` is for models and API clients. Without `refresh`, the files are taken to be
+        as they were at the last refresh, which suits a query for each keystroke.
+        """
+        start, end = (None if t is None else seconds(t) for t in (after, before))
+        request = parse(text, Filters(source, project, model, start, end, archived))
+        view = self._refreshed() if refresh or not self._view else self._view
+        shared = self._store.sources.shared_kinds() if shared_only else None
+        try:
+            return self._hits(view, request, shared, max(0, offset), max(0, limit))
+        except IndexFailure:
+            view = self._refreshed(anew=True)
+            return self._hits(view, request, shared, max(0, offset), max(0, limit))
+
+    def _refreshed(self, progress: Progress | None = None, anew: bool = False) -> _View:
+        with self._lock:
+            scan = self._catalog.scan()
+            indexes = self.upkeep.current(scan, progress, anew=anew)
+            self._view = view = _View(self._catalog.completed(scan, progress), indexes)
+        for shelf, _, project in scan.parts:
+            for facts in shelf.facts.values() if project else ():
+                for problem in facts.get("problems", ()):
+                    self._store.warn(StoreError(problem))
+        return view
+
+    def _hits(
+        self, view: _View, request: Request, shared: set[str] | None, offset: int, limit: int
+    ) -> list[Hit]:
+        """A typo is allowed for only if nothing matches as typed."""
+        with failures():
+            for typos in (False, True) if any(t.allows_typo for t in request.terms) else (False,):
+                found = self._found(view, request, shared, typos, offset + limit)
+                if first := list(islice(found, offset + limit)):
+                    return [_hit(one, request, shared is not None) for one in first[offset:]]
+        return []
+
+    def _found(
+        self, view: _View, request: Request, shared: set[str] | None, typos: bool, wanted: int
+    ) -> Iterator[_Found]:
+        listing, seen = view.listing, set()
+        candidates: Iterator[tuple[int, ranking.Match | None]] = iter(())
+        if request.is_blank:
+            candidates = ((v, None) for v in listing.newest(shared, request.filters.archived))
+        elif request.terms:
+            ranked = ranking.matches(
+                view.indexes, request.terms, self._project, typos=typos, page=2 * wanted + 1
+            )
+            candidates = ((match.version, match) for match in ranked)
+        for version, match in candidates:
+            # The index may also hold other projects, and versions that a file no longer has.
+            if version in seen or version not in listing.rows:
+                continue
+            file, summary = listing.scan.file(version), listing.summary(version)
+            found = _Found(summary, file.shelf.note_folder is not None, match)
+            is_allowed = not file.is_refused and request.filters.admit(summary)
+            if is_allowed and (shared is None or _may_share(found, request, shared)):
+                seen.add(version)
+                yield found
+
+
+def _text(found: _Found) -> tuple[str, int]:
+    """The text of the document that matched, and the number of its first message."""
+    if found.match is None:
+        return "", 0
+    document = found.match.searcher.doc(found.match.address)
+    return bytes(document["text"][0]).decode(), document["first"][0]
+
+
+def _redacted(text: str) -> str:
+    from mindpane_store.secrets import redact
+
+    return BETWEEN_MESSAGES.join(map(redact, text.split(BETWEEN_MESSAGES)))
+
+
+def _may_share(found: _Found, request: Request, shared: set[str]) -> bool:
+    """All terms must show in the redacted text, or queries could spell a secret out."""
+    if found.summary.source == OWN_SOURCE or found.summary.source not in shared:
+        return found.summary.source in shared
+    from mindpane_store.sources.sharing import redacted_title
+
+    title, text = found.summary.title, _text(found)[0]
+    safe = f"{redacted_title(title)}\n{_redacted(text)}"
+    return all(snippets.occurs(term, safe) for term in request.terms)
+
+
+def _hit(found: _Found, request: Request, redacted: bool) -> Hit:
+    summary, (text, first) = found.summary, _text(found)
+    if redacted and summary.source != OWN_SOURCE:
+        from mindpane_store.sources.sharing import redacted_summary
+
+        summary, text = redacted_summary(summary), _redacted(text)
+    shown, highlights, message = snippets.snippet(text, request.terms)
+    kind = "note" if found.is_note else "session"
+    return Hit(
+        kind, summary.id, summary.title, summary.source, shown, highlights, first + message, summary
+    )

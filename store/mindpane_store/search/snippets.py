@@ -1,0 +1,89 @@
+"""Find a request's terms in the text of a hit, and cut out the best place to show."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from mindpane_store.search import words
+from mindpane_store.search.index import BETWEEN_MESSAGES
+from mindpane_store.search.request import Term
+
+Span = tuple[int, int]
+
+_BEFORE, _LENGTH = 24, 180
+_PLACES_TRIED = 6
+
+
+class Snippet(NamedTuple):
+    """`message` counts from the first of the text that was given."""
+
+    text: str
+    highlights: list[Span]
+    message: int
+
+
+def snippet(text: str, terms: list[Term]) -> Snippet:
+    flat = words.folded(text).lower()
+    places = [[start for start, _ in islice(_found(flat, t), _PLACES_TRIED)] for t in terms]
+    if len(terms) > 1:
+        together = _pattern(tuple(word for term in terms for word in term.words), "start")
+        places.insert(0, [match.start() for match in islice(together.finditer(flat), 1)])
+
+    def company(place: int) -> int:
+        return sum(any(0 <= other - place < _LENGTH // 2 for other in found) for found in places)
+
+    best = max((place for found in places for place in found), key=company, default=0)
+    number = flat.count(BETWEEN_MESSAGES, 0, best)
+    message = text.split(BETWEEN_MESSAGES)[number]
+    best -= flat.rfind(BETWEEN_MESSAGES, 0, best) + 1
+    shown = _window(message, words.unfolded_offsets(message, [best])[0])
+    return Snippet(shown, highlights(shown, terms), number)
+
+
+def highlights(text: str, terms: list[Term]) -> list[Span]:
+    flat = words.folded(text).lower()
+    spans = sorted(span for term in terms for span in _found(flat, term, every_start=True))
+    edges = words.unfolded_offsets(text, [n for start, end in spans for n in (start, end - 1)])
+    return [(start, last + 1) for start, last in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def occurs(term: Term, text: str) -> bool:
+    return any(_found(words.folded(text).lower(), term))
+
+
+def _window(message: str, place: int) -> str:
+    start = max(0, place - _BEFORE)
+    if start and (gap := re.search(r"\s", message[start:place])):
+        start += gap.end()
+    shown = " ".join(message[start : start + _LENGTH].split())
+    return "…" * bool(start) + shown + "…" * (start + _LENGTH < len(message))
+
+
+def _found(flat: str, term: Term, *, every_start: bool = False) -> Iterator[Span]:
+    """The places of the closest kind of match that there is."""
+    ways = [] if every_start and term.is_open else [(term.words, "whole")]
+    ways += [(term.words, "start"), (term.words, "within")] if term.is_open else []
+    ways += [(term.parts, "start")] if term.parts else []
+    ways += [(term.words, "near")] if term.allows_typo else []
+    for way in ways:
+        pattern = _pattern(*way)
+        if first := pattern.search(flat):
+            return (match.span() for match in pattern.finditer(flat, first.start()))
+    return iter(())
+
+
+@lru_cache(maxsize=256)
+def _pattern(phrase: tuple[str, ...], kind: str) -> re.Pattern[str]:
+    first, *others = map(re.escape, phrase)
+    if kind == "near":
+        word = phrase[0]
+        edits = [rf"{word[:n]}\w?{word[n]}?{word[n + 1 :]}" for n in range(len(word))]
+        edits += [word[:n] + word[n + 1] + word[n] + word[n + 2 :] for n in range(len(word) - 1)]
+        return re.compile("|".join(edits))
+    # With the literal first and the look-behind second, the scan is many times quicker.
+    start = first if kind == "within" else rf"{first}(?<![^\W_]{first})"
+    return re.compile(r"[\W_]+".join([start, *others]) + (r"(?![^\W_])" if kind == "whole" else ""))

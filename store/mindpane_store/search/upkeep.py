@@ -1,0 +1,130 @@
+"""Bring the index up to date with the files, whatever state it is in and whoever else is at it."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mindpane_store.files import disk
+from mindpane_store.lenient import well_formed
+from mindpane_store.search.index import Index, IndexFailure, index_dir
+from mindpane_store.sessions.catalog import Catalog, Progress
+from mindpane_store.sessions.listing import Scan
+
+# Another writer is probably doing the same work, so wait about as long as that would take.
+_WAIT_PER_FILE_SECONDS = 0.002
+
+
+class Upkeep:
+    def __init__(self, catalog: Catalog, project: str) -> None:
+        self._catalog, self._project = catalog, project
+        self._directory = index_dir(catalog.directory)
+        self._spare: Index | None = None
+
+    def existing(self) -> Index | None:
+        with suppress(IndexFailure):
+            if os.path.isfile(self._directory / "meta.json"):
+                return Index(self._directory)
+        return None
+
+    def held_by(self, index: Index | None) -> set[int]:
+        with suppress(IndexFailure):
+            return index.whole(self._project) if index else set()
+        return set()
+
+    def current(self, scan: Scan, progress: Progress | None, *, anew: bool = False) -> list[Index]:
+        """Indexes that hold every file between them. What cannot be saved is held in memory."""
+        index = None if anew else self.existing()
+        held = self.held_by(index)
+        if held != scan.shelves.keys() or anew:
+            behind = len(scan.shelves.keys() - held)
+            with _writer_lock(self._catalog.directory, behind * _WAIT_PER_FILE_SECONDS) as is_ours:
+                if is_ours and (saved := self._saved(scan, progress, anew)):
+                    self._spare = None
+                    return [saved]
+            index = None if anew else self.existing()
+            held = self.held_by(index)
+        indexes = [index] if index and held else []
+        if missing := scan.shelves.keys() - held:
+            self._spare = self._spare or Index(None)
+            self._update(self._spare, scan, missing, progress)
+            return [*indexes, self._spare]
+        return indexes
+
+    def _saved(self, scan: Scan, progress: Progress | None, anew: bool) -> Index | None:
+        for from_nothing in (True,) if anew else (False, True):
+            try:
+                if from_nothing or not os.path.isfile(self._directory / "meta.json"):
+                    self._clear()
+                index = Index(self._directory)
+                self._update(index, scan, set(scan.shelves), progress)
+            except (IndexFailure, OSError) as failure:
+                if "LockBusy" in str(failure):
+                    break
+            else:
+                return index
+        return None
+
+    def _clear(self) -> None:
+        for old in self._catalog.directory.glob("index-*"):  # Those of other versions too.
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
+        disk.make_dirs(self._directory)
+
+    def _update(
+        self, index: Index, scan: Scan, wanted: set[int], progress: Progress | None
+    ) -> None:
+        whole = index.whole(self._project)
+        unwanted = (whole - wanted) | (index.long(self._project) - whole)
+        missing = [
+            version for version in scan.shelves if version in wanted and version not in whole
+        ]
+        if not (missing or unwanted):
+            return
+        with index.writing(len(missing)) as writer:
+            writer.delete(unwanted)
+            for done, version in enumerate(missing, 1):
+                writer.add(
+                    version,
+                    scan.project(version),
+                    (message["content"] for message in self._catalog.read(scan, version)),
+                    lambda version=version: _heading(scan, version),  # type: ignore[misc]
+                )
+                if progress:
+                    progress(done, len(missing))
+
+
+def _heading(scan: Scan, version: int) -> str:
+    """A note is also found by its file's name."""
+    title, file = scan.titles.pop(version), scan.file(version)
+    return well_formed(title if file.shelf.note_folder is None else f"{title} {file.name[:-3]}")
+
+
+@contextmanager
+def _writer_lock(directory: Path, patience: float) -> Iterator[bool]:
+    """Not `filelock`, which takes longer to import than a search takes to run."""
+    try:
+        disk.make_dirs(directory)
+        descriptor = os.open(directory / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError:
+        yield False
+        return
+    try:
+        deadline = time.monotonic() + patience
+        while not (is_ours := _try_lock(descriptor)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        yield is_ours
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

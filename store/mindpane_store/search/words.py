@@ -1,0 +1,91 @@
+"""How text becomes words, in the same way for the index, for queries and for highlights.
+
+Tantivy's own splitting and lower-casing do the bulk of the work. Python touches only what is not
+ASCII, and the humps of identifiers.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from itertools import accumulate
+
+LONGEST_WORD = 100  # In bytes. Longer ones are encoded data.
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Scripts that put no spaces between words: each character is a word, and a query is a phrase.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_UNSPACED_RANGES = [(UNSPACED[n], UNSPACED[n + 2]) for n in range(0, len(UNSPACED), 3)]
+_PLAIN = dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"], strict=True))
+_OPTIONAL_MARKS = (("\u0300", "\u036f"), ("\u0591", "\u05c7"), ("\u064b", "\u065f"))
+# From the first hump of an identifier to its end: `UserById` in `getUserById`.
+_HUMPS = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]*")
+_PART = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
+_CLASSES = bytes(
+    65 if 65 <= byte <= 90 else 97 if chr(byte).isalnum() and byte < 128 else 32
+    for byte in range(256)
+)
+
+
+def is_unspaced(character: str) -> bool:
+    return any(low <= character <= high for low, high in _UNSPACED_RANGES)
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that works out each character when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        letters = unicodedata.normalize("NFKC", chr(code))
+        if any(map(is_unspaced, letters)):
+            folded = f" {' '.join(letters)} "
+        elif unicodedata.category(chr(code))[0] in "SPZ":
+            folded = chr(code) if code < 128 else " "
+        else:
+            letters = unicodedata.normalize("NFKD", letters.casefold())
+            kept = (c for c in letters if not any(a <= c <= b for a, b in _OPTIONAL_MARKS))
+            folded = "".join(_PLAIN.get(c, c) for c in kept).lower()
+        self[code] = folded
+        return folded
+
+
+_FOLDING = _Folding()
+
+
+def composed(text: str) -> str:
+    """Text is kept in this form, so that `folded` can go one character at a time."""
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """Without accents, and with spaces round CJK characters. ASCII keeps its case."""
+    if text.isascii():
+        return text
+    return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+
+
+def unfolded_offsets(text: str, offsets: list[int]) -> list[int]:
+    """For offsets into `folded(text)`, the characters of `text` that they came from."""
+    if text.isascii():
+        return offsets
+    ends = list(accumulate(len(_FOLDING[code]) for code in map(ord, text)))
+    return [bisect_right(ends, offset) for offset in offsets]
+
+
+def identifier_parts(text: str) -> str:
+    """What else finds the identifiers in `text`: `User ById By Id UserById` for `getUserById`."""
+    classes = text.encode("ascii", "replace").translate(_CLASSES)
+    if b"A" not in classes or not (b"aA" in classes or b"AAaa" in classes):
+        return ""
+    found: dict[str, None] = {}
+    for humps in set(_HUMPS.findall(text)):
+        for part in _PART.finditer(humps) if len(humps) <= LONGEST_WORD // 2 else ():
+            found[part[0]] = found[humps[part.start() :]] = None
+    return " ".join(found)
+
+
+def split_identifier(word: str) -> list[str]:
+    return [part.lower() for part in _PART.findall(word)] if word.isascii() else [word]

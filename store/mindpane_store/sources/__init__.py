@@ -1,0 +1,1 @@
+"""Other agents' history, read in place. `agents/` has one module for each."""

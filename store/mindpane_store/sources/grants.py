@@ -1,0 +1,65 @@
+"""Which sources the user has added and shared, for each data folder.
+
+That is trust, so it lives in the user's state folder: a synced or restored data folder must not
+be able to make mindpane read a folder, or show one to a model.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.json_parse import loads
+from mindpane_store.lenient import section
+from mindpane_store.sources.agents import Agent, agent, kinds
+
+
+class Source(NamedTuple):
+    kind: str
+    path: Path
+    shared: bool = False
+    keep_copies: bool = False
+
+    @property
+    def agent(self) -> Agent:
+        return agent(self.kind)
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"path": str(self.path)}
+
+
+class Grants:
+    def __init__(self, state: Folder, data_dir: Path) -> None:
+        self._state, self._key = state, os.path.realpath(data_dir)
+        self.path = state.root / "sources.json"
+
+    def read(self) -> list[Source]:
+        """A broken file is reported, and grants nothing."""
+        try:
+            raw = loads((self._state.read(self.path) or b"").strip() or b"{}", self.path)
+        except StoreError as problem:
+            self._state.warn(problem)
+            return []
+        granted = raw.get(self._key) if isinstance(raw, dict) else None
+        return [
+            Source(kind, Path(f["path"]), f.get("shared") is True, f.get("keepCopies") is True)
+            for kind, f in (sorted(granted.items()) if isinstance(granted, dict) else ())
+            if kind in kinds() and isinstance(f, dict) and isinstance(f.get("path"), str)
+        ]
+
+    def write(self, kind: str, fields: dict[str, Any] | None) -> None:
+        """Change these fields of a source. None removes it."""
+        from mindpane_store.files.json_file import JsonFile, an_object
+
+        def change(raw: dict[str, Any]) -> None:
+            if not isinstance(raw.get(self._key), dict):
+                raw[self._key] = {}
+            if fields is None:
+                raw[self._key].pop(kind, None)
+            else:
+                section(raw[self._key], kind).update(fields)
+
+        JsonFile(self._state, self.path, an_object).edit(change)

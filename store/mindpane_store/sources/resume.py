@@ -1,0 +1,59 @@
+"""Resume a source's session in the tool that made it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from mindpane_store.errors import InvalidValueError, NotFoundError, explained
+from mindpane_store.locations import absolute
+from mindpane_store.sessions.summary import SessionSummary
+from mindpane_store.sources.grants import Source
+
+_INSTEAD = "Continue it here as a copy instead."
+
+
+class Command(NamedTuple):
+    arguments: list[str]
+    folder: Path
+    environment: dict[str, str]
+
+    def run(self) -> int:
+        """Give it the terminal until it ends. Returns its exit status."""
+        with explained("run", Path(self.arguments[0])):
+            environment = {**os.environ, **self.environment}
+            child = subprocess.Popen(self.arguments, cwd=self.folder, env=environment)
+        while True:
+            try:
+                return child.wait()
+            except KeyboardInterrupt:
+                continue  # That key was meant for the tool.
+
+
+def command_for(source: Source, session: SessionSummary, copies: Path) -> Command:
+    agent, own_id = source.agent, re.sub(r"~\d+$", "", session.id)
+    if not agent.resume:
+        raise InvalidValueError(f"{agent.title} has no command that resumes a session", _INSTEAD)
+    if Path(session.path).is_relative_to(copies):
+        raise NotFoundError(
+            f"{agent.title} has deleted this session; only a copy is left", _INSTEAD
+        )
+    # The id comes from a file, and must not become an option of the command.
+    if not re.fullmatch(r"\w[\w.-]*", own_id):
+        raise InvalidValueError(f"{own_id!r} is not an id that {agent.title} gives", _INSTEAD)
+    if not (program := shutil.which(agent.resume[0])):
+        fix = f"Install {agent.title}, or continue the session here as a copy."
+        raise NotFoundError(f"the command `{agent.resume[0]}` is not on your PATH", fix)
+    if not os.path.isdir(session.project):
+        cause = f"the session's project folder is {'gone' if session.project else 'not known'}"
+        raise NotFoundError(cause, _INSTEAD, Path(session.project) if session.project else None)
+    environment = {}
+    is_elsewhere = source.path != absolute(agent.default_folder() or "")
+    if agent.home_variable and is_elsewhere and os.path.isdir(source.path / agent.telltale):
+        environment[agent.home_variable] = str(source.path)
+    arguments = [os.path.abspath(program), *agent.resume[1:], own_id]
+    return Command(arguments, Path(session.project), environment)

@@ -1,0 +1,108 @@
+"""`mindpane sources`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from mindpane.cli.base import global_option, group, note, open_store, say_json, show
+from mindpane.cli.search import progress_line
+from mindpane_store import InvalidValueError
+from mindpane_store.sessions.summary import OWN_SOURCE
+from mindpane_store.sources.agents import kinds
+
+kind_argument = click.argument("kind", type=click.Choice(kinds(), case_sensitive=False))
+
+
+@group()
+def sources() -> None:
+    """Other agents' history: listed and searched in place, and never changed."""
+
+
+@sources.command("list")
+def list_() -> None:
+    """List the sources that you have added. Any others found here are named on stderr."""
+    store = open_store()
+    store.sessions.catalog.current(progress_line("Reading"))
+    found = list(store.sources.status())
+    rows = [
+        (
+            status.source.kind,
+            "unreadable" if status.problems and not status.sessions else status.sessions,
+            status.damaged,
+            status.unknown_records,
+            "yes" if status.source.shared else "no",
+            "yes" if status.source.keep_copies else "no",
+            status.source.path,
+        )
+        for status in found
+    ]
+    header = ("kind", "sessions", "damaged", "unknown records", "shared", "copies", "folder")
+    show([status.as_json() for status in found], rows, header)
+    for source in (detected := store.sources.detected()):
+        note(f"Found {source.agent.title} in {source.path}: mindpane sources add {source.kind}")
+    if not found and not detected:
+        note("There are no sources. Add one with `mindpane sources add KIND PATH`.")
+
+
+@sources.command()
+@kind_argument
+@click.argument("path", required=False, type=click.Path())
+def add(kind: str, path: str | None) -> None:
+    """Add a source, from its usual folder or from PATH. Only you can see it until it is shared."""
+    source = open_store().sources.add(kind, path)
+    note(f"Added {source.agent.title} from {source.path}.")
+    if (days := source.agent.deletes_after_days) and not source.keep_copies:
+        note(f"It deletes sessions after {days} days. To keep them: mindpane sources keep {kind}")
+    if global_option("json"):
+        say_json(source.as_json())
+
+
+@sources.command()
+@kind_argument
+def remove(kind: str) -> None:
+    """Stop reading a source. Its own files and any kept copies stay."""
+    store = open_store()
+    store.sources.remove(kind)
+    copies = store.sources.copies_dir(kind)
+    note(f"Removed {kind}." + (f" Its kept copies stay in {copies}." if copies.exists() else ""))
+
+
+@sources.command()
+@kind_argument
+@click.option("--off", is_flag=True, help="Stop sharing it.")
+def share(kind: str, off: bool) -> None:
+    """Let models and API clients search and read a source, with keys and tokens redacted."""
+    open_store().sources.share(kind, not off)
+    note(f"Only you can see {kind}." if off else f"Models and API clients can now read {kind}.")
+
+
+@sources.command()
+@kind_argument
+@click.option("--off", is_flag=True, help="Make no more copies. Those already made stay.")
+def keep(kind: str, off: bool) -> None:
+    """Keep compressed copies of a source's sessions, so that they outlive its clean-up.
+
+    It copies them now. The app, `tick` and `daemon` copy later changes.
+    """
+    store = open_store()
+    store.sources.set_keep_copies(kind, not off)
+    if off:
+        note(f"No more copies of {kind} will be made.")
+    else:
+        count = store.sources.keep_copies(progress_line("Copying"))
+        note(f"Copies are kept in {store.sources.copies_dir(kind)} ({count:,} made now).")
+
+
+@sources.command()
+@click.argument("session", metavar="ID")
+def resume(session: str) -> None:
+    """Resume a source's session in its own tool, in the session's project."""
+    store = open_store()
+    session_id, listing = store.sessions.resolve(session), store.sessions.catalog.current()
+    summary = listing.find(session_id)
+    if summary is None or summary.source == OWN_SOURCE:
+        fix = f"Run `mindpane resume {session_id}`."
+        raise InvalidValueError("that session is mindpane's own", fix)
+    sys.exit(store.sources.resume_command(summary).run())
