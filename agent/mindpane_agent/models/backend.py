@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,7 +19,8 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from mindpane_agent.models.config import ModelConfig, ModelError
-from mindpane_agent.models.failures import explain, refuses_tools
+from mindpane_agent.models.connection import calling, openai_client
+from mindpane_agent.models.failures import refuses_tools
 from mindpane_agent.models.request import Reply, Request, estimate_tokens, request_tokens
 from mindpane_store import ToolCall
 from mindpane_store.lenient import well_formed
@@ -29,8 +29,6 @@ from mindpane_store.records import first_problem
 pydantic_ai.BANNER_ENABLED = False
 
 Shape = TypeVar("Shape", bound=BaseModel)
-_NO_KEY = "none"  # The OpenAI client would otherwise fall back on OPENAI_API_KEY.
-_OLLAMA_URL = "http://localhost:11434/v1"
 
 
 async def stream(config: ModelConfig, request: Request) -> AsyncGenerator[str | Reply]:
@@ -93,20 +91,11 @@ async def structured(
 
 @asynccontextmanager
 async def _connected(config: ModelConfig) -> AsyncIterator[Model]:
-    key = await asyncio.to_thread(config.api_key)
-    if not key and config.provider in ("openai", "anthropic"):
-        raise ModelError(
-            f"there is no API key for {config.name}", f"Set {config.key_variable}, or use /model."
-        )
-    try:
+    async with calling(config) as key:
         build = _anthropic if config.provider == "anthropic" else _openai
-        model, client = await asyncio.to_thread(build, config, key or _NO_KEY)
+        model, client = await asyncio.to_thread(build, config, key)
         async with client:
             yield model
-    except ModelError:
-        raise
-    except Exception as error:  # Four libraries' errors, and whatever a strange server provokes.
-        raise explain(error, config, key) from error
 
 
 def _anthropic(config: ModelConfig, key: str) -> tuple[Model, Any]:
@@ -121,22 +110,17 @@ def _anthropic(config: ModelConfig, key: str) -> tuple[Model, Any]:
 
 
 def _openai(config: ModelConfig, key: str) -> tuple[Model, Any]:
-    from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.ollama import OllamaProvider
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-    url = config.base_url or None
-    if config.provider == "ollama":
-        url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA_URL
-    client = AsyncOpenAI(base_url=url, api_key=key, timeout=config.timeout, max_retries=0)
+    client = openai_client(config, key)
     provider: Any
     if config.provider == "openai":
         provider = OpenAIProvider(openai_client=client)
     else:
-        client.organization = client.project = None  # These come from OpenAI's variables.
         ollama = config.provider == "ollama"
         provider = (
             OllamaProvider(openai_client=client)

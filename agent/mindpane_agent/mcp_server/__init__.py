@@ -1,0 +1,1 @@
+"""mindpane as an MCP server, so that other agents share its memory."""

@@ -1,0 +1,42 @@
+"""Keep each result small enough for a model's context, with all of it still reachable."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from mcp.types import CallToolResult, TextContent
+
+from mindpane_store import InvalidValueError
+
+PAGE_CHARACTERS = 20_000
+_FIELD_CHARACTERS = 1000
+
+
+def page(text: str, offset: int, tool: str) -> str:
+    """The text from `offset` on. If more follows, a last line says how to get it."""
+    if offset and offset >= len(text):
+        raise InvalidValueError(f"the text has only {len(text)} characters", "Start at offset 0.")
+    end = offset + PAGE_CHARACTERS
+    if end >= len(text):
+        return text[offset:]
+    end = text.rfind("\n", end - PAGE_CHARACTERS // 4, end) + 1 or end
+    more = f"[{len(text) - end} more characters. To go on, call {tool} with offset={end}.]"
+    return f"{text[offset:end]}\n{more}"
+
+
+def table(rows: Iterable[dict[str, Any]]) -> CallToolResult:
+    """As many rows as fit on a page, both as one JSON text and as structured content."""
+    kept: list[dict[str, Any]] = []
+    room = PAGE_CHARACTERS
+    for row in rows:
+        short = {k: v[:_FIELD_CHARACTERS] if isinstance(v, str) else v for k, v in row.items()}
+        room -= len(json.dumps(short, ensure_ascii=False)) + len(", ")
+        if room < 0:
+            break
+        kept.append(short)
+    return CallToolResult(
+        content=[TextContent(type="text", text=json.dumps(kept, ensure_ascii=False))],
+        structured_content={"result": kept},
+    )

@@ -1,0 +1,50 @@
+"""What every call to a model needs: its key, a client, and failures put into words."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from mindpane_agent.models.config import ModelConfig, ModelError
+from mindpane_agent.models.failures import explain
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+_NO_KEY = "none"  # The OpenAI client would otherwise fall back on OPENAI_API_KEY.
+_OLLAMA_URL = "http://localhost:11434/v1"
+_ANTHROPIC_URL = "https://api.anthropic.com"
+
+
+@asynccontextmanager
+async def calling(config: ModelConfig) -> AsyncIterator[str]:
+    """Gives the key. Any failure in the block leaves it as a `ModelError`."""
+    key = await asyncio.to_thread(config.api_key)
+    if not key and config.provider in ("openai", "anthropic"):
+        raise ModelError(
+            f"there is no API key for {config.name}", f"Set {config.key_variable}, or use /model."
+        )
+    try:
+        yield key or _NO_KEY
+    except ModelError:
+        raise
+    except Exception as error:  # Four libraries' errors, and whatever a strange server provokes.
+        raise explain(error, config, key) from error
+
+
+def openai_client(config: ModelConfig, key: str) -> AsyncOpenAI:
+    """A client for the provider's Chat Completions endpoint. It is slow to make: use a thread."""
+    from openai import AsyncOpenAI
+
+    url = config.base_url or None
+    if config.provider == "ollama":
+        url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA_URL
+    elif config.provider == "anthropic":
+        url = (os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC_URL).rstrip("/") + "/v1"
+    client = AsyncOpenAI(base_url=url, api_key=key, timeout=config.timeout, max_retries=0)
+    if config.provider != "openai":
+        client.organization = client.project = None  # These come from OpenAI's variables.
+    return client

@@ -1,0 +1,208 @@
+"""The Memory page and the React hook, in headless Chromium."""
+
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from mindpane_store.memory.project import TEMPLATE
+from support.api import serving
+from support.files import put
+from support.waiting import PATIENCE_SECONDS, wait_until
+
+pytestmark = pytest.mark.browser
+
+ROOT = Path(__file__).parents[3]
+# npm needs the developer's own settings, which each test's environment is stripped of.
+ENVIRONMENT = dict(os.environ)
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = ENVIRONMENT.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    assert found, "Put chromium on PATH, or name it in CHROMIUM."
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=found, args=["--disable-quic"])
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def expect():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE_SECONDS * 500)
+    return expect
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which no script may fail or run into the content security policy."""
+    tab, problems = browser.new_page(), []
+    tab.on("pageerror", lambda error: problems.append(str(error)))
+    tab.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
+    yield tab
+    tab.close()
+    assert not problems
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_create_edit_save_reset_and_follow(page, expect, store):
+    editor, view = page.locator("#editor"), page.locator("#view")
+    with serving() as served:
+        page.goto(served.page)
+        button(page, "Create Memory").click()
+        expect(editor).to_have_value(TEMPLATE)
+        assert store.memory.read() == TEMPLATE
+        assert served.token not in page.url
+
+        editor.fill("# Mine\n- één\n")
+        page.keyboard.press("Control+s")
+        expect(page.locator("#status")).to_have_text("Saved")
+        assert store.memory.read() == "# Mine\n- één\n"
+        assert "Memory page via HTTP" in {
+            v.author for v in store.history.versions(store.memory.path)
+        }
+
+        editor.fill("a draft")
+        page.get_by_role("link", name="System context").click()
+        button(page, "Create System context").click()
+        expect(editor).to_have_value("")
+        editor.fill("Answer briefly\n")
+        button(page, "Save").click()
+        expect(page.locator("#status")).to_have_text("Saved")
+        assert store.context.read() == "Answer briefly\n"
+
+        page.get_by_role("link", name="Memory").click()
+        expect(editor).to_have_value("a draft")
+        button(page, "Reset").click()
+        expect(editor).to_have_value("# Mine\n- één\n")
+
+        page.reload()
+        expect(view.get_by_role("heading")).to_have_text("Mine")
+        store.memory.append("Deploys need the VPN")
+        expect(view).to_contain_text("Deploys need the VPN")
+        store.memory.agent("code #1 100%").write("Be strict")
+        page.get_by_role("link", name="code #1 100%").click()
+        expect(view).to_have_text("Be strict")
+
+
+@pytest.mark.parametrize("hears_events", [True, False])
+def test_a_newer_version_is_never_overwritten_silently(page, expect, store, hears_events):
+    store.memory.write("first\n")
+    editor, conflict = page.locator("#editor"), page.locator("#conflict")
+    if not hears_events:
+        page.route("**/events", lambda route: None)  # The request stays unanswered.
+    with serving() as served:
+        page.goto(served.page)
+        button(page, "Edit").click()
+        editor.fill("mine\n")
+        put(store.memory.path, "first\ntheirs\n")
+        if hears_events:
+            expect(conflict).to_be_visible()
+        page.keyboard.press("Control+s")
+        expect(conflict.locator("mark")).to_have_text("theirs")
+        expect(editor).to_have_value("mine\n")
+        assert store.memory.read() == "first\ntheirs\n"
+
+        button(page, "Use the newer version").click()
+        expect(editor).to_have_value("first\ntheirs\n")
+        button(page, "Undo reset").click()
+        expect(editor).to_have_value("mine\n")
+        button(page, "Overwrite it with mine").click()
+        expect(conflict).to_be_hidden()
+        assert store.memory.read() == "mine\n"
+
+
+def test_file_content_stays_text_and_nothing_loads_from_elsewhere(page, expect, store):
+    lines = ["<script>document.title = 'ran'</script>", "<img src=/x> List<T> ![a](/y) [b](/z)"]
+    store.memory.write("\n".join(lines))
+    store.memory.agent("<b>bold").write("x")
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    with serving() as served:
+        policy = page.goto(served.page).headers["content-security-policy"]
+        expect(page.locator("#view > *")).to_have_text(lines)
+        expect(page.get_by_role("link", name="<b>bold")).to_be_visible()
+        assert page.locator("#view :is(script, img, a)").count() == 0
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+    assert all(url.startswith(f"{served.url}/") for url in requested)
+
+
+def test_unsaved_text_outlives_a_restart_with_a_new_token(page, expect, store):
+    store.memory.write("first\n")
+    with serving() as served:
+        page.goto(served.page)
+        button(page, "Edit").click()
+        page.locator("#editor").fill("mine\n")
+    expect(page.locator("#live")).to_have_text("Not connected")
+    button(page, "Save").click()
+    expect(page.locator("#error")).to_contain_text("Cannot reach mindpane")
+    with serving("--port", served.url.rpartition(":")[2]) as again:
+        page.get_by_label("Token").fill(again.token)
+        button(page, "Connect").click()
+        expect(page.locator("#live")).to_have_text("Live")
+        button(page, "Save").click()
+        expect(page.locator("#status")).to_have_text("Saved")
+    assert store.memory.read() == "mine\n"
+
+
+@contextmanager
+def react_example(folder):
+    """Build the example outside the checkout, and give the origin that serves it."""
+    for part in ("examples/react", "agent/mindpane_agent/http_api/page"):
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("node_modules"))
+    example = folder / "examples/react"
+    for arguments in ("install --no-audit --no-fund --no-package-lock", "run build"):
+        subprocess.run(["npm", *arguments.split()], cwd=example, env=ENVIRONMENT, check=True)
+    handler = partial(SimpleHTTPRequestHandler, directory=example / "public")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_the_react_hook_from_another_origin(page, expect, store, tmp_path):
+    editor = page.get_by_label("Memory")
+    with react_example(tmp_path / "build") as origin, serving("--allow-origin", origin) as served:
+        page.goto(f"{origin}/#token={served.token}&port={served.url.rpartition(':')[2]}")
+        button(page, "Create Memory").click()
+        expect(editor).to_have_value(TEMPLATE)
+
+        editor.fill("from React\n")
+        button(page, "Save").click()
+        expect(button(page, "Save")).to_be_disabled()
+        assert store.memory.read() == "from React\n"
+        put(store.memory.path, "from an editor\n")
+        expect(editor).to_have_value("from an editor\n")
+
+        editor.fill("dropped")
+        button(page, "Reset").click()
+        expect(editor).to_have_value("from an editor\n")
+
+        editor.fill("mine\n")
+        put(store.memory.path, "theirs\n")
+        expect(page.get_by_role("alert")).to_contain_text("Someone else")
+        expect(editor).to_have_value("mine\n")
+        button(page, "Overwrite").click()
+        wait_until(lambda: store.memory.read() == "mine\n")
+
+        imported = page.evaluate(
+            "async (url) => Object.keys(await import(url))", f"{served.url}/memory-client.js"
+        )
+        assert "createClient" in imported
