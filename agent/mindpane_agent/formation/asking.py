@@ -14,7 +14,7 @@ from mindpane_store.memory.fact import Fact
 from mindpane_store.records import Number, Record
 
 MOODS = ("neutral", "focused", "curious", "cheerful", "calm", "concerned", "satisfied")
-MOST_FACTS = 8
+MOST_FACTS = 6
 MOST_PREFERENCES = 3
 
 INSTRUCTIONS = """\
@@ -57,7 +57,7 @@ class _Answer(Record):
 class Stated(_Answer):
     quote: str = _within("", maxLength=200)
     fact: str = _within("", maxLength=200)
-    topic: str = _within("", maxLength=40)
+    topic: str = _within("", maxLength=30)
     replaces: str = _within("", maxLength=8)
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from mindpane_agent.formation.asking import (
+    INSTRUCTIONS,
     MOODS,
     MOST_FACTS,
     MOST_PREFERENCES,
@@ -21,13 +22,14 @@ from mindpane_agent.formation.excerpts import Exchange
 from mindpane_store import Session, Store, StoreError
 from mindpane_store.known_settings import MEMORY_REVIEW
 from mindpane_store.memory import placing
-from mindpane_store.memory.fact import Fact
+from mindpane_store.memory.fact import EXTRACT_TITLE, Fact
 from mindpane_store.memory.wording import WORD, fingerprint, overlap, plain_line, sentences
 from mindpane_store.names import slugify
 from mindpane_store.secrets import redact
 
 _SHORTEST_QUOTE_WORDS = 2
 _EXTRACT_LINES = 12
+_ECHO_WORDS = 5
 
 
 class Source(NamedTuple):
@@ -89,15 +91,17 @@ class Checker:
     def log(self, answer: Formation) -> list[Fact]:
         summary = re.sub(r"^[#>\s]+", "", clean(answer.summary, 800))
         title = clean(answer.title, 60) or clean(self._session.title, 60)
-        return [self._record("log", title, summary, self._first)] if summary else self.extract()
+        if not summary or self._echoes_prompt(f"{title} {summary}"):
+            return self.extract()
+        return [self._record("log", title, summary, self._first)]
 
     def extract(self) -> list[Fact]:
-        """A log entry in the user's own words, for when there is no model."""
+        """A log entry in the user's own words, for when no model has written a sound one."""
         said = [plain_line(turn.said, 280) for turn in self._chunk if turn.said]
         lines = [f"> {line}" for line in said[:_EXTRACT_LINES]]
         if more := said[_EXTRACT_LINES:]:
             lines.append(f"> … and {len(more)} more")
-        return [self._record("log", "Extract of your own words", "\n".join(lines), self._first)]
+        return [self._record("log", EXTRACT_TITLE, "\n".join(lines), self._first)]
 
     def mood(self, answer: Formation) -> list[Fact]:
         mood = answer.mood.strip().lower()
@@ -107,6 +111,15 @@ class Checker:
     @property
     def _first(self) -> Exchange:
         return next(turn for turn in self._chunk if turn.said)
+
+    def _echoes_prompt(self, text: str) -> bool:
+        """A weak model copies its instructions, or the known facts, into its summary."""
+        talk = " ".join(turn.as_text() for turn in self._chunk)
+        prompt = [INSTRUCTIONS, *(f.text for f in self._kept.values() if f.kind == "fact")]
+        # A known fact that the conversation brings up again may be put in the same words.
+        own = _runs(text) - _runs(talk)
+        echoed = (part for part in prompt if own & _runs(part))
+        return any(part is INSTRUCTIONS or overlap(part, talk) < 0.5 for part in echoed)
 
     def _fact(self, stated: Stated) -> Fact | None:
         topic = slugify(clean(stated.topic, 60)) if stated.topic.strip() else "general"
@@ -193,6 +206,11 @@ class Checker:
                 yield from self._store.notes.topic(topic).read().splitlines()
             except StoreError as problem:
                 self._store.warn(problem)
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    words = WORD.findall(text.casefold())
+    return {tuple(words[i : i + _ECHO_WORDS]) for i in range(len(words) - _ECHO_WORDS + 1)}
 
 
 def _is_newer(old: Fact, new: Fact) -> bool:

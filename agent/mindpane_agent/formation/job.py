@@ -7,21 +7,22 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from mindpane_agent.budget import TokenBudget
-from mindpane_agent.formation.asking import FollowUp, Formation, request_for
+from mindpane_agent.formation.asking import Formation, request_for
 from mindpane_agent.formation.buffer import Buffer
-from mindpane_agent.formation.checking import Checker, clean, find_quote
+from mindpane_agent.formation.checking import Checker, clean
 from mindpane_agent.formation.excerpts import Exchange, exchanges, in_chunks
+from mindpane_agent.formation.follow_up import propose
 from mindpane_agent.models.client import structured_reply
 from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.failures import ModelRefusal
 from mindpane_agent.models.request import Request, request_tokens
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import MODEL, authored_by
-from mindpane_store.memory.fact import Fact
+from mindpane_store.memory.fact import EXTRACT_TITLE, Fact
 from mindpane_store.memory.facts import Facts
 from mindpane_store.memory.wording import content_words, counted
 from mindpane_store.secrets import redact
@@ -61,7 +62,7 @@ class Outcome:
 
 def _label(fact: Fact) -> str:
     if fact.kind == "log":
-        return "log entry" if fact.model else "log extract"
+        return "log extract" if fact.topic == EXTRACT_TITLE else "log entry"
     return "inbox item" if fact.state == "waiting" else fact.kind
 
 
@@ -81,6 +82,8 @@ class Job:
         self.store, self.model, self._facts = store, model, Facts(store)
         self._is_recent, self._read_at = positions is not None, time.time()
         self.session = store.sessions.get(session_id)
+        count = self.session.message_count
+        self._messages_covered = min(count, max(positions) + 1) if positions else count
         if self.session.damaged and not self.session.messages:
             raise StoreError(self.session.problems[0])
         forgotten = {p for f in self._facts.all() if f.state == "forgotten" for p in f.sources}
@@ -195,23 +198,10 @@ class Job:
             self._facts.record(self.session.id, keys, facts, by_model=self.model is not None)
             self._facts.settle()
             if answer and answer.follow_up and is_latest:
-                outcome.follow_up = self._propose(answer.follow_up, chunk, now)
+                outcome.follow_up = propose(store, self.session.id, answer.follow_up, chunk, now)
         outcome.turns += len(chunk)
         outcome.unfounded += checker.unfounded
         outcome.facts += facts
-
-    def _propose(self, follow_up: FollowUp, chunk: Chunk, now: datetime) -> str:
-        source, message = find_quote(follow_up.quote, chunk), clean(follow_up.message, 400)
-        if not source or not message:
-            return ""
-        deliver_at = chunk[-1].at + timedelta(hours=min(max(follow_up.in_hours, 1), 24 * 90))
-        try:
-            context = f"You said: {clean(source.quote, 400)}"
-            taken = self.store.proactive.propose(message, max(deliver_at, now), context)
-        except StoreError as problem:
-            self.store.warn(problem)
-            return ""
-        return message if taken else ""
 
     def _finish(self) -> None:
         with authored_by(MODEL if self.model else self.store.author):
@@ -221,4 +211,4 @@ class Job:
                 raise problems[fact.id]
         buffer = Buffer(self.store)
         if self.session.id in buffer.waiting():
-            buffer.formed(self.session.id, self.session.message_count, self._read_at)
+            buffer.formed(self.session.id, self._messages_covered, self._read_at)

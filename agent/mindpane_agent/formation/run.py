@@ -106,7 +106,7 @@ async def _form_waiting(
             await asyncio.to_thread(buffer.formed, session_id, 0, now.timestamp())
             return None
         outcome = await job.run(now, unasked=unasked)
-    except StoreError as problem:
+    except Exception as problem:  # Whatever the cause, it must not be retried at once.
         await asyncio.to_thread(buffer.failed, session_id, str(problem), now.timestamp())
         raise
     return outcome if outcome.turns else None

@@ -6,6 +6,10 @@ from typing import Annotated, Any, Literal
 
 from mindpane_store.records import ANY_CASE, Count, Record, Strings, Time
 
+# How a follow-up's context starts. The session's id and the quotation come next.
+FOLLOW_UP_CONTEXT = "You said in session"
+EXTRACT_TITLE = "Extract of your own words"
+
 FactKind = Literal["fact", "preference", "mood", "log"]
 # `waiting` is in the inbox. `pending` is accepted, but not yet in its note or the profile.
 FactState = Literal["waiting", "pending", "kept", "replaced", "forgotten"]

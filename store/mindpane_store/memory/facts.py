@@ -13,7 +13,7 @@ from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.lenient import pick, spelt
 from mindpane_store.memory import placing
-from mindpane_store.memory.fact import Fact, Ledger
+from mindpane_store.memory.fact import FOLLOW_UP_CONTEXT, Fact, Ledger
 from mindpane_store.memory.project import require_text
 from mindpane_store.memory.wording import counted, fingerprint, overlap, plain_line, sentences
 from mindpane_store.names import existing_spelling
@@ -58,8 +58,9 @@ class Facts:
         return self._file.read().facts
 
     def remembered(self) -> list[Fact]:
-        """What is in force, newest first."""
-        return [fact for fact in reversed(self.all()) if fact.state in _LIVE]
+        """What is in force, newest first. A line that was deleted by hand is not."""
+        kept = [fact for fact in reversed(self.all()) if fact.state == "kept"]
+        return placing.still_there(self._store, kept)
 
     def get(self, prefix: str) -> Fact:
         known = (fact for fact in self.all() if fact.state != "forgotten")
@@ -128,6 +129,7 @@ class Facts:
             fact = self.get(prefix)
             if fact.kind in ("fact", "preference"):
                 self._strike_from_log(fact)
+                self._cancel_follow_up(fact.session, fact.quote)
             return self._forget([fact])
 
     def forget_session(self, session_id: str) -> Forgotten:
@@ -136,6 +138,7 @@ class Facts:
             if extracted := self._file.read_strictly().extracted.get(session_id):
                 self.record(session_id, extracted.split(), [], by_model=True)
             own = [f for f in self.all() if f.session == session_id and f.state != "forgotten"]
+            self._cancel_follow_up(session_id)
             return self._forget(own[::-1])
 
     def _place(self, fact: Fact, facts: Mapping[str, Fact]) -> dict[str, dict[str, Any]]:
@@ -167,8 +170,8 @@ class Facts:
         return result
 
     def _strike_from_log(self, fact: Fact) -> None:
-        for entry in self.remembered():
-            if entry.kind != "log" or entry.session != fact.session:
+        for entry in self.all():
+            if (entry.kind, entry.state, entry.session) != ("log", "kept", fact.session):
                 continue
             kept = "".join(
                 sentence[0]
@@ -181,6 +184,18 @@ class Facts:
             elif kept != entry.text and placing.is_intact(self._store, entry):
                 placing.place(self._store, entry.model_copy(update={"text": kept}), entry)
                 self._amend({entry.id: {"text": kept}}, "forget")
+
+    def _cancel_follow_up(self, session_id: str, about: str = "") -> None:
+        try:
+            pending = self._store.proactive.read().pending
+        except StoreError as problem:
+            self._store.warn(problem)
+            return
+        _, is_ours, quote = (pending.context if pending else "").partition(
+            f"{FOLLOW_UP_CONTEXT} {session_id}: "
+        )
+        if is_ours and (not about or overlap(quote, about) >= _RESTATES):
+            self._store.proactive.cancel()
 
     def _amend(self, changes: Mapping[str, Mapping[str, Any]], note: str) -> None:
         """Set fields of facts, by id. None removes a field."""

@@ -9,11 +9,14 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mindpane_store.errors import StoreError
 from mindpane_store.files.text_file import TextFile, with_line
 from mindpane_store.memory.fact import Fact
 
 if TYPE_CHECKING:
     from mindpane_store.store import Store
+
+_MARKER = re.compile(r"<!-- (?:fact|log) (\w+) -->")
 
 
 def home_of(store: Store, fact: Fact) -> Path:
@@ -30,6 +33,11 @@ def is_edited(store: Store, fact: Fact) -> bool:
     """Still in its note, but in a person's words."""
     is_there = not _in_profile(fact) and _marker(fact) in _note(store, fact).read()
     return is_there and not is_intact(store, fact)
+
+
+def still_there(store: Store, facts: list[Fact]) -> list[Fact]:
+    marked = _marked(store) if facts else {}
+    return [f for f in facts if (is_intact(store, f) if _in_profile(f) else f.id in marked)]
 
 
 def profile_value(store: Store, fact: Fact) -> Any:
@@ -55,7 +63,7 @@ def place(store: Store, fact: Fact, instead_of: Fact | None = None) -> None:
         joins = fact.kind == "fact" and last_line.lstrip().startswith("- ")
         return with_line(text, block if joins or text.endswith("\n\n") else "\n" + block)
 
-    _note(store, fact).update(change)
+    (_note(store, instead_of) if instead_of else _first_note(store, fact)).update(change)
 
 
 def remove(store: Store, fact: Fact) -> None:
@@ -95,7 +103,29 @@ def _set_in_profile(store: Store, fact: Fact, value: Any) -> None:
         store.profile.set("preferences", {k: v for k, v in others if k != fact.topic})
 
 
+def _marked(store: Store) -> dict[str, TextFile]:
+    """The note that holds each fact, by id."""
+    notes = store.notes
+    found: dict[str, TextFile] = {}
+    for kind, names in ((notes.topic, notes.topics()), (notes.daily, notes.days())):
+        for name in names:
+            try:
+                note = kind(name)
+                found |= dict.fromkeys(_MARKER.findall(note.read()), note)
+            except StoreError as problem:
+                store.warn(problem)
+    return found
+
+
 def _note(store: Store, fact: Fact) -> TextFile:
+    """Where it is now: people rename notes and move lines."""
+    note = _first_note(store, fact)
+    if fact.state != "kept" or _marker(fact) in note.read():
+        return note
+    return _marked(store).get(fact.id, note)
+
+
+def _first_note(store: Store, fact: Fact) -> TextFile:
     if fact.kind == "log":
         return store.notes.daily(fact.day)
     return store.notes.topic(fact.topic)
