@@ -93,11 +93,11 @@ class Backups:
             return None
         with store.data_folder.lock():
             claim = filelock.FileLock(store.data_folder.internal / f"daily-{self._series()}.lock")
-            try:
-                with explained("write to the folder", store.data_dir):
+            with explained("write to the folder", store.data_dir):
+                try:
                     claim.acquire(blocking=False)
-            except filelock.Timeout:
-                return None
+                except filelock.Timeout:
+                    return None
         try:
             if self._has_daily(now):
                 return None

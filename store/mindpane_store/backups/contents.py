@@ -78,7 +78,8 @@ class Layout:
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         real = os.path.realpath(directory)
         leads_back = any(Path(parent).is_relative_to(real) for parent in above)
-        if above and (real in self._left_out or leads_back or directory.name == ".git"):
+        is_foreign = directory.name == ".git" or directory.name.endswith(disk.TEMPORARY_SUFFIX)
+        if above and (real in self._left_out or leads_back or is_foreign):
             return
         try:
             folder.guard(directory)

@@ -7,39 +7,74 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mindpane_store.errors import BrokenFileError, StoreError
+from mindpane_store.collections.catalog import COLLECTIONS
+from mindpane_store.errors import BrokenFileError, InvalidValueError, StoreError
 from mindpane_store.files.encoding import declared_encoding
 from mindpane_store.files.folder import Folder
-from mindpane_store.files.json_file import JsonFile
+from mindpane_store.files.json_file import JsonFile, an_object
 from mindpane_store.files.json_parse import loads
 from mindpane_store.files.jsonl import records_in
+from mindpane_store.known_settings import KNOWN
+from mindpane_store.memory.facts import Facts
+from mindpane_store.memory.inbox import Inbox
 from mindpane_store.sessions import json_form
 from mindpane_store.sessions.places import Places
+from mindpane_store.state_files.files import FILE_NAMES
+from mindpane_store.times import Windows
 
 if TYPE_CHECKING:
     from mindpane_store.store import Store
 
-Reader = Callable[["Store"], object]
+Reader = Callable[["Store", bytes], object]
 
 
-def _settings(store: Store) -> None:
-    from mindpane_store.known_settings import KNOWN
+def _profile(store: Store, data: bytes) -> None:
+    store.profile.read()
 
-    store.settings.all()
+
+def _proactive(store: Store, data: bytes) -> None:
+    try:
+        Windows.parse(store.proactive.read().preferences.preferred_times)
+    except InvalidValueError as error:
+        raise StoreError(error.cause, error.fix, store.proactive.path) from None
+
+
+def _settings(store: Store, data: bytes) -> None:
+    store.settings.check(data)
     for setting in KNOWN.values():
         store.settings.value(setting._replace(variable=""))
 
 
+def _schedule(store: Store, data: bytes) -> None:
+    for problem in store.scheduler.problems():
+        store.warn(problem)
+
+
+def _collection(name: str) -> Reader:
+    return lambda store, data: store.collection(name).check(data)
+
+
+def _state_file(name: str) -> Reader:
+    return lambda store, data: store.state.all()[name].check(data)
+
+
+# Any other JSON file only has to parse.
 _READERS: dict[str, Reader] = {
-    "profile.json": lambda store: store.profile.read(),
-    "agent_profile.json": lambda store: store.profile.read(),
-    "skill_usage.json": lambda store: store.profile.read(),
-    "interactions.json": lambda store: store.profile.read(),
-    "proactive.json": lambda store: store.proactive.read(),
-    "mcp_servers.json": lambda store: store.mcp.list(),
+    **{f"{name}.json": _collection(name) for name in COLLECTIONS},
+    **{file: _state_file(name) for name, files in FILE_NAMES.items() for file in files},
     "settings.json": _settings,
-    "pinned.json": lambda store: store.pins.all(),
-    "storage.json": lambda store: store.storage.all(),
+    "profile.json": _profile,
+    "agent_profile.json": _profile,
+    "skill_usage.json": _profile,
+    "interactions.json": _profile,
+    "proactive.json": _proactive,
+    "mcp_servers.json": lambda store, _: store.mcp.list(),
+    "scheduler.json": _schedule,
+    "task_projects.json": lambda store, _: JsonFile(
+        store.data_folder, store.data_dir / "task_projects.json", an_object
+    ).read(),
+    "facts.json": lambda store, _: Facts(store).all(),
+    "inbox.json": lambda store, _: Inbox(store).list(),
 }
 
 
@@ -100,7 +135,7 @@ def _ask_reader(store: Store, path: Path, data: bytes) -> StoreError | None:
     trial = type(store)(store.data_dir, store.project_dir, on_warning=problems.append)
     trial.data_folder = _Supposing(store.data_dir, path, data, trial.warn)
     try:
-        reader(trial)
+        reader(trial, data)
     except StoreError as problem:
         problems.append(problem)
     return next((problem for problem in problems if problem.path == path), None)

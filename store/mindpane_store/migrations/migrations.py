@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -122,7 +122,11 @@ class Migrations:
         with explained("migrate", store.data_dir), ExitStack() as stack:
             old = Snapshot(stack.enter_context(scratch_file(store.data_folder.internal)))
             capture(layout, old)
-            place = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mindpane-")))
+            # Under the lock one name will do, and a run that was killed gets cleared away.
+            place = store.data_folder.internal / f"draft{disk.TEMPORARY_SUFFIX}"
+            with suppress(FileNotFoundError):
+                shutil.rmtree(place)
+            stack.callback(shutil.rmtree, place, ignore_errors=True)
             draft = self._draft(place, old)
             _attempt(step, draft)
             new = Snapshot(old.spool)
@@ -197,7 +201,10 @@ def _attempt(step: Step, draft: Store) -> None:
         is_refused = step.validate and step.validate(draft) is False
     except Exception as error:
         reason = error.cause if isinstance(error, StoreError) else repr(error)
-        raise MigrationError(f"step {step.name!r} failed: {reason}", _UNCHANGED) from error
+        fix = _UNCHANGED
+        if isinstance(error, StoreError) and isinstance(error.__cause__, OSError):
+            fix = f"The files are as they were. {error.fix}"
+        raise MigrationError(f"step {step.name!r} failed: {reason}", fix) from error
     if is_refused:
         raise MigrationError(f"step {step.name!r} failed its own validation", _UNCHANGED)
 

@@ -40,9 +40,9 @@ def _passphrase(*, new: bool = False) -> str:
         return given
     if sys.stdin.isatty():
         return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))
-    if line := sys.stdin.readline().rstrip("\r\n"):
-        return line
-    fail(f"a passphrase is needed. Set {PASSPHRASE_VARIABLE}, or give it on standard input.")
+    if not (line := sys.stdin.readline().rstrip("\r\n")):
+        fail(f"a passphrase is needed. Set {PASSPHRASE_VARIABLE}, or give it on standard input.")
+    return line
 
 
 def _passphrase_for(store: Store, file: str) -> str | None:
