@@ -63,6 +63,10 @@ NOTIFY_COMMAND = Setting("proactive.notifyCommand", "", str, "Gets each proactiv
 AWAY_HOURS = Setting(
     "proactive.awayHours", 24.0, _Amount, "Absence after which the model may write"
 )
+MCP_CONNECT_SECONDS = Setting(
+    "mcp.connectSeconds", 20.0, _Amount, "How long an MCP server may take to start"
+)
+MCP_CALL_SECONDS = Setting("mcp.callSeconds", 120.0, _Amount, "How long an MCP tool call may take")
 
 KNOWN: dict[str, Setting[Any]] = {
     setting.key: setting for setting in list(globals().values()) if isinstance(setting, Setting)

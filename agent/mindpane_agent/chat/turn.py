@@ -21,9 +21,10 @@ from mindpane_store import Message, Store, StoreError, ToolCall
 from mindpane_store.files.authors import MODEL, authored_by
 from mindpane_store.known_settings import MAX_STEPS
 from mindpane_store.memory.project import require_text
+from mindpane_store.projects import remember_project
 
 CHANNEL = "mindpane"
-_REMEMBER = re.compile(r"\s*remember:(.*)", re.IGNORECASE | re.DOTALL)
+_REMEMBER = re.compile(r"\s*remember:", re.IGNORECASE)
 
 
 class OverBudgetError(ModelError):
@@ -51,8 +52,14 @@ class Turn:
     token_limit: int | None = None
     reply: str = field(default="", init=False)
     tokens: int = field(default=0, init=False)
+    is_saved: bool = field(default=False, init=False)  # Whether `text` is safe on disk.
     _unsaved: list[str] = field(default_factory=list, init=False)
     _running: ToolCall | None = field(default=None, init=False)
+
+    @property
+    def is_a_wish(self) -> bool:
+        """Whether the message starts "Remember:", and so needs no model."""
+        return not self.agent and bool(_REMEMBER.match(self.text or ""))
 
     async def finish(self) -> str:
         async with aclosing(self.events()) as events:
@@ -68,10 +75,11 @@ class Turn:
         return build_prompt(self.store, history + new, self.agent, tools, has_new=self.text != "")
 
     async def events(self) -> AsyncGenerator[Event]:
-        if self.text and not self.agent and (wish := _REMEMBER.fullmatch(self.text)):
-            await asyncio.to_thread(self.store.context.append, wish[1])
-            self.reply = f"Added to the standing instructions: {wish[1].strip()}"
-            yield Remembered(wish[1].strip())
+        if self.text and self.is_a_wish:
+            wish = self.text.partition(":")[2].strip()
+            await asyncio.to_thread(self.store.context.append, wish)
+            self.is_saved, self.reply = True, f"Added to the standing instructions: {wish}"
+            yield Remembered(wish)
             return
         prompt = await asyncio.to_thread(self._begin)
         status = "interrupted"
@@ -107,15 +115,19 @@ class Turn:
         if self.text is not None:
             require_text(self.text)
         prompt = self.prompt()
-        if not self.session_id:
-            self.session_id = sessions.create(title=self.title, agent=self.agent)
+        if not self.session_id or not sessions.exists(self.session_id):
+            self.session_id = sessions.create(self.session_id, title=self.title, agent=self.agent)
+        elif not sessions.places.exact(self.session_id):
+            self.session_id = sessions.fork(self.session_id)  # Another agent's, so read-only.
         if self.token_limit is None:
             self._best_effort(lambda: note_turn(self.store, self.session_id))
+            self._best_effort(lambda: remember_project(self.store))
         if self.text is not None:
             name = self.model.name if self.model else ""
             sessions.append(self.session_id, "user", self.text, channel=CHANNEL, model=name)
-            kind = "user" if self.token_limit is None else "scheduled"
-            self._best_effort(lambda: self.store.profile.record_interaction(kind))
+            if self.token_limit is None:  # A scheduled run does not show that the user is here.
+                self._best_effort(self.store.profile.record_interaction)
+        self.is_saved = True
         if self.agent:
             sessions.set_status(self.session_id, "running")
         return prompt

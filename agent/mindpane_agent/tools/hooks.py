@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from mindpane_agent.commands import Outcome, run_command
 from mindpane_store import InvalidValueError, Store, StoreError
@@ -20,13 +20,11 @@ from mindpane_store.records import ANY_CASE, Count, Flag, Number, Record, Time
 
 
 class Hook(Record):
-    id: str
-    command: str
+    id: str = Field(min_length=1, title="Name")
+    command: str = Field(min_length=1, description="A shell command; the call is JSON on its stdin")
     when: Annotated[Literal["before", "after"], ANY_CASE] = "before"
-    tool: str = "*"
-    timeout: Annotated[Number, Field(gt=0)] = Field(
-        10, validation_alias=AliasChoices("timeout", "timeoutSeconds")
-    )
+    tool: str = Field("*", description="A tool's name; * matches anything")
+    timeout: Annotated[Number, Field(gt=0)] = Field(10, title="Time-out", description="Seconds")
 
 
 class HookFigures(Record):
@@ -50,6 +48,23 @@ def configured_hooks(store: Store) -> list[Hook]:
     except ShapeError as error:
         fix = "Each hook needs an id and a command. No tool runs until this is corrected."
         raise InvalidValueError(f"hooks: {error}", fix, store.settings.path) from None
+
+
+def save_hook(store: Store, hook_id: str, fields: dict[str, Any] | None) -> None:
+    """Change the hook with this id, or with "" add one. With no `fields`, remove it."""
+    with store.data_folder.lock():
+        ids = [hook.id for hook in configured_hooks(store)]
+        entry = store.settings.get(HOOKS.key)
+        listed: list[Any] = (entry.value if entry else None) or []
+        index = ids.index(hook_id) if hook_id in ids else len(ids)
+        changed = [] if fields is None else [(listed[index] if hook_id in ids else {}) | fields]
+        try:
+            new_ids = [Hook.interpret(raw).id for raw in changed]
+        except ShapeError as error:
+            raise InvalidValueError(str(error), "Nothing was saved.") from None
+        if set(new_ids) & (set(ids) - {hook_id}):
+            raise InvalidValueError(f"there is already a hook {new_ids[0]!r}", "Pick another name.")
+        store.settings.set(HOOKS.key, [*listed[:index], *changed, *listed[index + 1 :]])
 
 
 def hook_figures(store: Store, hook: Hook) -> HookFigures:

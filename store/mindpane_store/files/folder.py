@@ -57,6 +57,7 @@ class Folder:
     ) -> None:
         self.root, self.warn, self.author, self.guard = root, warn, author, guard
         self.internal = root / INTERNAL
+        self.on_lock: Callable[[Folder], object] = lambda folder: None
         self.lock_timeout = LOCK_TIMEOUT_SECONDS
         self.dir_mode, self.file_mode = (0o700, 0o600) if private else (0o777, 0o666)
         self.journal = lru_cache(maxsize=16)(self._journal)
@@ -102,6 +103,7 @@ class Folder:
         _held.roots.add(root)
         try:
             self._refuse_newer_format()
+            self.on_lock(self)
             yield
         finally:
             _held.roots.discard(root)

@@ -9,7 +9,9 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
+from operator import is_not
 from typing import Any, NamedTuple
 
 from mindpane_store.files.json_parse import DECODER, blank_extras
@@ -75,11 +77,9 @@ def pieces(node: Node) -> list[bytes]:
 
 def _members_pieces(branch: Branch) -> list[bytes]:
     if len(branch.members) > 64:
-        parts = [b","] * (2 * len(branch.texts) - 1)
-        parts[::2] = _filled(branch)
-        return parts
+        return [b",".join(_filled(branch))]
     # Near the root, members are few and large: pass their pieces on instead of joining them.
-    parts = []
+    parts: list[bytes] = []
     for member in branch.members:
         parts += (b",", member.before, member.label, *pieces(member.node), member.after)
     return parts[1:]
@@ -185,23 +185,26 @@ class _Editor:
         return self._rebuilt(kept, [b""] * len(kept))
 
     def array(self, old: list[Any], new: list[Any]) -> Branch:
-        members, texts = self.branch.members, self.branch.texts
-        head = _shared_start(old, new)
-        tail = _shared_start(old[head:][::-1], new[head:][::-1])
-        old_stop, new_stop = len(old) - tail, len(new) - tail
-        middle = self._matched(members[head:old_stop], old[head:old_stop], new[head:new_stop])
-        return self._rebuilt(
-            members[:head] + middle + members[old_stop:],
-            texts[:head] + [b""] * len(middle) + texts[old_stop:],
-        )
+        members, texts = self.branch.members.copy(), self.branch.texts.copy()
+        shorter = min(len(old), len(new))
+        head = _shared_run(old, new, shorter)
+        tail = _shared_run(reversed(old), reversed(new), shorter - head)
+        span, new_stop = slice(head, len(old) - tail), len(new) - tail
+        members[span] = middle = self._matched(members[span], old[span], new[head:new_stop])
+        texts[span] = [b""] * len(middle)
+        return self._rebuilt(members, texts)
 
     def _matched(self, members: list[Member], old: list[Any], new: list[Any]) -> list[Member]:
         """Items that only moved keep their text; the rest are edited in order."""
+        # Shared objects are matched first, which spares serialising them.
+        shared = {id(v): index for index, v in enumerate(old) if isinstance(v, dict | list)}
+        moved = [shared.pop(id(value), None) for value in new]
         unused: defaultdict[str, deque[int]] = defaultdict(deque)
-        for index, value in enumerate(old):
-            unused[_fingerprint(value)].append(index)
-        queues = [unused.get(_fingerprint(value)) for value in new]
-        moved = [queue.popleft() if queue else None for queue in queues]
+        for index in sorted(set(range(len(old))).difference(moved)):
+            unused[_fingerprint(old[index])].append(index)
+        for place, value in enumerate(new):
+            if moved[place] is None and (queue := unused.get(_fingerprint(value))):
+                moved[place] = queue.popleft()
         spare = deque(sorted(index for queue in unused.values() for index in queue))
         result = []
         for source, value in zip(moved, new, strict=True):
@@ -233,11 +236,9 @@ def _well_formed_key(member: Member) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", member.key or "")
 
 
-def _shared_start(old: list[Any], new: list[Any]) -> int:
-    for index, (ours, theirs) in enumerate(zip(old, new, strict=False)):
-        if ours is not theirs:
-            return index
-    return min(len(old), len(new))
+def _shared_run(old: Iterable[Any], new: Iterable[Any], limit: int) -> int:
+    """How many items, up to `limit`, are the very same objects. The loop runs in C."""
+    return next(compress(range(limit), map(is_not, old, new)), limit)
 
 
 def offset_of(text: bytes, location: Sequence[str | int]) -> int:

@@ -1,0 +1,39 @@
+"""Commands that open the app."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from mindpane.cli.base import command, global_option, note, open_store
+from mindpane_store import Store, StoreError
+from mindpane_store.files.authors import APP
+
+
+def open_app(store: Store | None = None, first_command: str = "") -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise StoreError(
+            "the app needs a terminal", "See `mindpane --help` for commands that do not."
+        )
+    from mindpane.launch import launch
+
+    launch(store or open_store(APP), global_option("model"), first_command)
+
+
+@command()
+@click.argument("session_id", metavar="[ID]", default="")
+def resume(session_id: str) -> None:
+    """Open the app on a session, or on the latest one."""
+    store = open_store(APP)
+    open_app(store, f"/resume {session_id and store.sessions.resolve(session_id)}")
+
+
+@command()
+def demo() -> None:
+    """Open the app on sample data in a temporary folder."""
+    from mindpane.demo.folder import demo_store
+
+    with demo_store() as (store, session_id):
+        open_app(store, f"/resume {session_id}")
+    note("The demo's folder has been removed. Run `mindpane` to start with your own.")

@@ -1,0 +1,16 @@
+from __future__ import annotations
+
+import click
+
+from mindpane.cli.base import command, say
+
+
+@command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a completion script, as in `eval "$(mindpane completion bash)"`."""
+    from click.shell_completion import get_completion_class
+
+    if script := get_completion_class(shell):
+        root = click.get_current_context().find_root().command
+        say(script(root, {}, "mindpane", "_MINDPANE_COMPLETE").source())

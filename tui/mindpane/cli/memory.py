@@ -1,0 +1,143 @@
+"""Commands for the project's Markdown files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mindpane.cli.base import (
+    FREE_TEXT,
+    command,
+    global_option,
+    group,
+    note,
+    open_store,
+    say_json,
+    text_argument,
+    write,
+)
+from mindpane.cli.formation import facts, forget, form, inbox
+from mindpane_store import ConflictError, Store, UntrustedError
+
+if TYPE_CHECKING:
+    from mindpane_store.files.text_file import TextFile
+    from mindpane_store.memory.project import MemoryFile
+
+_agent_option = click.option("--agent", metavar="NAME", help="That worker agent's memory instead.")
+
+
+@group()
+def memory() -> None:
+    """What agents know about this project, and the notes formed from chats."""
+
+
+@group()
+def context() -> None:
+    """The standing instructions, which only the main assistant reads."""
+
+
+def _memory_file(store: Store, agent: str | None = None) -> MemoryFile:
+    return store.memory if agent is None else store.memory.agent(agent)
+
+
+def _add_text_commands(
+    parent: click.Group, file_of: Callable[..., TextFile], options: Callable[[Any], Any]
+) -> None:
+    @parent.command("show")
+    @options
+    def show_text(**which: str) -> None:
+        """Print the text."""
+        file = file_of(open_store(), **which)
+        text = file.read()
+        if global_option("json"):
+            say_json({"path": file.path, "exists": file.exists(), "content": text})
+        elif file.exists():
+            write(text)
+        else:
+            note(f"{file.path} does not exist yet.")
+
+    @parent.command("append", context_settings=FREE_TEXT)
+    @click.argument("text")
+    @options
+    def append_text(text: str, **which: str) -> None:
+        """Add TEXT at the end. `-` reads standard input."""
+        file_of(open_store(), **which).append(text_argument(text))
+
+    @parent.command("set", context_settings=FREE_TEXT)
+    @click.argument("text")
+    @options
+    def set_text(text: str, **which: str) -> None:
+        """Replace the text; the old stays in history. `-` reads standard input."""
+        file_of(open_store(), **which).write(text_argument(text))
+
+    @parent.command("edit")
+    @options
+    def edit_text(**which: str) -> None:
+        """Edit in $VISUAL or $EDITOR. What others write meanwhile is merged in."""
+        store = open_store()
+        _edit(store, file_of(store, **which))
+
+
+def _edit(store: Store, file: TextFile) -> None:
+    from mindpane.external import edited
+    from mindpane_store.files.drafts import Draft, DraftFile
+    from mindpane_store.files.merge import merge
+
+    base = file.read()
+    typed = edited(base, file.path.name)
+    if typed == base:
+        note("Nothing changed.")
+        return
+    # Kept first, so that the typing survives whatever stops the save.
+    draft = DraftFile(store.folder_of(file.path), file.path)
+    earlier = draft.load()
+    draft.save(Draft(base, typed))
+
+    def merged(current: str) -> str:
+        if (result := merge(base, typed, current)).conflicts:
+            fix = "Your text is kept as a draft: open the file in the app to see both and choose."
+            raise ConflictError("the same lines were changed while you edited", fix, file.path)
+        return result.text()
+
+    file.update(merged)
+    draft.save(earlier) if earlier else draft.discard()
+
+
+_add_text_commands(memory, _memory_file, _agent_option)
+_add_text_commands(context, lambda store: store.context, lambda function: function)
+for _command in (form, forget, facts, inbox):
+    memory.add_command(_command)
+
+
+@memory.command()
+@_agent_option
+def init(agent: str | None) -> None:
+    """Start the file from the template. Text that is already there stays."""
+    file = _memory_file(open_store(), agent)
+    note(
+        f"Created {file.path}."
+        if file.init()
+        else f"{file.path} already has text, and is unchanged."
+    )
+
+
+@command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def trust(yes: bool) -> None:
+    """Trust links in .polpo/ that lead out of the project."""
+    store = open_store()
+    root, found = store.project_folder.root, False
+    for path in [root, *sorted(root.rglob("*"))]:
+        try:
+            store.project_folder.guard(path)
+        except UntrustedError as problem:
+            found = True
+            note(f"{problem.path} {problem.cause}.")
+            if problem.path and (
+                yes or click.confirm("Send it to models, and write to it?", err=True)
+            ):
+                store.approvals.trust_link(problem.path)
+    if not found:
+        note("No link needs your trust.")

@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from mindpane.cli.archive import archive
+from mindpane.cli.base import (
+    FREE_TEXT,
+    global_option,
+    group,
+    note,
+    open_store,
+    say,
+    say_json,
+    say_table,
+    text_argument,
+    write,
+)
+from mindpane_store import Store
+
+
+def _complete_id(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    store = Store(context.meta.get("mindpane.data_dir"), on_warning=lambda problem: None)
+    return [row.id for row in store.sessions.list() if row.id.startswith(start)][:50]
+
+
+_id_argument = click.argument("prefix", metavar="ID", shell_complete=_complete_id)
+
+
+@group()
+def sessions() -> None:
+    """List, read and manage sessions. An ID may be any unique prefix."""
+
+
+sessions.add_command(archive)
+
+
+@sessions.command("list")
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the newest N.")
+@click.option(
+    "--source", metavar="NAME", help="Only those of this source, such as claude or mindpane."
+)
+@click.option("--archived", is_flag=True, help="The archived ones instead.")
+def list_sessions(limit: int | None, source: str | None, archived: bool) -> None:
+    """List sessions, newest first."""
+    rows = open_store().sessions.list(limit, source=source, archived=archived)
+    if global_option("json"):
+        say_json([row.as_json() for row in rows])
+        return
+    if not rows:
+        note("There are no such sessions.")
+    say_table(
+        (
+            (
+                row.id,
+                f"{datetime.fromtimestamp(row.updated_at):%Y-%m-%d %H:%M}",
+                row.message_count,
+                row.source,
+                "★ " * row.pinned + "(damaged) " * row.damaged + row.title,
+            )
+            for row in rows
+        ),
+        ("id", "updated", "messages", "source", "title"),
+    )
+
+
+@sessions.command("show")
+@_id_argument
+def show_session(prefix: str) -> None:
+    """Print a session's messages."""
+    from mindpane_store.sessions.export import to_markdown
+
+    all_sessions = open_store().sessions
+    session = all_sessions.get(all_sessions.resolve(prefix))
+    for problem in session.problems:
+        note(f"warning: {problem}")
+    say_json(session.as_json()) if global_option("json") else write(to_markdown(session))
+
+
+@sessions.command(context_settings=FREE_TEXT)
+@_id_argument
+@click.argument("title")
+def rename(prefix: str, title: str) -> None:
+    """Give a session a title."""
+    all_sessions = open_store().sessions
+    all_sessions.rename(all_sessions.resolve(prefix), text_argument(title))
+
+
+@sessions.command()
+@_id_argument
+@click.option("--off", is_flag=True, help="Unpin it.")
+def pin(prefix: str, off: bool) -> None:
+    """Keep a session first in the app's list, and out of the archive."""
+    all_sessions = open_store().sessions
+    all_sessions.pin(all_sessions.resolve(prefix), not off)
+
+
+@sessions.command()
+@_id_argument
+@click.option(
+    "--keep", type=click.IntRange(min=0), metavar="N", help="Copy only the first N messages."
+)
+def fork(prefix: str, keep: int | None) -> None:
+    """Copy a session into a new one, and print its id."""
+    all_sessions = open_store().sessions
+    session_id = all_sessions.fork(all_sessions.resolve(prefix), keep=keep)
+    say_json({"id": session_id}) if global_option("json") else say(session_id)
+
+
+@sessions.command()
+@_id_argument
+@click.option(
+    "--format", "form", type=click.Choice(["markdown", "md", "json"]), help="Markdown by default."
+)
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file to write."
+)
+def export(prefix: str, form: str | None, output: Path | None) -> None:
+    """Print a session as Markdown or JSON."""
+    all_sessions = open_store().sessions
+    session_id = all_sessions.resolve(prefix)
+    as_json = (
+        form == "json"
+        or global_option("json")
+        or (not form and output and output.suffix == ".json")
+    )
+    if output:
+        text = all_sessions.export(session_id, "json" if as_json else "markdown")
+        with output.open("x", encoding="utf-8") as file:
+            file.write(text)
+    elif as_json:
+        say_json(all_sessions.get(session_id).as_json())
+    else:
+        write(all_sessions.export(session_id))
+
+
+@sessions.command()
+@_id_argument
+def delete(prefix: str) -> None:
+    """Move a session to the trash."""
+    all_sessions = open_store().sessions
+    session_id = all_sessions.resolve(prefix)
+    all_sessions.delete(session_id)
+    note(f"Moved to the trash. To bring it back: mindpane sessions restore {session_id}")
+
+
+@sessions.command()
+@click.argument("prefix", metavar="ID")
+def restore(prefix: str) -> None:
+    """Bring a session back from the trash, the archive or history."""
+    note(f"Restored {open_store().sessions.restore(prefix)}.")

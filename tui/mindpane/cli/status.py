@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from mindpane.cli.base import command, global_option, open_store, show
+
+
+@command()
+def status() -> None:
+    """Show folders, model, servers, background work and health."""
+    from mindpane.status_report import facts, health
+    from mindpane_agent.models.config import configured_model
+
+    store = open_store()
+    found = facts(store, configured_model(store, global_option("model"))) | {
+        "Health": health(store)
+    }
+    rows = [
+        (label * (not n), line)
+        for label, text in found.items()
+        for n, line in enumerate(text.split("\n"))
+    ]
+    show({label.lower().replace(" ", "_"): text for label, text in found.items()}, rows)

@@ -1,0 +1,55 @@
+"""Hand text to the user's own editor."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mindpane_store import StoreError
+from mindpane_store.files.encoding import decode_text
+
+if TYPE_CHECKING:
+    from textual.app import App
+
+Result = TypeVar("Result")
+
+
+def edited(text: str, name: str) -> str:
+    """The editor gets a copy, so that what others write meanwhile is merged, not overwritten."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
+        copy = Path(folder, name)
+        copy.write_bytes(text.encode())
+        try:
+            status = subprocess.run([*shlex.split(editor), str(copy)], check=False).returncode
+        except (OSError, ValueError) as error:
+            cause = f"cannot run the editor {editor!r}: {getattr(error, 'strerror', error)}"
+            raise StoreError(cause, "Set EDITOR to an editor that is installed.") from None
+        result = decode_text(copy.read_bytes())
+    if status and result == text:
+        raise StoreError(f"the editor {editor!r} exited with status {status}", "Nothing changed.")
+    return result
+
+
+def while_suspended(app: App[Any], work: Callable[[], Result]) -> Result:
+    """Give the terminal to `work`. An error that left `suspend` would end the app for good."""
+    from textual.app import SuspendNotSupported
+
+    try:
+        with app.suspend():
+            try:
+                return work()
+            except BaseException as error:
+                failure = error
+    except SuspendNotSupported:
+        return work()
+    raise (
+        StoreError("interrupted", "Nothing changed.")
+        if isinstance(failure, KeyboardInterrupt)
+        else failure
+    )

@@ -1,0 +1,40 @@
+"""Times, sizes and paths, written briefly."""
+
+from __future__ import annotations
+
+import time
+from datetime import datetime
+from pathlib import Path
+
+_SPANS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
+
+
+def duration(seconds: float) -> str:
+    """`45s`, `3m`, `2h`, `5d`."""
+    return next(
+        (f"{int(seconds // size)}{unit}" for unit, size in _SPANS if seconds >= size),
+        f"{max(0, int(seconds))}s",
+    )
+
+
+def age(moment: datetime | float) -> str:
+    seconds = time.time() - (moment.timestamp() if isinstance(moment, datetime) else moment)
+    return "now" if seconds < 60 else duration(seconds)
+
+
+def size(count: int) -> str:
+    for unit, amount in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= amount:
+            return f"{count / amount:.1f} {unit}"
+    return f"{count} B"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def short_path(path: Path) -> str:
+    home = Path.home()
+    return (
+        f"~/{path.relative_to(home)}" if path.is_relative_to(home) and path != home else str(path)
+    )

@@ -1,0 +1,69 @@
+"""The one table of keys, so that a key means the same in every pane.
+
+The setting `keys` replaces any of them by id, as in `{"delete": "x"}`.
+"""
+
+from __future__ import annotations
+
+from textual.binding import Binding
+
+# An action's id, then its default keys and its usual title.
+KEYS: dict[str, tuple[str, str]] = {
+    "back": ("escape", "Back to the prompt"),
+    "command": ("slash", "Type a command"),
+    "help": ("question_mark,f1", "Help"),
+    "command_palette": ("ctrl+p", "Palette"),
+    "next_pane": ("ctrl+n,right_square_bracket,ctrl+pagedown", "Next pane"),
+    "previous_pane": ("ctrl+o,left_square_bracket,ctrl+pageup", "Previous pane"),
+    "accept_notice": ("ctrl+g", "Accept the offer in a notice"),
+    "dismiss_notice": ("ctrl+l", "Dismiss a notice"),
+    "interrupt": ("ctrl+c", "Stop the reply"),
+    "quit": ("ctrl+q", "Quit"),
+    "new_line": ("ctrl+j,shift+enter", "New line"),
+    "open": ("enter", "Open"),
+    "filter": ("ctrl+f", "Filter"),
+    "save": ("ctrl+s", "Save"),
+    "discard": ("ctrl+r", "Discard changes"),
+    "new": ("n", "New"),
+    "edit": ("e", "Edit"),
+    "external": ("E", "$EDITOR"),
+    "rename": ("r", "Rename"),
+    "delete": ("d,delete", "Delete"),
+    "restore": ("u", "Restore"),
+    "switch": ("space", "On/off"),
+    "pin": ("p", "Pin"),
+    "move_up": ("K,shift+up", "Move up"),
+    "move_down": ("J,shift+down", "Move down"),
+    "fork": ("f", "Fork"),
+    "export": ("x", "Export"),
+    "import": ("i", "Import"),
+    "copy": ("y", "Copy"),
+    "archived": ("A", "Archived"),
+    "approve": ("a", "Approve"),
+    "reveal": ("v", "Reveal"),
+    "test": ("t", "Test"),
+    "run": ("g", "Run now"),
+    "history": ("h", "History"),
+    "share": ("s", "Share"),
+    "keep": ("k", "Keep copies"),
+    "resume_outside": ("o", "Open in its tool"),
+    "like": ("plus", "Good"),
+    "dislike": ("minus", "Unwelcome"),
+}
+
+
+def action(name: str, title: str = "", *, key: str = "", show: bool = True) -> Binding:
+    """A binding to the method `action_NAME`. `key` is for an action that only one pane has."""
+    keys, usual_title = KEYS.get(name, (key, title))
+    return Binding(keys, name, title or usual_title, show=show, id=name)
+
+
+def key_label(keys: str) -> str:
+    """How the first of some keys is written on screen."""
+    from textual.keys import format_key
+
+    *modifiers, key = keys.split(",")[0].strip().split("+")
+    plain = {"enter": "enter", "escape": "esc", "space": "space", "tab": "tab"}
+    return "".join("^" if m == "ctrl" else f"{m}+" for m in modifiers) + (
+        plain.get(key) or format_key(key)
+    )

@@ -1,0 +1,45 @@
+"""What a pane can ask of the app. Panes never reach for each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from textual.message import Message
+
+from mindpane_store.kinds import Change
+
+
+@dataclass
+class OpenSession(Message):
+    """Resume a session in Chat, at the message with index `at` if one is given."""
+
+    session_id: str
+    at: int | None = None
+
+
+@dataclass
+class RunCommand(Message):
+    """Act as if `line` had been typed, as in `/memory memory/topics/x.md` or `/history PATH`."""
+
+    line: str
+
+
+@dataclass
+class FilesChanged(Message):
+    """The one signal of change. With no `changes`, anything may have changed."""
+
+    changes: set[Change] = field(default_factory=set)
+
+
+@dataclass
+class Notice(Message):
+    """A line above the prompt. With a `command`, it stays, and one key runs that command.
+
+    A later notice with the same `topic` replaces it, and one with no text removes it.
+    """
+
+    text: str
+    level: str = "information"  # Or "warning" or "error".
+    command: str = ""
+    offer: str = ""  # What the command does, in a word or two.
+    topic: str = ""

@@ -1,0 +1,74 @@
+"""Every command and key, from the tables that define them."""
+
+from __future__ import annotations
+
+from textual.binding import Binding
+
+from mindpane.commands import COMMANDS
+from mindpane.keys import KEYS, key_label
+from mindpane.panes.reader import ReaderPane
+from mindpane.panes.registry import pane_class, title_of
+from mindpane.widgets.document import Block, LabelledBlock, text_blocks
+from mindpane_store import known_settings
+from mindpane_store.kinds import Kind
+
+_EVERYWHERE = (
+    "back",
+    "command",
+    "help",
+    "command_palette",
+    "next_pane",
+    "previous_pane",
+    "accept_notice",
+    "dismiss_notice",
+    "interrupt",
+    "quit",
+)
+
+
+class HelpPane(ReaderPane):
+    """Its argument is the pane that the user came from."""
+
+    WATCHES = frozenset({Kind.SETTINGS})
+
+    def read_page(self) -> tuple[str, list[Block]]:
+        keymap = self.store.settings.value(known_settings.KEYS)
+
+        def key_row(name: str, keys: str, title: str) -> Block:
+            return LabelledBlock(
+                "  ".join(map(key_label, keymap.get(name, keys).split(",")[:2])), title
+            )
+
+        blocks: list[Block] = []
+        if bindings := self._bindings_of_last_pane():
+            blocks += text_blocks(f"In {title_of(self.argument)}", "bold")
+            blocks += [
+                *(key_row(b.id or "", b.key, b.description) for b in bindings),
+                *text_blocks(""),
+            ]
+        blocks += text_blocks("Commands", "bold")
+        blocks += (LabelledBlock(command.usage, command.title) for command in COMMANDS.values())
+        blocks += text_blocks("\nEverywhere", "bold")
+        blocks += (key_row(name, *KEYS[name]) for name in _EVERYWHERE)
+        blocks += [
+            LabelledBlock("tab", "Next box or field"),
+            *text_blocks("\nIn the prompt", "bold"),
+        ]
+        blocks += [key_row("new_line", *KEYS["new_line"]), LabelledBlock("↑ ↓", "Earlier messages")]
+        blocks += [
+            LabelledBlock("pgup pgdn", "Scroll the pane"),
+            LabelledBlock("Remember: TEXT", "Same as /remember"),
+        ]
+        blocks += text_blocks("\nIn panes, where they apply", "bold")
+        blocks += (key_row(n, *KEYS[n]) for n in KEYS if n not in (*_EVERYWHERE, "new_line"))
+        return "Help", blocks
+
+    def _bindings_of_last_pane(self) -> list[Binding]:
+        if not self.argument.isidentifier() or self.argument not in COMMANDS:
+            return []
+        try:
+            classes = pane_class(self.argument).__mro__
+        except ImportError:
+            return []
+        own = (b for cls in reversed(classes) for b in vars(cls).get("BINDINGS", ()))
+        return [b for b in own if isinstance(b, Binding) and b.id and b.id not in _EVERYWHERE]

@@ -1,0 +1,52 @@
+"""The Memory pane's list."""
+
+from __future__ import annotations
+
+from mindpane.panes.notes import Entry
+from mindpane_store import Store, StoreError
+from mindpane_store.memory.inbox import Inbox
+from mindpane_store.memory.project import TEMPLATE
+
+FACTS, INBOX = "new", "inbox"
+_RECALLED = "Given to the assistant when a message matches it."
+
+
+def agent_entry(store: Store, name: str) -> Entry:
+    file = store.memory.agent(name)
+    return Entry(
+        f"memory/{file.path.name}", name, "agent", file, f"Read only by the worker agent {name}."
+    )
+
+
+def topic_entry(store: Store, slug: str) -> Entry:
+    file = store.notes.topic(slug)
+    return Entry(f"memory/topics/{file.path.name}", slug, "topic", file, _RECALLED)
+
+
+def memory_entries(store: Store) -> list[Entry]:
+    """Project memory, the two views, pinned notes in pin order, then the rest."""
+    project = Entry(
+        "memory.md",
+        "Project memory",
+        "",
+        store.memory,
+        "Read by every worker agent, and by the assistant.",
+        "This project has no memory yet. Press Enter to create it from this template, or e to edit it first.",
+        TEMPLATE,
+    )
+    notes = [agent_entry(store, name) for name in store.memory.agents()]
+    notes += (topic_entry(store, slug) for slug in store.notes.topics())
+    for day in store.notes.days():
+        file = store.notes.daily(day)
+        notes.append(Entry(f"memory/daily/{file.path.name}", day, "daily", file, _RECALLED))
+    order = {note_id: place for place, note_id in enumerate(store.pins.ids("note"))}
+    notes = [note._replace(pinned=note.id in order) for note in notes]
+    notes.sort(key=lambda note: order.get(note.id, len(order)))
+    return [project, Entry(FACTS, "What's new"), Entry(INBOX, "Inbox", _waiting(store)), *notes]
+
+
+def _waiting(store: Store) -> str:
+    try:
+        return str(Inbox(store).count() or "")
+    except StoreError:
+        return "broken"

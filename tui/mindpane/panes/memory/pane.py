@@ -1,0 +1,117 @@
+"""Project memory, each agent's memory, topics and daily logs."""
+
+from __future__ import annotations
+
+import asyncio
+
+from mindpane.flows import flow
+from mindpane.keys import action
+from mindpane.panes.base import Pane
+from mindpane.panes.memory.entries import FACTS, agent_entry, memory_entries, topic_entry
+from mindpane.panes.notes import Entry, NotesPane
+from mindpane.services import Services
+from mindpane.widgets.dialogs import Choice, ask_text, choose
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.names import slugify
+
+
+class MemoryPane(NotesPane):
+    WATCHES = frozenset({Kind.MEMORY, Kind.NOTES, Kind.PINS, Kind.STATE})
+    BINDINGS = [action("new"), action("pin"), action("delete")]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.views: dict[str, Pane] = {}
+
+    def read_entries(self) -> list[Entry]:
+        return memory_entries(self.store)
+
+    def files_changed(self, changes: set[Change]) -> None:
+        super().files_changed(changes)
+        for view in self.views.values():
+            view.files_changed(changes)
+
+    async def enter(self, argument: str) -> None:
+        await super().enter(argument)
+        if view := self.views.get(argument):
+            view.focus_main()
+
+    async def show_current(self) -> None:
+        entry = self.entries.current
+        wanted = entry.id if entry and not entry.file else ""
+        if wanted and wanted not in self.views:
+            from mindpane.panes.memory.facts import FactsView
+            from mindpane.panes.memory.inbox import InboxView
+
+            self.views[wanted] = (FactsView if wanted == FACTS else InboxView)(self.services)
+            self.views[wanted].display = False
+            await self.query_one("#detail").mount(self.views[wanted])
+        self.note.display = not wanted
+        for name, view in self.views.items():
+            was_shown, view.display = view.display, name == wanted
+            if view.display and not was_shown:
+                view.opened()
+        await super().show_current()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        entry = self.entries.current
+        if action == "open" and not self.note.display:
+            return self.entries.has_focus
+        if action in ("pin", "delete"):
+            return bool(
+                entry
+                and entry.file
+                and self.note.saved is not None
+                and not self.note.is_editing
+                and (entry.group or action == "delete")
+            )
+        if action == "new":
+            return self.note.display or self.entries.has_focus
+        return super().check_action(action, parameters)
+
+    def action_open(self) -> None:
+        entry = self.entries.current
+        if entry and (view := self.views.get(entry.id)):
+            view.focus_main()
+        else:
+            super().action_open()
+
+    @flow
+    async def action_new(self) -> None:
+        kind = await choose(
+            self, "New note", "", Choice("t", "Topic"), Choice("a", "An agent's memory")
+        )
+        name = kind and await ask_text(self, "Topic" if kind == "t" else "The agent's name")
+        if not name:
+            return
+        entry = (
+            topic_entry(self.store, slugify(name))
+            if kind == "t"
+            else agent_entry(self.store, name.strip())
+        )
+        if entry.file:
+            await asyncio.to_thread(entry.file.update, lambda old: old or f"# {name}\n\n")
+        await self.reload(set())
+        await self.enter(entry.id)
+        self.note.edit()
+        self.note.editor.move_cursor(self.note.editor.document.end)
+
+    @flow
+    async def action_pin(self) -> None:
+        if entry := self.entries.current:
+            pins = self.store.pins
+            await asyncio.to_thread(
+                lambda: (
+                    pins.delete(entry.id)
+                    if entry.pinned
+                    else pins.pin("note", entry.id, entry.label)
+                )
+            )
+            self.request_reload()
+
+    @flow
+    async def action_delete(self) -> None:
+        if (entry := self.entries.current) and entry.file:
+            await asyncio.to_thread(self.store.trash.put, entry.file.path, entry.label)
+            self.notify(f"Moved {entry.label} to the trash. /undo brings it back.")
+            self.request_reload()

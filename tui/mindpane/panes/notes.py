@@ -1,0 +1,165 @@
+"""What Memory and Context share: a list of Markdown files beside the one that is open."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Container, Horizontal
+
+from mindpane.flows import flow
+from mindpane.keys import action
+from mindpane.messages import RunCommand
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.services import Services
+from mindpane.widgets.dialogs import confirm
+from mindpane.widgets.note_editor import NoteEditor
+from mindpane.widgets.rows import Row, RowList
+from mindpane_store import NotFoundError, UntrustedError
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.kinds import Change
+
+
+class Entry(NamedTuple):
+    """`id` is the file's path in its folder. An entry with no `file` opens a view instead."""
+
+    id: str
+    label: str
+    group: str = ""
+    file: TextFile | None = None
+    readers: str = ""
+    advice: str = "This file is empty. Press e to write it."
+    template: str = ""
+    pinned: bool = False
+
+
+def _row(entry: Entry) -> Row:
+    return Row("★ " * entry.pinned + entry.label, entry.group)
+
+
+class NotesPane(Pane):
+    DEFAULT_CSS = stylesheet(__file__)
+    BINDINGS = [
+        action("save"),
+        action("discard", "Discard"),
+        action("open", "Create"),
+        action("approve", "Trust the link"),
+        action("edit"),
+        action("external"),
+        action("history"),
+        action("back", show=False),
+    ]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.entries = RowList(_row, lambda entry: entry.id, classes="box")
+        self.note = NoteEditor(self.store, classes="box")
+
+    def read_entries(self) -> list[Entry]:
+        """Runs in a thread."""
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.entries, Container(self.note, id="detail"), classes="columns")
+
+    async def reload(self, changes: set[Change]) -> None:
+        entries = await asyncio.to_thread(self.read_entries)
+        current = self.entries.current
+        if current and self.note.is_dirty and all(entry.id != current.id for entry in entries):
+            entries.append(current)  # Its file is gone, or new, and it has unsaved typing.
+        self.entries.set_items(entries)
+        await self.show_current()
+
+    async def enter(self, argument: str) -> None:
+        wanted = argument.casefold()
+        found = (e for e in self.entries.items if wanted in (e.id.casefold(), e.label.casefold()))
+        entry = next(found, None) if argument else self.entries.items[0]
+        if entry is None:
+            raise NotFoundError(f"there is no note {argument!r}", "Pick one from the list.")
+        if argument or not self.note.is_dirty:
+            self.entries.move_to(entry.id)
+            await self.show_current()
+        if self.note.is_dirty and self.has_focus_within:
+            self.note.editor.focus()
+
+    async def show_current(self) -> None:
+        entry = self.entries.current
+        if entry and entry.file:
+            root = self.store.folder_of(entry.file.path).root
+            title = entry.id if root == self.store.data_dir else f"{root.name}/{entry.id}"
+            await self.note.show(entry.file, title, entry.readers, entry.advice, entry.template)
+        self.refresh_bindings()
+
+    @on(RowList.Highlighted)
+    @flow
+    async def _highlighted(self, event: RowList.Highlighted) -> None:
+        if event.rows is self.entries:
+            await self.show_current()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        note = self.note
+        if action in ("save", "discard", "back"):
+            return note.display and note.is_editing
+        if action == "approve":
+            return note.display and isinstance(note.problem, UntrustedError)
+        if action == "open":
+            return (
+                note.display
+                and bool(note.template)
+                and note.saved is None
+                and not note.is_editing
+                and not note.problem
+            )
+        if action in ("edit", "external", "history"):
+            return note.display and not note.editor.has_focus
+        return True
+
+    @flow
+    async def action_open(self) -> None:
+        file, template = self.note.file, self.note.template
+        if file:
+            await asyncio.to_thread(file.update, lambda old: old or template)
+            self.request_reload()
+
+    async def action_edit(self) -> None:
+        # Not a flow: the keys that follow must already go to the editor.
+        if self.note.file is None:
+            await self.reload(set())
+        if self.note.problem:
+            self.notify(str(self.note.problem), severity="error")
+        else:
+            self.note.edit()
+
+    @flow
+    async def action_external(self) -> None:
+        await self.note.edit_outside()
+
+    @flow
+    async def action_save(self) -> None:
+        await self.note.save()
+        self.request_reload()
+
+    @flow
+    async def action_discard(self) -> None:
+        question = ("Discard your unsaved changes?", "The saved file stays as it is.", "Discard")
+        if not self.note.is_dirty or await confirm(self, *question):
+            self.note.discard()
+
+    async def action_back(self) -> None:
+        self.note.leave()
+        await self.app.run_action("back")
+
+    @flow
+    async def action_approve(self) -> None:
+        problem = self.note.problem
+        if problem and problem.path:
+            body = f"{problem.path} {problem.cause}.\n\nIf you trust it, that file is sent to models and written to."
+            if await confirm(self, "Trust this link?", body, "Trust"):
+                await asyncio.to_thread(self.store.approvals.trust_link, problem.path)
+                self.request_reload()
+
+    def action_history(self) -> None:
+        if self.note.file:
+            self.post_message(RunCommand(f"/history {self.note.file.path}"))

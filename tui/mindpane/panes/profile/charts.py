@@ -1,0 +1,102 @@
+"""The profile's pictures. Each level has its own glyph, so they read without colour too."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import date, timedelta
+
+from textual.content import Content
+from textual.widget import Widget
+
+from mindpane.widgets.text import MUTED, line
+
+Activity = Counter[tuple[date, int]]
+
+_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_LEVELS = (
+    ("·", "$foreground 35%"),
+    ("▪", "$success 60%"),
+    ("▪", "$success"),
+    ("■", "$success 75%"),
+    ("■", "$success"),
+)
+_MARGIN = 4
+
+
+class Chart(Widget):
+    """Drawn again for each width."""
+
+    DEFAULT_CSS = "Chart { height: auto; padding: 0 1; text-wrap: nowrap; }"
+
+    def __init__(self, title: str, id: str) -> None:
+        super().__init__(id=id, classes="box")
+        self.border_title = title
+        self._draw: Callable[[int], Content] = lambda width: Content()
+
+    def show(self, draw: Callable[[int], Content]) -> None:
+        self._draw = draw
+        self.refresh(layout=True)
+
+    def render(self) -> Content:
+        return self._draw(self.size.width or 40)
+
+
+def _cell(count: int, most: int, width: int) -> Content:
+    glyph, style = _LEVELS[-(-count * (len(_LEVELS) - 1) // most) if count > 0 else 0]
+    return Content.styled(glyph.ljust(width), style)
+
+
+def _grid(heading: str, rows: list[list[Content]]) -> Content:
+    lines = [Content.styled(" " * _MARGIN + heading, MUTED)]
+    lines += (
+        Content.assemble((day.ljust(_MARGIN), MUTED), *row)
+        for day, row in zip(_DAYS, rows, strict=True)
+    )
+    return Content("\n").join(lines)
+
+
+def calendar(activity: Activity, today: date, width: int) -> Content:
+    """A column for each week up to this one, as many as fit."""
+    by_day: Counter[date] = Counter()
+    for (day, _), count in activity.items():
+        by_day[day] += count
+    weeks, most = max(1, min(53, (width - _MARGIN) // 2)), max(by_day.values(), default=1)
+    mondays = [
+        today - timedelta(days=today.weekday(), weeks=back) for back in reversed(range(weeks))
+    ]
+    heading = ""
+    for column, monday in enumerate(mondays[:-1]):
+        if monday.day <= 7:
+            heading = heading.ljust(2 * column) + f"{monday:%b}"
+    days = [[monday + timedelta(weekday) for monday in mondays] for weekday in range(7)]
+    return _grid(
+        heading, [[_cell(by_day[day], most, 2) for day in row if day <= today] for row in days]
+    )
+
+
+def heatmap(activity: Activity, width: int) -> Content:
+    cells: Counter[tuple[int, int]] = Counter()
+    for (day, hour), count in activity.items():
+        cells[day.weekday(), hour] += count
+    size, most = max(1, min(3, (width - _MARGIN) // 24)), max(cells.values(), default=1)
+    heading = "".join(str(hour).ljust(6 * size) for hour in range(0, 24, 6))
+    return _grid(
+        heading, [[_cell(cells[day, hour], most, size) for hour in range(24)] for day in range(7)]
+    )
+
+
+def skill_bars(usage: Mapping[str, int], width: int) -> Content:
+    ranked = sorted(usage.items(), key=lambda item: -item[1])[:12]
+    if not ranked:
+        return line("None used yet. See /skills.", MUTED)
+    names = min(width // 2, max(line(name).cell_length for name, _ in ranked))
+    room, most = max(1, min(60, width - names - 7)), max(1, ranked[0][1])
+    return Content("\n").join(
+        Content.assemble(
+            line(name).truncate(names, ellipsis=True, pad=True),
+            (f" {'━' * max(1, count * room // most)} ", "$text-primary"),
+            (f"{count:,}", MUTED),
+        )
+        for name, count in ranked
+    )

@@ -1,0 +1,55 @@
+"""The assistant's identity, and when it has been used."""
+
+from __future__ import annotations
+
+import asyncio
+
+from textual.app import ComposeResult
+from textual.containers import Grid
+
+from mindpane.formatting import counted
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.profile.charts import Chart, calendar, heatmap, skill_bars
+from mindpane.services import Services
+from mindpane.widgets.fields import fields_of
+from mindpane.widgets.form import Form
+from mindpane.widgets.text import line
+from mindpane_store.files.drafts import DraftFile
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.profile import Profile
+
+
+class ProfilePane(Pane):
+    DEFAULT_CSS = stylesheet(__file__)
+    WATCHES = frozenset({Kind.PROFILE})
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        file = self.store.profile
+        fields = fields_of(Profile, "name", "emoji", "location", "emotional_state", "preferences")
+        self.form = Form(
+            fields, file.update, draft=DraftFile(self.store.data_folder, file.path), classes="box"
+        )
+        self.form.border_title = line(file.path.name)
+        self._calendar, self._heatmap = (
+            Chart("Activity", "calendar"),
+            Chart("Hour by weekday", "heatmap"),
+        )
+        self._skills = Chart("Skill usage", "skills")
+
+    def compose(self) -> ComposeResult:
+        yield Grid(self.form, self._skills, self._calendar, self._heatmap)
+
+    async def reload(self, changes: set[Change]) -> None:
+        profile, now = await asyncio.to_thread(
+            lambda: (self.store.profile.read(), self.store.now())
+        )
+        activity = profile.activity()
+        self.form.load(profile.model_dump(include=set(self.form.rows)))
+        self._calendar.border_subtitle = (
+            counted(activity.total(), "interaction") if activity else "chatting fills this in"
+        )
+        self._heatmap.border_subtitle = line(str(now.tzinfo))
+        self._calendar.show(lambda width: calendar(activity, now.date(), width))
+        self._heatmap.show(lambda width: heatmap(activity, width))
+        self._skills.show(lambda width: skill_bars(profile.skill_usage, width))

@@ -1,0 +1,39 @@
+"""Exactly what the next turn would send."""
+
+from __future__ import annotations
+
+from mindpane.keys import action
+from mindpane.panes.reader import ReaderPane
+from mindpane.prompt_report import sections, summary
+from mindpane.widgets.document import Block, text_blocks
+from mindpane_agent.chat.turn import Turn
+from mindpane_store.kinds import Kind
+
+
+class PromptPane(ReaderPane):
+    """Its argument stands in for the next message."""
+
+    WATCHES = frozenset(Kind)
+    BINDINGS = [action("copy", "Copy the system prompt")]
+    _system = ""
+
+    def read_page(self) -> tuple[str, list[Block]]:
+        services = self.services
+        prompt = Turn(
+            self.store, None, self.argument, services.session_id, more_tools=services.mcp_tools
+        ).prompt()
+        self._system = prompt.system
+        blocks: list[Block] = []
+        if not self.argument:
+            blocks += text_blocks(
+                "/prompt MESSAGE also shows the notes that a message would recall.\n", "muted"
+            )
+        for omission in prompt.left_out:
+            blocks += text_blocks(f"Left out: {omission}\n", "warning")
+        for heading, text in sections(prompt):
+            blocks += text_blocks(f"▌{heading}", "primary") + text_blocks(f"{text}\n")
+        return f"The next request: {summary(prompt)}", blocks
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._system)
+        self.notify("Copied the system prompt.")

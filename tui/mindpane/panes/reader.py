@@ -1,0 +1,38 @@
+"""A pane that is one long page to read."""
+
+from __future__ import annotations
+
+import asyncio
+
+from textual.app import ComposeResult
+
+from mindpane.panes.base import Pane
+from mindpane.services import Services
+from mindpane.widgets.document import Block, Document
+from mindpane.widgets.text import line
+from mindpane_store.kinds import Change
+
+
+class ReaderPane(Pane):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.page = Document(classes="box")
+        self.argument = ""
+
+    def read_page(self) -> tuple[str, list[Block]]:
+        """The title and the content. Runs in a thread."""
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self.page
+
+    async def reload(self, changes: set[Change]) -> None:
+        title, blocks = await asyncio.to_thread(self.read_page)
+        self.page.border_title = line(title)
+        self.page.show(blocks, keep_place=True)
+
+    async def enter(self, argument: str) -> None:
+        self.page.reveal(0)
+        if argument != self.argument:
+            self.argument = argument
+            self.request_reload()

@@ -1,0 +1,19 @@
+"""The panes. Each is the class `<Name>Pane` in `panes/<name>/pane.py`, imported when opened."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from mindpane.panes.base import Pane
+
+TABS = ("chat", "sessions", "memory", "context", "profile", "proactive", "schedule", "mcp", "store")
+
+
+def title_of(name: str) -> str:
+    return "MCP" if name == "mcp" else name.capitalize()
+
+
+def pane_class(name: str) -> type[Pane]:
+    module = import_module(f"mindpane.panes.{name}.pane")
+    found: type[Pane] = getattr(module, f"{name.capitalize()}Pane")
+    return found

@@ -1,0 +1,60 @@
+"""Skills, and their switches."""
+
+from __future__ import annotations
+
+import asyncio
+
+from mindpane.flows import flow
+from mindpane.formatting import short_path
+from mindpane.keys import action
+from mindpane.panes.list_detail import ListDetailPane
+from mindpane.widgets.document import Block, markdown_blocks, text_blocks
+from mindpane.widgets.rows import Row
+from mindpane_agent.tools.skills import Skill, all_skills, switch_skill, sync_skill_states
+from mindpane_store import StoreError
+from mindpane_store.kinds import Kind
+
+
+class SkillsPane(ListDetailPane[Skill]):
+    WATCHES = frozenset({Kind.SKILLS, Kind.STATE})
+    BINDINGS = [action("switch")]
+    TITLE = "Skills"
+    EMPTY = (
+        "No skills yet. A skill is skills/NAME/SKILL.md in the data folder: a name and a "
+        "description in front matter, then instructions. The model is told each description, "
+        "and loads the instructions when it needs them."
+    )
+
+    def read_items(self) -> list[Skill]:
+        try:
+            sync_skill_states(self.store)
+        except StoreError as problem:
+            self.store.warn(problem)
+        return all_skills(self.store)
+
+    def row(self, item: Skill) -> Row:
+        return Row(
+            f"{'●' if item.enabled else '○'} {item.name}",
+            "broken" if item.problem else "on" if item.enabled else "off",
+        )
+
+    def key(self, item: Skill) -> str:
+        return item.id
+
+    def details(self, item: Skill) -> list[Block]:
+        about = (
+            text_blocks(item.problem, "error")
+            if item.problem
+            else text_blocks(item.description, "bold")
+        )
+        return (
+            about
+            + text_blocks(f"{short_path(item.path)}\n", "muted")
+            + markdown_blocks(item.instructions)
+        )
+
+    @flow
+    async def action_switch(self) -> None:
+        if skill := self.rows.current:
+            await asyncio.to_thread(switch_skill, self.store, skill, not skill.enabled)
+            self.request_reload()

@@ -1,0 +1,61 @@
+"""A request laid out for reading, for `/prompt` and `mindpane prompt`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from mindpane.formatting import counted, short_path
+from mindpane_agent.chat.prompt import Prompt
+from mindpane_agent.models.request import message_tokens, tool_tokens
+
+
+class Section(NamedTuple):
+    heading: str
+    text: str
+
+
+def summary(prompt: Prompt) -> str:
+    return f"about {prompt.tokens:,} of {prompt.budget:,} tokens"
+
+
+def sections(prompt: Prompt) -> Iterator[Section]:
+    """Each `text` is exactly what is sent. The headings are not sent."""
+
+    def heading(*facts: str, tokens: int) -> str:
+        return " · ".join([*filter(None, facts), f"~{counted(tokens, 'token')}"])
+
+    for part in prompt.parts:
+        yield Section(
+            heading(part.title, short_path(part.path) if part.path else "", tokens=part.tokens),
+            part.text,
+        )
+    for message in prompt.messages:
+        calls = (f"[calls {c.name} {c.arguments}]\n[result] {c.result}" for c in message.tool_calls)
+        text = "\n".join(filter(None, (message.content, *calls)))
+        yield Section(heading(message.role, tokens=message_tokens(message)), text)
+    for tool in prompt.tools:
+        text = f"{tool.description}\n{json.dumps(tool.parameters, ensure_ascii=False)}"
+        yield Section(heading(f"Tool {tool.name}", tokens=tool_tokens(tool)), text)
+
+
+def as_json(prompt: Prompt) -> dict[str, Any]:
+    return {
+        "system": prompt.system,
+        "parts": [
+            {"title": p.title, "file": p.path, "tokens": p.tokens, "text": p.text}
+            for p in prompt.parts
+        ],
+        "messages": [
+            m.model_dump(mode="json", include={"role", "content", "tool_calls"})
+            for m in prompt.messages
+        ],
+        "tools": [
+            {"name": t.name, "description": t.description, "parameters": t.parameters}
+            for t in prompt.tools
+        ],
+        "tokens": prompt.tokens,
+        "budget": prompt.budget,
+        "left_out": prompt.left_out,
+    }

@@ -1,0 +1,1 @@
+"""What surrounds the panes: header, tabs, notices, prompt, hints, and live reload."""

@@ -1,0 +1,102 @@
+"""The lines at the top and the bottom of the screen."""
+
+from __future__ import annotations
+
+from textual.binding import ActiveBinding
+from textual.content import Content
+from textual.widget import Widget
+
+from mindpane.keys import key_label
+from mindpane.panes.registry import TABS, title_of
+from mindpane.widgets.text import MUTED, line
+
+
+class Header(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._who, self._project, self._state = line("mindpane", "bold"), Content(), Content()
+
+    def show(self, who: Content, project: Content, state: Content) -> None:
+        self._who, self._project, self._state = who, project, state
+        self.refresh()
+
+    def render(self) -> Content:
+        width = self.size.width
+        state = self._state.truncate(width * 3 // 5, ellipsis=True)
+        who = self._who.truncate(max(1, (width - state.cell_length) * 3 // 5), ellipsis=True)
+        room = max(1, width - who.cell_length - state.cell_length - 5)
+        return Content.assemble(
+            who, "    ", self._project.truncate(room, ellipsis=True, pad=True), " ", state
+        )
+
+
+class TabBar(Widget):
+    """A pane with no tab of its own gets one while it is open."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._active, self._marked = "chat", frozenset[str]()
+
+    def show(self, active: str = "", marked: frozenset[str] | None = None) -> None:
+        self._active = active or self._active
+        self._marked = self._marked if marked is None else marked
+        self.refresh()
+
+    def render(self) -> Content:
+        names = [*TABS, self._active] if self._active not in TABS else list(TABS)
+        titles = {name: title_of(name) + "•" * (name in self._marked) for name in names}
+        roomy = sum(len(title) + 2 for title in titles.values()) <= self.size.width
+        tabs = []
+        for name, title in titles.items():
+            style = "bold reverse $text-primary" if name == self._active else MUTED
+            tab = Content.styled(
+                f" {title} " if roomy or name == self._active else f" {title}", style
+            )
+            tabs.append(tab.stylize(f"@click=app.open('{name}')"))
+        return Content().join(tabs)
+
+
+class Hints(Widget):
+    """The keys that work now. Those that do not fit are left to Help."""
+
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        shown: dict[str, ActiveBinding] = {}
+        for active in self.screen.active_bindings.values():
+            if active.binding.show and active.enabled:
+                shown.setdefault(active.binding.action, active)
+        always = [self._hint(active) for active in shown.values() if active.node is self.app]
+        room = self.size.width - sum(hint.cell_length for hint in always[:1])
+        hints = []
+        for hint in (
+            self._hint(active) for active in shown.values() if active.node is not self.app
+        ):
+            if hint.cell_length > room:
+                break
+            hints.append(hint)
+            room -= hint.cell_length
+        rest = always[1:] if sum(hint.cell_length for hint in always[1:]) <= room else []
+        return Content().join([*hints, *always[:1], *rest])
+
+    @staticmethod
+    def _hint(active: ActiveBinding) -> Content:
+        key = active.binding.key
+        hint = Content.assemble(
+            (key_label(key), "bold $text-primary"), " ", line(active.binding.description, MUTED)
+        )
+        return (
+            hint.stylize(
+                f"@click=app.simulate_key('{key}')" if key.replace("+", "_").isidentifier() else ""
+            )
+            + "  "
+        )

@@ -1,0 +1,95 @@
+"""What runs beside the screen: the watchers, the MCP servers and the background loop."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
+
+from textual.app import App
+
+from mindpane.flows import reporting
+from mindpane.messages import FilesChanged, Notice
+from mindpane.services import Services
+from mindpane_store import StoreError
+from mindpane_store.kinds import Change, Kind
+
+_MODULES = ("mindpane_agent.mcp_client.hub", "mindpane_agent.background.loop")
+
+
+class Live:
+    def __init__(self, app: App[Any], services: Services) -> None:
+        self._app, self._services = app, services
+        self._stop = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._servers_changed = asyncio.Event()
+        self.is_watching = False
+
+    def start(self) -> None:
+        store = self._services.store
+        servers = Change(Kind.MCP, store.data_dir)
+        self._services.on_mcp_change = lambda: self._post({servers})
+        for changes in (self._file_changes, lambda: store.sources.watch(self._stop)):
+            self._threads.append(threading.Thread(target=self._relay, args=(changes,), daemon=True))
+            self._threads[-1].start()
+        self._tasks.append(asyncio.create_task(self._run()))
+
+    async def stop(self) -> None:
+        """Returns once no child process and no watcher is left."""
+        self._stop.set()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for thread in self._threads:
+            await asyncio.to_thread(thread.join, 5)
+
+    def files_changed(self, changes: set[Change]) -> None:
+        if not changes or any(kind is Kind.MCP and path.suffix for kind, path in changes):
+            self._servers_changed.set()
+
+    def _file_changes(self) -> Iterable[set[Change]]:
+        watcher = self._services.store.watcher()
+        self.is_watching = True
+        try:
+            yield set()  # Whatever changed before the watcher's first look.
+            yield from watcher.changes(self._stop)
+        finally:
+            self.is_watching = False
+
+    def _relay(self, changes: Callable[[], Iterable[set[Change]]]) -> None:
+        try:
+            for batch in changes():
+                self._post(batch)
+        except (StoreError, OSError) as error:
+            self._app.post_message(Notice(f"Live reload has stopped: {error}", "error"))
+            self._post(set())
+
+    def _post(self, changes: set[Change]) -> None:
+        if not self._stop.is_set():
+            self._app.post_message(FilesChanged(changes))
+
+    async def _run(self) -> None:
+        for module in _MODULES:
+            await asyncio.to_thread(import_module, module)
+        from mindpane_agent.background.loop import run_forever
+
+        services = self._services
+        loop = run_forever(
+            services.store,
+            self._report,
+            model_name=services.model_name,
+            more_tools=services.mcp_tools,
+        )
+        self._tasks.append(asyncio.create_task(reporting(self._app, loop)))
+        async with services.hub as hub:
+            while await self._servers_changed.wait():
+                self._servers_changed.clear()
+                await reporting(self._app, hub.refresh())
+
+    def _report(self, event: Any) -> None:
+        command = f"/resume {event.session_id}" if event.session_id else ""
+        level = "warning" if event.is_problem else "information"
+        self._app.post_message(Notice(event.text, level, command, "Open", topic=event.session_id))

@@ -1,0 +1,103 @@
+"""Notices, between the pane and the prompt. They cover nothing and never take focus."""
+
+from __future__ import annotations
+
+from textual.content import Content
+from textual.widget import Widget
+
+from mindpane.harmless import one_line
+from mindpane.keys import KEYS, key_label
+from mindpane.messages import Notice, RunCommand
+from mindpane.widgets.text import MUTED
+
+_SECONDS = {"information": 5, "warning": 20, "error": 30}
+_MARKS = {
+    "information": ("●", "$text-primary"),
+    "warning": ("▲", "$text-warning"),
+    "error": ("✕", "$text-error"),
+}
+_MOST_SHOWN = 2
+
+
+class Notices(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.auto_links = False
+        self.notices: list[Notice] = []
+        self.keymap: dict[str, str] = {}
+        self.display = False
+
+    @property
+    def offer(self) -> Notice | None:
+        return next((notice for notice in reversed(self.notices) if notice.command), None)
+
+    def add(self, notice: Notice) -> None:
+        def is_replaced(old: Notice) -> bool:
+            both_passing = (
+                old.level == notice.level == "information"
+                and not old.command
+                and not notice.command
+                and notice.text
+            )
+            return bool(
+                both_passing
+                or old.text == notice.text
+                or (notice.topic and old.topic == notice.topic)
+            )
+
+        self.notices = [old for old in self.notices[-20:] if not is_replaced(old)]
+        if notice.text:
+            self.notices.append(notice)
+            if not notice.command:
+                self.set_timer(_SECONDS[notice.level], lambda: self._remove(notice))
+        self._redraw()
+
+    def clear_passing(self) -> None:
+        """The user has moved on to something else."""
+        self.notices = [notice for notice in self.notices if notice.command]
+        self._redraw()
+
+    def action_accept(self) -> None:
+        if notice := self.offer:
+            self._remove(notice)
+            self.post_message(RunCommand(notice.command))
+
+    def action_dismiss(self) -> None:
+        if self.notices:
+            self._remove(self.notices[-1])
+
+    def render(self) -> Content:
+        # One offer at a time, since one key accepts it.
+        current = [n for n in self.notices if not n.command or n is self.offer]
+        return Content("\n").join(map(self._line, current[-_MOST_SHOWN:]))
+
+    def _line(self, notice: Notice) -> Content:
+        mark, style = _MARKS[notice.level]
+        text = Content.assemble(
+            (f"{mark} ", style),
+            (one_line(notice.text, 500), style if notice.level == "error" else ""),
+        )
+        if not notice.command:
+            return text
+        accept, dismiss = (
+            key_label(self.keymap.get(name, KEYS[name][0]))
+            for name in ("accept_notice", "dismiss_notice")
+        )
+        return Content.assemble(
+            text,
+            "  ",
+            Content.styled(f"{accept}\u00a0{notice.offer}", "bold $text-primary").stylize(
+                "@click=accept"
+            ),
+            "  ",
+            Content.styled(f"{dismiss}\u00a0Skip", MUTED).stylize("@click=dismiss"),
+        )
+
+    def _remove(self, notice: Notice) -> None:
+        self.notices = [other for other in self.notices if other is not notice]
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if self.display or self.notices:
+            self.display = bool(self.notices)
+            self.refresh(layout=True)

@@ -1,0 +1,74 @@
+"""What the shell itself shows of the files: the header, the theme, the keys and unread marks."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from textual.color import Color, ColorParseError
+from textual.content import Content
+
+from mindpane.services import Services
+from mindpane.widgets.text import MUTED, line
+from mindpane_agent.proactive.unread import unread_sessions
+from mindpane_store import Store, StoreError
+from mindpane_store.known_settings import KEYS, THEME
+
+
+class Overview(NamedTuple):
+    who: Content
+    project: Content
+    model: str
+    theme: str
+    keymap: dict[str, str]
+    unread: set[str]
+
+
+def read_overview(services: Services) -> Overview:
+    """Reads files, so call it in a thread."""
+    store = services.store
+    profile, model = store.profile.identity(), services.model()
+    name = line(f"{profile.emoji} {profile.name or 'mindpane'}", "bold")
+    mood = " " + line(f"· {profile.emotional_state}", MUTED) if profile.emotional_state else ""
+    unread: set[str] = set()
+    with suppress(StoreError):
+        unread = unread_sessions(store)
+    keymap = {
+        action: keys for action, keys in store.settings.value(KEYS).items() if keys.strip(" ,")
+    }
+    return Overview(
+        name + mood,
+        _project(store),
+        model.name if model else "",
+        store.settings.value(THEME),
+        keymap,
+        unread,
+    )
+
+
+def state_line(model: str, servers: tuple[int, int], is_watching: bool) -> Content:
+    ready, enabled = servers
+    parts = [line(model[-28:] or "no model", MUTED if model else "$text-warning")]
+    if enabled:
+        parts.append(line(f"MCP {ready}/{enabled}", MUTED if ready == enabled else "$text-warning"))
+    parts.append(line("● live", "$text-success") if is_watching else line("○ not live", MUTED))
+    return Content.styled(" · ", MUTED).join(parts)
+
+
+def _project(store: Store) -> Content:
+    try:
+        look = store.project_settings.current()
+    except StoreError as problem:
+        store.warn(problem)
+        return line(store.project_dir.name)
+    # An icon that is a word, such as "folder", is another program's name for a picture.
+    icon = "" if look.icon.isascii() else look.icon
+    style = f"{_colour(look.color)} {_colour(look.background, 'on ')}".strip()
+    return line(f"{icon} {look.name or store.project_dir.name}", style)
+
+
+def _colour(text: str, prefix: str = "") -> str:
+    try:
+        return prefix + Color.parse(text).hex6 if text else ""
+    except ColorParseError:
+        return ""

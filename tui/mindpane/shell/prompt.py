@@ -1,0 +1,164 @@
+"""The prompt: several lines, history, a draft, and completion of slash commands."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+
+from mindpane.flows import flow
+from mindpane.keys import action
+from mindpane.shell.completion import Completion
+from mindpane.widgets.drafting import DraftKeeper
+from mindpane.widgets.editing import Editor
+from mindpane_store import Store
+from mindpane_store.files.drafts import Draft, DraftFile
+
+_SESSIONS_IN_HISTORY = 5
+
+
+class Prompt(Editor):
+    BINDINGS = [
+        Binding("enter", "submit", "Send", priority=True),
+        action("new_line"),
+        Binding("pageup", "app.scroll_pane(-1)", show=False),
+        Binding("pagedown", "app.scroll_pane(1)", show=False),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def __init__(
+        self, store: Store, completion: Completion, on_typing: Callable[[str], None]
+    ) -> None:
+        super().__init__(placeholder="Message, or / for commands")
+        self._store, self._completion, self._on_typing = store, completion, on_typing
+        self._draft_file = DraftFile(
+            store.data_folder, store.data_dir / "prompt", str(store.project_dir)
+        )
+        self._drafts = DraftKeeper(self)
+        self._sent: list[str] = []
+        self._has_older_history = False
+        self._recalled = 0  # How far back in `_sent` the text is from; 0 for new text.
+        self._unsent = ""
+
+    def start(self, text: str) -> None:
+        """Begin a command. A message that was being typed comes back afterwards."""
+        if self.value and not self.value.startswith("/"):
+            self._unsent = self.value
+        self._fill(text)
+        self.focus()
+
+    def put_back(self, text: str) -> None:
+        """Return text that could not be acted on, without losing what was typed since."""
+        if text.startswith("/") and self.value:
+            self.start(text)
+        else:
+            self._fill(f"{text}\n{self.value}" if self.value else text)
+
+    def clear_command(self) -> None:
+        self._fill(self._unsent)
+        self._unsent = ""
+
+    @flow
+    async def restore_draft(self) -> None:
+        draft = await asyncio.to_thread(self._draft_file.load)
+        if draft and draft.text:
+            if self.value.startswith("/") or not self.has_focus:
+                self._unsent = draft.text
+            if not self.value.startswith("/"):
+                self._unsent = ""
+                self.put_back(draft.text)
+
+    def action_submit(self) -> None:
+        text = self.value
+        if (suggestion := self._completion.chosen(text)) is not None:
+            text = suggestion.text
+            if not suggestion.complete:
+                self._fill(text)
+                return
+        if text.strip():
+            self._sent.append(text)
+            self._recalled = 0
+            self.clear_command()
+            self.post_message(self.Submitted(text))
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        if self._completion.display and not self._recalled:
+            self._completion.step(-1)
+        elif not select and self.navigator.is_first_wrapped_line(self.cursor_location):
+            self._recall(1)
+        else:
+            super().action_cursor_up(select)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if self._completion.display and not self._recalled:
+            self._completion.step(1)
+        elif (
+            not select
+            and self._recalled
+            and self.navigator.is_last_wrapped_line(self.cursor_location)
+        ):
+            self._recall(-1)
+        else:
+            super().action_cursor_down(select)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "tab" and self._completion.display and self._completion.current:
+            self._fill(self._completion.current.text)
+        elif event.key == "question_mark" and not self.text:
+            self.app.simulate_key("f1")
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+    def on_text_area_changed(self, event: Message) -> None:
+        event.stop()
+        text = self.value
+        is_recalled = self._recalled and text == self._sent[-self._recalled]
+        self._completion.offer("" if is_recalled else text)
+        self._on_typing(text)
+        message = self._unsent if text.startswith("/") or is_recalled else text
+        self._drafts.keep(self._draft_file, Draft("", message) if message.strip() else None)
+
+    def on_blur(self) -> None:
+        self._completion.offer("")
+
+    def on_unmount(self) -> None:
+        self._drafts.flush()
+
+    def _fill(self, text: str) -> None:
+        self.value = text
+        self.move_cursor(self.document.end)
+
+    @flow
+    async def _recall(self, steps: int) -> None:
+        if not self._has_older_history and self._recalled + steps > len(self._sent):
+            self._has_older_history = True
+            older = await asyncio.to_thread(self._earlier_messages)
+            self._sent = [text for text in older if text not in self._sent] + self._sent
+        if not 0 <= self._recalled + steps <= len(self._sent):
+            return
+        if not self._recalled:
+            self._unsent = self.value
+        self._recalled += steps
+        if self._recalled:
+            self._fill(self._sent[-self._recalled])
+        else:
+            self.clear_command()
+
+    def _earlier_messages(self) -> list[str]:
+        """History comes from the sessions, so that deleting one deletes what was typed in it."""
+        sessions = self._store.sessions
+        recent = reversed(sessions.list(_SESSIONS_IN_HISTORY, source="mindpane"))
+        said = (message for row in recent for message in sessions.get(row.id).messages[-100:])
+        return [m.content for m in said if m.role == "user" and 0 < len(m.content) < 20_000]

@@ -1,0 +1,123 @@
+"""Themes from the package and from the data folder's `themes/`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import mindpane_themes
+from textual.app import App
+from textual.color import Color, ColorParseError
+from textual.theme import Theme
+
+from mindpane_store import NotFoundError, Store, StoreError
+from mindpane_store.files.json_file import JsonFile, ShapeError, an_object
+from mindpane_store.lenient import pick, spelt
+from mindpane_store.names import user_files
+
+DEFAULT = "dark"
+_COLOURS = (
+    "primary",
+    "secondary",
+    "accent",
+    "foreground",
+    "background",
+    "surface",
+    "panel",
+    "success",
+    "warning",
+    "error",
+)
+_VARIABLES = re.compile(
+    r"text-muted|border|border-blurred|scrollbar[\w-]*|input-selection-background"
+)
+
+
+def _colour(raw: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> str:
+    try:
+        return Color.parse(str(pick(raw, name)).strip().lower()).hex
+    except ColorParseError:
+        raise ShapeError(
+            "expected a colour, such as #7aa2f7", (*within, spelt(raw, name))
+        ) from None
+
+
+def _theme(name: str, raw: Any) -> Theme:
+    """A bad colour would crash the app, so each is checked, and only known variables pass."""
+    fields = an_object(raw)
+    colours = {
+        key: _colour(fields, key) for key in _COLOURS if key == "primary" or pick(fields, key)
+    }
+    if bad := next((key for key, colour in colours.items() if not colour.startswith("#")), None):
+        raise ShapeError("expected a colour, such as #7aa2f7", (spelt(fields, bad),))
+    extra = an_object(pick(fields, "variables") or {})
+    variables = {
+        key: _colour(extra, key, ("variables",)) for key in extra if _VARIABLES.fullmatch(key)
+    }
+    options: dict[str, Any] = colours | {"dark": str(pick(fields, "dark")).lower() != "false"}
+    return Theme(name, variables=variables, **options)
+
+
+class Themes:
+    def __init__(self, app: App[Any], store: Store) -> None:
+        self._app, self._store = app, store
+        self._files: dict[Path, JsonFile[Theme]] = {}
+        self._themes: dict[str, Theme] = {}
+        self.current = ""
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._themes)
+
+    def load(self) -> None:
+        """Read the files. A theme in the data folder replaces ours of the same name."""
+        themes = {}
+        for folder in (Path(next(iter(mindpane_themes.__path__))), self._store.data_dir / "themes"):
+            for path in (Path(entry) for entry in user_files(folder, (".json",))):
+                try:
+                    themes[path.stem] = self._read(path)
+                except StoreError as problem:
+                    self._store.warn(problem)
+        self._themes = themes
+
+    def use(self, name: str) -> None:
+        if name not in self._themes:
+            raise NotFoundError(
+                f"there is no theme {name!r}", f"The themes are {', '.join(self.names)}."
+            )
+        theme, self.current = self._themes[name], name
+        if self._app.theme != name or self._app.get_theme(name) != theme:
+            self._app.register_theme(theme)
+            self._app.theme = name
+            self._app.mutate_reactive(App.theme)
+
+    def follow(self, name: str) -> None:
+        """Use the theme that the settings name, or say why not."""
+        try:
+            self.use(name)
+        except NotFoundError as problem:
+            self._store.warn(problem)
+            self.use(self.current if self.current in self._themes else DEFAULT)
+
+    def _read(self, path: Path) -> Theme:
+        if not path.is_relative_to(self._store.data_dir / "themes"):
+            from mindpane_store.files.json_parse import loads
+
+            return _theme(path.stem, loads(path.read_bytes()))
+        if path not in self._files:
+            blank = {"primary": "#7aa2f7"}
+            self._files[path] = JsonFile(
+                self._store.data_folder, path, lambda raw: _theme(path.stem, raw), blank.copy
+            )
+        return self._files[path].read()
+
+
+def remembered_theme(store: Store) -> str:
+    """A quick look at the settings, so that the first frame need not wait for pydantic."""
+    try:
+        text = (store.data_dir / "settings.json").read_bytes()[: 1 << 20]
+    except OSError:
+        return DEFAULT
+    found = re.search(rb'"theme\.name",\s*"value":\s*"([\w -]+)"', text)
+    return found[1].decode() if found else DEFAULT

@@ -1,0 +1,60 @@
+"""What is said once, at the first start on a data folder, and what is said on leaving."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mindpane_store import Store, StoreError
+
+_SEEN = "notice seen"
+_SOURCE_NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
+_POLYCLAW = (
+    "This is Polyclaw's folder, and Polyclaw deletes sessions after 7 days. mindpane keeps a "
+    "copy of each that you write or pin: `mindpane sessions restore ID` brings it back."
+)
+
+
+class Offer(NamedTuple):
+    text: str
+    command: str
+    label: str
+
+
+def polyclaw_warning(store: Store) -> str:
+    return _POLYCLAW if store.is_polyclaw and _is_first_time(store, "polyclaw") else ""
+
+
+def first_start_offers(store: Store, *, has_model: bool) -> list[Offer]:
+    """Sources, a model and a project memory, as far as each is still wanting."""
+    offers = {}
+    if kinds := dict.fromkeys(source.kind for source in store.sources.detected()):
+        names = ", ".join(_SOURCE_NAMES.get(kind, kind.capitalize()) for kind in kinds)
+        offers[f"sources {names}"] = Offer(f"Found history from {names}.", "/sources add", "Add")
+    if not has_model:
+        offers["model"] = Offer("No model is set, so there are no replies.", "/model", "Set one up")
+    if not store.memory.exists():
+        offer = Offer("This project has no memory yet.", "/memory", "Start one")
+        offers[f"memory of {store.project_dir}"] = offer
+    return [offer for subject, offer in offers.items() if _is_first_time(store, subject)]
+
+
+def parting_words(store: Store) -> str:
+    """Said after the app closes, if something is due to run and nothing will run it."""
+    from mindpane_agent.background.status import runs_unattended
+    from mindpane_store.known_settings import BACKGROUND
+
+    waiting = store.proactive.read().enabled or any(t.enabled for t in store.scheduler.tasks())
+    if not waiting or not store.settings.value(BACKGROUND) or runs_unattended(store):
+        return ""
+    return "Scheduled tasks and proactive messages now stop. To keep them going: mindpane daemon"
+
+
+def _is_first_time(store: Store, name: str) -> bool:
+    subject = f"{store.data_dir}: {name}"
+    if store.approvals.has(_SEEN, subject):
+        return False
+    try:
+        store.approvals.grant(_SEEN, subject)
+    except StoreError as problem:
+        store.warn(problem)
+    return True

@@ -1,0 +1,1 @@
+"""Widgets that panes share. Each shows outside text as text, never as markup."""

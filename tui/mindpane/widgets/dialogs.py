@@ -1,0 +1,155 @@
+"""Questions that need an answer. Await them in a `@flow`; Esc gives None."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.dom import DOMNode
+from textual.events import Key
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input
+
+from mindpane.widgets.document import Block, Document, text_blocks
+from mindpane.widgets.editing import Symbols
+from mindpane.widgets.text import Label, line
+
+Result = TypeVar("Result")
+
+
+class Dialog(ModalScreen[Result | None]):
+    """Subclasses give `compose_body`."""
+
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 65%;
+        & > Vertical {
+            width: 90%; max-width: 96; height: auto; max-height: 95%;
+            padding: 1 2; background: $background;
+            border: round $primary; border-title-style: bold; border-subtitle-color: $text-muted;
+        }
+        .buttons { height: 1; margin-top: 1; }
+        Button { margin-right: 2; min-width: 0; }
+        Document { max-height: 60vh; padding: 0; }
+    }
+    """
+    BINDINGS = [Binding("escape", "cancel", "Cancel")]
+    HINT = "esc Cancel"
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as box:
+            box.border_title, box.border_subtitle = line(self._heading), self.HINT
+            yield from self.compose_body()
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def action_cancel(self) -> None:
+        self.dismiss(None)
+
+    async def answer(self, node: DOMNode) -> Result | None:
+        """If the wait is cancelled, the dialog closes."""
+        try:
+            result: Result | None = await node.app.push_screen_wait(self)
+        finally:
+            if self.is_attached and self.is_current and node.app.is_running:
+                self.dismiss(None)
+        return result
+
+
+class Choice(NamedTuple):
+    key: str  # One letter, which `choose` returns.
+    label: str
+
+
+class _Choose(Dialog[str]):
+    AUTO_FOCUS = "Button"
+    BINDINGS = [
+        Binding("left", "app.focus_previous", show=False),
+        Binding("right", "app.focus_next", show=False),
+    ]
+
+    def __init__(
+        self, title: str, body: Sequence[Block], choices: Sequence[Choice], grace: float
+    ) -> None:
+        super().__init__(title)
+        self._body, self._choices, self._grace = Document(body), choices, grace
+        self._listening = not grace
+
+    def compose_body(self) -> ComposeResult:
+        self._body.styles.height = 1
+        self._body.display = bool(self._body.blocks)
+        yield self._body
+        with Horizontal(classes="buttons"):
+            for choice in self._choices:
+                label = line(choice.key, "bold underline") + " " + line(choice.label)
+                yield Button(label, name=choice.key, compact=True)
+
+    def on_mount(self) -> None:
+        def fit() -> None:
+            self._body.styles.height = max(1, self._body.virtual_size.height)
+
+        self.watch(self._body, "virtual_size", fit)
+        self._pause = self.set_timer(
+            self._grace or 0.001, lambda: setattr(self, "_listening", True)
+        )
+
+    def on_key(self, event: Key) -> None:
+        if not self._listening and event.key != "escape":
+            self._pause.reset()
+            event.stop()
+            event.prevent_default()
+        elif event.character and any(event.character == choice.key for choice in self._choices):
+            event.stop()
+            self.dismiss(event.character)
+        elif scroll := {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}.get(event.key):
+            self._body.scroll_relative(y=scroll, animate=False)
+
+    @on(Button.Pressed)
+    def _pressed(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.name)
+
+
+class _AskText(Dialog[str]):
+    HINT = "enter OK · esc Cancel"
+
+    def __init__(self, title: str, value: str, help: str, **options: Any) -> None:
+        super().__init__(title)
+        self._symbols, self._help = Symbols(), help
+        self._input = Input(self._symbols.hide(value), compact=True, **options)
+
+    def compose_body(self) -> ComposeResult:
+        yield self._input
+        yield Label(self._help, classes="muted")
+
+    @on(Input.Submitted)
+    def _submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(self._symbols.restore(event.value))
+
+
+async def choose(
+    node: DOMNode, title: str, body: str | Sequence[Block], *choices: Choice, grace: float = 0
+) -> str | None:
+    """With `grace`, keys count only after that long a pause, so that typing answers nothing."""
+    blocks = (text_blocks(body) if body else []) if isinstance(body, str) else body
+    return await _Choose(title, blocks, choices, grace).answer(node)
+
+
+async def confirm(node: DOMNode, title: str, body: str | Sequence[Block], yes: str = "Yes") -> bool:
+    """Only for what cannot be undone, or what the user should see first."""
+    return await choose(node, title, body, Choice("y", yes), Choice("n", "Cancel")) == "y"
+
+
+async def ask_text(
+    node: DOMNode, title: str, value: str = "", *, help: str = "", password: bool = False
+) -> str | None:
+    return await _AskText(title, value, help, password=password).answer(node)

@@ -1,0 +1,110 @@
+"""What a form's field is, and how its value is written as text and read back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel
+
+from mindpane_store import InvalidValueError
+from mindpane_store.files.json_parse import loads
+from mindpane_store.lenient import as_text
+from mindpane_store.record_file import field_type
+from mindpane_store.records import typed_value
+
+# lines: a list, one item a line. pairs: a map of strings, `name = value` on each line.
+# map: the same with JSON values. long: several lines of text. choice: one of `choices`.
+FieldKind = Literal[
+    "text", "secret", "long", "number", "flag", "choice", "lines", "pairs", "map", "json"
+]
+
+
+class FormField(NamedTuple):
+    key: str
+    label: str
+    kind: FieldKind = "text"
+    help: str = ""
+    choices: tuple[str, ...] = ()
+
+    def text_of(self, value: Any) -> str:
+        if self.kind == "flag":
+            return "on" if value else "off"
+        if self.kind == "json":
+            return json.dumps(value, indent=2, ensure_ascii=False)
+        if self.kind == "lines":
+            return "\n".join(map(as_text, value or ()))
+        if self.kind in ("pairs", "map"):
+            return "\n".join(f"{k} = {self._item_text(v)}" for k, v in (value or {}).items())
+        return as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    def value_of(self, text: str) -> Any:
+        lines = [line.strip() for line in text.split("\n") if line.strip()]
+        if self.kind == "flag":
+            return text == "on"
+        if self.kind == "json":
+            return self._json(text)
+        if self.kind == "lines":
+            return lines
+        if self.kind in ("pairs", "map"):
+            return dict(map(self._pair, lines))
+        return typed_value(text.strip()) if self.kind == "number" else text
+
+    def _item_text(self, value: Any) -> str:
+        as_typed = isinstance(value, str) and value == value.strip() and "\n" not in value
+        if self.kind == "pairs" or (as_typed and typed_value(value) == value):
+            return as_text(value)
+        return json.dumps(value, ensure_ascii=False)
+
+    def _pair(self, line: str) -> tuple[str, Any]:
+        name, equals, value = line.partition("=" if "=" in line else ":")
+        if not equals or not name.strip():
+            raise InvalidValueError(
+                f"{self.label}: a line has no name", "Write each as name = value."
+            )
+        return name.strip(), typed_value(value.strip()) if self.kind == "map" else value.strip()
+
+    def _json(self, text: str) -> Any:
+        from mindpane_store import BrokenFileError
+
+        try:
+            return loads(text.encode())
+        except BrokenFileError as error:
+            raise InvalidValueError(
+                f"{self.label}: {error.cause}", "Write JSON, with text in quotes."
+            ) from None
+
+
+def fields_of(model: type[BaseModel], *keys: str) -> list[FormField]:
+    """Fields for these dotted keys, labelled by each one's title and description."""
+    fields = []
+    for key in keys:
+        *parents, name = key.split(".")
+        holder = field_type(model, ".".join(parents))[1] if parents else model
+        info, annotation = holder.model_fields[name], field_type(model, key)[1]
+        bare = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+        kinds: dict[Any, FieldKind] = {
+            bool: "flag",
+            int: "number",
+            float: "number",
+            list: "lines",
+            dict: "map",
+            Literal: "choice",
+        }
+        kind = kinds.get(get_origin(bare) or bare, "text")
+        label = info.title or name.replace("_", " ").capitalize()
+        fields.append(
+            FormField(
+                key, label, kind, info.description or "", get_args(bare) if kind == "choice" else ()
+            )
+        )
+    return fields
+
+
+def value_at(values: Mapping[str, Any], key: str) -> Any:
+    """`values[key]`, or what a dotted key leads to."""
+    if key in values:
+        return values[key]
+    head, _, rest = key.partition(".")
+    return value_at(values[head], rest) if isinstance(values.get(head), Mapping) else None

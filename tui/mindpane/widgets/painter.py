@@ -1,0 +1,103 @@
+"""Turn text and Markdown into lines, in the colours of the theme."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+from rich.theme import Theme
+from textual.color import Color
+from textual.strip import Strip
+
+from mindpane.harmless import harmless
+
+if TYPE_CHECKING:
+    from textual.app import App
+
+_CHUNK = 1200
+_LONGEST_CHUNK = 16_000
+_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+
+
+class Painter:
+    """Styles: muted, primary, accent, success, warning, error, and any of Rich's own."""
+
+    def __init__(self, app: App[Any]) -> None:
+        variables = app.theme_variables
+        paper = Color.parse(variables["background"])
+        ink = Color.parse(variables["foreground"])
+        colours = {
+            name: (paper + Color.parse(variables[f"text-{name}"])).hex6
+            for name in ("primary", "accent", "success", "warning", "error")
+        }
+        muted, primary = paper.blend(ink, 0.68).hex6, colours["primary"]
+        self._code_background = paper.blend(ink, 0.07).hex6
+        self._code_theme = "github-dark" if app.current_theme.dark else "default"
+        markdown = {
+            **{f"h{level}": f"bold {primary}" for level in range(2, 7)},
+            "h1": f"bold underline {primary}",
+            "code": colours["accent"],
+            "block_quote": f"italic {muted}",
+            "item.bullet": primary,
+            "item.number": primary,
+            "link": primary,
+            "link_url": f"underline {muted}",
+            "hr": muted,
+            "table.border": muted,
+            "table.header": "bold",
+        }
+        styles = colours | {"muted": muted} | {f"markdown.{k}": v for k, v in markdown.items()}
+        self._console = Console(
+            theme=Theme(styles),
+            color_system="truecolor",
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+        self._chunk = lru_cache(maxsize=512)(self._draw_chunk)
+
+    def lines(self, renderable: RenderableType, width: int) -> list[Strip]:
+        options = self._console.options.update(width=max(4, width), height=None)
+        return [Strip(line) for line in self._console.render_lines(renderable, options, pad=False)]
+
+    def text(self, text: str, width: int, style: str = "") -> list[Strip]:
+        return self.lines(Text(harmless(text), style, tab_size=4), width)
+
+    def markdown(self, text: str, width: int) -> list[Strip]:
+        """A growing reply redraws only its last chunk."""
+        lines: list[Strip] = []
+        for chunk in markdown_chunks(text):
+            lines += [Strip([])] * bool(lines) + self._chunk(chunk, width)
+        return lines
+
+    def _draw_chunk(self, text: str, width: int) -> list[Strip]:
+        from mindpane.widgets.markdown import Prose
+
+        lines = self.lines(Prose(text, self._code_theme, self._code_background), width)
+        while lines and not lines[0].text:
+            del lines[0]
+        return lines
+
+
+def markdown_chunks(text: str) -> Iterator[str]:
+    """Split between top-level blocks. A huge block is split anyway, and its fence reopened."""
+    chunk: list[str] = []
+    length, fence, opening = 0, "", ""
+    for line in re.findall(rf"[^\n]{{1,{_LONGEST_CHUNK}}}\n?|\n", text):
+        between_blocks = not fence and chunk and not chunk[-1].strip() and line[0] not in " \t\n"
+        if (between_blocks and length > _CHUNK) or length >= _LONGEST_CHUNK:
+            yield "".join(chunk)
+            chunk, length = [opening] * bool(fence), 0
+        if match := _FENCE.match(line):
+            if not fence:
+                fence, opening = match[1], line[:80].rstrip("\n") + "\n"
+            elif line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
+        chunk.append(line)
+        length += len(line)
+    if chunk:
+        yield "".join(chunk)

@@ -1,0 +1,36 @@
+"""Outside text as something that a widget can show."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from textual.content import Content
+from textual.widgets import Static
+
+from mindpane.harmless import harmless, one_line
+
+MUTED = "$text-muted"
+
+
+def plain(text: str, style: str = "") -> Content:
+    """Several lines, as typed. `style` is a Textual style, such as "bold $text-error"."""
+    return Content.styled(harmless(text).expandtabs(4), style)
+
+
+def line(text: str, style: str = "") -> Content:
+    """One line, as for a title or a row."""
+    return Content.styled(one_line(text), style)
+
+
+class Label(Static):
+    """A Static that takes strings as text and never as markup. With no text it takes no room."""
+
+    def __init__(self, text: str | Content = "", **options: Any) -> None:
+        super().__init__(plain(text) if isinstance(text, str) else text, markup=False, **options)
+        self.display = bool(text)
+
+    def show(self, text: str | Content) -> None:
+        content = plain(text) if isinstance(text, str) else text
+        if not (isinstance(self.content, Content) and self.content.is_same(content)):
+            self.update(content)
+        self.display = bool(text)
