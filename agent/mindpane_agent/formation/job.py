@@ -31,6 +31,7 @@ _TYPICAL_ANSWER_TOKENS = 500
 _MOST_ANSWER_TOKENS = 4096  # A reasoning model thinks out of this too.
 _KNOWN_FACTS = 20
 _KNOWN_TOPICS = 50
+_PLURALS = {"log entry": "log entries"}
 
 Chunk = Sequence[Exchange]
 Progress = Callable[[int, int], None]
@@ -50,7 +51,8 @@ class Outcome:
 
     def __str__(self) -> str:
         made = Counter(_label(fact) for fact in self.facts)
-        parts = [counted(count, label) for label, count in made.items() if label != "mood"]
+        del made["mood"]
+        parts = [counted(count, label, _PLURALS.get(label, "")) for label, count in made.items()]
         parts += ["a follow-up"] if self.follow_up else []
         parts += [f"{self.unfounded} dropped as unquoted"] if self.unfounded else []
         what = ", ".join(parts) or "nothing new"

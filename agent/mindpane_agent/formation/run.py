@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -20,12 +21,19 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.05
 
+# The name from `--model`, or a whole model whose key is held only in memory.
+ChatModel = str | ModelConfig | None
 
-def memory_model(store: Store, chat_model: str | None = None) -> ModelConfig | None:
-    return configured_model(store, store.settings.value(MEMORY_MODEL).strip() or chat_model)
+
+def memory_model(store: Store, chat: ChatModel = None) -> ModelConfig | None:
+    name = store.settings.value(MEMORY_MODEL).strip()
+    if not isinstance(chat, ModelConfig):
+        return configured_model(store, name or chat)
+    model = replace(chat, name=name or chat.name)
+    return model if model.key_account == chat.key_account else replace(model, typed_key="")
 
 
-async def form_due(store: Store, now: datetime, model_name: str | None = None) -> list[str]:
+async def form_due(store: Store, now: datetime, model_name: ChatModel = None) -> list[str]:
     """Form each session that has been quiet long enough. Returns a line for each."""
     if not await asyncio.to_thread(_due, store, now):
         return []
@@ -42,7 +50,7 @@ async def form_due(store: Store, now: datetime, model_name: str | None = None) -
 
 
 async def form_now(
-    store: Store, model_name: str | None = None, progress: Progress | None = None
+    store: Store, model_name: ChatModel = None, progress: Progress | None = None
 ) -> tuple[list[Outcome], list[StoreError]]:
     """Form all waiting turns, outside the daily budget. One failure does not stop the rest."""
     outcomes, problems, buffer = [], [], Buffer(store)
@@ -61,14 +69,14 @@ async def form_now(
     return outcomes, problems
 
 
-def plan(store: Store, session_id: str, model_name: str | None = None) -> Job:
+def plan(store: Store, session_id: str, model_name: ChatModel = None) -> Job:
     """All of a session that is not yet formed, whoever made it. Show its estimate first."""
     from mindpane_agent.formation.job import Job
 
     return Job(store, session_id, memory_model(store, model_name))
 
 
-def plan_waiting(store: Store, model_name: str | None = None) -> list[Job]:
+def plan_waiting(store: Store, model_name: ChatModel = None) -> list[Job]:
     """What `form_now` would do."""
     jobs = (_waiting_job(store, key, model_name) for key in Buffer(store).waiting())
     return [job for job in jobs if job and job.turns]
@@ -85,7 +93,7 @@ def _due(store: Store, now: datetime) -> list[str]:
     return [key for key, entry in waiting.items() if entry.due_at(idle) <= now.timestamp()]
 
 
-def _waiting_job(store: Store, session_id: str, model_name: str | None) -> Job | None:
+def _waiting_job(store: Store, session_id: str, model_name: ChatModel) -> Job | None:
     from mindpane_agent.formation.job import Job
 
     if (entry := Buffer(store).waiting().get(session_id)) is None:
@@ -98,7 +106,7 @@ def _waiting_job(store: Store, session_id: str, model_name: str | None) -> Job |
 
 
 async def _form_waiting(
-    store: Store, session_id: str, now: datetime, model_name: str | None, *, unasked: bool = False
+    store: Store, session_id: str, now: datetime, model_name: ChatModel, *, unasked: bool = False
 ) -> Outcome | None:
     buffer = Buffer(store)
     try:

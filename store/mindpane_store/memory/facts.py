@@ -22,6 +22,8 @@ from mindpane_store.secrets import redact
 if TYPE_CHECKING:
     from mindpane_store.store import Store
 
+# With this note in history, /undo passes over the record and takes back the note itself.
+_NOT_FOR_UNDO = "activity"
 _RESTATES = 0.6
 _LIVE = ("pending", "kept")
 
@@ -34,7 +36,7 @@ class Forgotten(NamedTuple):
     edited: list[Fact]
 
     def __str__(self) -> str:
-        what = counted(len(self.facts), "memory")
+        what = counted(len(self.facts), "memory", "memories")
         if len(self.facts) == 1:
             what = f"“{plain_line(self.facts[0].statement, 80)}”"
         return "\n".join(
@@ -51,11 +53,11 @@ class Facts:
     def __init__(self, store: Store) -> None:
         self._store, self._folder = store, store.data_folder
         self.path = existing_spelling(store.data_dir, "facts.json")
-        self._file = JsonFile(self._folder, self.path, Ledger.interpret)
+        self.file = JsonFile(self._folder, self.path, Ledger.interpret)
 
     def all(self) -> list[Fact]:
         """In every state, oldest first."""
-        return self._file.read().facts
+        return self.file.read().facts
 
     def remembered(self) -> list[Fact]:
         """What is in force, newest first. A line that was deleted by hand is not."""
@@ -72,7 +74,7 @@ class Facts:
         return found[0]
 
     def turns_read(self, session_id: str, *, by_model: bool) -> set[str]:
-        ledger = self._file.read_strictly()
+        ledger = self.file.read_strictly()
         extracted = "" if by_model else ledger.extracted.get(session_id, "")
         return {*ledger.formed.get(session_id, "").split(), *extracted.split()}
 
@@ -93,7 +95,7 @@ class Facts:
             grown = [*(pick(raw, "facts") or []), *rows]
             return raw | {spelt(raw, "facts"): grown, spelt(raw, name): read}
 
-        self._file.transform(change, "form")
+        self.file.transform(change, _NOT_FOR_UNDO)
 
     def settle(self) -> dict[str, StoreError]:
         """Write pending facts to their files. Returns, by id, what stopped any of them."""
@@ -101,14 +103,14 @@ class Facts:
         if not any(fact.state == "pending" for fact in self.all()):
             return problems
         with self._folder.lock():
-            facts = {fact.id: fact for fact in self._file.read_strictly().facts}
+            facts = {fact.id: fact for fact in self.file.read_strictly().facts}
             changes: dict[str, dict[str, Any]] = {}
             for fact in (fact for fact in facts.values() if fact.state == "pending"):
                 try:
                     changes |= self._place(fact, facts)
                 except StoreError as problem:
                     problems[fact.id] = problem
-            self._amend(changes, "form")
+            self._amend(changes)
         return problems
 
     def accept(self, fact: Fact, text: str | None = None) -> None:
@@ -117,15 +119,15 @@ class Facts:
         if text is not None:
             changes["text"] = plain_line(redact(require_text(text)))
         with self._folder.lock():
-            self._amend({fact.id: changes}, "accept")
+            self._amend({fact.id: changes})
             if problem := self.settle().get(fact.id):
-                self._amend({fact.id: {"state": "waiting"}}, "accept")
+                self._amend({fact.id: {"state": "waiting"}})
                 raise problem
 
     def forget(self, prefix: str) -> Forgotten:
         """Remove one fact, and any sentence of its session's log that only restates it."""
         with self._folder.lock():
-            self._file.read_strictly()
+            self.file.read_strictly()
             fact = self.get(prefix)
             if fact.kind in ("fact", "preference"):
                 self._strike_from_log(fact)
@@ -135,7 +137,7 @@ class Facts:
     def forget_session(self, session_id: str) -> Forgotten:
         """Remove all that was formed from a session, which need not exist any more."""
         with self._folder.lock():
-            if extracted := self._file.read_strictly().extracted.get(session_id):
+            if extracted := self.file.read_strictly().extracted.get(session_id):
                 self.record(session_id, extracted.split(), [], by_model=True)
             own = [f for f in self.all() if f.session == session_id and f.state != "forgotten"]
             self._cancel_follow_up(session_id)
@@ -166,24 +168,19 @@ class Facts:
             words = dict.fromkeys(("topic", "text", "quote", "previous"))
             trace = {"fingerprint": fact.fingerprint or fingerprint(fact.statement)}
             changes[fact.id] = {"state": "forgotten", **words, **trace}
-        self._amend(changes, "forget")
+        self._amend(changes)
         return result
 
     def _strike_from_log(self, fact: Fact) -> None:
         for entry in self.all():
             if (entry.kind, entry.state, entry.session) != ("log", "kept", fact.session):
                 continue
-            kept = "".join(
-                sentence[0]
-                for sentence in sentences(entry.text)
-                if max(overlap(fact.text, sentence[0]), overlap(fact.quote, sentence[0]))
-                < _RESTATES
-            ).strip()
+            kept = "\n".join(filter(None, (_without(fact, it) for it in entry.text.split("\n"))))
             if not kept:
                 self._forget([entry])
             elif kept != entry.text and placing.is_intact(self._store, entry):
                 placing.place(self._store, entry.model_copy(update={"text": kept}), entry)
-                self._amend({entry.id: {"text": kept}}, "forget")
+                self._amend({entry.id: {"text": kept}})
 
     def _cancel_follow_up(self, session_id: str, about: str = "") -> None:
         try:
@@ -197,7 +194,7 @@ class Facts:
         if is_ours and (not about or overlap(quote, about) >= _RESTATES):
             self._store.proactive.cancel()
 
-    def _amend(self, changes: Mapping[str, Mapping[str, Any]], note: str) -> None:
+    def _amend(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """Set fields of facts, by id. None removes a field."""
 
         def amended(row: dict[str, Any], fact: Fact) -> dict[str, Any]:
@@ -211,7 +208,16 @@ class Facts:
             return raw | {spelt(raw, "facts"): list(rows)}
 
         if changes:
-            self._file.transform(change, note)
+            self.file.transform(change, _NOT_FOR_UNDO)
+
+
+def _without(fact: Fact, line: str) -> str:
+    """A line of a log entry, less the sentences that restate `fact`."""
+    prefix = "> " if line.startswith("> ") else ""
+    said = (sentence[0] for sentence in sentences(line.removeprefix(prefix)))
+    rest = (s for s in said if max(overlap(fact.text, s), overlap(fact.quote, s)) < _RESTATES)
+    text = "".join(rest).lstrip("# ").rstrip()
+    return text and prefix + text
 
 
 def _predecessor(fact: Fact, facts: Mapping[str, Fact]) -> Fact | None:

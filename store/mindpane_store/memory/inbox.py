@@ -87,7 +87,7 @@ class Inbox:
     def __init__(self, store: Store) -> None:
         self._store, self._facts = store, Facts(store)
         self.path = existing_spelling(store.data_dir, "inbox.json")
-        self._file = JsonFile(store.data_folder, self.path, _Proposals.interpret)
+        self.file = JsonFile(store.data_folder, self.path, _Proposals.interpret)
 
     def propose(
         self,
@@ -148,9 +148,9 @@ class Inbox:
                 if item.fact:
                     self._facts.accept(item.fact, text)
                     return item
-                self._file.read_strictly()  # Or it could be applied, and yet stay in the inbox.
+                self.file.read_strictly()  # Or it could be applied, and yet stay in the inbox.
                 self._apply(item, text)
-            self._drop(item, "accept")
+            self._drop(item, "activity")  # So that /undo takes back the change itself.
         return item
 
     def reject(self, prefix: str) -> Proposal:
@@ -196,14 +196,14 @@ class Inbox:
             return str(rows[-1]["id"])
 
         with authored_by(author):
-            return self._file.edit(change, "propose")
+            return self.file.edit(change, "activity")
 
     def _drop(self, item: Proposal, note: str) -> None:
         def change(raw: dict[str, Any], held: _Proposals) -> dict[str, Any]:
             pairs = zip(pick(raw, "items") or [], held.items, strict=True)
             return raw | {spelt(raw, "items"): [row for row, it in pairs if it.id != item.id]}
 
-        self._file.transform(change, note)
+        self.file.transform(change, note)
 
     def list(self) -> list[Proposal]:
         """Oldest first, which is the order to accept them in."""
@@ -222,7 +222,7 @@ class Inbox:
             for fact in facts.values()
             if fact.state == "waiting"
         ]
-        items = [*self._file.read().items, *waiting]
+        items = [*self.file.read().items, *waiting]
         return sorted(items, key=lambda it: it.created_at.timestamp() if it.created_at else 0)
 
 

@@ -1,0 +1,158 @@
+"""What's new: all that formation has written, each with its source."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from mindpane.flows import flow
+from mindpane.formatting import age
+from mindpane.keys import action
+from mindpane.panes.memory.picking import PickSession
+from mindpane.panes.memory.traced import TracedList, source_blocks
+from mindpane.services import Services
+from mindpane.widgets.dialogs import confirm
+from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.rows import Row
+from mindpane.widgets.text import MUTED, line
+from mindpane_agent.formation import run
+from mindpane_agent.formation.buffer import Buffer
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.memory.fact import Fact
+from mindpane_store.memory.facts import Facts, Forgotten
+from mindpane_store.memory.wording import counted
+
+_FOR_GOOD = "What is forgotten is not formed again."
+_NOTHING_NEW = "There are no new turns to form."
+
+
+class FactsView(TracedList[Fact]):
+    HEADING = "What's new"
+    EMPTY = (
+        "Facts and log entries appear here once a chat has gone quiet, each with the words "
+        "that it came from. Press g to form them now, or i to form an older session."
+    )
+    WATCHES = frozenset({Kind.STATE, Kind.NOTES, Kind.PROFILE})
+    BINDINGS = [
+        action("open", "Source"),
+        action("delete", "Forget"),
+        action("forget_session", "Forget session", key="D"),
+        action("run", "Form now"),
+        action("import", "Form older"),
+        action("stop_forming", "Stop", key="x"),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self._facts = Facts(self.store)
+        self._replaced: dict[str, str] = {}
+        self._forming: asyncio.Task[None] | None = None
+
+    async def reload(self, changes: set[Change]) -> None:
+        def read() -> tuple[list[Fact], str]:
+            self._replaced = {f.id: f.text for f in self._facts.all() if f.state == "replaced"}
+            waiting = Buffer(self.store).waiting().values()
+            error = next((f" Last try: {entry.error}" for entry in waiting if entry.error), "")
+            state = f"Waiting to be formed: {counted(len(waiting), 'session')}.{error}"
+            return self._facts.remembered(), state if waiting else ""
+
+        facts, state = await asyncio.to_thread(read)
+        self.show_items(facts)
+        if not self._forming:
+            self.caption.show(state)
+
+    def id_of(self, item: Fact) -> str:
+        return item.id
+
+    def row_of(self, item: Fact) -> Row:
+        label = line(item.topic if item.kind == "fact" else item.kind, MUTED)
+        text = line(f"{item.topic}: {item.text}" if item.kind == "preference" else item.text)
+        left = label.truncate(10, ellipsis=True, pad=True) + " " + text
+        return Row(left, age(item.formed_at) if item.formed_at else "")
+
+    def details_of(self, item: Fact) -> tuple[str, list[Block]]:
+        old = self._replaced.get(item.replaces)
+        replaced = text_blocks(f"Replaced: {old}", "muted") if old else []
+        body = [*text_blocks(item.statement), *replaced, *source_blocks(item)]
+        return f"{item.place} · {item.id}", body
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("open", "delete", "forget_session"):
+            return self.rows.current is not None
+        if action in ("run", "import", "stop_forming"):
+            return (action == "stop_forming") == (self._forming is not None)
+        return True
+
+    @flow
+    async def action_open(self) -> None:
+        if fact := self.rows.current:
+            await self.go_to_source(fact)
+
+    @flow
+    async def action_delete(self) -> None:
+        fact = self.rows.current
+        if fact and await confirm(
+            self, "Forget this?", f"{fact.statement}\n\n{_FOR_GOOD}", "Forget"
+        ):
+            self._forgot(await asyncio.to_thread(self._facts.forget, fact.id))
+
+    @flow
+    async def action_forget_session(self) -> None:
+        if (fact := self.rows.current) is None:
+            return
+        own = "\n".join(f"- {f.statement}" for f in self.rows.items if f.session == fact.session)
+        if await confirm(self, "Forget all from this session?", f"{own}\n\n{_FOR_GOOD}", "Forget"):
+            self._forgot(await asyncio.to_thread(self._facts.forget_session, fact.session))
+
+    @flow
+    async def action_run(self) -> None:
+        async def form() -> None:
+            outcomes, problems = await run.form_now(self.store, self._chat_model, self._progress)
+            if problems:
+                raise problems[0]
+            self.notify("\n".join(map(str, outcomes)) or _NOTHING_NEW)
+
+        await self._while_forming(form())
+
+    @flow
+    async def action_import(self) -> None:
+        sessions = await asyncio.to_thread(self.store.sessions.list)
+        if (session_id := await PickSession(sessions).answer(self)) is None:
+            return
+        job = await asyncio.to_thread(run.plan, self.store, session_id, self._chat_model)
+
+        async def form() -> None:
+            self.notify(str(await run.form_planned(job, self._progress)))
+
+        if not job.turns:
+            self.notify(_NOTHING_NEW)
+        elif await confirm(self, "Form this session?", await asyncio.to_thread(str, job), "Form"):
+            await self._while_forming(form())
+
+    def action_stop_forming(self) -> None:
+        if self._forming:
+            self._forming.cancel()
+            self.notify("Stopped. What was formed so far is kept.")
+
+    @property
+    def _chat_model(self) -> run.ChatModel:
+        return self.services.unkept_model or self.services.model_name
+
+    async def _while_forming(self, work: Coroutine[None, None, None]) -> None:
+        self._forming = asyncio.current_task()
+        self._progress(1, 1)
+        self.refresh_bindings()
+        try:
+            await work
+        finally:
+            self._forming = None
+            if self.is_running:
+                self.request_reload()
+
+    def _progress(self, number: int, total: int) -> None:
+        self.caption.show(f"Forming {number} of {total}…" if total > 1 else "Forming…")
+
+    def _forgot(self, result: Forgotten) -> None:
+        self.notify(str(result), severity="warning" if result.edited else "information")
+        self.request_reload()

@@ -1,0 +1,102 @@
+"""The Inbox: facts under review, and other agents' changes."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from mindpane.flows import flow
+from mindpane.formatting import age, duration, short_path
+from mindpane.keys import action
+from mindpane.panes.memory.traced import TracedList, source_blocks
+from mindpane.services import Services
+from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.fields import FormField
+from mindpane.widgets.form import FormDialog
+from mindpane.widgets.rows import Row
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.memory.inbox import Inbox, Proposal
+
+
+class InboxView(TracedList[Proposal]):
+    HEADING = "Inbox"
+    EMPTY = (
+        "Nothing is waiting. Other agents' changes to your standing instructions wait here for "
+        "your word. With the setting memory.review on, so do new facts and their other writes."
+    )
+    WATCHES = frozenset({Kind.STATE})
+    BINDINGS = [
+        action("approve", "Accept"),
+        action("edit"),
+        action("delete", "Reject"),
+        action("open", "Source"),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self._inbox = Inbox(self.store)
+
+    async def reload(self, changes: set[Change]) -> None:
+        self.show_items(await asyncio.to_thread(self._inbox.list))
+
+    def id_of(self, item: Proposal) -> str:
+        return item.id
+
+    def row_of(self, item: Proposal) -> Row:
+        when = f" · {age(item.created_at)}" if item.created_at else ""
+        return Row(item.editable or f"Remove: {item.replaces}", item.destination + when)
+
+    def details_of(self, item: Proposal) -> tuple[str, list[Block]]:
+        change = [*_marked("-", item.replaces, "error"), *_marked("+", item.editable, "success")]
+        if item.fact:
+            return item.destination, change + source_blocks(item.fact)
+        project = f" for {short_path(Path(item.project))}" if item.project else ""
+        ttl = f", to keep for {duration(item.ttl)}" if item.ttl else ""
+        origin = text_blocks(f"Proposed by {item.author}{project}{ttl}", "muted")
+        return item.destination, origin + change
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        item = self.rows.current
+        if action == "open":
+            return bool(item and item.fact)
+        return item is not None or action not in ("approve", "edit", "delete")
+
+    @flow
+    async def action_open(self) -> None:
+        if (item := self.rows.current) and item.fact:
+            await self.go_to_source(item.fact)
+
+    @flow
+    async def action_approve(self) -> None:
+        if item := self.rows.current:
+            await asyncio.to_thread(self._inbox.accept, item.id)
+            self._done(f"Accepted into {item.destination}.")
+
+    @flow
+    async def action_edit(self) -> None:
+        if (item := self.rows.current) is None:
+            return
+        dialog = FormDialog(
+            f"Edit and accept into {item.destination}",
+            [FormField("text", "Text", "long")],
+            {"text": item.editable},
+            lambda values: self._inbox.accept(item.id, values["text"]),
+        )
+        if await dialog.answer(self):
+            self._done(f"Accepted into {item.destination}.")
+
+    @flow
+    async def action_delete(self) -> None:
+        if item := self.rows.current:
+            await asyncio.to_thread(self._inbox.reject, item.id)
+            self._done("Rejected.")
+
+    def _done(self, news: str) -> None:
+        self.notify(news)
+        self.request_reload()
+
+
+def _marked(sign: str, text: str, style: str) -> list[Block]:
+    lines = "\n".join(f"{sign} {line}" for line in text.split("\n"))
+    return text_blocks(lines, style) if text else []
