@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from mindpane_agent.callers import caller_name
 from mindpane_agent.http_api.replies import RefusedError
 from mindpane_store import InvalidValueError, Store
+from mindpane_store.files.encoding import decode_text
 from mindpane_store.files.json_document import json_value
 from mindpane_store.limits import MEBIBYTE
 
@@ -58,7 +59,7 @@ async def read_body(request: Request, shape: type[Shape]) -> Shape:
 
 def _parsed(body: bytearray, shape: type[Shape]) -> Shape:
     try:
-        value = json.loads(body)
+        value = json.loads(decode_text(bytes(body)))
     except (ValueError, RecursionError) as error:
         raise InvalidValueError(f"the body is not JSON: {error}", "Send one object.") from None
     try:

@@ -1,4 +1,5 @@
 import codecs
+import json
 
 import pytest
 
@@ -89,6 +90,12 @@ def test_a_bad_body_saves_nothing(api, store, body):
     assert store.memory.read() == "kept"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_body_as_windows_tools_send_it(api, store, encoding):
+    api.put(MEMORY, content='{"content": "Mémoire"}\r\n'.encode(encoding))
+    assert store.memory.read() == "Mémoire"
+
+
 def test_bad_names_and_routes_are_explained(api, tmp_path):
     assert failure(api.get("/api/v1/projects/other/memory")) == (404, "not_found")
     assert failure(api.get("/api/v1/nothing")) == (404, "not_found")
@@ -140,6 +147,17 @@ def test_no_route_serves_a_secret(api, store):
         text = api.get(f"/api/v1/{route}").text
         assert "walrus" in text
         assert KEY[:12] not in text
+
+
+def test_another_agents_sessions_are_served_only_once_shared(api, store, home):
+    line = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "a walrus"}}
+    put(home / ".claude/projects/p/theirs.jsonl", json.dumps(line) + "\n")
+    store.sources.add("claude")
+    (row,) = store.sessions.list()
+    for shared in (False, True):
+        store.sources.share("claude", shared)
+        for route in ("sessions", f"sessions/{row.id}", "search?q=walrus"):
+            assert ("a walrus" in api.get(f"/api/v1/{route}").text) == shared
 
 
 def test_every_documented_route_needs_the_token(api):

@@ -165,6 +165,19 @@ async def test_secrets_are_masked_and_a_mask_is_never_written_back(store):
     assert store.storage.get("service").value["api_key"] == KEY
 
 
+async def test_a_source_that_is_not_shared_is_out_of_reach(store, home):
+    line = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "a walrus"}}
+    put(home / ".claude/projects/p/theirs.jsonl", json.dumps(line) + "\n")
+    store.sources.add("claude")
+    (row,) = store.sessions.list()
+    async with connected(store) as client:
+        assert await call(client, "search", query="walrus") == "[]"
+        assert await call(client, "list_sessions") == "[]"
+        await call(client, "read_session", id=row.id, fails=True)
+        store.sources.share("claude")
+        assert "a walrus" in await call(client, "read_session", id=row.id)
+
+
 async def test_each_memory_file_is_a_resource(store):
     async with connected(store) as client:
         store.context.write("Be brief")

@@ -118,7 +118,7 @@ function render() {
 
 function renderActions({ dirty, saving, conflict }) {
   if (dirty) current.justSaved = false;
-  say("status", saving ? "Saving…" : dirty ? "Unsaved changes" : current.justSaved ? "Saved" : "");
+  say("status", saving ? "Saving…" : dirty ? "Unsaved" : current.justSaved ? "Saved" : "");
   say("mode", current.editing ? "View" : "Edit");
   $("undo").hidden = dirty || current.undoReset === null;
   $("save").hidden = $("reset").hidden = !current.editing && !dirty;
