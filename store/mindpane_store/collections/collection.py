@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from datetime import datetime
 from typing import Any
 
@@ -14,8 +15,7 @@ from mindpane_store.errors import InvalidValueError, ReadOnlyError
 from mindpane_store.files.json_document import json_value
 from mindpane_store.files.json_file import ShapeError
 from mindpane_store.lenient import pick, put, spelt
-
-LONGEST_TTL = 1e10
+from mindpane_store.records import typed_value
 
 
 class Collection(CollectionReader[Item]):
@@ -77,18 +77,25 @@ class Collection(CollectionReader[Item]):
             self._commit(lambda items, now: {}, "expiry")
         return count
 
+    def parse(self, key: str, text: str) -> Any:
+        """Typed text as a value for `key`: JSON where it is JSON, otherwise the text."""
+        return typed_value(text)
+
     def revise(self, address: Address, change: Callable[[Raw], Raw]) -> None:
-        """Save `change(item)`, for editors that work on an item as the file has it."""
+        """Save `change(item)`, for editors that work on an item as the file has it.
+
+        `change` gets a copy, and must leave its key and scope as they are.
+        """
 
         def edits(items: Items, now: datetime) -> Edits:
             old = self._writable(items, address, now)
-            row: Raw = json_value(change(json_value(old)))
-            put(row, self.shape.key_field, pick(old, self.shape.key_field))
+            row: Raw = json_value(change(deepcopy(old)))
             if self.shape.is_key_value:
                 put(row, "value", self._checked(address[0], pick(row, "value")))
-                if rows.scope_of(row) != address[1]:
-                    fix = "Add an entry in the other scope, and delete this one."
-                    raise InvalidValueError("an entry cannot change its scope", fix, self.path)
+            else:
+                key_field = spelt(old, self.shape.key_field)
+                row = {key_field: None} | self._checked(address[0], row)
+                row[key_field] = old[key_field]
             rows.touch(row, self.shape, items.last_row(), now)
             return {address: self._valid_row(row)}
 
@@ -112,14 +119,12 @@ class Collection(CollectionReader[Item]):
         tags: Iterable[str] | None,
         doomed: Iterable[Address] = (),
     ) -> None:
-        if ttl is not None and not (type(ttl) in (int, float) and 0 < ttl < LONGEST_TTL):
-            raise InvalidValueError(f"the TTL is {ttl!r}", "Give a positive number of seconds.")
         plain = {at: self._checked(at[0], json_value(value)) for at, value in values.items()}
         labels = {} if tags is None else {"tags": json_value(_listed(tags)) or None}
 
         def edits(items: Items, now: datetime) -> Edits:
             like, changes = items.last_row(), self._deletions(items, doomed, now)
-            lifetime = rows.lifetime(ttl, now) if ttl or self.shape.is_key_value else {}
+            lifetime = rows.lifetime(ttl, now) if self.shape.is_key_value or ttl is not None else {}
             for address, value in plain.items():
                 row = dict(self._writable(items, address, now))
                 fields = {"value": value} if self.shape.is_key_value else value

@@ -31,20 +31,24 @@ class Designs(Collection[Design]):
 
     def active(self, *, tag: str | None = None, category: str | None = None) -> list[Design]:
         """Those that are neither deprecated nor replaced by one that is in use."""
-        designs = self.all()
-        successors = _successors(designs)
+        latest = self.latest_ids()
         return [
             design
-            for design in designs
-            if _latest(design, successors) is design
+            for design in self.all()
+            if latest.get(design.key) == design.key
             and (tag is None or tag in design.tags)
             and category in (None, design.category)
         ]
 
     def latest(self, key: str) -> Design | None:
         """The design to use in place of `key`: the last in its line that is not deprecated."""
-        design = self.get(key)
-        return design and _latest(design, _successors(self.all()))
+        found = self.latest_ids().get(key)
+        return self.get(found) if found else None
+
+    def latest_ids(self) -> dict[str, str | None]:
+        designs = self.all()
+        successors = _successors(designs)
+        return {design.key: _latest(design, successors) for design in designs}
 
 
 def _successors(designs: list[Design]) -> dict[str, Design]:
@@ -53,11 +57,10 @@ def _successors(designs: list[Design]) -> dict[str, Design]:
     return {design.replaces: design for design in ranked if design.replaces}
 
 
-def _latest(design: Design, successors: dict[str, Design]) -> Design | None:
-    line = {design.key: design}
-    while following := successors.get(design.key):
+def _latest(design: Design, successors: dict[str, Design]) -> str | None:
+    line, last = {design.key: design}, design
+    while following := successors.get(last.key):
         if following.key in line:  # A loop has no newest member.
-            line = dict(list(line.items())[:1])
-            break
-        design = line[following.key] = following
-    return next((design for design in reversed(line.values()) if not design.deprecated), None)
+            return None if design.deprecated else design.key
+        last = line[following.key] = following
+    return next((key for key in reversed(line) if not line[key].deprecated), None)

@@ -9,6 +9,7 @@ from pydantic import AliasChoices, Field
 
 from mindpane_store.collections.collection import Collection
 from mindpane_store.collections.entry import Entry
+from mindpane_store.collections.reading import ScopePart
 from mindpane_store.collections.rows import CREATED, Shape
 from mindpane_store.errors import NotFoundError, StoreError
 from mindpane_store.files.folder import Folder
@@ -32,8 +33,8 @@ class Pins(Collection[Pin]):
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder, "pinned", Pin, Shape("id", times=(CREATED,)))
 
-    def all(self) -> list[Pin]:
-        return sorted(super().all(), key=lambda pin: pin.position)
+    def by_prefix(self, prefix: str, **scope: ScopePart) -> list[Pin]:
+        return sorted(super().by_prefix(prefix, **scope), key=lambda pin: pin.position)
 
     def ids(self, kind: str) -> list[str]:
         """Pinned ids of one type, in order. A broken file is reported, and pins nothing."""
@@ -45,11 +46,14 @@ class Pins(Collection[Pin]):
 
     def pin(self, kind: str, key: str, name: str = "") -> None:
         with self._folder.lock():
-            pins = self.all()
-            if all(pin.key != key for pin in pins):
-                position = int(pins[-1].position) + 1 if pins else 0
-                place = spelt(pins[-1].value if pins else {}, "position", "sortOrder")
-                self.set(key, {"type": kind, "data": {"name": name or key}, place: position})
+            if self.get(key) is None:
+                self.set(key, {"type": kind, "data": {"name": name or key}} | self.last_place())
+
+    def last_place(self) -> dict[str, int]:
+        """The field that puts a new pin after all the others."""
+        last = self.all()[-1:]
+        name = spelt(last[0].value if last else {}, "position", "sortOrder")
+        return {name: int(last[0].position) + 1 if last else 0}
 
     def reorder(self, keys: Sequence[str]) -> None:
         """Put these pins first, in this order. The others follow as they were."""

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from mindpane_store.errors import InvalidValueError
 from mindpane_store.lenient import folded, iso, parse_time, pick, put, spelt
 
 Raw = dict[str, Any]
@@ -17,6 +18,7 @@ SCOPE_FIELDS = ("category", "project_id", "user_id")
 NO_SCOPE: Scope = (None, None, None)
 CREATED, UPDATED = "createdAt", "updatedAt"
 
+_LONGEST_TTL = 1e10
 _NEVER_BEFORE = datetime(1971, 1, 1, tzinfo=UTC)  # Zero, and Go's zero time, mean "not set".
 
 
@@ -63,6 +65,11 @@ def scope_fields(scope: Scope) -> Raw:
     return fields | ({"project_id": _numbered(scope[1])} if scope[1] else {})
 
 
+def scope_label(scope: Scope) -> str:
+    names = ("category", "project", "user")
+    return " ".join(f"{name}={part}" for name, part in zip(names, scope, strict=True) if part)
+
+
 def _numbered(text: str) -> str | int:
     """Construct's ids are integers."""
     return int(text) if text.isdecimal() and len(text) < 19 and str(int(text)) == text else text
@@ -106,8 +113,10 @@ def touch(row: Raw, shape: Shape, like: Raw, now: datetime) -> None:
 
 
 def lifetime(ttl: float | None, now: datetime) -> Raw:
-    if not ttl:
+    if ttl is None:
         return {"ttl": None, "expiresAt": None}
+    if isinstance(ttl, bool) or not isinstance(ttl, int | float) or not 0 < ttl < _LONGEST_TTL:
+        raise InvalidValueError(f"the TTL is {ttl!r}", "Give a positive number of seconds.")
     seconds = int(ttl) if ttl == int(ttl) else ttl
     return {"ttl": seconds, "expiresAt": iso(now + timedelta(seconds=ttl))}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files.folder import Folder
@@ -16,6 +16,7 @@ from mindpane_store.record_file import Model, RecordFile
 from mindpane_store.state_files import models
 
 Raw = dict[str, Any]
+File = TypeVar("File")
 
 # Each file's short name, its documented name, and the name that Polyclaw gives it.
 FILE_NAMES = {
@@ -130,17 +131,43 @@ class Plugins(RecordMap[models.Plugin]):
 
 
 class StateFiles:
-    def __init__(self, folder: Folder, *, polyclaw: bool) -> None:
-        def path(name: str) -> Path:
-            names = FILE_NAMES[name]
-            return existing_spelling(folder.root, *(names[::-1] if polyclaw else names))
+    """Each file's name is looked up at each use, as another program may make it at any time."""
 
-        self.plugins = Plugins(folder, path("plugins"), models.Plugin, "plugins")
-        self.deployments = RecordMap(folder, path("deployments"), models.Deployment, "deployments")
-        self.infra = ConfigFile(folder, path("infra"), models.Infrastructure)
-        self.sandbox = ConfigFile(folder, path("sandbox"), models.Sandbox)
-        self.foundry_iq = ConfigFile(folder, path("foundry-iq"), models.FoundryIq)
-        self.conversations = RecordMap(folder, path("conversations"), models.ConversationReference)
+    def __init__(self, folder: Folder, *, polyclaw: bool) -> None:
+        self._folder, self._polyclaw = folder, polyclaw
+        self._opened: dict[Path, Any] = {}
+
+    @property
+    def plugins(self) -> Plugins:
+        return self._open("plugins", Plugins, models.Plugin, "plugins")
+
+    @property
+    def deployments(self) -> RecordMap[models.Deployment]:
+        return self._open("deployments", RecordMap, models.Deployment, "deployments")
+
+    @property
+    def infra(self) -> ConfigFile[models.Infrastructure]:
+        return self._open("infra", ConfigFile, models.Infrastructure)
+
+    @property
+    def sandbox(self) -> ConfigFile[models.Sandbox]:
+        return self._open("sandbox", ConfigFile, models.Sandbox)
+
+    @property
+    def foundry_iq(self) -> ConfigFile[models.FoundryIq]:
+        return self._open("foundry-iq", ConfigFile, models.FoundryIq)
+
+    @property
+    def conversations(self) -> RecordMap[models.ConversationReference]:
+        return self._open("conversations", RecordMap, models.ConversationReference)
+
+    def _open(self, name: str, kind: Callable[..., File], *arguments: Any) -> File:
+        names = FILE_NAMES[name]
+        path = existing_spelling(self._folder.root, *(names[::-1] if self._polyclaw else names))
+        if path not in self._opened:
+            self._opened[path] = kind(self._folder, path, *arguments)
+        file: File = self._opened[path]
+        return file
 
     def all(self) -> dict[str, ConfigFile[Any] | RecordMap[Any]]:
         """By the short names of `FILE_NAMES`."""

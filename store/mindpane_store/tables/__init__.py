@@ -1,0 +1,1 @@
+"""Every keyed state file seen one way, as rows, for programs that browse and edit them."""

@@ -1,0 +1,120 @@
+"""The collections as tables."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, cast
+
+from mindpane_store.collections import rows
+from mindpane_store.collections.collection import Collection
+from mindpane_store.collections.designs import Designs
+from mindpane_store.collections.pins import Pins
+from mindpane_store.collections.rows import NO_SCOPE, Address, Raw
+from mindpane_store.collections.settings import Settings
+from mindpane_store.errors import StoreError
+from mindpane_store.files.folder import Folder
+from mindpane_store.known_settings import KNOWN
+from mindpane_store.lenient import pick, put, spelt
+from mindpane_store.tables.table import Row, Table
+
+
+class CollectionTable(Table):
+    def __init__(self, folder: Folder, collection: Collection[Any]) -> None:
+        super().__init__(folder, collection.name, collection.path)
+        self._collection, self._shape = collection, collection.shape
+        self.has_lifetimes = self._shape.is_key_value
+        self.model = None if self._shape.is_key_value else collection.model
+
+    def rows(self) -> list[Row]:
+        return [self._row(*stored) for stored in self._collection.stored()]
+
+    def problem(self) -> StoreError | None:
+        return self._collection.problem()
+
+    def parse(self, key: str, text: str) -> Any:
+        return self._collection.parse(key, text)
+
+    def delete(self, row: Row) -> None:
+        key, scope = cast(Address, row.id)
+        self._collection.delete(key, **rows.scope_fields(scope))
+
+    def _row(self, address: Address, item: Raw, expiry: datetime | None) -> Row:
+        key_field = spelt(item, self._shape.key_field)
+        fields = {name: value for name, value in item.items() if name != key_field}
+        tags = rows.inner_or_outer(item, "tags") or []
+        return Row(
+            address,
+            address[0],
+            pick(item, "value") if self._shape.is_key_value else fields,
+            scope=rows.scope_label(address[1]),
+            tags=tuple(map(str, tags if isinstance(tags, list) else [tags])),
+            expires_at=expiry,
+            locked=rows.is_read_only(item),
+        )
+
+    def _put(self, row: Row | None, key: str, value: Any, metadata: dict[str, Any]) -> None:
+        if row is None:
+            self._collection.set(key, value, **metadata)
+            return
+        labels = {"tags": list(metadata["tags"]) or None} if "tags" in metadata else {}
+        if "ttl" in metadata:
+            labels |= rows.lifetime(metadata["ttl"], self._collection.clock())
+
+        def change(item: Raw) -> Raw:
+            if not self._shape.is_key_value:
+                return cast(Raw, value)
+            put(item, "value", value)
+            rows.put_metadata(item, labels, self._shape)
+            return item
+
+        self._collection.revise(cast(Address, row.id), change)
+
+
+class SettingsTable(CollectionTable):
+    """Known settings are rows even when unset, and deleting one brings its default back."""
+
+    def __init__(self, folder: Folder, settings: Settings) -> None:
+        super().__init__(folder, settings)
+        self._settings, self.has_lifetimes = settings, False
+
+    def rows(self) -> list[Row]:
+        saved, found = {row.id: row for row in super().rows()}, []
+        for setting in self._settings.in_force():
+            address = setting.key, NO_SCOPE
+            row = saved.pop(address, Row(address, setting.key, setting.default, is_saved=False))
+            note = "" if row.is_saved else "default"
+            if setting.origin not in ("file", "default"):
+                note = f"overridden by ${setting.origin}"
+            known = KNOWN.get(setting.key)
+            row = row._replace(note=note, help=setting.help, tags=(setting.group,))
+            found.append(row._replace(type=known.type if known else None))
+        return [*found, *saved.values()]
+
+
+class PinsTable(CollectionTable):
+    def __init__(self, folder: Folder, pins: Pins) -> None:
+        super().__init__(folder, pins)
+        self.pins = pins
+
+    def rows(self) -> list[Row]:
+        found = {row.key: row for row in super().rows()}
+        pins = (pin for pin in self.pins.all() if pin.key in found)
+        return [found[pin.key]._replace(note=f"{pin.type} {pin.name}".strip()) for pin in pins]
+
+    def _put(self, row: Row | None, key: str, value: Any, metadata: dict[str, Any]) -> None:
+        if row is None and isinstance(value, dict):
+            value = self.pins.last_place() | value
+        super()._put(row, key, value, metadata)
+
+
+class DesignsTable(CollectionTable):
+    def __init__(self, folder: Folder, designs: Designs) -> None:
+        super().__init__(folder, designs)
+        self._designs = designs
+
+    def rows(self) -> list[Row]:
+        notes = {
+            key: "" if latest == key else f"replaced by {latest}" if latest else "deprecated"
+            for key, latest in self._designs.latest_ids().items()
+        }
+        return [row._replace(note=notes.get(row.key, "")) for row in super().rows()]

@@ -1,0 +1,84 @@
+"""`mindpane settings`: mindpane's own settings, and any others in `settings.json`."""
+
+from __future__ import annotations
+
+import click
+
+from mindpane.cli.base import FREE_TEXT, group, note, open_store, say_json, show, text_argument
+from mindpane.value_text import compact
+from mindpane_store import NotFoundError
+
+
+@group()
+def settings() -> None:
+    """Show and change settings."""
+
+
+@settings.command("get")
+@click.argument("key")
+def get_setting(key: str) -> None:
+    """Print the value in force as JSON: the environment's, the saved one, or the default."""
+    for setting in open_store().settings.in_force():
+        if setting.key == key:
+            say_json(setting.value)
+            return
+    raise NotFoundError(
+        f"there is no setting {key!r}", _near(key) or "See `mindpane settings list`."
+    )
+
+
+@settings.command("set", context_settings=FREE_TEXT)
+@click.argument("key")
+@click.argument("value")
+@click.option("--group", default="", help="Its group; by default, the key up to the first dot.")
+@click.option("--readonly", is_flag=True, help="Refuse later changes to it.")
+def set_setting(key: str, value: str, group: str, readonly: bool) -> None:
+    """Save a setting. VALUE is JSON where the setting allows that, otherwise text."""
+    from mindpane.cli.archive import preview_sentence
+    from mindpane_store.known_settings import ARCHIVE_POLICY
+
+    store = open_store()
+    parsed = store.settings.parse(key, text_argument(value))
+    store.settings.define(key, parsed, group=group, readonly=readonly)
+    saved = next(setting for setting in store.settings.in_force() if setting.key == key)
+    if saved.origin != "file":
+        note(f"Saved, but {saved.origin} is set and comes first.")
+    if not saved.help and (hint := _near(key)):
+        note(f"Saved, but mindpane itself has no setting {key!r}. {hint}")
+    if key == ARCHIVE_POLICY.key:
+        note(preview_sentence(store))
+
+
+@settings.command()
+@click.argument("key")
+def reset(key: str) -> None:
+    """Remove a saved setting, so that its default holds."""
+    if not open_store().settings.delete(key):
+        note(f"{key!r} was not set.")
+
+
+@settings.command("list")
+@click.option("--group", help="Only this group, such as ai or theme.")
+@click.option("--reveal", is_flag=True, help="Show secrets.")
+def list_settings(group: str | None, reveal: bool) -> None:
+    """List every setting with the value in force, and where that comes from."""
+    from mindpane_store.secrets import masked
+
+    found = [
+        setting if reveal else setting._replace(value=masked(setting.value, setting.key))
+        for setting in open_store().settings.in_force()
+        if group in (None, setting.group)
+    ]
+    rows = (
+        (s.key, compact(s.value, 40), s.origin + ", read-only" * s.readonly, s.help) for s in found
+    )
+    show([setting._asdict() for setting in found], rows, ("key", "value", "from", "meaning"))
+
+
+def _near(key: str) -> str:
+    from difflib import get_close_matches
+
+    from mindpane_store.known_settings import KNOWN
+
+    close = get_close_matches(key, KNOWN, n=1, cutoff=0.8)
+    return f"Did you mean {close[0]}?" if close else ""

@@ -1,0 +1,1 @@
+"""The Store pane: settings, collections and the other state files."""

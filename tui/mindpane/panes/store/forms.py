@@ -1,0 +1,139 @@
+"""The dialogs that add and edit a row."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from textual.dom import DOMNode
+
+from mindpane.formatting import age, counted
+from mindpane.value_text import editable, from_editable
+from mindpane.widgets.dialogs import Choice, choose, confirm
+from mindpane.widgets.document import text_blocks
+from mindpane.widgets.fields import FieldKind, FormField
+from mindpane.widgets.form import FormDialog, Values
+from mindpane_store import InvalidValueError, Store
+from mindpane_store.known_settings import ARCHIVE_POLICY
+from mindpane_store.records import checked, typed_value
+from mindpane_store.secrets import is_secret_name
+from mindpane_store.tables.table import Row, Table
+
+_TEMPLATES: dict[str, dict[str, Any]] = {
+    "pinned": {"type": "project", "data": {"name": "", "icon": "", "path": ""}},
+    "designs": {"name": "", "content": "", "category": "", "tags": []},
+    "project-settings": {
+        "settings": {"name": "", "icon": "", "theme": {"color": "", "bg": ""}, "defaultAgent": ""}
+    },
+    "skill-states": {"enabled": True},
+    "hook-states": {"enabled": True},
+    "mcp-states": {"name": "", "status": "disconnected"},
+    "scheduler": {"prompt": "", "cron": "0 9 * * *"},
+    "plugins": {"enabled": True, "setup_completed": False},
+    "deployments": {"kind": "", "status": "", "resource_groups": []},
+    "conversations": {"channel_id": "", "service_url": ""},
+}
+_KINDS: dict[Any, FieldKind] = {bool: "flag", int: "number", float: "number", str: "text"}
+_ANY_VALUE = FormField("value", "Value", "long", "JSON, or plain text")
+_RECORD = FormField("value", "Fields", "long", "A JSON object")
+_LIFETIME = (
+    FormField("ttl", "Expires in", help="Seconds from now; empty for never"),
+    FormField("tags", "Tags", help="Separated by commas"),
+)
+_AS_IT_IS = "unchanged"
+_POLICIES = {"1": "24h", "7": "7d", "3": "30d", "n": "never"}
+
+
+async def add_row(node: DOMNode, table: Table) -> str | None:
+    """The key of the row that was added, if one was."""
+    label = "Description" if table.name == "scheduler" else "Id" if table.model else "Key"
+    fields = [FormField("key", label), _RECORD if table.model else _ANY_VALUE]
+    template = editable(_TEMPLATES.get(table.name, {})) if table.model else ""
+
+    def save(values: Values) -> None:
+        key, text = values["key"].strip(), values["value"]
+        if _is_policy(table, key):
+            raise InvalidValueError(f"{key} has a row already", "Edit that, to see a preview.")
+        value = from_editable(text)
+        if not isinstance(value, dict | list | str):
+            value = table.parse(key, text)  # Digits stay text where text is wanted.
+        table.add(key, value, **_lifetime(values, {"ttl": "", "tags": ""}))
+
+    lifetime = _LIFETIME if table.has_lifetimes else ()
+    dialog = FormDialog(
+        f"Add to {table.path.name}", [*fields, *lifetime], {"value": template}, save
+    )
+    return dialog.form.text("key").strip() if await dialog.answer(node) else None
+
+
+async def edit_row(node: DOMNode, store: Store, table: Table, row: Row, reveal: bool) -> None:
+    if _is_policy(table, row.key) and not row.scope:
+        await _change_policy(node, store, table, row)
+        return
+    field, value = _typed_field(row, reveal) or (
+        (_RECORD if table.model else _ANY_VALUE)._replace(help=row.help or _ANY_VALUE.help),
+        editable(row.shown(reveal)),
+    )
+    opened = {
+        "value": value,
+        "ttl": _AS_IT_IS if row.expires_at else "",
+        "tags": ", ".join(row.tags),
+    }
+
+    def save(values: Values) -> None:
+        typed = values["value"]
+        edited = from_editable(typed) if field.kind == "long" else typed
+        table.save(row, edited, **_lifetime(values, opened))
+
+    lifetime = _LIFETIME if table.has_lifetimes else ()
+    await FormDialog(f"{row.key} {row.scope}", [field, *lifetime], opened, save).answer(node)
+
+
+def _typed_field(row: Row, reveal: bool) -> tuple[FormField, Any] | None:
+    """A switch, a choice or a one-line input, if the row's type and its value suit one."""
+    bare = get_args(row.type)[0] if get_origin(row.type) is Annotated else row.type
+    choices = get_args(bare) if get_origin(bare) is Literal else ()
+    kind = "choice" if choices else _KINDS.get(bare)
+    with suppress(InvalidValueError):
+        if kind and "\n" not in str(value := checked(row.type, row.value, row.key)):
+            if not reveal and kind == "text":
+                is_secret = is_secret_name(row.key)
+                kind, value = ("secret", value) if is_secret else (kind, row.shown(reveal))
+            return FormField("value", "Value", kind, row.help, choices), value
+    return None
+
+
+def _lifetime(values: Values, opened: Values) -> dict[str, Any]:
+    """The TTL and tags, where they were changed."""
+    changed = {name: values[name].strip() for name in ("ttl", "tags") if name in values}
+    changed = {name: text for name, text in changed.items() if text != opened[name].strip()}
+    if "ttl" in changed:
+        changed["ttl"] = typed_value(changed["ttl"]) if changed["ttl"] else None
+    if "tags" in changed:
+        changed["tags"] = [tag.strip() for tag in changed["tags"].split(",") if tag.strip()]
+    return changed
+
+
+def _is_policy(table: Table, key: str) -> bool:
+    return (table.name, key) == ("settings", ARCHIVE_POLICY.key)
+
+
+async def _change_policy(node: DOMNode, store: Store, table: Table, row: Row) -> None:
+    about = f"Sessions idle this long move to sessions/archive/. It is now {row.value}."
+    choices = (Choice(key, name) for key, name in _POLICIES.items())
+    if not (answer := await choose(node, "Archive policy", about, *choices)):
+        return
+    policy = _POLICIES[answer]
+    due = await asyncio.to_thread(store.archive.preview, policy)
+    if policy != "never":
+        head = f"{counted(len(due), 'session')} would move now. Pinned and open ones stay."
+        body = text_blocks(f"{head}\nArchived sessions can still be read and resumed.")
+        for session in due:
+            title = " ".join(session.title.split())
+            body += text_blocks(f"{age(session.updated_at):>5}  {title}", "muted")
+        if not await confirm(node, f"Archive after {policy}?", body, "Save and archive"):
+            return
+    await asyncio.to_thread(table.save, row, policy)
+    moved = await asyncio.to_thread(store.archive.apply, policy)
+    node.app.notify(f"The archive policy is {policy}. Archived {counted(len(moved), 'session')}.")

@@ -1,0 +1,244 @@
+"""Browse and edit every keyed state file: the files on the left, one file's rows on the right."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from typing import Any
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal, Vertical
+from textual.widgets import Input
+
+from mindpane.flows import flow
+from mindpane.keys import action
+from mindpane.messages import Notice, RunCommand
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.store import forms, sheets
+from mindpane.panes.store.sheets import Sheet
+from mindpane.services import Services
+from mindpane.widgets.document import Document
+from mindpane.widgets.rows import FilterBox, RowList
+from mindpane.widgets.text import Label, line
+from mindpane_store.files import disk
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.tables.catalog import table_named, tables
+from mindpane_store.tables.table import Row
+
+_ON_A_ROW = ("edit", "delete", "switch", "move_up", "move_down")
+
+
+class StorePane(Pane):
+    DEFAULT_CSS = stylesheet(__file__)
+    WATCHES = frozenset({Kind.SETTINGS, Kind.PINS, Kind.SCHEDULE, Kind.STATE})
+    BINDINGS = [
+        action("open"),
+        action("new"),
+        action("edit", show=False),
+        action("delete"),
+        action("switch"),
+        action("move_up", "Up"),
+        action("move_down", "Down"),
+        action("reveal"),
+        action("history"),
+        action("filter"),
+        Binding("left", "to_files", show=False),
+        Binding("right", "to_entries", show=False),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self.files = RowList(
+            sheets.draw_sheet, lambda sheet: sheet.name, id="store-files", classes="box"
+        )
+        self.entries: RowList[Row] = RowList(
+            lambda row: sheets.draw_row(row, self._key_width(), self._revealed), lambda row: row.id
+        )
+        self._filter = FilterBox(self.entries)
+        self._problem = Label(id="store-problem", classes="error")
+        self._box = Vertical(
+            self._filter, self._problem, self.entries, id="store-entries", classes="box"
+        )
+        self._detail = Document(id="store-detail", classes="box")
+        self._shown: Sheet | None = None  # Whose rows `entries` holds.
+        self._revealed, self._longest_key = False, 0
+        self._next_expiry: float | None = None
+        self._listing = asyncio.Lock()
+
+    def compose(self) -> ComposeResult:
+        self.files.border_title = "Files"
+        with Horizontal(classes="columns"):
+            yield self.files
+            yield Container(self._box, self._detail, id="store-main")
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._count_down)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= 160, "-roomy")
+        self.set_class(event.size.width < 100, "-tight")
+
+    def on_hide(self) -> None:
+        self._revealed = False
+
+    async def reload(self, changes: set[Change]) -> None:
+        known = {sheet.table.path: sheet for sheet in self.files.items}
+        changed, current = {change.path for change in changes}, self.files.current
+
+        def read() -> list[Sheet]:
+            found = []
+            for table in tables(self.store).values():
+                sheet = known.get(table.path)
+                is_stale = table.path in changed or (sheet is current and not changes)
+                if not sheet or is_stale or sheet.signature != disk.signature(table.path):
+                    sheet = Sheet.read(table)
+                found.append(sheet)
+            return found
+
+        self.files.set_items(await asyncio.to_thread(read))
+        await self._list()
+
+    async def enter(self, argument: str) -> None:
+        if argument:
+            table = await asyncio.to_thread(table_named, self.store, argument)
+            self.files.move_to(table.name)
+            await self._list()
+            self.entries.focus()
+
+    async def _list(self) -> None:
+        """Show the chosen file's rows that pass the filter."""
+        async with self._listing:
+            if (sheet := self.files.current) is None:
+                return
+            is_same_file = self._shown is not None and self._shown.name == sheet.name
+            self._revealed &= is_same_file
+            query = self._filter.value
+            rows = await asyncio.to_thread(sheets.matching, sheet.rows, query, self._revealed)
+            self._shown = sheet
+            self._longest_key = max((len(row.key) for row in rows), default=0)
+            expiries = (row.expires_at.timestamp() for row in rows if row.expires_at)
+            self._next_expiry = min(expiries, default=None)
+            self.entries.empty = (
+                f"Nothing matches “{query}”." if query and sheet.rows else sheet.advice()
+            )
+            self.entries.set_items(rows, keep_cursor=is_same_file)
+            self._box.border_title = line(
+                sheet.table.path.name + " · secrets shown" * self._revealed
+            )
+            self._box.border_subtitle = line(sheet.summary())
+            self._problem.show(sheet.problem.cause if sheet.problem else "")
+            self._show_detail(keep_place=is_same_file)
+
+    def _key_width(self) -> int:
+        return max(1, min(self._longest_key, self.entries.size.width * 9 // 20))
+
+    def _show_detail(self, *, keep_place: bool = False) -> None:
+        row, sheet = self.entries.current, self._shown
+        if sheet:
+            blocks = sheets.row_blocks(row, self._revealed) if row else sheets.sheet_blocks(sheet)
+            self._detail.border_title = line(row.key if row else "")
+            self._detail.show(blocks, keep_place=keep_place)
+        self.refresh_bindings()
+
+    def _count_down(self) -> None:
+        if self.display and self._next_expiry:
+            self.entries.refresh()
+            if self._next_expiry <= time.time():
+                self.request_reload()
+
+    @on(RowList.Highlighted)
+    def _moved(self, event: RowList.Highlighted) -> None:
+        if event.rows is self.files:
+            self._list_soon()
+        else:
+            self._show_detail()
+
+    @on(Input.Changed)
+    def _filtered(self) -> None:
+        self._list_soon()
+
+    @flow
+    async def _list_soon(self) -> None:
+        await self._list()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        row, sheet = self.entries.current, self._shown
+        if action not in _ON_A_ROW:
+            return True
+        if row is None or sheet is None or self.files.has_focus:
+            return False
+        if action == "switch":
+            return sheet.table.switched(row) is not None
+        return (
+            sheet.name == "pinned"
+            if action.startswith("move")
+            else action == "edit" or row.is_saved
+        )
+
+    def action_to_files(self) -> None:
+        self.files.focus()
+
+    def action_to_entries(self) -> None:
+        self.entries.focus()
+
+    def action_open(self) -> None:
+        if self.files.has_focus:
+            self.entries.focus()
+        else:
+            self.action_edit()
+
+    def action_reveal(self) -> None:
+        self._revealed = not self._revealed
+        self._list_soon()
+
+    def action_history(self) -> None:
+        if sheet := self.files.current:
+            self.post_message(RunCommand(f"/history {sheet.table.path}"))
+
+    @flow
+    async def action_new(self) -> None:
+        if (sheet := self.files.current) and (key := await forms.add_row(self, sheet.table)):
+            self._filter.value = ""
+            await self.reload(set())
+            self.entries.move_to(
+                next((r.id for r in self.entries.items if r.key == key and not r.scope), None)
+            )
+            self.entries.focus()
+
+    @flow
+    async def action_edit(self) -> None:
+        row, sheet = self.entries.current, self._shown
+        if row and row.locked:
+            self.notify(f"{row.key} is read-only.", severity="warning")
+        elif row and sheet:
+            await forms.edit_row(self, self.store, sheet.table, row, self._revealed)
+            self.request_reload()
+
+    @flow
+    async def action_delete(self) -> None:
+        if (row := self.entries.current) and (sheet := self._shown):
+            await asyncio.to_thread(sheet.table.delete, row)
+            self.post_message(
+                Notice(f"Deleted {row.key}.", command="/undo", offer="Undo", topic="undo")
+            )
+            self.request_reload()
+
+    @flow
+    async def action_switch(self) -> None:
+        if (row := self.entries.current) and (sheet := self._shown):
+            await asyncio.to_thread(sheet.table.switch, row)
+            self.request_reload()
+
+    def action_move_up(self) -> None:
+        self._move_pin(-1)
+
+    def action_move_down(self) -> None:
+        self._move_pin(1)
+
+    @flow
+    async def _move_pin(self, steps: int) -> None:
+        if row := self.entries.current:
+            await asyncio.to_thread(self.store.pins.move, row.key, steps)
+            self.request_reload()

@@ -1,0 +1,121 @@
+"""A state file as it was when last read, and how its rows are drawn."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.content import Content
+
+from mindpane.formatting import counted, duration, short_path, size
+from mindpane.value_text import compact, editable
+from mindpane.widgets import rows as drawn
+from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.text import MUTED, line
+from mindpane_store import StoreError
+from mindpane_store.files import disk
+from mindpane_store.tables.table import Row, Table
+
+PURPOSES = {
+    "storage": "values that programs keep by key, with tags and a time to live",
+    "kv": "plain values by key",
+    "pinned": "what comes first in the lists; p pins a session or a note in its own pane",
+    "designs": "saved designs",
+    "project-settings": "each project's name, icon, colours and agent, by its folder's name",
+    "skill-states": "which skills are on",
+    "hook-states": "which hooks are on, and how they have fared",
+    "mcp-states": "what was last seen of each MCP server",
+    "scheduler": "scheduled tasks, which /schedule also shows",
+    "plugins": "which plugins are on",
+    "deployments": "records of deployments",
+    "conversations": "where a bot can reach each conversation",
+}
+
+
+class Sheet(NamedTuple):
+    table: Table
+    rows: Sequence[Row]
+    problem: StoreError | None
+    signature: disk.Signature | None
+
+    @classmethod
+    def read(cls, table: Table) -> Sheet:
+        signature, problem = disk.signature(table.path), table.problem()
+        try:
+            return cls(table, table.rows(), problem, signature)
+        except StoreError as error:
+            return cls(table, (), problem or error, signature)
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    def summary(self) -> str:
+        if not self.signature:
+            return "no file yet"
+        saved = counted(sum(row.is_saved for row in self.rows), "entry", "entries")
+        return f"{saved} · {size(self.signature[2])} · {'damaged' if self.problem else 'ok'}"
+
+    def advice(self) -> str:
+        if self.problem:
+            return "/doctor can repair this file, and h shows its earlier versions."
+        return f"Nothing yet. This file holds {PURPOSES.get(self.name, 'entries')}. n adds one."
+
+
+def matching(rows: Sequence[Row], query: str, reveal: bool) -> list[Row]:
+    """Rows that show every word of `query`. What is masked is not searched."""
+    words, now = query.casefold().split(), time.time()
+
+    def has_words(row: Row, reveal: bool) -> bool:
+        value = json.dumps(row.shown(reveal), ensure_ascii=False)
+        text = " ".join((row.key, row.scope, row.note, row.help, *row.tags, value)).casefold()
+        return all(word in text for word in words)
+
+    # Masking is the slow part, so it is done only for rows that match without it.
+    return [
+        row
+        for row in rows
+        if (not row.expires_at or row.expires_at.timestamp() > now)
+        and (not words or (has_words(row, True) and (reveal or has_words(row, False))))
+    ]
+
+
+def draw_sheet(sheet: Sheet) -> drawn.Row:
+    if sheet.problem:
+        return drawn.Row(line(sheet.name, "$text-error"), line("! damaged", "$text-error"))
+    if not sheet.signature:
+        return drawn.Row(line(sheet.name, MUTED))
+    return drawn.Row(sheet.name, size(sheet.signature[2]))
+
+
+def draw_row(row: Row, key_width: int, reveal: bool) -> drawn.Row:
+    key = line(row.key).truncate(key_width, ellipsis=True, pad=True)
+    value = line(compact(row.shown(reveal)), "$text-primary" if row.is_saved else MUTED)
+    left = row.expires_at and countdown(row.expires_at.timestamp() - time.time())
+    marks = (row.scope, row.note, row.locked and "read-only", left)
+    return drawn.Row(Content.assemble(key, "  ", value), " · ".join(mark for mark in marks if mark))
+
+
+def countdown(seconds: float) -> str:
+    minutes, rest = divmod(max(0, int(seconds)), 60)
+    return f"{minutes}:{rest:02} left" if minutes < 60 else f"{duration(seconds)} left"
+
+
+def row_blocks(row: Row, reveal: bool) -> list[Block]:
+    expiry = row.expires_at and f"expires {row.expires_at.astimezone():%Y-%m-%d %H:%M:%S}"
+    facts = (
+        row.scope,
+        row.note,
+        *(f"#{tag}" for tag in row.tags),
+        row.locked and "read-only",
+        expiry,
+    )
+    notes = filter(None, (row.help, " · ".join(fact for fact in facts if fact)))
+    blocks = [block for note in notes for block in text_blocks(note, "muted")]
+    return [*blocks, *text_blocks(editable(row.shown(reveal)) or '""')]
+
+
+def sheet_blocks(sheet: Sheet) -> list[Block]:
+    return text_blocks(short_path(sheet.table.path), "muted")

@@ -1,0 +1,41 @@
+"""A JSON value as a person reads and types it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from mindpane.harmless import one_line
+from mindpane_store import BrokenFileError, InvalidValueError
+
+
+def compact(value: Any, limit: int = 200) -> str:
+    return one_line(json.dumps(value, ensure_ascii=False), limit)
+
+
+def editable(value: Any) -> str:
+    """Text as it is, if it would read back as that text. Anything else as JSON."""
+    if isinstance(value, str) and not _looks_like_json(value) and from_editable(value) == value:
+        return value
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def from_editable(text: str) -> Any:
+    """A slip in an object or a list is an error, so that it is not saved as text unnoticed."""
+    from mindpane_store.records import typed_value
+
+    return strict_json(text) if _looks_like_json(text) else typed_value(text)
+
+
+def strict_json(text: str) -> Any:
+    from mindpane_store.files.json_parse import loads
+
+    try:
+        return loads(text.encode())
+    except BrokenFileError as error:
+        fix = "Correct the JSON. Text goes in double quotes."
+        raise InvalidValueError(error.cause, fix) from None
+
+
+def _looks_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "[", '"'))
