@@ -20,10 +20,11 @@ class Hit(NamedTuple):
     source: str
     snippet: str
     highlights: list[tuple[int, int]]
+    title_highlights: list[tuple[int, int]]
     position: int
     summary: SessionSummary
 
     def as_json(self) -> dict[str, Any]:
         own, about = self._asdict(), self.summary.as_json()
-        del own["summary"]
+        del own["summary"], own["title_highlights"]
         return own | {name: about[name] for name in ("project", "model", "updated_at", "archived")}

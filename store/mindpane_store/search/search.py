@@ -8,17 +8,22 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from mindpane_store.errors import StoreError
+from mindpane_store.limits import MEBIBYTE
 from mindpane_store.search import ranking, snippets
 from mindpane_store.search.hit import Hit
 from mindpane_store.search.index import BETWEEN_MESSAGES, Index, IndexFailure, failures
 from mindpane_store.search.request import Filters, Request, When, parse, seconds
 from mindpane_store.search.upkeep import Upkeep
 from mindpane_store.sessions.catalog import Progress
-from mindpane_store.sessions.listing import Listing
+from mindpane_store.sessions.listing import Listing, Scan
 from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
 
 if TYPE_CHECKING:
     from mindpane_store.store import Store
+
+# In files and in bytes.
+_QUICK_TO_INDEX = 200, 16 * MEBIBYTE
+_QUICK_TO_READ = 500, 128 * MEBIBYTE
 
 
 class _View(NamedTuple):
@@ -36,13 +41,26 @@ class Search:
     def __init__(self, store: Store) -> None:
         self._store, self._catalog = store, store.sessions.catalog
         self._project = str(store.project_dir)
-        self.upkeep = Upkeep(self._catalog, self._project)
+        self._upkeep = Upkeep(self._catalog, self._project)
         self._lock = threading.Lock()
         self._view: _View | None = None
 
     def refresh(self, progress: Progress | None = None, *, anew: bool = False) -> Listing:
         """Index what has changed; with `anew`, everything."""
         return self._refreshed(progress, anew).listing
+
+    def refresh_if_quick(self) -> tuple[Listing, bool]:
+        """Refresh if little has changed. Otherwise take what is cached, and give False.
+
+        Queries without `refresh` then see only what is indexed so far.
+        """
+        scan, index = self._catalog.scan(), self._upkeep.existing()
+        if not scan.exceeds(scan.shelves.keys() - self._upkeep.held_by(index), *_QUICK_TO_INDEX):
+            return self._refreshed(scan=scan).listing, True
+        if scan.exceeds(unread := self._catalog.unread(scan), *_QUICK_TO_READ):
+            scan.drop(unread)
+        self._view = view = _View(self._catalog.completed(scan), [index] if index else [])
+        return view.listing, False
 
     def query(
         self,
@@ -74,10 +92,12 @@ class Search:
             view = self._refreshed(anew=True)
             return self._hits(view, request, shared, max(0, offset), max(0, limit))
 
-    def _refreshed(self, progress: Progress | None = None, anew: bool = False) -> _View:
+    def _refreshed(
+        self, progress: Progress | None = None, anew: bool = False, scan: Scan | None = None
+    ) -> _View:
         with self._lock:
-            scan = self._catalog.scan()
-            indexes = self.upkeep.current(scan, progress, anew=anew)
+            scan = scan or self._catalog.scan()
+            indexes = self._upkeep.current(scan, progress, anew=anew)
             self._view = view = _View(self._catalog.completed(scan, progress), indexes)
         for shelf, _, project in scan.parts:
             for facts in shelf.facts.values() if project else ():
@@ -152,7 +172,6 @@ def _hit(found: _Found, request: Request, redacted: bool) -> Hit:
 
         summary, text = redacted_summary(summary), _redacted(text)
     shown, highlights, message = snippets.snippet(text, request.terms)
-    kind = "note" if found.is_note else "session"
-    return Hit(
-        kind, summary.id, summary.title, summary.source, shown, highlights, first + message, summary
-    )
+    kind, title = "note" if found.is_note else "session", summary.title
+    marks = highlights, snippets.highlights(title, request.terms)
+    return Hit(kind, summary.id, title, summary.source, shown, *marks, first + message, summary)

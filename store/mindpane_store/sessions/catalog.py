@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -123,8 +124,8 @@ def _row(file: File, transcript: Transcript, count: int, unknown: int) -> Row:
     return (
         own_id,
         shown_title(transcript, file.name if damaged else own_id)[:_LONGEST_TITLE],
-        transcript.get("model", ""),
-        transcript.get("project", ""),
+        sys.intern(transcript.get("model", "")),  # So that equal names are cached once.
+        sys.intern(transcript.get("project", "")),
         transcript.get("agent", ""),
         count,
         *time_span(transcript, modified),

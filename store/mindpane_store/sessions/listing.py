@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from mindpane_store.files import disk
 from mindpane_store.sessions.places import claim_id
 from mindpane_store.sessions.shelf import File, Shelf
 from mindpane_store.sessions.summary import SessionSummary
@@ -33,6 +34,15 @@ class Scan:
             self.shelves.update(dict.fromkeys(names, len(self.parts)))
             self.parts.append((shelf, names, project))
             self.groups.setdefault(project or shelf.source, []).append(names)
+
+    def drop(self, versions: Collection[int]) -> None:
+        for version in versions:
+            del self.parts[self.shelves.pop(version)][1][version]
+
+    def exceeds(self, versions: Collection[int], files: int, size: int) -> bool:
+        """Whether these are more than so many files or bytes."""
+        signatures = (disk.signature(self.file(version).path) for version in versions)
+        return len(versions) > files or sum(found[2] for found in signatures if found) > size
 
     def file(self, version: int) -> File:
         shelf, names, _ = self.parts[self.shelves[version]]
@@ -87,6 +97,11 @@ class Listing:
 
     def session_ids(self) -> Collection[str]:
         return self._versions.keys()
+
+    def note(self, note_id: str) -> File | None:
+        notes = ((s, names) for s, names, _ in self.scan.parts if s.note_folder is not None)
+        files = (File(shelf, name) for shelf, names in notes for name in names.values())
+        return next((f for f in files if f"{f.shelf.note_folder}{f.name}" == note_id), None)
 
     def find(self, session_id: str) -> SessionSummary | None:
         version = self._versions.get(session_id)

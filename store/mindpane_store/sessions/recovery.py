@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.journal import Journal
-from mindpane_store.files.trash import Trash
+from mindpane_store.files.trash import Trash, Trashed
 from mindpane_store.names import checked_name
 from mindpane_store.sessions.places import Places
 
@@ -30,11 +30,23 @@ def recoverable(places: Places, prefix: str) -> dict[str, Restore]:
         if file.place.archived:
             live = file.place.directory.parent / file.name
             ways[file.id] = partial(file.place.folder.move, file.path, live)
-    for trash in map(Trash, folders):
-        for entry in reversed(trash.entries()):
-            if entry.path.parent in directories:
-                ways[entry.path.stem] = partial(trash.restore, entry)
+    for entry in reversed(trashed(places)):
+        ways[entry.path.stem] = partial(from_trash, places, entry)
     return {session_id: way for session_id, way in ways.items() if session_id.startswith(prefix)}
+
+
+def trashed(places: Places) -> list[Trashed]:
+    """Sessions in the trash, the latest to be deleted first."""
+    directories = {place.directory for place in places.all}
+    folders = dict.fromkeys(place.folder for place in places.all)
+    entries = (entry for folder in folders for entry in Trash(folder).entries())
+    found = [entry for entry in entries if entry.path.parent in directories]
+    return sorted(found, key=lambda entry: entry.deleted_at, reverse=True)
+
+
+def from_trash(places: Places, entry: Trashed) -> None:
+    folder = next(place.folder for place in places.all if place.directory == entry.path.parent)
+    Trash(folder).restore(entry)
 
 
 def _vanished(folder: Folder, directories: set[Path]) -> list[tuple[Path, Journal]]:

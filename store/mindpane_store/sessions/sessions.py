@@ -175,6 +175,12 @@ class Sessions:
                 file.path, shown_title(read_transcript(file.path), file.name)
             )
 
+    def unarchive(self, session_id: str) -> None:
+        with self._locked(session_id) as file:
+            if self._unarchived(file).place.archived:
+                fix = "Delete that one, or rename one of the files."
+                raise ConflictError("a session that is not archived has its name", fix, file.path)
+
     def restore(self, prefix: str) -> str:
         """Bring a session back from the trash, the archive or history. Returns its id."""
         from mindpane_store.sessions.recovery import recoverable

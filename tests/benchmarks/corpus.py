@@ -1,0 +1,112 @@
+"""A seeded, made-up chat history for the benchmarks.
+
+Words follow Zipf's law, and sentences have the capitals, identifiers, paths and accents that
+cost an index time on real text.
+"""
+
+import json
+import os
+import random
+import time
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+NEEDLE = "zephyrquartz"  # In one session of each thousand, starting with the first.
+
+_ONSETS = ["", "b", "br", "ch", "d", "f", "g", "k", "l", "m", "n", "p", "r", "s", "st", "t", "v"]
+_RIMES = ["a", "al", "an", "e", "en", "er", "i", "in", "is", "o", "on", "or", "u", "um"]
+_SENTENCES = 120_000
+_SENTENCES_IN = {"user": 2, "assistant": 9}
+
+
+def sentences(count=_SENTENCES, seed=1):
+    chance = random.Random(seed)
+    syllables = [onset + rime for onset in _ONSETS for rime in _RIMES]
+    made = {"".join(chance.choices(syllables, k=chance.randint(1, 3))) for _ in range(45_000)}
+    words = sorted(made, key=lambda word: (len(word) // 4, word[::-1]))
+    for _ in range(count):
+        # An exponent that is uniform gives each rank a chance of about one over that rank.
+        said = [words[int(len(words) ** chance.random()) - 1] for _ in range(12)]
+        flavour = chance.random()
+        if flavour < 0.1:
+            said[5:8] = [f"`{said[5]}{said[6].title()}{said[7].title()}()`"]
+        elif flavour < 0.15:
+            said[5:8] = [f"src/{said[5]}/{said[6]}_{said[7]}.py"]
+        elif flavour < 0.17:
+            said[6] = f"— {said[6]}é"
+        yield f"{said[0].title()} {' '.join(said[1:])}."
+
+
+def write_corpus(folder, sessions, messages=30, form="polyclaw"):
+    """`polyclaw` makes `folder` a data folder, and `claude` a HOME. Returns the sessions' ids."""
+    chance, now = random.Random(2), time.time()
+    pool = list(sentences(min(_SENTENCES, 6 * sessions * messages + 10)))
+    within, ending, encode = _FORMS[form]
+    directory = Path(folder, within)
+    directory.mkdir(parents=True, exist_ok=True)
+    ids = []
+    for number in range(sessions):
+        ids.append(str(uuid.UUID(bytes=chance.randbytes(16), version=4)))
+        start = now - messages - chance.uniform(3600, 5 * 86_400)
+        said = []
+        for index in range(messages):
+            role = "assistant" if index % 2 else "user"
+            text = " ".join(chance.choices(pool, k=_SENTENCES_IN[role]))
+            has_needle = number % 1000 == 0 and index == messages // 2
+            said.append((role, f"{text} {NEEDLE}" if has_needle else text, start + index))
+        path = directory / f"{ids[-1]}{ending}"
+        path.write_text(encode(ids[-1], said), encoding="utf-8")
+        os.utime(path, (start + messages, start + messages))
+    return ids
+
+
+def write_huge_log(home, size):
+    """One Claude Code log of at least `size` bytes, with the needle in its last message."""
+    chance, pool = random.Random(3), list(sentences(20_000))
+    path = Path(home, _FORMS["claude"][0], "huge.jsonl")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as log:
+        number = written = 0
+        while written < size:
+            text = " ".join(chance.choices(pool, k=20))
+            role = "assistant" if number % 2 else "user"
+            written += log.write(_claude_line("huge", number, role, text, 1.79e9 + number))
+            number += 1
+        log.write(_claude_line("huge", number, "user", NEEDLE, 1.79e9 + number))
+    return path
+
+
+def _polyclaw(session_id, said):
+    messages = [
+        {"role": role, "content": text, "timestamp": at, "channel": "cli", "tool_calls": []}
+        for role, text, at in said
+    ]
+    times = {"created_at": said[0][2], "updated_at": said[-1][2]}
+    session = {"id": session_id, "messages": messages, "model": "gpt-4.1", **times, "title": ""}
+    return json.dumps(session, indent=2) + "\n"
+
+
+def _claude(session_id, said):
+    return "".join(_claude_line(session_id, number, *one) for number, one in enumerate(said))
+
+
+def _claude_line(session_id, number, role, text, at):
+    content = text if role == "user" else [{"type": "text", "text": text}]
+    line = {
+        "type": role,
+        "uuid": f"{session_id[:24]}{number:012}",
+        "parentUuid": f"{session_id[:24]}{number - 1:012}" if number else None,
+        "sessionId": session_id,
+        "cwd": "/projects/billing",
+        "isSidechain": False,
+        "timestamp": datetime.fromtimestamp(at, UTC).isoformat("T", "milliseconds")[:23] + "Z",
+        "message": {"role": role, "content": content},
+    }
+    return json.dumps(line, ensure_ascii=False) + "\n"
+
+
+_FORMS = {
+    "polyclaw": ("sessions", ".json", _polyclaw),
+    "claude": (".claude/projects/-projects-billing", ".jsonl", _claude),
+}

@@ -1,0 +1,184 @@
+"""The list in the Sessions pane: what it shows, and how it keeps up with files and typing."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input
+
+from mindpane.flows import flow
+from mindpane.formatting import counted
+from mindpane.panes.base import Pane
+from mindpane.panes.sessions import indexing
+from mindpane.panes.sessions.preview import Preview
+from mindpane.panes.sessions.rows import Browsed, Item, draw, key_of
+from mindpane.services import Services
+from mindpane.widgets.rows import FilterBox, RowList
+from mindpane.widgets.text import line
+from mindpane_agent.proactive.unread import unread_sessions
+from mindpane_store import StoreError
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.sessions.listing import Listing
+from mindpane_store.sessions.recovery import trashed
+
+SESSIONS, ARCHIVED, TRASH = "Sessions", "Archived", "Trash"
+
+_EMPTY = {
+    SESSIONS: "No sessions yet. Press n to start one, or type /sources to bring in your history "
+    "from Claude Code, Codex or Gemini CLI.",
+    ARCHIVED: "Nothing is archived. `mindpane sessions archive` moves idle sessions here.",
+    TRASH: "The trash holds no sessions. Those that you delete with d wait here.",
+}
+_NO_MATCH = (
+    'Nothing matches. Try fewer words, a "phrase", or a filter: source:claude project:billing '
+    "model:gpt after:7d before:2026-01-31"
+)
+_PAGE = 30
+_CATCH_UP_SECONDS = 3.0
+
+
+class Browser(Pane):
+    WATCHES = frozenset({Kind.SESSIONS, Kind.PINS, Kind.NOTES, Kind.MEMORY, Kind.PROACTIVE})
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self.view = SESSIONS
+        self.rows = RowList[Item](lambda item: draw(item, self._unread), key_of, empty="Reading…")
+        self.box = FilterBox(self.rows, "/ search")
+        self.listing: Listing | None = None
+        self.is_indexing = False
+        self._list, self._preview = Vertical(classes="box", id="list"), Preview(self.store)
+        self._unread: set[str] = set()
+        self._browsed: tuple[Listing, str, Browsed] | None = None
+        self._limit, self._shown = _PAGE, ("", SESSIONS)
+        self._filling = asyncio.Lock()
+        self._progress, self._may_index = "", True
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(classes="columns"):
+            with self._list:
+                yield from (self.box, self.rows)
+            yield self._preview
+
+    async def reload(self, changes: set[Change]) -> None:
+        def read() -> tuple[Listing, bool]:
+            with suppress(StoreError):
+                self._unread = unread_sessions(self.store)
+            return self.store.search.refresh_if_quick()
+
+        self.listing, is_complete = await asyncio.to_thread(read)
+        if not is_complete and self._may_index and not self.is_indexing:
+            self.is_indexing, self._progress = True, "Indexing"
+            self._index()
+        await self.fill()
+
+    async def enter(self, argument: str) -> None:
+        if not self._may_index:
+            self._may_index, self._progress = True, ""
+            self.request_reload()
+        if argument:
+            self.view, self.box.value = SESSIONS, argument
+            self.box.cursor_position = len(argument)
+            await self.fill()
+
+    async def fill(self) -> None:
+        """Show what the view and the filter ask for now."""
+        async with self._filling:
+            if (listing := self.listing) is None:
+                return
+            text, view = wanted = self.box.value.strip(), self.view
+            is_same = wanted == self._shown
+            self._limit = self._limit if is_same else _PAGE
+            items = await asyncio.to_thread(self._items, listing, text, view)
+            self._shown = wanted
+            self.rows.row_height = 2 if text and view != TRASH else 1
+            self.rows.empty = _NO_MATCH if text else _EMPTY[view]
+            if self.is_indexing:
+                self.rows.empty = "Nothing so far. The history is still being read."
+            self.rows.set_items(items, keep_cursor=is_same)
+            self._preview.show(self.rows.current, listing)
+            self._describe()
+
+    def _items(self, listing: Listing, text: str, view: str) -> Sequence[Item]:
+        if view == TRASH:
+            entries = trashed(self.store.sessions.places)
+            return [entry for entry in entries if text.casefold() in entry.label.casefold()]
+        if text:
+            archived = True if view == ARCHIVED else None
+            return self.store.search.query(text, self._limit, archived=archived, refresh=False)
+        if not self._browsed or self._browsed[:2] != (listing, view):
+            self._browsed = listing, view, Browsed(listing, archived=view == ARCHIVED)
+        return self._browsed[2]
+
+    @property
+    def _may_have_more(self) -> bool:
+        text, view = self._shown
+        return bool(text) and view != TRASH and len(self.rows.items) == self._limit
+
+    def _describe(self) -> None:
+        count = len(self.rows.items)
+        tally = counted(count, "match", "matches") if self._shown[0] else counted(count, "session")
+        tally = f"the best {count:,}" if self._may_have_more else tally
+        title, subtitle = line(self._shown[1]), line(self._progress or tally)
+        if str(title) != self._list.border_title:
+            self._list.border_title = title
+        self._list.border_subtitle = subtitle
+
+    @on(Input.Changed)
+    @flow
+    async def _typed(self, event: Input.Changed) -> None:
+        async with self._filling:  # Keys that arrive during one query share the next.
+            is_shown = (self.box.value.strip(), self.view) == self._shown
+        if not is_shown and event.value == self.box.value:
+            await self.fill()
+
+    @on(RowList.Highlighted)
+    def _moved(self) -> None:
+        self._preview.show(self.rows.current, self.listing)
+        if self.rows.has_focus:
+            self.refresh_bindings()
+
+    def on_mount(self) -> None:
+        self.watch(self.rows, "scroll_y", self._top_up, init=False)
+        self.watch(self.rows, "virtual_size", self._top_up, init=False)
+
+    def _top_up(self) -> None:
+        """Results come a page at a time, before the view reaches their end."""
+        if self._may_have_more and self.rows.scroll_y >= self.rows.max_scroll_y - 2:
+            self._limit *= 2
+            self._fill_soon()
+
+    @flow
+    async def _fill_soon(self) -> None:
+        await self.fill()
+
+    @flow
+    async def _index(self) -> None:
+        due = time.monotonic() + _CATCH_UP_SECONDS
+        try:
+            async with aclosing(indexing.build(self.store)) as steps:  # type: ignore[type-var]
+                stage = "Reading"
+                async for step in steps:
+                    self._progress = f"{step} · ^c stops"
+                    self._describe()
+                    if step.stage != stage or (stage != "Reading" and time.monotonic() > due):
+                        stage, due = step.stage, time.monotonic() + _CATCH_UP_SECONDS
+                        self.request_reload()
+            # Normally nothing is left. If the cache cannot be written, this does it in memory.
+            await asyncio.to_thread(self.store.search.refresh)
+            self._progress = ""
+        finally:
+            self.is_indexing = False
+        self.request_reload()
+
+    def action_interrupt(self) -> None:
+        self.workers.cancel_group(self, "_index")
+        self._may_index, self._progress = False, "Indexing stopped; results are partial"
+        self._describe()

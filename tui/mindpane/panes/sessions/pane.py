@@ -1,0 +1,180 @@
+"""Browse, search and manage sessions."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from mindpane.external import while_suspended
+from mindpane.flows import flow
+from mindpane.formatting import short_path
+from mindpane.harmless import one_line
+from mindpane.keys import action
+from mindpane.messages import OpenSession, RunCommand
+from mindpane.panes.base import stylesheet
+from mindpane.panes.sessions.browser import ARCHIVED, SESSIONS, TRASH, Browser
+from mindpane.widgets.dialogs import ask_text
+from mindpane_store import ConflictError
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.files.trash import Trashed
+from mindpane_store.names import slugify
+from mindpane_store.search.hit import Hit
+from mindpane_store.sessions.recovery import from_trash, trashed
+from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.sources.agents import agent
+
+_NEXT_VIEW = {SESSIONS: ARCHIVED, ARCHIVED: TRASH, TRASH: SESSIONS}
+
+
+class SessionsPane(Browser):
+    DEFAULT_CSS = stylesheet(__file__)
+    BINDINGS = [
+        action("interrupt", "Stop indexing", show=False),
+        action("open", "Resume"),
+        action("restore"),
+        action("resume_outside", "In its tool"),
+        action("new"),
+        action("rename"),
+        action("pin"),
+        action("fork"),
+        action("delete"),
+        action("archived", "Archive/trash"),
+        action("export"),
+        action("filter", "Search"),
+        action("move_up", show=False),
+        action("move_down", show=False),
+    ]
+
+    _last_deleted: Trashed | None = None
+
+    @property
+    def session(self) -> SessionSummary | None:
+        item = self.rows.current
+        return item.summary if isinstance(item, Hit) and item.kind == "session" else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        row, item = self.session, self.rows.current
+        is_own = bool(row and row.source == OWN_SOURCE)
+        is_away = isinstance(item, Trashed) or bool(row and is_own and row.archived)
+        return {
+            "interrupt": self.is_indexing,
+            "open": isinstance(item, Hit),
+            "restore": is_away or self._last_deleted is not None,
+            "resume_outside": bool(row and not is_own and agent(row.source).resume),
+            **dict.fromkeys(("rename", "delete"), is_own),
+            **dict.fromkeys(("pin", "fork", "export"), bool(row)),
+            **dict.fromkeys(("move_up", "move_down"), bool(row and row.pinned)),
+        }.get(action, True)
+
+    def action_open(self) -> None:
+        if not isinstance(hit := self.rows.current, Hit):
+            return
+        if hit.kind == "note":
+            self.post_message(RunCommand(f"/memory {hit.id}"))
+            return
+        self.post_message(OpenSession(hit.id, hit.position if hit.highlights else None))
+
+    def action_new(self) -> None:
+        self.post_message(RunCommand("/new"))
+
+    @flow
+    async def action_archived(self) -> None:
+        self.view = _NEXT_VIEW[self.view]
+        await self.fill()
+        self.refresh_bindings()
+
+    @flow
+    async def action_rename(self) -> None:
+        if row := self.session:
+            help = "With no title, the start of the first message is shown."
+            title = await ask_text(self, "Rename", row.title, help=help)
+            if title is not None and title != row.title:
+                await self._change(self.store.sessions.rename, row.id, title.strip())
+
+    @flow
+    async def action_pin(self) -> None:
+        if row := self.session:
+            await self._change(self.store.sessions.pin, row.id, not row.pinned)
+
+    @flow
+    async def action_move_up(self) -> None:
+        await self._move_pin(-1)
+
+    @flow
+    async def action_move_down(self) -> None:
+        await self._move_pin(1)
+
+    async def _move_pin(self, step: int) -> None:
+        """Change places with the next pin that is on screen, whatever other pins lie between."""
+        row, index, items = self.session, self.rows.cursor + step, self.rows.items
+        if not row or self.box.value or not 0 <= index < len(items):
+            return
+
+        def swap(first: str, second: str) -> None:
+            keys = [pin.key for pin in self.store.pins.all()]
+            if first in keys and second in keys:
+                self.store.pins.reorder([{first: second, second: first}.get(k, k) for k in keys])
+
+        await self._change(swap, row.id, items[index].id)
+
+    @flow
+    async def action_fork(self) -> None:
+        if row := self.session:
+            self.post_message(
+                OpenSession(await asyncio.to_thread(self.store.sessions.fork, row.id))
+            )
+            self.notify("This is a copy. The original is unchanged.")
+
+    @flow
+    async def action_export(self) -> None:
+        if not (row := self.session):
+            return
+        help = f"End the name in .json for JSON. It goes in {short_path(Path.cwd())} by default."
+        if name := await ask_text(self, "Export to", f"{slugify(row.title)}.md", help=help):
+            path = Path(name.strip()).expanduser().absolute()
+            await asyncio.to_thread(self._export, row.id, path)
+            self.notify(f"Exported to {short_path(path)}")
+
+    def _export(self, session_id: str, path: Path) -> None:
+        form = "json" if path.suffix.lower() == ".json" else "markdown"
+        text = self.store.sessions.export(session_id, form)
+        with explained("write", path):
+            if path.exists():
+                raise ConflictError("already exists", "Choose another name.", path)
+            disk.append_bytes(path, text.encode())
+
+    @flow
+    async def action_delete(self) -> None:
+        if row := self.session:
+            await self._change(self.store.sessions.delete, row.id)
+            entries = await asyncio.to_thread(trashed, self.store.sessions.places)
+            self._last_deleted = next((e for e in entries if str(e.path) == row.path), None)
+            self.refresh_bindings()
+            self.notify(f"Moved “{one_line(row.title, 40)}” to the trash. Press u to restore it.")
+
+    @flow
+    async def action_restore(self) -> None:
+        """The row, if it is in the trash or the archive; otherwise what was deleted last."""
+        item, row, sessions = self.rows.current, self.session, self.store.sessions
+        if row and row.archived and row.source == OWN_SOURCE:
+            await self._change(sessions.unarchive, row.id)
+            self.notify(f"Restored “{one_line(row.title, 40)}”.")
+        elif entry := item if isinstance(item, Trashed) else self._last_deleted:
+            self._last_deleted = None
+            await self._change(from_trash, sessions.places, entry)
+            self.notify(f"Restored “{one_line(entry.label, 40)}”.")
+
+    @flow
+    async def action_resume_outside(self) -> None:
+        if row := self.session:
+            command = await asyncio.to_thread(self.store.sources.resume_command, row)
+            if status := while_suspended(self.app, command.run):
+                name = Path(command.arguments[0]).name
+                self.notify(f"{name} exited with status {status}.", severity="warning")
+            self.request_reload()
+
+    async def _change(self, change: Callable[..., object], *arguments: object) -> None:
+        await asyncio.to_thread(change, *arguments)
+        self.request_reload()

@@ -1,0 +1,103 @@
+"""The session or note under the cursor."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.timer import Timer
+
+from mindpane.flows import flow
+from mindpane.panes.sessions.rows import Item, about
+from mindpane.widgets.document import Document, markdown_blocks, text_blocks
+from mindpane.widgets.text import Label, line
+from mindpane.widgets.transcript import Transcript
+from mindpane_store import Message, Store, StoreError
+from mindpane_store.search.hit import Hit
+from mindpane_store.sessions.excerpt import excerpt
+from mindpane_store.sessions.listing import Listing
+from mindpane_store.sessions.summary import OWN_SOURCE
+
+_MESSAGES = 40
+_NOTE_LINES = 2000
+_PAUSE_SECONDS = 0.08  # So that typing and scrolling do not wait for previews that nobody sees.
+
+
+class Preview(Vertical):
+    def __init__(self, store: Store) -> None:
+        super().__init__(classes="box wide-only")
+        self._store = store
+        self._problem, self._transcript, self._text = (
+            Label(classes="error"),
+            Transcript(),
+            Document(),
+        )
+        self._transcript.can_focus = self._text.can_focus = self._transcript.display = False
+        self._wanted: tuple[Item | None, Listing | None] = None, None
+        self._shown: tuple[str, int] | None = None
+        self._timer: Timer | None = None
+        self._is_loading = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._problem, self._transcript, self._text)
+
+    def show(self, item: Item | None, listing: Listing | None) -> None:
+        self._wanted = item, listing
+        if self._timer:
+            self._timer.stop()
+        self._timer = self.set_timer(_PAUSE_SECONDS, self._load)
+
+    def on_show(self) -> None:
+        self.show(*self._wanted)
+
+    @flow
+    async def _load(self) -> None:
+        if self._is_loading or not self.display:
+            return
+        self._is_loading, loaded = True, None
+        try:
+            while loaded is not self._wanted:
+                item, listing = loaded = self._wanted
+                if isinstance(item, Hit) and listing:
+                    await self._load_hit(item, listing)
+                else:
+                    advice = "It is in the trash. Restore it to read it." if item else ""
+                    self._frame(item.label if item and not isinstance(item, Hit) else "", "", [])
+                    self._text.show(text_blocks(advice, "muted"))
+        finally:
+            self._is_loading = False
+
+    async def _load_hit(self, hit: Hit, listing: Listing) -> None:
+        is_note = hit.kind == "note"
+        start = max(0, hit.position - 2) if is_note else hit.position
+
+        def read() -> tuple[list[Message], list[str], str]:
+            file = listing.note(hit.id) if is_note else listing.file(hit.id)
+            count = _NOTE_LINES if is_note else _MESSAGES
+            messages, problems = excerpt(file, start, count) if file else ([], [])
+            name = hit.source if len(hit.source) < 8 else ""  # The column is narrow.
+            if hit.source == OWN_SOURCE and not is_note:
+                with suppress(StoreError):
+                    name = self._store.profile.read().name
+            return messages, problems, hit.summary.agent or name or "agent"
+
+        messages, problems, speaker = await asyncio.to_thread(read)
+        same, self._shown = self._shown == (hit.id, start), (hit.id, start)
+        more = hit.summary.message_count - start - len(messages)
+        rest = f" · {more:,} more" if more > 0 and not is_note else ""
+        self._frame(hit.title, about(hit) + rest, problems, is_transcript=not is_note)
+        if is_note:
+            text = "\n".join(message.content for message in messages)
+            self._text.show(markdown_blocks(text), keep_place=same)
+        else:
+            self._transcript.assistant = speaker
+            self._transcript.show_messages(messages, keep_place=same, at=None if same else 0)
+
+    def _frame(
+        self, title: str, subtitle: str, problems: list[str], *, is_transcript: bool = False
+    ) -> None:
+        self.border_title, self.border_subtitle = line(title), line(subtitle)
+        self._problem.show("".join(problems[:1]))
+        self._transcript.display, self._text.display = is_transcript, not is_transcript

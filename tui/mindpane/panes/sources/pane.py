@@ -1,0 +1,187 @@
+"""Add, share and remove other agents' history."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+
+from mindpane.flows import flow
+from mindpane.formatting import counted, short_path
+from mindpane.keys import action
+from mindpane.messages import RunCommand
+from mindpane.panes.base import Pane
+from mindpane.services import Services
+from mindpane.widgets.dialogs import ask_text, confirm
+from mindpane.widgets.rows import Row, RowList
+from mindpane.widgets.text import MUTED, Label, line
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.sources.agents import agent, kinds
+from mindpane_store.sources.grants import Source
+from mindpane_store.sources.status import Status
+
+_SHARING = (
+    "Your chat model, its agents, and API and MCP clients will be able to search and read these "
+    "sessions.\n\nKeys and tokens are redacted where their shape gives them away. Other secrets "
+    "get through."
+)
+
+
+class Entry(NamedTuple):
+    """Each kind has one. `source` is where it is or was found; `status` comes once it is read."""
+
+    kind: str
+    source: Source | None
+    is_added: bool
+    status: Status | None = None
+
+
+class SourcesPane(Pane):
+    WATCHES = frozenset({Kind.SESSIONS})
+    BINDINGS = [
+        action("open", "Add or browse"),
+        action("edit", "Folder"),
+        action("share"),
+        action("keep"),
+        action("delete", "Remove"),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self.rows = RowList[Entry](_row, lambda entry: entry.kind, row_height=2, classes="box")
+        self._advice = Label(classes="caption")
+
+    def compose(self) -> ComposeResult:
+        self.rows.border_title = "Sources"
+        text = "Other agents' history. It is read only once you add it, and never changed."
+        yield from (Label(text, classes="caption"), self.rows, self._advice)
+
+    async def reload(self, changes: set[Change]) -> None:
+        sources, known = self.store.sources, {e.kind: e.status for e in self.rows.items}
+
+        def entries(statuses: dict[str, Status | None]) -> list[Entry]:
+            added = {source.kind: source for source in sources.list()}
+            found = {source.kind: source for source in sources.detected()} | added
+            every = (Entry(k, found.get(k), k in added, statuses.get(k)) for k in kinds())
+            return sorted(every, key=lambda entry: entry.source is None)
+
+        self._show(await asyncio.to_thread(entries, known))  # Counting may take seconds.
+        self._show(
+            await asyncio.to_thread(lambda: entries({s.source.kind: s for s in sources.status()}))
+        )
+
+    def _show(self, entries: list[Entry]) -> None:
+        self.rows.set_items(entries)
+        self._advise()
+
+    @on(RowList.Highlighted)
+    def _advise(self) -> None:
+        self._advice.show(_advice(self.rows.current) if self.rows.current else "")
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        entry = self.rows.current
+        return action not in ("share", "keep", "delete") or bool(entry and entry.is_added)
+
+    @flow
+    async def action_open(self) -> None:
+        if not (entry := self.rows.current):
+            return
+        if entry.is_added:
+            self.post_message(RunCommand(f"/search source:{entry.kind}"))
+        elif entry.source:
+            await asyncio.to_thread(self.store.sources.add, entry.kind, entry.source.path)
+            self.request_reload()
+        else:
+            self.action_edit()
+
+    @flow
+    async def action_edit(self) -> None:
+        if entry := self.rows.current:
+            now = short_path(entry.source.path) if entry.source else ""
+            if typed := await ask_text(self, f"The folder of {agent(entry.kind).title}", now):
+                await asyncio.to_thread(self.store.sources.add, entry.kind, typed.strip())
+                self.request_reload()
+
+    @flow
+    async def action_share(self) -> None:
+        if source := await self._chosen():
+            if source.shared or await confirm(
+                self, f"Share {source.agent.title}?", _SHARING, "Share"
+            ):
+                await asyncio.to_thread(self.store.sources.share, source.kind, not source.shared)
+            self.request_reload()
+
+    @flow
+    async def action_keep(self) -> None:
+        if not (source := await self._chosen()):
+            return
+        await asyncio.to_thread(
+            self.store.sources.set_keep_copies, source.kind, not source.keep_copies
+        )
+        self.request_reload()
+        if source.keep_copies:
+            self.notify("No more copies will be made. Those already made stay.")
+            return
+        try:
+            count = await asyncio.to_thread(self.store.sources.keep_copies, self._copying)
+        finally:
+            self.rows.border_subtitle = ""
+        self.notify(f"Made {counted(count, 'copy', 'copies')}. Later changes are copied too.")
+
+    def _copying(self, done: int, total: int) -> None:
+        if not self.is_running:
+            raise asyncio.CancelledError  # Quitting must not wait for the rest.
+        if done % 25 == 0:
+            text = f"Copying {done:,} of {total:,}"
+            self.call_later(setattr, self.rows, "border_subtitle", text)
+
+    @flow
+    async def action_delete(self) -> None:
+        if source := await self._chosen():
+            await asyncio.to_thread(self.store.sources.remove, source.kind)
+            self.notify(f"Removed {source.agent.title}. Its files and any kept copies stay.")
+            self.request_reload()
+
+    async def _chosen(self) -> Source | None:
+        """As it is now, which the row may not show yet."""
+        entry = self.rows.current
+        return await asyncio.to_thread(self.store.sources.get, entry.kind) if entry else None
+
+
+def _row(entry: Entry) -> Row:
+    source, status, title = entry.source, entry.status, agent(entry.kind).title
+    if source is None:
+        return Row(line(f"○ {title}", MUTED), "not found")
+    if not entry.is_added:
+        return Row(f"○ {title}", line("found, not added", "$text-accent"), short_path(source.path))
+    if status and status.problems and not status.sessions:
+        count = line("cannot be read", "$text-error")
+    else:
+        count = line(counted(status.sessions, "session") if status else "reading…")
+    flags = ["shared" if source.shared else "private", *["keeps copies"] * source.keep_copies]
+    right = count + line("·", MUTED).pad(1, 1) + line(" · ".join(flags), MUTED)
+    return Row(line(f"● {title}", "bold"), right, short_path(source.path))
+
+
+def _advice(entry: Entry) -> str:
+    source, status, known = entry.source, entry.status, agent(entry.kind)
+    if not source or not entry.is_added:
+        return "Enter adds it." if source else f"Enter asks where {known.title} keeps its history."
+    lines = status.problems[:2] if status else []
+    counts = (
+        (
+            (status.kept_only, "Only a copy is left"),
+            (status.damaged, "Damaged"),
+            (status.unknown_records, "Unknown records, skipped"),
+        )
+        if status
+        else ()
+    )
+    lines += [" · ".join(f"{what}: {count:,}" for count, what in counts if count)]
+    if known.deletes_after_days and not source.keep_copies:
+        days = known.deletes_after_days
+        lines.append(f"{known.title} deletes sessions after {days} days. Keep copies to hold them.")
+    return "\n".join(filter(None, lines))
