@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from contextlib import ExitStack, suppress
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mindpane_store.backups import names
 from mindpane_store.backups.archive import Manifest
 from mindpane_store.backups.contents import DATA, PROJECT, Layout, is_carried, is_internal
-from mindpane_store.backups.snapshot import Progress, Snapshot, no_progress
+from mindpane_store.backups.snapshot import Progress, Snapshot, chunks_of, no_progress
 from mindpane_store.errors import ReadOnlyError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import FORMAT_VERSION
@@ -144,4 +143,6 @@ def _holds(path: Path, size: int, sha256: str) -> bool:
     with disk.opened(path) as file:
         if file is None or os.fstat(file.fileno()).st_size != size:
             return False
-        return hashlib.file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[arg-type]
+        present = Snapshot(None)
+        present.add("", chunks_of(file), 0, 0)
+        return present.files[""].sha256 == sha256

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from mindpane_store.errors import InvalidValueError, NotFoundError
+from mindpane_store.files import disk
+from mindpane_store.files.encoding import decode_text
 from mindpane_store.files.trash import Trash, Trashed
+from mindpane_store.history.diff import without_secrets
 from mindpane_store.locations import StrPath
+from mindpane_store.sessions.reading import Reading, is_log, own_messages
 
 if TYPE_CHECKING:
     from mindpane_store.store import Store
+
+_PREVIEW_BYTES = 20_000
 
 
 class TrashCan:
@@ -39,6 +46,20 @@ class TrashCan:
             cause = f"{name!r} fits {len(found)} entries, such as {found[0].id} and {found[1].id}"
             raise InvalidValueError(cause, "Give the whole id.")
         return found[0]
+
+    def preview(self, entry: Trashed) -> str:
+        """The start of the file, with secrets masked; for a session, what was said."""
+        self._store.folder_of(entry.kept_at).guard(entry.kept_at)
+        data = disk.read_bytes(entry.kept_at) or b""
+        if entry.path.suffix.lower() == ".md":
+            return decode_text(data[:_PREVIEW_BYTES])
+        if "sessions" in entry.path.parts[-3:-1]:
+            reading = Reading(entry.kept_at)
+            reading.is_log = is_log(entry.path)  # In the trash, the file has another name.
+            messages = islice(reading.messages(own_messages), 50)
+            said = (f"{m['role']}: {m['content'][:_PREVIEW_BYTES]}" for m in messages)
+            return "\n\n".join(said)[:_PREVIEW_BYTES]
+        return without_secrets(data)[:_PREVIEW_BYTES]
 
     def restore(self, entry: Trashed | str) -> Trashed:
         """Put the file back. It never replaces one that has taken its name."""

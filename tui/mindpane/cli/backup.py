@@ -13,7 +13,8 @@ import click
 
 from mindpane.cli.base import fail, global_option, group, note, open_store, say, say_json, show
 from mindpane.cli.history import confirm
-from mindpane.safety_words import local_time, size_text
+from mindpane.formatting import size
+from mindpane.history_words import local_time
 from mindpane_store import Store
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def list_backups() -> None:
     """List the backups in the backups folder, newest first."""
     backups = open_store().backups.list()
     rows = [
-        (local_time(b.created_at.timestamp()), b.kind, b.project, size_text(b.size), b.path)
+        (local_time(b.created_at.timestamp()), b.kind, b.project, size(b.size), b.path)
         for b in backups
     ]
     show([b._asdict() for b in backups], rows, ("time", "kind", "project", "size", "file"))

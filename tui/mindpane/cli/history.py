@@ -10,7 +10,8 @@ import click
 
 from mindpane.cli.base import command, fail, global_option, group, note, open_store, say_json, show
 from mindpane.cli.base import write as write_text
-from mindpane.safety_words import described, local_time, size_text, undone_text
+from mindpane.formatting import size
+from mindpane.history_words import described, local_time, undone_text
 from mindpane_store import Store
 from mindpane_store.files.journal import Version
 
@@ -77,7 +78,7 @@ def history(
     else:
         versions = store.history.versions(file)
         rows = [
-            (v.number, local_time(v.time), v.author, size_text(v.size), described(v))
+            (v.number, local_time(v.time), v.author, size(v.size or 0), described(v))
             for v in versions
         ]
         show(list(map(_record, versions)), rows, ("version", "time", "author", "size", "change"))

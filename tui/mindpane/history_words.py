@@ -1,11 +1,13 @@
-"""How versions, sizes and undo are worded, on the command line and in the app alike."""
+"""How files, versions and undo are worded, on the command line and in the app alike."""
 
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mindpane_store import Store
     from mindpane_store.files.journal import Version
     from mindpane_store.history.undo import Undone
 
@@ -14,11 +16,11 @@ def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
-def size_text(size: int | None) -> str:
-    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if size and size >= scale:
-            return f"{size / scale:.1f} {unit}"
-    return "-" if size is None else f"{size} B"
+def state_name(store: Store, path: Path) -> str:
+    """A file by its place in the project or in the data folder."""
+    if path.is_relative_to(store.project_folder.root):
+        return path.relative_to(store.project_dir).as_posix()
+    return store.data_folder.relative(path) if path.is_relative_to(store.data_dir) else str(path)
 
 
 def described(version: Version) -> str:

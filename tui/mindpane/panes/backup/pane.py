@@ -1,0 +1,185 @@
+"""Make, verify and restore backups."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from contextlib import ExitStack
+from typing import Any
+
+from textual.app import ComposeResult
+
+from mindpane.flows import flow
+from mindpane.formatting import counted, short_path, size
+from mindpane.history_words import local_time, state_name
+from mindpane.keys import action
+from mindpane.messages import FilesChanged
+from mindpane.panes.base import Pane
+from mindpane.services import Services
+from mindpane.widgets.dialogs import Choice, ask_text, choose
+from mindpane.widgets.document import Block, TextBlock
+from mindpane.widgets.long_work import LongWork
+from mindpane.widgets.rows import Row, RowList
+from mindpane.widgets.text import MUTED, Label, line
+from mindpane_store import InvalidValueError, known_settings
+from mindpane_store.backups.names import Backup
+from mindpane_store.backups.restore import ADD, REMOVE, Restore
+from mindpane_store.kinds import Change, Kind
+
+_STYLES = {ADD: "success", REMOVE: "error"}
+
+
+class BackupPane(Pane):
+    WATCHES = frozenset([Kind.SETTINGS])
+    BINDINGS = [
+        action("new", "Back up"),
+        action("encrypted", "Encrypted", key="N"),
+        action("test", "Verify"),
+        action("restore"),
+        action("export", "Unpack"),
+        action("stop", "Stop", key="c"),
+    ]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        empty = "No backup yet. Press n to make one of the data folder and this project's .polpo/."
+        self.rows = RowList[Backup](self._row, lambda b: b.path, empty=empty, classes="box")
+        self.rows.border_title = line("Backups")
+        self._policy, self._work = Label(classes="caption"), LongWork()
+        self._verified: set[Backup] = set()
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self._work
+        yield self._policy
+
+    async def reload(self, changes: set[Change]) -> None:
+        def read() -> tuple[list[Backup], str]:
+            value = self.store.settings.value
+            keep = f"The last {value(known_settings.BACKUP_KEEP)} daily backups are kept"
+            daily = keep if value(known_settings.BACKUP_DAILY) else "Daily backups are off"
+            sealed = "encrypted" if value(known_settings.BACKUP_RECIPIENTS) else "not encrypted"
+            backups = self.store.backups
+            return backups.list(), f"{daily} · {sealed} · {short_path(backups.folder)}"
+
+        backups, policy = await asyncio.to_thread(read)
+        self.rows.set_items(backups)
+        self._policy.show(policy)
+        self.refresh_bindings()
+
+    def _row(self, backup: Backup) -> Row:
+        when = line(local_time(backup.created_at.timestamp())[:-3])
+        kind = line(backup.kind.replace("-", " ")).truncate(16, pad=True)
+        name = line(backup.project if backup.series else backup.path.name, MUTED)
+        marks = ["✓ verified"] * (backup in self._verified) + ["encrypted"] * backup.encrypted
+        return Row(when + "  " + kind + "  " + name, " · ".join([*marks, size(backup.size)]))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self._work.is_busy or action == "stop":
+            return self._work.is_busy and action == "stop"
+        return action in ("new", "encrypted") or bool(self.rows.items)
+
+    def action_stop(self) -> None:
+        self._work.stop()
+
+    def action_new(self) -> None:
+        self._create(None)
+
+    @flow
+    async def action_encrypted(self) -> None:
+        warning = "Without it the backup cannot be opened, and it is not kept anywhere."
+        if first := await ask_text(self, "Passphrase", help=warning, password=True):
+            second = await ask_text(self, "The passphrase again", password=True)
+            if second == first:
+                self._create(first)
+            elif second is not None:
+                raise InvalidValueError("The two passphrases differ", "No backup was made.")
+
+    @flow
+    async def _create(self, passphrase: str | None) -> None:
+        create = self.store.backups.create
+        made = await self._work.run(
+            "Backing up", lambda progress: create(passphrase=passphrase, progress=progress)
+        )
+        self.notify(f"Backed up to {made.path.name}.")
+        await self.reload(set())
+        self.rows.move_to(made.path)
+
+    @flow
+    async def action_test(self) -> None:
+        if (backup := self.rows.current) and (secret := await self._secret(backup)) is not None:
+            verify = self.store.backups.verify
+            self._verified.discard(backup)
+            manifest = await self._work.run(
+                "Checking", lambda progress: verify(backup.path, progress=progress, **secret)
+            )
+            self._verified.add(backup)
+            self.rows.refresh()
+            self.notify(f"The backup is sound: {counted(len(manifest.files), 'file')} checked.")
+
+    def action_restore(self) -> None:
+        self._restore(None)
+
+    @flow
+    async def action_export(self) -> None:
+        help = "A new or empty folder. The present files are not touched."
+        if folder := (await ask_text(self, "Unpack into", help=help) or "").strip():
+            self._restore(folder)
+
+    @flow
+    async def _restore(self, to: str | None) -> None:
+        if not (backup := self.rows.current) or (secret := await self._secret(backup)) is None:
+            return
+        prepare = self.store.backups.prepare
+        with ExitStack() as stack:
+            plan = await self._work.run(
+                "Checking",
+                lambda progress: stack.enter_context(
+                    prepare(backup.path, to=to, progress=progress, **secret)
+                ),
+            )
+            if not to and not await self._agreed(plan):
+                return
+            before = await self._work.run("Restoring", plan.apply)
+        kept = " The state before is the newest backup here." if before else ""
+        self.notify(f"Unpacked into {to}." if to else f"Restored.{kept}")
+        self.post_message(FilesChanged())
+
+    async def _agreed(self, plan: Restore) -> bool:
+        if not plan.changes and not plan.other_project:
+            self.notify("The files already match this backup.")
+            return False
+        counts = Counter(change.action for change in plan.changes)
+        summary = ", ".join(f"{count} to {action}" for action, count in counts.items())
+        body: list[Block] = [
+            TextBlock(
+                f"Files: {summary or 'none to change'}. The present state is backed up first."
+            )
+        ]
+        choices = [Choice("y", "Restore"), Choice("n", "Cancel")]
+        if plan.other_project:
+            left_out = f"Its .polpo/ belongs to {plan.other_project}, and is left out."
+            body.append(TextBlock(left_out, "muted"))
+            choices.insert(1, Choice("p", "Put that .polpo/ in this project too"))
+        body.append(TextBlock(""))
+        body += (
+            TextBlock(f"{action:8}{state_name(self.store, path)}", _STYLES.get(action, ""))
+            for action, path in plan.changes
+        )
+        title = f"Restore the backup of {local_time(plan.manifest.created_at.timestamp())}?"
+        answer = await choose(self, title, body, *choices)
+        if answer == "p":
+            await asyncio.to_thread(plan.choose_project, True)
+            return await self._agreed(plan)
+        return answer == "y"
+
+    async def _secret(self, backup: Backup) -> dict[str, Any] | None:
+        """What opens the backup, as keyword arguments. None if the user cancels."""
+        protection = await asyncio.to_thread(self.store.backups.protection, backup.path)
+        if protection == "passphrase":
+            passphrase = await ask_text(self, "This backup's passphrase", password=True)
+            return {"passphrase": passphrase} if passphrase else None
+        if protection == "key":
+            identity = await ask_text(self, "The file that holds the secret key")
+            return {"identity": identity.strip()} if identity else None
+        return {}

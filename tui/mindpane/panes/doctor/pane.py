@@ -1,0 +1,132 @@
+"""What is wrong with the files, and one key to mend it."""
+
+from __future__ import annotations
+
+import asyncio
+
+from textual import on
+from textual.app import ComposeResult
+
+from mindpane.flows import flow
+from mindpane.formatting import counted, short_path
+from mindpane.history_words import state_name
+from mindpane.keys import action
+from mindpane.messages import FilesChanged, RunCommand
+from mindpane.panes.base import Pane
+from mindpane.services import Services
+from mindpane.widgets.document import Document, TextBlock
+from mindpane.widgets.long_work import LongWork
+from mindpane.widgets.rows import Row, RowList
+from mindpane.widgets.text import Label, line
+from mindpane_store import StoreError
+from mindpane_store.doctor.checks import Finding, examine, repair_all
+from mindpane_store.kinds import Change, Kind
+
+_CHECKING = "Checking every file…"
+_HEALTHY = "✓ No problems found."
+
+
+class DoctorPane(Pane):
+    # A full check reads every session, which is too much to repeat for each message.
+    WATCHES = frozenset(Kind) - {Kind.SESSIONS}
+    DEFAULT_CSS = "DoctorPane > Document { height: 8; }"
+    BINDINGS = [
+        action("open", "Fix"),
+        action("fix_all", "Fix all", key="F"),
+        action("history"),
+        action("test", "Check again"),
+        action("stop", "Stop", key="c"),
+    ]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.rows = RowList[Finding](self._row, empty=_CHECKING, row_height=2, classes="box")
+        self.rows.border_title = line("Doctor")
+        self.detail = Document(classes="box")
+        self.detail.display = False
+        self._formats, self._work = Label(classes="caption"), LongWork()
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.detail
+        yield self._work
+        yield self._formats
+
+    async def reload(self, changes: set[Change]) -> None:
+        self.rows.empty = _CHECKING
+        try:
+            findings = await self._work.run("Checking", lambda told: examine(self.store, told))
+        except StoreError:
+            self.rows.empty = "The check did not finish."
+            self.rows.refresh()
+            raise
+        self.rows.empty = _HEALTHY
+        self.rows.set_items(findings)
+        found = f" · {counted(len(findings), 'problem')}" if findings else ""
+        self.rows.border_title = line(f"Doctor{found}")
+        self._show()
+        self._formats.show(await asyncio.to_thread(self._format_line))
+
+    def _format_line(self) -> str:
+        try:
+            folders = self.store.migrations.status()
+        except StoreError:
+            return ""  # It is among the findings.
+        return " · ".join(
+            f"{name}: format {folder.format}"
+            + (f", {counted(len(folder.applied), 'migration')} applied" if folder.applied else "")
+            for name, folder in zip(("Data folder", "Project"), folders, strict=True)
+        )
+
+    def _row(self, finding: Finding) -> Row:
+        name = line(state_name(self.store, finding.path), "$text-warning")
+        return Row(name, "can be fixed" if finding.repair else "needs you", finding.problem)
+
+    @on(RowList.Highlighted)
+    def _show(self) -> None:
+        finding = self.rows.current
+        self.detail.display = finding is not None
+        if finding:
+            fix = finding.fix.replace("`mindpane doctor --fix` will", "Fix will")
+            self.detail.border_title = line(finding.path.name)
+            place = TextBlock(short_path(finding.path), "muted")
+            self.detail.show([TextBlock(finding.problem), TextBlock(fix, "success"), place])
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        finding = self.rows.current
+        return {
+            "open": bool(finding and finding.repair),
+            "fix_all": any(other.repair for other in self.rows.items),
+            "history": bool(finding and finding.line),
+            "test": not self._work.is_busy,
+            "stop": self._work.is_busy,
+        }.get(action, True)
+
+    def action_open(self) -> None:
+        self._fix([self.rows.current] if self.rows.current else [])
+
+    def action_fix_all(self) -> None:
+        self._fix(list(self.rows.items))
+
+    def action_history(self) -> None:
+        if finding := self.rows.current:
+            self.post_message(RunCommand(f"/history {finding.path}"))
+
+    def action_test(self) -> None:
+        self.request_reload()
+
+    def action_stop(self) -> None:
+        self._work.stop()
+
+    @flow
+    async def _fix(self, findings: list[Finding]) -> None:
+        outcomes = await asyncio.to_thread(lambda: [how for _, how in repair_all(findings)])
+        done = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        if len(done) > 1:
+            self.notify(f"Fixed {len(done)} problems. The originals are in .internal/broken/.")
+        elif done:
+            self.notify(done[0])
+        self.post_message(FilesChanged())
+        if failure := next((o for o in outcomes if isinstance(o, StoreError)), None):
+            raise failure

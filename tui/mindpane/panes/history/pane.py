@@ -1,0 +1,195 @@
+"""Each file's versions, what each one changed, and the way back to any of them."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from pathlib import Path
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from mindpane.flows import flow
+from mindpane.formatting import age
+from mindpane.history_words import described, local_time, state_name, undone_text
+from mindpane.keys import action
+from mindpane.messages import FilesChanged, RunCommand
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.services import Services
+from mindpane.widgets.document import Block, Document, diff_blocks, text_blocks
+from mindpane.widgets.rows import FilterBox, Row, RowList
+from mindpane.widgets.text import MUTED, line
+from mindpane_store import StoreError
+from mindpane_store.files.journal import Version
+from mindpane_store.kinds import Change, Kind
+
+_MOST_FILES = 200
+_MOST_LINES = 20_000
+# What the lower box shows, in the order in which one key steps through them.
+_CHANGE, _AGAINST_NOW, _WHOLE = _VIEWS = ("what it changed", "what restoring changes", "whole file")
+
+
+class HistoryPane(Pane):
+    WATCHES = frozenset(Kind)
+    DEFAULT_CSS = stylesheet(__file__)
+    BINDINGS = [
+        action("open", show=False),
+        action("restore"),
+        action("view", "View", key="w"),
+        action("reveal"),
+        action("undo", "Undo last", key="z"),
+        action("trash", "Trash", key="T"),
+        action("filter", show=False),
+    ]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.files = RowList[Path](self._file_row, empty="Files appear here once they change.")
+        self.versions = RowList[Version](
+            _version_row, lambda version: version.number, classes="box", id="versions"
+        )
+        self.detail = Document(classes="box")
+        self._changed_at: dict[Path, float] = {}
+        self._seen: dict[Path, float] = {}  # Asked for, or changed before history heard of it.
+        self._shown: Path | None = None  # The file that `versions` is about.
+        self._view, self._reveals = _CHANGE, False
+        self._showing = asyncio.Lock()
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(id="lists"):
+            with Vertical(classes="box", id="files") as box:
+                box.border_title = line("History")
+                yield FilterBox(self.files)
+                yield self.files
+            yield self.versions
+        yield self.detail
+
+    async def reload(self, changes: set[Change]) -> None:
+        fresh = {path: time.time() for kind, path in changes if kind is not Kind.SESSIONS}
+        self._seen |= fresh
+        files = await asyncio.to_thread(self.store.history.files, _MOST_FILES)
+        self._changed_at = self._seen | {path: version.time for path, version in files} | fresh
+        self._list_files()
+        await self._show()
+
+    async def enter(self, argument: str) -> None:
+        self._reveals = False
+        if argument == "undo":
+            await self._undo()
+        elif argument:
+            await self._select(await asyncio.to_thread(self.store.history.locate, argument))
+        else:
+            await self._show()
+
+    async def _select(self, path: Path) -> None:
+        self._seen.setdefault(path, 0)
+        self._shown = None
+        if box := self.filter_box:
+            box.value = ""
+        await self.reload(set())
+        self.files.move_to(path)
+        await self._show()
+        self.versions.action_step(-len(self.versions.items))
+        self.versions.focus()
+
+    @on(FilterBox.Changed)
+    def _list_files(self) -> None:
+        wanted = self.filter_box.value.casefold() if self.filter_box else ""
+        paths = sorted(self._changed_at, key=self._changed_at.__getitem__, reverse=True)
+        self.files.set_items([p for p in paths if wanted in state_name(self.store, p).casefold()])
+
+    def _file_row(self, path: Path) -> Row:
+        changed = self._changed_at.get(path)
+        return Row(state_name(self.store, path), age(changed) if changed else "")
+
+    @on(RowList.Highlighted)
+    @flow
+    async def _moved(self, _: object = None) -> None:
+        await self._show()
+
+    async def _show(self) -> None:
+        async with self._showing:
+            path, versions, blocks = self.files.current, [], []
+            try:
+                if path:
+                    versions = await asyncio.to_thread(self.store.history.versions, path)
+            except StoreError as problem:
+                blocks = text_blocks(str(problem), "error")
+            is_same, self._shown = path == self._shown, path
+            self._reveals &= is_same
+            self.versions.set_items(versions, keep_cursor=is_same)
+            self.versions.border_title = line(state_name(self.store, path) if path else "Versions")
+            title = ""
+            if path and (version := self.versions.current):
+                title = f"Version {version.number} · {local_time(version.time)} · {self._view}"
+                blocks = await asyncio.to_thread(self._blocks, path, version, versions[0])
+            self.detail.border_title = line(title)
+            self.detail.show(blocks, keep_place=blocks == self.detail.blocks)
+            self.refresh_bindings()
+
+    def _blocks(self, path: Path, version: Version, newest: Version) -> list[Block]:
+        history, number = self.store.history, version.number
+        try:
+            if self._view == _WHOLE:
+                text = history.text(path, number, reveal=self._reveals)
+            else:
+                since = newest.number if self._view == _AGAINST_NOW else None
+                text = history.diff(path, number, since, reveal=self._reveals)
+        except StoreError as problem:
+            return text_blocks(str(problem), "error")
+        if not text:
+            nothing = "The file is empty or absent." if self._view == _WHOLE else "No text differs."
+            return text_blocks(nothing, "muted")
+        lines = text.rstrip("\n").split("\n", _MOST_LINES)
+        draw = text_blocks if self._view == _WHOLE else diff_blocks
+        more = "… `mindpane history` prints the rest." if len(lines) > _MOST_LINES else ""
+        return draw("\n".join(lines[:_MOST_LINES])) + (text_blocks(more, "muted") if more else [])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action not in ("restore", "view", "reveal") or bool(self.versions.items)
+
+    def action_open(self) -> None:
+        (self.versions if self.files.has_focus else self.detail).focus()
+
+    def action_view(self) -> None:
+        self._view = _VIEWS[(_VIEWS.index(self._view) + 1) % len(_VIEWS)]
+        self._moved()
+
+    def action_reveal(self) -> None:
+        self._reveals = not self._reveals
+        self._moved()
+
+    def action_trash(self) -> None:
+        self.post_message(RunCommand("/trash"))
+
+    @flow
+    async def action_restore(self) -> None:
+        path, version = self._shown, self.versions.current
+        if not path or not version:
+            return
+        if not self.versions.cursor:
+            self.notify("That is the file as it is now. Pick an earlier version.")
+            return
+        await asyncio.to_thread(self.store.history.restore, path, version.number)
+        name = state_name(self.store, path)
+        self.notify(f"Restored version {version.number} of {name}. /undo takes that back.")
+        await self._select(path)
+
+    @flow
+    async def action_undo(self) -> None:
+        await self._undo()
+
+    async def _undo(self) -> None:
+        undone = await asyncio.to_thread(self.store.history.undo)
+        self.notify(undone_text(undone, state_name(self.store, undone.path)))
+        self.post_message(FilesChanged())
+        await self._select(undone.path)
+
+
+def _version_row(version: Version) -> Row:
+    left = line(str(version.number), MUTED).pad_left(max(0, 3 - len(str(version.number))))
+    return Row(
+        left + " " + line(version.author) + "  " + line(described(version), MUTED),
+        age(version.time),
+    )

@@ -1,0 +1,104 @@
+"""What was deleted: look at it, put it back, or destroy it."""
+
+from __future__ import annotations
+
+import asyncio
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from mindpane.flows import flow
+from mindpane.formatting import age, counted
+from mindpane.history_words import local_time, state_name
+from mindpane.keys import action
+from mindpane.panes.base import Pane
+from mindpane.services import Services
+from mindpane.widgets.dialogs import confirm
+from mindpane.widgets.document import Document, text_blocks
+from mindpane.widgets.rows import FilterBox, Row, RowList
+from mindpane.widgets.text import line
+from mindpane_store.files.trash import Trashed
+from mindpane_store.kinds import Change, Kind
+
+
+class TrashPane(Pane):
+    WATCHES = frozenset(Kind)
+    DEFAULT_CSS = "TrashPane > .box { height: 1fr; }"
+    BINDINGS = [
+        action("restore"),
+        action("open", show=False),
+        action("delete", "Purge"),
+        action("empty", "Empty the trash", key="D"),
+        action("filter", show=False),
+    ]
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        empty = "Nothing here. Deleted sessions and files wait in the trash until you purge them."
+        self.rows = RowList[Trashed](self._row, lambda entry: entry.id, empty=empty)
+        self.preview = Document(classes="box")
+        self._entries: list[Trashed] = []
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="box") as box:
+            box.border_title = line("Trash")
+            yield FilterBox(self.rows)
+            yield self.rows
+        yield self.preview
+
+    async def reload(self, changes: set[Change]) -> None:
+        self._entries = await asyncio.to_thread(self.store.trash.list)
+        self._filter()
+
+    @on(FilterBox.Changed)
+    def _filter(self) -> None:
+        wanted = self.filter_box.value.casefold() if self.filter_box else ""
+        found = [e for e in self._entries if wanted in f"{e.label}\n{e.path.name}".casefold()]
+        self.rows.set_items(found)
+        self.preview.display = bool(found)
+        self.refresh_bindings()
+
+    def _row(self, entry: Trashed) -> Row:
+        return Row(entry.label, f"{entry.author} · {age(entry.deleted_at)}")
+
+    @on(RowList.Highlighted)
+    @flow
+    async def _show(self, _: RowList.Highlighted) -> None:
+        if entry := self.rows.current:
+            text = await asyncio.to_thread(self.store.trash.preview, entry)
+            if entry == self.rows.current:
+                name = state_name(self.store, entry.path)
+                self.preview.border_title = line(name)
+                self.preview.border_subtitle = line(f"deleted {local_time(entry.deleted_at)}")
+                self.preview.show(text_blocks(text))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action == "filter" or bool(self.rows.items)
+
+    def action_open(self) -> None:
+        self.preview.focus()
+
+    @flow
+    async def action_restore(self) -> None:
+        if entry := self.rows.current:
+            await asyncio.to_thread(self.store.trash.restore, entry)
+            self.notify(f"Restored “{entry.label}”.")
+            self.request_reload()
+
+    def action_delete(self) -> None:
+        if entry := self.rows.current:
+            self._purge([entry], f"“{entry.label}”")
+
+    def action_empty(self) -> None:
+        self._purge(list(self._entries), counted(len(self._entries), "file"))
+
+    @flow
+    async def _purge(self, entries: list[Trashed], what: str) -> None:
+        body = "This cannot be undone, and the history goes too. Backups are not changed."
+        if await confirm(self, f"Destroy {what} for good?", body, "Purge"):
+            try:
+                for entry in entries:
+                    await asyncio.to_thread(self.store.trash.purge, entry)
+            finally:
+                self.request_reload()
