@@ -23,6 +23,7 @@ from mindpane_store.times import Windows, WrittenTime, placed
 KEPT_MESSAGES = 100
 REACTIONS = ("positive", "neutral", "negative")
 _SENT = ("sent", "history")
+_SINGULARS = (("s$", ""), ("ies$", "y"), ("(?<=[sxzh])es$", ""))
 
 
 def _joined(value: object) -> object:
@@ -241,6 +242,8 @@ def _plain(text: str) -> str:
 def _names(text: str, topic: str) -> bool:
     if not topic or not topic.isascii():
         return bool(topic) and topic in text  # Many scripts put no space between words.
-    stem = re.sub(r"(?<=\w{3})(ies|y|(?<!s)s)$", "", topic)
-    ending = "(?:y|ies)" if topic[len(stem) :] in ("y", "ies") else "(?:e?s)?"
-    return bool(re.search(rf"(?<![a-z0-9]){re.escape(stem)}{ending}(?![a-z0-9])", text))
+    forms = {topic, f"{topic}s", f"{topic}es", re.sub("y$", "ies", topic)}
+    if len(topic) > 3 and topic != "news":
+        forms |= {re.sub(plural, single, topic) for plural, single in _SINGULARS}
+    words = "|".join(map(re.escape, forms))
+    return bool(re.search(rf"(?<![a-z0-9])(?:{words})(?![a-z0-9])", text))

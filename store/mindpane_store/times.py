@@ -39,6 +39,11 @@ def shown_time(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%a %Y-%m-%d %H:%M %Z}"
 
 
+def typed_time(moment: datetime, zone: tzinfo) -> str:
+    """For a form, in a spelling that `future_time` reads back."""
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}"
+
+
 def future_time(text: str, now: datetime, zone: tzinfo) -> datetime:
     """A date and time, `18:30`, `tomorrow 9am`, `in 20 minutes` or `now`. Never the past."""
     words, now = " ".join(text.lower().split()), now.astimezone(UTC)

@@ -42,7 +42,7 @@ def unattended_line(store: Store) -> str:
         why = ", as Polyclaw runs this folder's schedule" if store.is_polyclaw else ""
         return f"Nothing runs by itself: background.enabled is false{why}."
     return _keeper(store) or (
-        "Nothing runs while the app is closed. Start `mindpane daemon`, or `mindpane tick` in cron."
+        "Nothing runs while the app is closed, unless you start `mindpane daemon`."
     )
 
 

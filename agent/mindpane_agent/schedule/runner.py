@@ -162,6 +162,8 @@ def describe(error: Exception) -> str:
 
 
 def run_event(run: Run) -> Event:
-    what = {"ran": "ran", "failed": "failed"}.get(run.outcome, f"was {run.outcome}")
+    what = {"ran": "ran", "failed": "failed", "running": "is running"}.get(
+        run.outcome, f"was {run.outcome}"
+    )
     text = f"The task {run.description!r} {what}" + (f": {run.reason}" if run.reason else ".")
     return Event(text, run.outcome != "ran", run.session_id)

@@ -1,0 +1,65 @@
+"""The two forms of the Proactive pane: the settings, and the pending message."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mindpane.widgets.dialogs import Dialog
+from mindpane.widgets.fields import FormField
+from mindpane.widgets.form import FormDialog, Values
+from mindpane_store import Store
+from mindpane_store.files.drafts import DraftFile
+from mindpane_store.known_settings import AWAY_HOURS, NOTIFY_COMMAND
+from mindpane_store.proactive import PendingMessage, Proactive
+from mindpane_store.records import checked
+from mindpane_store.times import future_time, typed_time
+
+_SETTINGS = {setting.key: setting for setting in (AWAY_HOURS, NOTIFY_COMMAND)}
+
+
+def settings_fields(store: Store) -> list[FormField]:
+    zone = "UTC" if store.is_polyclaw else "your zone"
+    times = f"As in 09:00-12:00, 22:00-01:00, in {zone}. Empty for any time"
+    return [
+        FormField("enabled", "Send messages", "flag", "Lets the assistant write to you first"),
+        FormField("preferences.max_daily", "Most in a day", "number", "The day ends at midnight"),
+        FormField("preferences.min_gap_hours", "Hours between", "number", "The minimum gap"),
+        FormField("preferences.preferred_times", "Preferred times", "text", times),
+        FormField("preferences.avoided_topics", "Avoided topics", "lines", "One on each line"),
+        FormField(AWAY_HOURS.key, "Hours away", "number", AWAY_HOURS.help),
+        FormField(NOTIFY_COMMAND.key, "Notify command", "text", NOTIFY_COMMAND.help),
+    ]
+
+
+def settings_values(store: Store, record: Proactive) -> dict[str, Any]:
+    own = record.model_dump(include={"enabled", "preferences"}, warnings=False)
+    return own | {key: store.settings.value(setting) for key, setting in _SETTINGS.items()}
+
+
+def save_settings(store: Store, values: Values) -> None:
+    """They live in two files. A bad value stops the save before either is written."""
+    settings = {k: checked(s.type, values[k], k) for k, s in _SETTINGS.items() if k in values}
+    if own := {key: value for key, value in values.items() if key not in settings}:
+        store.proactive.update(own)
+    for key, value in settings.items():
+        store.settings.set(key, value)
+
+
+def pending_dialog(store: Store, pending: PendingMessage | None, title: str) -> Dialog[bool]:
+    zone = store.proactive.zone()
+    fields = [
+        FormField("message", "Message", "long"),
+        FormField("at", "Not before", help=f"Such as 18:30, tomorrow 9am or in 2 hours ({zone})"),
+        FormField("context", "Topic", help="Offered as a topic to avoid, if it is unwelcome"),
+    ]
+    old = pending or PendingMessage()
+    at = typed_time(old.deliver_at, zone) if old.deliver_at else "now"
+
+    def save(values: Values) -> None:
+        typed = values["at"].strip() or "now"
+        deliver_at = old.deliver_at if typed == at else future_time(typed, store.now(), zone)
+        store.proactive.propose(values["message"], deliver_at, values["context"])
+
+    values = {"message": old.message, "at": at, "context": old.context}
+    draft = DraftFile(store.data_folder, store.proactive.path, f"pending {old.id}")
+    return FormDialog(title, fields, values, save, draft=draft)

@@ -1,0 +1,215 @@
+"""Proactive messages: what is pending, what was sent, and the limits on both."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import UTC, tzinfo
+from functools import partial
+from typing import Any, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Container, VerticalScroll
+
+from mindpane.flows import flow
+from mindpane.keys import action
+from mindpane.messages import OpenSession
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.proactive import forms
+from mindpane.services import Services
+from mindpane.widgets.dialogs import Choice, ask_text, choose
+from mindpane.widgets.form import Form
+from mindpane.widgets.rows import Row, RowList
+from mindpane.widgets.text import Label, line
+from mindpane_agent.background.status import runs_unattended, unattended_line
+from mindpane_agent.proactive import rules
+from mindpane_agent.proactive.state import session_of, state_of
+from mindpane_agent.proactive.unread import unread_sessions
+from mindpane_store.files.drafts import DraftFile
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.proactive import PendingMessage, Proactive, SentMessage
+from mindpane_store.times import shown_time
+
+Message = PendingMessage | SentMessage
+_REFRESH_SECONDS = 5  # Holds end with time alone, and no file changes then.
+_REACTION_STYLES = {"positive": "$text-success", "negative": "$text-error"}
+
+
+class _View(NamedTuple):
+    record: Proactive
+    values: dict[str, Any] = {}
+    outlook: str = ""
+    notes: str = ""
+    today: int = 0
+    is_paused: bool = False
+    unread: frozenset[str] = frozenset()
+    zone: tzinfo = UTC
+
+
+class ProactivePane(Pane):
+    DEFAULT_CSS = stylesheet(__file__)
+    WATCHES = frozenset({Kind.PROACTIVE, Kind.SETTINGS, Kind.PROFILE})
+    BINDINGS = [
+        action("open"),
+        action("switch"),
+        action("new"),
+        action("edit"),
+        action("delete", "Cancel"),
+        action("like"),
+        action("dislike"),
+        action("restore", "Resume"),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        store = self.store
+        self._view = _View(Proactive())
+        self._outlook, self._notes = Label(id="outlook"), Label(classes="caption")
+        self.rows: RowList[Message] = RowList(
+            self._draw,
+            session_of,
+            empty="Messages that the assistant starts appear here. "
+            "Space switches them on or off, and n queues one of your own.",
+            row_height=2,
+            classes="box",
+        )
+        self.form = Form(
+            forms.settings_fields(store),
+            partial(forms.save_settings, store),
+            draft=DraftFile(store.data_folder, store.proactive.path),
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self._outlook
+        yield self._notes
+        with Container(id="proactive-body"):
+            yield self.rows
+            with VerticalScroll(self.form, classes="box", can_focus=False) as box:
+                box.border_title = "Settings"
+
+    def on_mount(self) -> None:
+        self.set_interval(_REFRESH_SECONDS, self.request_reload)
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width < 120, "-stacked")
+
+    async def reload(self, changes: set[Change]) -> None:
+        view = await asyncio.to_thread(self._read)
+        if view == self._view:
+            return
+        self._view, record = view, view.record
+        self._outlook.show(view.outlook)
+        self._outlook.set_class(view.is_paused or view.outlook.startswith("Held"), "warning")
+        self._notes.show(view.notes)
+        self.rows.border_title = f"Messages · {view.today} of {record.preferences.max_daily} today"
+        self.rows.set_items([*([record.pending] if record.pending else []), *record.sent[::-1]])
+        self.form.load(view.values)
+        self.refresh_bindings()
+
+    def _read(self) -> _View:
+        store = self.store
+        record, now = store.proactive.read(), store.now()
+        is_alone = record.enabled and not runs_unattended(store)
+        notes = [state_of(store).read().last_news, unattended_line(store) if is_alone else ""]
+        return _View(
+            record,
+            forms.settings_values(store, record),
+            rules.outlook(store, now),
+            "\n".join(filter(None, notes)),
+            record.sent_on_day_of(now),
+            record.enabled and bool(rules.pause(store, record, now)),
+            frozenset(unread_sessions(store)),
+            store.profile.zone(),
+        )
+
+    def _draw(self, message: Message) -> Row:
+        if isinstance(message, PendingMessage):
+            at, mark = message.deliver_at, line("pending", "$text-accent")
+        elif session_of(message) in self._view.unread:
+            at, mark = message.delivered_at, line("● unread", "$text-primary")
+        else:
+            at = message.delivered_at
+            mark = line(message.reaction, _REACTION_STYLES.get(message.reaction, ""))
+        details = [shown_time(at, self._view.zone) if at else "", message.context]
+        details.append(message.reaction_detail if isinstance(message, SentMessage) else "")
+        return Row(message.message, mark, " · ".join(filter(None, details)))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        current = self.rows.current
+        available = {
+            "open": current is not None,
+            "switch": True,
+            "new": True,
+            "edit": isinstance(current, PendingMessage),
+            "delete": isinstance(current, PendingMessage),
+            "like": isinstance(current, SentMessage),
+            "dislike": isinstance(current, SentMessage),
+            "restore": self._view.is_paused,
+        }
+        return action not in available or (available[action] and self.rows.has_focus)
+
+    @on(RowList.Highlighted)
+    def _highlighted(self) -> None:
+        self.refresh_bindings()
+
+    @on(Form.Saved)
+    def _saved(self) -> None:
+        self.request_reload()
+
+    @flow
+    async def action_switch(self) -> None:
+        file = self.store.proactive
+        await asyncio.to_thread(lambda: file.set("enabled", not file.read().enabled))
+        self.request_reload()
+
+    @flow
+    async def action_open(self) -> None:
+        if not isinstance(sent := self.rows.current, SentMessage):
+            self.action_edit()
+        elif await asyncio.to_thread(self.store.sessions.exists, session_of(sent)):
+            self.post_message(OpenSession(session_of(sent)))
+        else:
+            await choose(self, "A message with no session here", sent.message, Choice("c", "Close"))
+
+    @flow
+    async def action_new(self) -> None:
+        title = "Replace the pending message" if self._view.record.pending else "Queue a message"
+        await forms.pending_dialog(self.store, None, title).answer(self)
+        self.request_reload()
+
+    @flow
+    async def action_edit(self) -> None:
+        pending = self._view.record.pending
+        await forms.pending_dialog(self.store, pending, "The pending message").answer(self)
+        self.request_reload()
+
+    @flow
+    async def action_delete(self) -> None:
+        await asyncio.to_thread(self.store.proactive.cancel)
+        self.notify("Cancelled. /undo brings it back.")
+        self.request_reload()
+
+    @flow
+    async def action_like(self) -> None:
+        await self._react("positive")
+
+    @flow
+    async def action_dislike(self) -> None:
+        if sent := await self._react("negative"):
+            help = "No message that names it will be sent. Esc avoids nothing."
+            topic = await ask_text(self, "Avoid this topic?", sent.context[:60], help=help)
+            if topic and topic.strip():
+                await asyncio.to_thread(self.store.proactive.avoid, topic)
+                self.request_reload()
+
+    @flow
+    async def action_restore(self) -> None:
+        await asyncio.to_thread(lambda: rules.resume(self.store, self.store.now()))
+        self.request_reload()
+
+    async def _react(self, reaction: str) -> SentMessage | None:
+        if not isinstance(sent := self.rows.current, SentMessage):
+            return None
+        await asyncio.to_thread(self.store.proactive.react, sent.id, reaction)
+        self.request_reload()
+        return sent

@@ -1,0 +1,229 @@
+"""Scheduled tasks, and what became of each of their slots."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+
+from mindpane.flows import flow
+from mindpane.formatting import short_path
+from mindpane.keys import action
+from mindpane.messages import Notice, OpenSession
+from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.schedule.form import TaskForm
+from mindpane.services import Services
+from mindpane.widgets.dialogs import Choice, choose, confirm
+from mindpane.widgets.rows import Row, RowList
+from mindpane.widgets.text import MUTED, Label, line, plain
+from mindpane_agent.background.status import budget_line, runs_unattended, unattended_line
+from mindpane_agent.schedule.runner import TaskRunner, run_event
+from mindpane_agent.schedule.wording import run_details, standing, timing_lines
+from mindpane_store.kinds import Change, Kind
+from mindpane_store.schedule.runs import Run
+from mindpane_store.schedule.task import Task
+from mindpane_store.times import shown_time
+
+_REFRESH_SECONDS = 3  # The run log is not among the files that are watched.
+_STYLES = {
+    "ran": "$text-success",
+    "running": "$text-accent",
+    "due": "$text-accent",
+    "failed": "$text-error",
+    "stopped": "$text-error",
+    "missed": "$text-warning",
+    "interrupted": "$text-warning",
+}
+
+
+class _Entry(NamedTuple):
+    task: Task
+    standing: str
+    timing: list[str]
+    runs: list[Run]
+
+
+class _View(NamedTuple):
+    entries: list[_Entry] = []
+    keeper: str = ""
+    is_kept: bool = False
+    budget: str = ""
+    zone: tzinfo = UTC
+
+
+class SchedulePane(Pane):
+    DEFAULT_CSS = stylesheet(__file__)
+    WATCHES = frozenset({Kind.SCHEDULE, Kind.SETTINGS, Kind.PROFILE, Kind.STATE})
+    BINDINGS = [
+        action("open"),
+        action("new"),
+        action("edit"),
+        action("switch"),
+        action("run"),
+        action("delete"),
+    ]
+
+    def __init__(self, services: Services, **options: Any) -> None:
+        super().__init__(services, **options)
+        self._view = _View()
+        self._asked: dict[str, asyncio.Future[Run]] = {}
+        self._keeper, self._budget = Label(id="keeper"), Label(classes="caption")
+        self._details = Label(id="details", classes="box wide-only")
+        self._problem = Label(id="problem", classes="error")
+        self.tasks: RowList[_Entry] = RowList(
+            self._draw_task,
+            lambda entry: entry.task.id,
+            empty="Tasks that an agent runs on a cron line, or once, appear here. n adds one.",
+            row_height=2,
+            id="tasks",
+            classes="box",
+        )
+        self.runs: RowList[Run] = RowList(
+            self._draw_run,
+            lambda run: (run.task_id, run.slot, run.started_at),
+            empty="Each slot gets a row here: ran, failed, missed or interrupted.",
+            classes="box",
+        )
+
+    def compose(self) -> ComposeResult:
+        self.tasks.border_title, self.runs.border_title = "Tasks", "Runs"
+        yield self._keeper
+        yield self._budget
+        with Container(id="schedule-body"):
+            yield self.tasks
+            yield Vertical(self._details, self.runs, id="beside")
+        yield self._problem
+
+    def on_mount(self) -> None:
+        self.set_interval(_REFRESH_SECONDS, self.request_reload)
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width < 120, "-stacked")
+
+    async def reload(self, changes: set[Change]) -> None:
+        view = await asyncio.to_thread(self._read)
+        if view == self._view:
+            return
+        self._view = view
+        self._keeper.show(view.keeper)
+        self._keeper.set_class(bool(view.entries) and not view.is_kept, "warning")
+        self._budget.show(view.budget)
+        self.tasks.set_items(view.entries)
+        self._show_current()
+
+    def _read(self) -> _View:
+        store, scheduler = self.store, self.store.scheduler
+        now, zone = store.now(), scheduler.zone()
+        entries = [
+            _Entry(t, standing(store, t, now), timing_lines(t, now, zone), scheduler.runs(t.id))
+            for t in scheduler.tasks()
+        ]
+        keeper, is_kept = unattended_line(store), runs_unattended(store)
+        return _View(entries, keeper, is_kept, budget_line(store, now), zone)
+
+    def _draw_task(self, entry: _Entry) -> Row:
+        task, last = entry.task, entry.runs[0].outcome if entry.runs else "ran"
+        detail = line(entry.timing[0], MUTED)
+        if last not in ("ran", "running"):
+            detail = line(f"last run {last}", _STYLES[last]) + " · " + detail
+        title = line(f"{'●' if task.is_active else '○'} {task.title}")
+        return Row(title, line(entry.standing, _STYLES.get(entry.standing, MUTED)), detail)
+
+    def _draw_run(self, run: Run) -> Row:
+        outcome = line(run.outcome, _STYLES[run.outcome]).pad_right(12 - len(run.outcome))
+        when = line(shown_time(run.time, self._view.zone))
+        return Row(when + "  " + outcome + line(run_details(run), MUTED))
+
+    @on(RowList.Highlighted, "#tasks")
+    def _show_current(self) -> None:
+        entry = self.tasks.current
+        self.runs.set_items(entry.runs if entry else [])
+        task = entry.task if entry else Task()
+        self._problem.show(f"This task is stopped: {task.problem}" if task.problem else "")
+        self._details.border_title = line(task.title)
+        project = short_path(Path(task.project)) if task.project else "none"
+        facts = [*(entry.timing if entry else ()), f"Agent {task.agent} · project {project}"]
+        text = plain("\n".join(facts), MUTED) + "\n\n" + plain(task.prompt[:2000])
+        self._details.show(text if entry else "")
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "open":
+            return bool(self.runs.items if self.runs.has_focus else self.tasks.items)
+        if action in ("edit", "switch", "run", "delete"):
+            return self.tasks.current is not None and not self.runs.has_focus
+        return True
+
+    @flow
+    async def action_open(self) -> None:
+        if not (run := self.runs.current):
+            self.action_edit()
+        elif not self.runs.has_focus:
+            self.runs.focus()
+        else:
+            exists = self.store.sessions.exists
+            has_session = bool(run.session_id) and await asyncio.to_thread(exists, run.session_id)
+            choices = [Choice("o", "Open its session")] * has_session + [Choice("c", "Close")]
+            goes_straight = has_session and not run.reason
+            text = run_event(run).text
+            if goes_straight or await choose(self, run.description, text, *choices) == "o":
+                self.post_message(OpenSession(run.session_id))
+
+    @flow
+    async def action_new(self) -> None:
+        await self._fill_in(None)
+
+    @flow
+    async def action_edit(self) -> None:
+        if entry := self.tasks.current:
+            await self._fill_in(entry.task)
+
+    async def _fill_in(self, task: Task | None) -> None:
+        form = await asyncio.to_thread(TaskForm, self.store, task)
+        if await form.dialog().answer(self):
+            self.request_reload()
+            await self.reload(set())
+            self.tasks.move_to(form.saved_id)
+
+    @flow
+    async def action_switch(self) -> None:
+        if entry := self.tasks.current:
+            scheduler, task_id = self.store.scheduler, entry.task.id
+            await asyncio.to_thread(
+                lambda: scheduler.update(task_id, enabled=not scheduler.get(task_id).enabled)
+            )
+            self.request_reload()
+
+    @flow
+    async def action_delete(self) -> None:
+        if entry := self.tasks.current:
+            await asyncio.to_thread(self.store.scheduler.remove, entry.task.id)
+            self.notify(f"Deleted {entry.task.title!r}. /undo brings it back.")
+            self.request_reload()
+
+    @flow
+    async def action_run(self) -> None:
+        if not (entry := self.tasks.current):
+            return
+        task, services = entry.task, self.services
+        if under_way := self._asked.get(task.id):
+            if await confirm(self, "Stop this run?", task.title, "Stop it"):
+                under_way.cancel()
+            return
+        runner = TaskRunner(self.store, services.model_name, services.mcp_tools)
+        self._asked[task.id] = under_way = asyncio.ensure_future(runner.run_now(task.id))
+        self.notify(f"Running {task.title!r}. The same key stops it.")
+        try:
+            event = run_event(await under_way)
+        finally:
+            del self._asked[task.id]
+            if self.is_attached:
+                self.request_reload()
+        command = f"/resume {event.session_id}" if event.session_id else ""
+        level = "warning" if event.is_problem else "information"
+        self.post_message(Notice(event.text, level, command, "Open", topic=event.session_id))
