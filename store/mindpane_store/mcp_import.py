@@ -111,7 +111,7 @@ def _named_file(source: str, known: list[Config]) -> Config:
         guess = Config(folder, path, path.parent.parent)
     else:
         by_name = {"config.toml": "codex", "settings.json": "gemini"}
-        guess = Config(by_name.get(path.name, "file"), path)
+        guess = Config(by_name.get(path.name.lower(), "file"), path)
     return next((config for config in known if config.path == path), guess)
 
 

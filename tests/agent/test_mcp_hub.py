@@ -100,6 +100,13 @@ async def test_nothing_runs_or_is_written_before_approval_or_after_a_change(stor
     assert not marker.exists()
 
 
+async def test_an_approval_from_another_process_is_noticed(store, cli):
+    store.mcp.add("s", plain("echo"))
+    async with McpHub(store, timing=PATIENT) as hub:
+        await asyncio.to_thread(cli, "mcp", "check", "s")
+        await until(lambda: names(hub) == ["echo"])
+
+
 def test_the_sdk_is_not_loaded_without_a_server():
     code = """
 import asyncio, sys

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shlex
 
@@ -6,8 +7,10 @@ from click.testing import CliRunner
 
 from mindpane.cli import root
 from mindpane_agent.mcp_client.approval import ServerApprovals
-from support.files import put
-from support.mcp_samples.servers import plain
+from mindpane_agent.mcp_client.hub import McpHub
+from mindpane_agent.tools.runner import Permissions
+from support.files import put, snapshot
+from support.mcp_samples.servers import add_approved, plain
 
 
 def run(line, status=0):
@@ -83,6 +86,25 @@ def test_import_previews_and_approves_nothing(store):
     assert [(server.name, server.enabled) for server in store.mcp.list()] == [("a", False)]
     assert "already there" in run("import .mcp.json").stdout
     assert "not approved yet" in run("enable a").stderr
+
+
+def test_ask_uses_an_approved_servers_tool_and_saves_no_secret(store, cli, model, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter-two")
+    add_approved(store, "s", plain("env", env={"TOKEN": "${TOKEN}"}))
+    store.mcp.add("stranger", plain("echo"))
+
+    async def always_allow():
+        async with McpHub(store) as hub:
+            await hub.settled()
+            Permissions(store).allow(hub.tools()[0])
+
+    asyncio.run(always_allow())
+    model.say(calls=[("env", {})])
+    assert "stranger" in cli("ask", "What is set?").stderr
+    offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
+    assert offered & {"env", "echo"} == {"env"}
+    assert json.loads(model.requests[1]["messages"][-1]["content"])["TOKEN"] == "${TOKEN}"
+    assert b"hunter-two" not in b"".join(snapshot(store.data_dir, internal=True).values())
 
 
 def test_check_reports_and_approves(store, cli):

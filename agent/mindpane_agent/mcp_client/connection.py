@@ -21,7 +21,7 @@ from mindpane_store.mcp_servers import McpServer
 if TYPE_CHECKING:
     from mindpane_agent.mcp_client.link import Link
 
-_OUTPUT_DELAY_SECONDS = 0.25
+_OUTPUT_DELAY_SECONDS = 1  # However much a server writes, it is passed on only this often.
 
 
 class Connection:
@@ -57,7 +57,6 @@ class Connection:
         delay = self._timing.first_retry
         try:
             await asyncio.to_thread(self._record)
-            await asyncio.to_thread(import_module, "mindpane_agent.mcp_client.link")
             while not self._stopping.is_set():
                 started = time.monotonic()
                 await self._attempt()
@@ -73,18 +72,25 @@ class Connection:
                 await self._become(self.state._replace(status=Status.DISCONNECTED))
 
     async def _attempt(self) -> None:
+        try:
+            self._link = await self._new_link()
+            if not self._stopping.is_set():
+                await self._link.run(self._on_tools)
+        except Exception as error:  # Nobody awaits this task, so no failure may leave it.
+            now, cause = datetime.now(UTC), str(error) or type(error).__name__
+            await self._become(ServerState(Status.FAILED, (), cause, self._tail(), checked_at=now))
+
+    async def _new_link(self) -> Link:
+        await asyncio.to_thread(import_module, "mindpane_agent.mcp_client.link")
         from mindpane_agent.mcp_client.link import Link
 
-        launch = Launch(self.server, self._store.project_dir)
-        self._link = link = Link(launch, self._timing, self._on_output)
-        try:
-            await link.run(self._on_tools)
-        except StoreError as error:
-            now, tail = datetime.now(UTC), link.stderr_tail()
-            await self._become(ServerState(Status.FAILED, (), str(error), tail, checked_at=now))
+        return Link(Launch(self.server, self._store.project_dir), self._timing, self._on_output)
+
+    def _tail(self) -> str:
+        return self._link.stderr_tail() if self._link else ""
 
     async def _on_tools(self, tools: tuple[ToolSpec, ...]) -> None:
-        now, tail = datetime.now(UTC), self._link.stderr_tail() if self._link else ""
+        now, tail = datetime.now(UTC), self._tail()
         since = self.state.connected_at or now
         await self._become(ServerState(Status.READY, tools, "", tail, since, now))
 
@@ -107,8 +113,8 @@ class Connection:
 
     def _show_output(self) -> None:
         self._output_timer = None
-        if self._link and not self._stopping.is_set():
-            self.state = self.state._replace(stderr=self._link.stderr_tail())
+        if not self._stopping.is_set() and (tail := self._tail()) != self.state.stderr:
+            self.state = self.state._replace(stderr=tail)
             self._on_change()
 
 

@@ -17,6 +17,7 @@ from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
 from mindpane_store.mcp_servers import McpServer
 
+_APPROVAL_POLL_SECONDS = 1
 _LOADING_SECONDS = 10  # For the SDK's import and a clean-up, which no deadline covers.
 
 
@@ -29,7 +30,7 @@ class _Defined(NamedTuple):
 class McpHub:
     """Inside `async with`, each server that is enabled and approved is kept connected.
 
-    The plain methods are safe in any thread. Listeners are called in the hub's event loop.
+    The plain methods are safe in any thread. `on_change` is called in the hub's event loop.
     """
 
     def __init__(
@@ -40,7 +41,8 @@ class McpHub:
     ) -> None:
         self.approvals = ServerApprovals(store)
         self._store, self._given_timing, self._timing = store, timing, timing or Timing()
-        self._listeners = [on_change]
+        self._on_change = on_change
+        self._approval_watch: asyncio.Task[None] | None = None
         self._open, self._changing = False, asyncio.Lock()
         self._closing: set[Connection] = set()
         self._tested: dict[str, ServerState] = {}
@@ -56,12 +58,9 @@ class McpHub:
 
     async def __aexit__(self, *_: object) -> None:
         self._open = False
+        if self._approval_watch:
+            self._approval_watch.cancel()
         await self._disconnect(list(self._connections))
-
-    def listen(self, listener: Callable[[], None]) -> Callable[[], None]:
-        """Call `listener` after each change, until the returned function is called."""
-        self._listeners.append(listener)
-        return partial(self._listeners.remove, listener)
 
     async def refresh(self, reconnect: str | None = None) -> None:
         """Follow the definitions and approvals as they are now. A broken file changes nothing."""
@@ -84,6 +83,8 @@ class McpHub:
                     for name, entry in wanted.items()
                     if name not in self._connections
                 }
+                if self.waiting_for_approval() and not self._approval_watch:
+                    self._approval_watch = asyncio.create_task(self._watch_approvals())
             self._changed()
 
     async def settled(self) -> None:
@@ -140,6 +141,14 @@ class McpHub:
             self._timing = self._given_timing or configured_timing(self._store)
         return {s.name: _Defined(s, approvals.fingerprint(s), approvals.has(s)) for s in servers}
 
+    async def _watch_approvals(self) -> None:
+        """Another process may approve a server, and no watcher covers the approvals."""
+        while waiting := [self._defined[name].server for name in self.waiting_for_approval()]:
+            if await asyncio.to_thread(any, map(self.approvals.has, waiting)):
+                await self.refresh()
+            await asyncio.sleep(_APPROVAL_POLL_SECONDS)
+        self._approval_watch = None
+
     async def _disconnect(self, names: Iterable[str]) -> None:
         """It also waits for those that an earlier, cancelled call left closing."""
         self._closing |= {self._connections[name] for name in names}
@@ -177,5 +186,4 @@ class McpHub:
     def _changed(self) -> None:
         self._offer()
         if self._open:
-            for listener in list(self._listeners):
-                listener()
+            self._on_change()

@@ -1,0 +1,127 @@
+"""The form that adds or edits a server. It never holds a saved secret, only its mask."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any, get_args
+
+from mindpane.widgets.fields import FormField
+from mindpane.widgets.form import Form, FormDialog, Values
+from mindpane_agent.mcp_client.approval import ServerApprovals
+from mindpane_store import InvalidValueError, Store
+from mindpane_store.files.drafts import DraftFile
+from mindpane_store.mcp_servers import McpServer, ServerType, anchored, complete_server
+from mindpane_store.secrets import MASK
+
+_SECRETS_HELP = "One a line. ${NAME} is read from the environment. Dots keep a saved value."
+_FIELDS = [
+    FormField("name", "Name"),
+    FormField("type", "Type", "choice", "local and stdio run a program.", get_args(ServerType)),
+    FormField("command", "Command", help="The program and its arguments, quoted as in a shell."),
+    FormField("env", "Variables", "pairs", f"NAME = value. {_SECRETS_HELP}"),
+    FormField("cwd", "Folder", help="Where it starts. If empty, your home folder."),
+    FormField("url", "URL", help="As in https://example.com/mcp"),
+    FormField("headers", "Headers", "pairs", f"Name = value. {_SECRETS_HELP}"),
+    FormField("description", "Description"),
+    FormField("tools", "Tools", "lines", "The tools that the model gets, one a line; * for all."),
+    FormField("enabled", "Enabled", "flag"),
+]
+_PROGRAM_KEYS, _REMOTE_KEYS = ("command", "args", "env", "cwd"), ("url", "headers")
+
+
+class ServerForm(FormDialog):
+    """With no `server`, it adds one. What the user typed here counts as approved."""
+
+    def __init__(self, store: Store, server: McpServer | None = None) -> None:
+        self._store, self._is_new, self.server = store, server is None, server or McpServer()
+        super().__init__(
+            f"Edit {server.name}" if server else "New MCP server",
+            _FIELDS,
+            _masked_values(self.server),
+            self._save,
+            describe=self._fit_to_type,
+            draft=DraftFile(store.data_folder, store.mcp.path, self.server.name),
+        )
+
+    def follow(self, server: McpServer) -> None:
+        """Merge an outside edit, field by field."""
+        if server != self.server and self.form.is_mounted:
+            self.server = server
+            self.form.load(_masked_values(server))
+
+    def _fit_to_type(self, form: Form) -> str:
+        hidden = _PROGRAM_KEYS if form.text("type") in ("http", "sse") else _REMOTE_KEYS
+        keys = [field.key for field in _FIELDS if field.key not in hidden]
+        form.show_only(keys if self._is_new else keys[1:])
+        return ""
+
+    def _save(self, values: Values) -> None:
+        store, old, approvals = self._store, self.server, ServerApprovals(self._store)
+        name = values.pop("name", "").strip() if self._is_new else old.name
+        changes = _changes(old, values)
+        if "command" in changes:
+            folder = anchored(name, old.model_dump() | changes, store.project_dir)["cwd"]
+            changes |= {"cwd": folder} if folder else {}
+        if self._is_new:
+            self.server = store.mcp.add(name, {"type": values["type"]} | changes)
+            approvals.grant(self.server)
+            return
+        if values["type"] != old.type:
+            unused = _PROGRAM_KEYS if "url" in values else _REMOTE_KEYS
+            changes |= dict.fromkeys(unused)
+        store.mcp.update(name, changes)
+        if changes.keys() & {"type", *_PROGRAM_KEYS, *_REMOTE_KEYS}:
+            approvals.grant(complete_server(name, old.model_dump() | changes))
+
+
+def _masked_values(server: McpServer) -> Values:
+    command = server.target() if server.command and not server.is_remote else ""
+    return server.shown() | {"command": command, "description": server.description}
+
+
+def _changes(old: McpServer, values: Values) -> dict[str, Any]:
+    """The fields that were edited, with saved secrets back in place of their masks."""
+    shown = _masked_values(old)
+    changes = {
+        field.key: values[field.key]
+        for field in _FIELDS
+        if field.key in values
+        and field.text_of(values[field.key]) != field.text_of(shown.get(field.key))
+    }
+    if "command" in changes:
+        command, *args = _words(changes["command"], old) or [""]
+        changes |= {"command": command, "args": args}
+    for key in changes.keys() & {"env", "headers"}:
+        saved = getattr(old, key)
+        kept = {
+            name: saved[name]
+            for name, mask in shown.get(key, {}).items()
+            if mask == changes[key].get(name)
+        }
+        changes[key] = changes[key] | kept
+    for field in _FIELDS:
+        typed = [changes.get(field.key), changes.get("args") if field.key == "command" else ""]
+        if field.key != "description" and MASK[0] in str(typed):
+            fix = "Type the secret in full in place of the dots."
+            raise InvalidValueError(
+                f"{field.label}: a hidden value was moved or partly changed", fix
+            )
+    return changes
+
+
+def _words(text: str, old: McpServer) -> list[str]:
+    """A masked word is known by the word before it, such as `--api-key`."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InvalidValueError(f"Command: {str(error).lower()}", "Check its quotes.") from None
+    if old.is_remote:
+        return words
+    shown = [old.shown()["command"], *old.shown()["args"]]
+    saved = list(zip(["", *shown], shown, [old.command, *old.args], strict=False))
+    restored = []
+    for before, word in zip(["", *words], words, strict=False):
+        same = [entry for entry in saved if entry[1] == word]
+        same = same if len(same) == 1 and word != MASK else [e for e in same if e[0] == before]
+        restored.append(saved.pop(saved.index(same[0]))[2] if same else word)
+    return restored
