@@ -6,12 +6,12 @@ the file as whole.
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import orjson
 import tantivy
 from tantivy import Document, Occur, Query
 
@@ -190,7 +190,7 @@ def _check_untouched(directory: Path) -> None:
     if before is None or data is None:
         return
     try:
-        segments = {s["segment_id"].replace("-", "") for s in orjson.loads(data)["segments"]}
+        segments = {s["segment_id"].replace("-", "") for s in json.loads(data)["segments"]}
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError("meta.json is damaged") from error
     for name in os.listdir(directory):

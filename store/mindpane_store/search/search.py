@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -148,6 +149,7 @@ def _text(found: _Found) -> tuple[str, int]:
     return bytes(document["text"][0]).decode(), document["first"][0]
 
 
+@lru_cache(maxsize=64)
 def _redacted(text: str) -> str:
     from mindpane_store.secrets import redact
 
@@ -155,19 +157,22 @@ def _redacted(text: str) -> str:
 
 
 def _may_share(found: _Found, request: Request, shared: set[str]) -> bool:
-    """All terms must show in the redacted text, or queries could spell a secret out."""
-    if found.summary.source == OWN_SOURCE or found.summary.source not in shared:
-        return found.summary.source in shared
+    """A term that matches only inside a secret is no match, or queries could spell it out."""
+    if found.summary.source not in shared:
+        return False
     from mindpane_store.sources.sharing import redacted_title
 
     title, text = found.summary.title, _text(found)[0]
     safe = f"{redacted_title(title)}\n{_redacted(text)}"
-    return all(snippets.occurs(term, safe) for term in request.terms)
+    unseen = [term for term in request.terms if not snippets.occurs(term, safe)]
+    if found.summary.source == OWN_SOURCE:  # Its terms may lie in another part of a long session.
+        return not any(snippets.occurs(term, f"{title}\n{text}") for term in unseen)
+    return not unseen
 
 
 def _hit(found: _Found, request: Request, redacted: bool) -> Hit:
     summary, (text, first) = found.summary, _text(found)
-    if redacted and summary.source != OWN_SOURCE:
+    if redacted:
         from mindpane_store.sources.sharing import redacted_summary
 
         summary, text = redacted_summary(summary), _redacted(text)

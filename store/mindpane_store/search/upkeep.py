@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -71,6 +70,8 @@ class Upkeep:
         return None
 
     def _clear(self) -> None:
+        import shutil
+
         for old in self._catalog.directory.glob("index-*"):  # Those of other versions too.
             shutil.rmtree(old) if old.is_dir() else old.unlink()
         disk.make_dirs(self._directory)

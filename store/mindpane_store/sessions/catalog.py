@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,10 +61,9 @@ class Catalog:
                 deque(self.read(scan, version), maxlen=0)
                 if progress:
                     progress(done, len(unread))
+            if len(self._rows) > len(scan):
+                self._rows = {version: self._rows[version] for version in scan.shelves}
             rows = self._rows.copy()
-            for version in rows.keys() - scan.shelves.keys() if len(rows) > len(scan) else ():
-                del rows[version]
-            self._rows = rows.copy()
             self._save(scan, rows)
         return Listing(scan, rows, pin_order(self._store))
 
@@ -72,7 +72,7 @@ class Catalog:
             if not self._rows.keys() >= scan.shelves.keys():
                 for group in scan.groups:
                     self._load(group)
-            return [version for version in scan.shelves if version not in self._rows]
+            return list(filterfalse(self._rows.__contains__, scan.shelves))
 
     def read(self, scan: Scan, version: int) -> Iterator[Said]:
         """A file's messages. Once they are all taken it has a row, so indexing parses only once."""

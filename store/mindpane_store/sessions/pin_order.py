@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mindpane_store.errors import StoreError
-from mindpane_store.files.json_parse import loads
 from mindpane_store.lenient import pick
 from mindpane_store.names import existing_spelling
 
@@ -20,6 +19,7 @@ def pin_order(store: Store, kind: str = "session") -> list[str]:
         if (data := store.data_folder.read(path)) is None:
             return []
         from mindpane_store.collections.items import Items, Shape
+        from mindpane_store.files.json_parse import loads
 
         items = Items(loads(data, path), Shape("id", has_times=False))
         pins = [(key, items.rows[index]) for (key, _), index in items.positions.items()]

@@ -6,14 +6,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mindpane_store.errors import BrokenFileError, StoreError
 from mindpane_store.files import disk
-from mindpane_store.files.jsonl import Record, read_records, records_in
 from mindpane_store.lenient import spelt
 from mindpane_store.limits import MEBIBYTE
-from mindpane_store.sessions import compressed, json_form, polpo_form
+from mindpane_store.sessions import compressed
 from mindpane_store.sessions.transcript import Said, Transcript
+
+# A warm listing reads no file, so the parsers are imported only when one is read.
+if TYPE_CHECKING:
+    from mindpane_store.files.jsonl import Record
 
 _MOST_PROBLEMS = 20
 _FITS_IN_MEMORY = 8 * MEBIBYTE
@@ -67,6 +71,8 @@ class Reading:
             return False
 
     def _stream(self) -> Iterator[Record]:
+        from mindpane_store.files.jsonl import read_records, records_in
+
         record = None
         if self.is_compressed:
             with compressed.opened(self.path, self.report) as stream:
@@ -92,6 +98,8 @@ def is_run(record: Record) -> bool:
 
 def own_messages(reading: Reading) -> Iterable[Said]:
     """The reader for every form that mindpane also writes."""
+    from mindpane_store.sessions import json_form, polpo_form
+
     if not reading.is_log:
         reading.details = json_form.read(reading.data(), reading.path)
         reading.problems += reading.details.pop("problems", [])

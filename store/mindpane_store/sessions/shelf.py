@@ -41,21 +41,22 @@ class Shelf(NamedTuple):
             directory = os.open(self.directory, os.O_RDONLY | os.O_DIRECTORY)
         except OSError:
             return found
-        place, facts, now = checksum(self.source + self.directory), self.facts, time.time_ns()
-        recently = now - _COARSE_TICK_NS
+        place, now = checksum(self.source + self.directory), time.time_ns()
+        recently, facts = now - _COARSE_TICK_NS, self.facts
         for name in self.names:
             try:
                 status = os.stat(name, dir_fd=directory)
             except OSError:
                 continue
-            if not stat.S_ISREG(status.st_mode):
-                continue
             changed = status.st_ctime_ns
             if changed > recently and abs(now - changed) < _tick(changed):
                 changed = now
-            label = f"{name}{facts[name]}" if name in facts else name
-            named = crc32(label.encode("utf-8", "surrogatepass"), place)
-            found[hash((named, changed, status.st_mtime_ns, status.st_size, status.st_ino))] = name
+            if stat.S_ISREG(status.st_mode):
+                label = f"{name}{facts[name]}" if name in facts else name
+                named = crc32(label.encode("utf-8", "surrogatepass"), place)
+                found[hash((named, changed, status.st_mtime_ns, status.st_size, status.st_ino))] = (
+                    name
+                )
         os.close(directory)
         return found
 

@@ -6,13 +6,12 @@ modification time. What the log cannot say itself, such as Codex's title, is in 
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
-
-import orjson
 
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
@@ -83,7 +82,7 @@ def _stem(name: str) -> str:
 def _facts(path: Path) -> Transcript:
     facts: Any = {}
     with suppress(StoreError, ValueError, AttributeError):
-        raw = orjson.loads(disk.read_bytes(path) or b"")
+        raw = json.loads(disk.read_bytes(path) or b"")
         facts = {key: raw[key] for key in ("title", "project") if isinstance(raw.get(key), str)}
     return facts  # type: ignore[no-any-return]
 
@@ -113,7 +112,7 @@ def _copy(file: File, copy: Path) -> None:
         finally:
             temporary.unlink(missing_ok=True)
     if file.facts:
-        disk.replace_file(Path(f"{copy}{_FACTS}"), orjson.dumps(file.facts))
+        disk.replace_file(Path(f"{copy}{_FACTS}"), json.dumps(file.facts).encode())
 
 
 def _pack(log: BinaryIO, out: BinaryIO, *, is_packed: bool) -> None:

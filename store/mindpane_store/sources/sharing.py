@@ -1,33 +1,34 @@
-"""A shared source as models and API clients see it: with keys and tokens redacted."""
+"""Sessions as models and API clients see it: with keys and tokens redacted."""
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
-from mindpane_store.secrets import redact
-from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.secrets import REDACTED, redact
+from mindpane_store.sessions.summary import SessionSummary
 from mindpane_store.sessions.transcript import TITLE_LENGTH
 
 if TYPE_CHECKING:
     from mindpane_store.sessions.models import Session
 
 
+# Whatever kind of secret a title was cut in, this completes it.
+_ANY_ENDING = ".".join(["A1" * 10] * 3) + "@"
+
+
 def redacted_title(title: str) -> str:
     """A title that was cut from a message may end in half a key, which no pattern would know."""
-    last = re.search(r"[!-~]*\Z", title) if len(title) >= TITLE_LENGTH else None
-    if last and not re.fullmatch(r"[A-Za-z]?[a-z]*[.,!?]?", last[0]):
-        return redact(title[: last.start()]) + "…"
-    return redact(title)
+    safe = redact(title)
+    if len(title) < TITLE_LENGTH or (completed := redact(title + _ANY_ENDING)).startswith(safe):
+        return safe
+    return completed[: completed.rindex(REDACTED)] + REDACTED
 
 
 def redacted_summary(row: SessionSummary) -> SessionSummary:
-    return row if row.source == OWN_SOURCE else row._replace(title=redacted_title(row.title))
+    return row._replace(title=redacted_title(row.title))
 
 
 def redacted_session(session: Session) -> Session:
-    if session.source == OWN_SOURCE:
-        return session
     messages = []
     for message in session.messages:
         calls = tuple(

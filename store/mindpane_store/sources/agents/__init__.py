@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.lenient import seconds_or_none
 from mindpane_store.sessions.reading import Reader
 from mindpane_store.sessions.shelf import Lister, Shelf
+
+Record = dict[str, Any]
 
 
 class Agent(NamedTuple):

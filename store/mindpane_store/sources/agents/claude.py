@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 from typing import Any
 
-from mindpane_store.files.jsonl import Record
 from mindpane_store.lenient import as_text
 from mindpane_store.sessions.reading import Reading
 from mindpane_store.sessions.shelf import Lister, Shelf, with_endings
 from mindpane_store.sessions.transcript import Call, Said, content_text
-from mindpane_store.sources.agents import Agent, inside, seconds, text_of
+from mindpane_store.sources.agents import Agent, Record, inside, seconds, text_of
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _BOOKKEEPING = (
