@@ -44,11 +44,21 @@ if TYPE_CHECKING:
     from mindpane_store.sources.sources import Sources
     from mindpane_store.state_files.files import StateFiles
 
+_PLANS = ("interrupted.json", "interrupted-back.json")
+
 
 def _log_warning(problem: StoreError) -> None:
     import logging
 
     logging.getLogger("mindpane_store").warning("%s", problem)
+
+
+def _finish_interrupted(folder: Folder) -> None:
+    """A killed restore or migration is completed before any other write."""
+    if any((folder.internal / plan).exists() for plan in _PLANS):
+        from mindpane_store.files.transaction import finish_interrupted
+
+        finish_interrupted(folder)
 
 
 class Store:
@@ -71,6 +81,8 @@ class Store:
         self.author, self.on_warning = author, on_warning
         self.is_polyclaw = locations.is_polyclaw_folder(self.data_dir)
         self.data_folder = Folder(self.data_dir, warn=self.warn, author=author)
+        # Never the project's folder: a clone could supply a plan there.
+        self.data_folder.on_lock = _finish_interrupted
         self.project_folder = Folder(
             self.project_dir / locations.PROJECT_STATE,
             warn=self.warn,

@@ -136,3 +136,12 @@ async def test_a_broken_file_is_marked_and_the_others_work(store):
         put(store.data_dir / "designs.json", [{"id": "logo", "deprecated": True}])
         await ui.sees("logo", "deprecated")
         assert "damaged" not in ui.screen
+
+
+async def test_a_huge_value_is_shown_in_part_and_never_saved_in_part(store):
+    store.storage.set("big", {"text": "word " * 400_000, "more": list(range(50_000))})
+    async with running(store) as ui:
+        await on_row(ui, "storage", "big")
+        await ui.sees("Only the start is shown", "word word")
+        await ui.press("enter")
+        await ui.is_told("too large to edit here")

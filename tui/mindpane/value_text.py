@@ -3,14 +3,41 @@
 from __future__ import annotations
 
 import json
+from itertools import takewhile
 from typing import Any
 
 from mindpane.harmless import one_line
 from mindpane_store import BrokenFileError, InvalidValueError
+from mindpane_store.files.json_tree import same
+
+MOST_SHOWN = 50_000
 
 
 def compact(value: Any, limit: int = 200) -> str:
     return one_line(json.dumps(value, ensure_ascii=False), limit)
+
+
+def clipped(value: Any, room: int = MOST_SHOWN) -> Any:
+    """About the first `room` characters of a value, so that a huge one is quick to show."""
+
+    def clip(part: Any) -> Any:
+        nonlocal room
+        room -= 1
+        if isinstance(part, str):
+            kept = part[: max(0, room)]
+            room -= len(kept)
+            return kept
+        if isinstance(part, dict):
+            return {key: clip(part[key]) for key in takewhile(lambda _: room > 0, part)}
+        if isinstance(part, list):
+            return [clip(item) for item in takewhile(lambda _: room > 0, part)]
+        return part
+
+    return clip(value)
+
+
+def is_huge(value: Any) -> bool:
+    return not same(clipped(value), value)
 
 
 def editable(value: Any) -> str:

@@ -26,9 +26,7 @@ class Layout:
             raise ShapeError('expected {"items": [...]}', self._within)
         self.is_map = isinstance(self._body, dict)
         self._names: list[str] = list(self._body) if self.is_map else []
-        self.rows: list[Raw] = (
-            [self._row(*pair) for pair in self._body.items()] if self.is_map else self._body
-        )
+        self.rows = self._rows()
 
     def location(self, index: int) -> tuple[str | int, ...]:
         return (*self._within, self._names[index] if self.is_map else index)
@@ -52,6 +50,9 @@ class Layout:
             else:
                 body.append(row)
         return Layout(self._outer | {self._within[0]: body} if self._within else body, self._shape)
+
+    def _rows(self) -> list[Raw]:
+        return [self._row(*pair) for pair in self._body.items()] if self.is_map else self._body
 
     def _free_name(self, name: str, body: Raw) -> str:
         # Scoped items share a key, and a member called `items` would read as the wrapper.

@@ -38,8 +38,8 @@ def rebased(opened: Any, ours: Any, theirs: Any, name: str) -> Any:
     if not all(isinstance(version, dict) for version in (opened, ours, theirs)):
         fix = "Nothing was saved. Open it again to see the new value."
         raise ConflictError(f"{name!r} was changed elsewhere while you edited it", fix)
-    merged = {
-        key: rebased(*(v.get(key, _MISSING) for v in (opened, ours, theirs)), f"{name}.{key}")
-        for key in theirs | ours
-    }
+    merged = {}
+    for key in theirs | ours:
+        before, mine, other = (version.get(key, _MISSING) for version in (opened, ours, theirs))
+        merged[key] = rebased(before, mine, other, f"{name}.{key}")
     return {key: value for key, value in merged.items() if value is not _MISSING}

@@ -152,7 +152,8 @@ class ScheduleTable(Table):
         if row:
             self._scheduler.update(key, **changed)
         else:
-            self._scheduler.add(changed.pop("prompt", ""), **{"description": key} | changed)
+            changed.setdefault("description", key)
+            self._scheduler.add(changed.pop("prompt", ""), **changed)
 
 
 def _fields(value: Any) -> Raw:

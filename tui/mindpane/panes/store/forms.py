@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from textual.dom import DOMNode
 
 from mindpane.formatting import age, counted
-from mindpane.value_text import editable, from_editable
+from mindpane.value_text import editable, from_editable, is_huge
 from mindpane.widgets.dialogs import Choice, choose, confirm
 from mindpane.widgets.document import text_blocks
 from mindpane.widgets.fields import FieldKind, FormField
@@ -71,6 +71,9 @@ async def edit_row(node: DOMNode, store: Store, table: Table, row: Row, reveal: 
     if _is_policy(table, row.key) and not row.scope:
         await _change_policy(node, store, table, row)
         return
+    if is_huge(row.value):
+        fix = "Change it with `mindpane kv set`, or in the file."
+        raise InvalidValueError(f"{row.key} is too large to edit here", fix, table.path)
     field, value = _typed_field(row, reveal) or (
         (_RECORD if table.model else _ANY_VALUE)._replace(help=row.help or _ANY_VALUE.help),
         editable(row.shown(reveal)),
@@ -106,7 +109,7 @@ def _typed_field(row: Row, reveal: bool) -> tuple[FormField, Any] | None:
 
 def _lifetime(values: Values, opened: Values) -> dict[str, Any]:
     """The TTL and tags, where they were changed."""
-    changed = {name: values[name].strip() for name in ("ttl", "tags") if name in values}
+    changed: Values = {name: values[name].strip() for name in ("ttl", "tags") if name in values}
     changed = {name: text for name, text in changed.items() if text != opened[name].strip()}
     if "ttl" in changed:
         changed["ttl"] = typed_value(changed["ttl"]) if changed["ttl"] else None

@@ -19,6 +19,7 @@ from mindpane.panes.base import Pane, stylesheet
 from mindpane.panes.store import forms, sheets
 from mindpane.panes.store.sheets import Sheet
 from mindpane.services import Services
+from mindpane.widgets import rows as drawn
 from mindpane.widgets.document import Document
 from mindpane.widgets.rows import FilterBox, RowList
 from mindpane.widgets.text import Label, line
@@ -53,9 +54,7 @@ class StorePane(Pane):
         self.files = RowList(
             sheets.draw_sheet, lambda sheet: sheet.name, id="store-files", classes="box"
         )
-        self.entries: RowList[Row] = RowList(
-            lambda row: sheets.draw_row(row, self._key_width(), self._revealed), lambda row: row.id
-        )
+        self.entries: RowList[Row] = RowList(self._draw, lambda row: row.id)
         self._filter = FilterBox(self.entries)
         self._problem = Label(id="store-problem", classes="error")
         self._box = Vertical(
@@ -78,7 +77,6 @@ class StorePane(Pane):
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= 160, "-roomy")
-        self.set_class(event.size.width < 100, "-tight")
 
     def on_hide(self) -> None:
         self._revealed = False
@@ -103,6 +101,8 @@ class StorePane(Pane):
     async def enter(self, argument: str) -> None:
         if argument:
             table = await asyncio.to_thread(table_named, self.store, argument)
+            if not self.files.items:  # The first reload may still be running.
+                await self.reload(set())
             self.files.move_to(table.name)
             await self._list()
             self.entries.focus()
@@ -131,8 +131,8 @@ class StorePane(Pane):
             self._problem.show(sheet.problem.cause if sheet.problem else "")
             self._show_detail(keep_place=is_same_file)
 
-    def _key_width(self) -> int:
-        return max(1, min(self._longest_key, self.entries.size.width * 9 // 20))
+    def _draw(self, row: Row) -> drawn.Row:
+        return sheets.draw_row(row, self.entries.size.width, self._longest_key, self._revealed)
 
     def _show_detail(self, *, keep_place: bool = False) -> None:
         row, sheet = self.entries.current, self._shown
@@ -220,8 +220,9 @@ class StorePane(Pane):
     async def action_delete(self) -> None:
         if (row := self.entries.current) and (sheet := self._shown):
             await asyncio.to_thread(sheet.table.delete, row)
+            history = f"/history {sheet.table.path}"
             self.post_message(
-                Notice(f"Deleted {row.key}.", command="/undo", offer="Undo", topic="undo")
+                Notice(f"Deleted {row.key}.", command=history, offer="History", topic="history")
             )
             self.request_reload()
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from mindpane.formatting import counted, duration, short_path, size
-from mindpane.value_text import compact, editable
+from mindpane.value_text import clipped, compact, editable, is_huge
 from mindpane.widgets import rows as drawn
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.text import MUTED, line
@@ -18,7 +18,8 @@ from mindpane_store import StoreError
 from mindpane_store.files import disk
 from mindpane_store.tables.table import Row, Table
 
-PURPOSES = {
+_WIDTH_FOR_HELP = 96
+_PURPOSES = {
     "storage": "values that programs keep by key, with tags and a time to live",
     "kv": "plain values by key",
     "pinned": "what comes first in the lists; p pins a session or a note in its own pane",
@@ -61,7 +62,7 @@ class Sheet(NamedTuple):
     def advice(self) -> str:
         if self.problem:
             return "/doctor can repair this file, and h shows its earlier versions."
-        return f"Nothing yet. This file holds {PURPOSES.get(self.name, 'entries')}. n adds one."
+        return f"Nothing yet. This file holds {_PURPOSES.get(self.name, 'entries')}. n adds one."
 
 
 def matching(rows: Sequence[Row], query: str, reveal: bool) -> list[Row]:
@@ -90,9 +91,19 @@ def draw_sheet(sheet: Sheet) -> drawn.Row:
     return drawn.Row(sheet.name, size(sheet.signature[2]))
 
 
-def draw_row(row: Row, key_width: int, reveal: bool) -> drawn.Row:
-    key = line(row.key).truncate(key_width, ellipsis=True, pad=True)
-    value = line(compact(row.shown(reveal)), "$text-primary" if row.is_saved else MUTED)
+def draw_row(row: Row, width: int, longest_key: int, reveal: bool) -> drawn.Row:
+    room = max(4, min(longest_key, width // 2))
+    # Dotted keys differ at their ends, and ids at their starts.
+    name = (
+        row.key
+        if len(row.key) <= room
+        else f"{row.key[: room // 4]}…{row.key[room // 4 + 1 - room :]}"
+    )
+    key = line(name).truncate(room, ellipsis=True, pad=True)
+    start = row._replace(value=clipped(row.value, 1000)).shown(reveal)
+    value = line(compact(start), "$text-primary" if row.is_saved else MUTED)
+    if row.help and width >= _WIDTH_FOR_HELP:
+        value = value.truncate(18, ellipsis=True, pad=True) + "  " + line(row.help, MUTED)
     left = row.expires_at and countdown(row.expires_at.timestamp() - time.time())
     marks = (row.scope, row.note, row.locked and "read-only", left)
     return drawn.Row(Content.assemble(key, "  ", value), " · ".join(mark for mark in marks if mark))
@@ -114,7 +125,12 @@ def row_blocks(row: Row, reveal: bool) -> list[Block]:
     )
     notes = filter(None, (row.help, " · ".join(fact for fact in facts if fact)))
     blocks = [block for note in notes for block in text_blocks(note, "muted")]
-    return [*blocks, *text_blocks(editable(row.shown(reveal)) or '""')]
+    if is_huge(row.value):
+        blocks += text_blocks(
+            "Only the start is shown; `mindpane kv get` prints it all.", "warning"
+        )
+    shown = row._replace(value=clipped(row.value)).shown(reveal)
+    return [*blocks, *text_blocks(editable(shown) or '""')]
 
 
 def sheet_blocks(sheet: Sheet) -> list[Block]:
