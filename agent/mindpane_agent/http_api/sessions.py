@@ -1,4 +1,4 @@
-"""Sessions and search: only what the user shares, with secrets masked, a page at a time."""
+"""Sessions and search: only what the user shares, with secrets redacted, a page at a time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from fastapi import APIRouter, Query
 
 from mindpane_agent.http_api.incoming import TheStore
 from mindpane_agent.http_api.replies import Data, Ok
-from mindpane_store.secrets import masked
 
 router = APIRouter(tags=["sessions"])
 Row = dict[str, Any]
@@ -35,7 +34,7 @@ def get_session(id: str, store: TheStore, limit: Limit = 200, offset: Offset = 0
     session = store.sources.shared_session(id)
     end, count = offset + limit, session.message_count
     shown = session.model_copy(update={"messages": session.messages[offset:end]})
-    data = masked(shown.as_json() | {"message_count": count})
+    data = shown.as_json() | {"message_count": count}
     return Page(data=data, next_offset=end if end < count else None)
 
 
@@ -49,4 +48,4 @@ def search(q: str, store: TheStore, limit: Limit = 20, offset: Offset = 0) -> Pa
 def _page(rows: list[Row], limit: int, offset: int) -> Page[list[Row]]:
     """`rows` holds one more than `limit` if there is another page."""
     more = len(rows) > limit
-    return Page(data=masked(rows[:limit]), next_offset=offset + limit if more else None)
+    return Page(data=rows[:limit], next_offset=offset + limit if more else None)

@@ -11,7 +11,7 @@ from pydantic import Field
 from mindpane_agent.mcp_server.paging import page, table
 from mindpane_store import NotFoundError, Store
 from mindpane_store.memory.project import MemoryFile
-from mindpane_store.secrets import masked, redact
+from mindpane_store.secrets import masked
 from mindpane_store.sessions.export import to_markdown
 
 Agent = Annotated[str, Field(description="A worker agent's name, for its own memory instead")]
@@ -31,16 +31,16 @@ class Readers:
     def search(self, query: str, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
         """Search the user's past sessions, notes and memory. One row for each, best first."""
         hits = self._store.search.query(query, limit, shared_only=True, offset=offset)
-        return table(masked(hit.as_json()) for hit in hits)
+        return table(hit.as_json() for hit in hits)
 
     def list_sessions(self, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
         """List the user's past sessions, newest first."""
         rows = self._store.sources.shared_sessions(limit, offset)
-        return table(masked(row.as_json()) for row in rows)
+        return table(row.as_json() for row in rows)
 
     def read_session(self, id: str, offset: Offset = 0) -> str:
         """Read a past session, a page at a time. `id` comes from search or list_sessions."""
-        text = redact(to_markdown(self._store.sources.shared_session(id)))
+        text = to_markdown(self._store.sources.shared_session(id))
         return page(text, offset, "read_session")
 
     def read_project_memory(self, agent: Agent = "", offset: Offset = 0) -> str:

@@ -142,6 +142,7 @@ def test_sessions_messages_and_hits_come_in_pages(api, store):
 def test_no_route_serves_a_secret(api, store):
     call = {"name": "shell", "arguments": f"export A={KEY}", "result": KEY}
     store.sessions.append("s", "user", f"walrus {KEY}", tool_calls=[call])
+    store.sessions.append("cut", "user", f"walrus {'.' * 38} {KEY}")  # Its title ends in the key.
     put(store.data_dir / "infra_config.json", {"note": "walrus", "token": KEY})
     for route in ("sessions", "sessions/s", "search?q=walrus"):
         text = api.get(f"/api/v1/{route}").text
