@@ -1,4 +1,4 @@
-"""One table format for all benchmarks. Each `bench_*.py` here is a script that `make bench` runs."""
+"""The table that benchmarks print. Each `bench_*.py` here is a script that `make bench` runs."""
 
 import sys
 

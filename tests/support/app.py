@@ -17,9 +17,10 @@ class Driver:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.wait(lambda: self.app.typeahead.is_idle)
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        await self.press(*text)
 
     async def enter(self, text):
         """Submit a message or a slash command from the prompt."""

@@ -69,7 +69,25 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.end_headers()
         with suppress(ConnectionError):
-            (self._stream if streamed else self._whole)(reply)
+            stream = self._anthropic if self.path.startswith("/v1/messages") else self._stream
+            (stream if streamed else self._whole)(reply)
+
+    def _anthropic(self, reply):
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": "r", "type": "message", "role": "assistant", "model": "m", "content": []}
+        for kind, fields in {
+            "message_start": {"message": message | {"usage": usage}},
+            "content_block_start": {"index": 0, "content_block": {"type": "text", "text": ""}},
+            "content_block_delta": {
+                "index": 0,
+                "delta": {"type": "text_delta", "text": reply.text},
+            },
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": "end_turn"}, "usage": usage},
+            "message_stop": {},
+        }.items():
+            data = json.dumps({"type": kind, **fields})
+            self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
 
     def _whole(self, reply):
         self._wait(reply)

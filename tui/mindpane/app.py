@@ -6,7 +6,7 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from textual import on
+from textual import events, on
 from textual.app import App, ComposeResult
 from textual.containers import Container, Horizontal
 from textual.notifications import SeverityLevel
@@ -26,6 +26,7 @@ from mindpane.shell.notices import Notices
 from mindpane.shell.palette import Commands
 from mindpane.shell.prompt import Prompt
 from mindpane.shell.themes import DEFAULT, Themes, remembered_theme
+from mindpane.shell.typeahead import TypeAhead
 from mindpane.welcome import first_start_offers, polyclaw_warning
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import Label
@@ -33,6 +34,7 @@ from mindpane_store import InvalidValueError, Store, StoreError
 from mindpane_store.kinds import Kind
 
 _SHELL_KINDS = {Kind.PROFILE, Kind.SETTINGS, Kind.THEMES, Kind.MCP, Kind.PROACTIVE, Kind.STATE}
+_MOVERS = ("_run_command", "_session_wanted", "opened")
 _HIDDEN_KEYS = (
     "back",
     "command",
@@ -73,6 +75,7 @@ class MindpaneApp(App[None]):
         self._first_command = first_command
         self._announced: set[str] = set()
         self._refreshing, self._switching = asyncio.Lock(), asyncio.Lock()
+        self.typeahead = TypeAhead(self, super().on_event, _MOVERS)
         self.themes.load()
         name = remembered_theme(store)
         self.themes.use(name if name in self.themes.names else DEFAULT)
@@ -89,6 +92,12 @@ class MindpaneApp(App[None]):
         yield self._completion
         yield Horizontal(Label("›", id="prompt-mark"), self.prompt, id="prompt-line")
         yield Hints()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.typeahead.add(event)
+        else:
+            await super().on_event(event)
 
     def on_mount(self) -> None:
         self.store.on_warning = lambda problem: self.notify(str(problem), severity="warning")
@@ -220,7 +229,8 @@ class MindpaneApp(App[None]):
             if seen.keymap != self.notices.keymap:
                 self.notices.keymap = seen.keymap
                 self.set_keymap(seen.keymap)
-            self._tabs.show(marked=frozenset(["sessions"] if seen.unread else []))
+            waiting = {"sessions": seen.unread, "memory": seen.inbox}
+            self._tabs.show(marked=frozenset(name for name in waiting if waiting[name]))
             for session_id in seen.unread - self._announced:
                 self.notices.add(
                     Notice(

@@ -6,6 +6,8 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from mindpane_store.memory.wording import counted as counted
+
 _SPANS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
@@ -27,10 +29,6 @@ def size(count: int) -> str:
         if count >= amount:
             return f"{count / amount:.1f} {unit}"
     return f"{count} B"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def short_path(path: Path) -> str:

@@ -86,7 +86,10 @@ def _read(store: Store, path: Path) -> Skill:
         name.lower(): _scalar(value) for name, value in _FIELD.findall(match[1] if match else "")
     }
     if not problem and not fields.get("description"):
-        problem = f"{path}: it has no description. Start the file with `---`, `description: ...` and `---` lines."
+        problem = (
+            f"{path}: it has no description. Start the file with `---`, `description: ...` and "
+            "`---` lines."
+        )
     state = store.skill_states.get(skill_id)
     enabled = state is None or str(pick(state.value, "enabled")).lower() not in ("false", "0")
     name, description = fields.get("name") or skill_id, fields.get("description", "")

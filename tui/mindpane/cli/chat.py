@@ -59,7 +59,8 @@ def _with_mcp_tools(store: Store, work: Callable[[list[Tool]], Awaitable[Result]
             await hub.settled()
             for name in hub.waiting_for_approval():
                 note(
-                    f"warning: the MCP server {name} is not approved. To approve it: mindpane mcp check {name}"
+                    f"warning: the MCP server {name} is not approved. To approve it: mindpane "
+                    f"mcp check {name}"
                 )
             return await work(hub.tools())
 

@@ -38,6 +38,14 @@ def context() -> None:
     """The standing instructions, which only the main assistant reads."""
 
 
+def _note_the_project(_: object) -> None:
+    """So that the daily backup finds it, wherever that is started."""
+    from mindpane_store.projects import remember_project
+
+    if click.get_current_context().invoked_subcommand in ("append", "set", "edit", "init"):
+        remember_project(open_store())
+
+
 def _memory_file(store: Store, agent: str | None = None) -> MemoryFile:
     return store.memory if agent is None else store.memory.agent(agent)
 
@@ -105,6 +113,8 @@ def _edit(store: Store, file: TextFile) -> None:
     draft.save(earlier) if earlier else draft.discard()
 
 
+for _group in (memory, context):
+    _group.result_callback()(_note_the_project)
 _add_text_commands(memory, _memory_file, _agent_option)
 _add_text_commands(context, lambda store: store.context, lambda function: function)
 for _command in (form, forget, facts, inbox):

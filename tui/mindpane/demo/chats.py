@@ -19,14 +19,16 @@ CHATS: list[tuple[float, str, list[tuple[str, str, list[dict[str, Any]]]]]] = [
             ("assistant", "", [_EXPLAIN]),
             (
                 "assistant",
-                "It filters `orders` by date with **no index**, so each run reads 1.8 million rows.\n\n"
+                "It filters `orders` by date with **no index**, so each run reads 1.8 million "
+                "rows.\n\n"
                 "```sql\nCREATE INDEX CONCURRENTLY orders_day ON orders (created_at);\n```",
                 [],
             ),
             ("user", "That took it from 11 minutes to 4 seconds. Anything else?", []),
             (
                 "assistant",
-                "Two things:\n\n1. Give the migration a down step.\n2. Alert if a run takes over a minute.",
+                "Two things:\n\n1. Give the migration a down step.\n2. Alert if a run takes "
+                "over a minute.",
                 [],
             ),
         ],
@@ -38,7 +40,8 @@ CHATS: list[tuple[float, str, list[tuple[str, str, list[dict[str, Any]]]]]] = [
             ("user", "A credit note for 10.005 came out as 10.00. Is that a bug?", []),
             (
                 "assistant",
-                "No: invoices round half to even.\n\n| Amount | Rounded |\n|---|---|\n| 10.005 | 10.00 |\n| 10.015 | 10.02 |",
+                "No: invoices round half to even.\n\n| Amount | Rounded |\n|---|---|\n| 10.005 "
+                "| 10.00 |\n| 10.015 | 10.02 |",
                 [],
             ),
         ],
@@ -62,7 +65,8 @@ CHATS: list[tuple[float, str, list[tuple[str, str, list[dict[str, Any]]]]]] = [
             ("user", "How should we retry failed webhooks?", []),
             (
                 "assistant",
-                "Back off exponentially, with jitter, for a day. Send an idempotency key each time.",
+                "Back off exponentially, with jitter, for a day. Send an idempotency key each "
+                "time.",
                 [],
             ),
         ],

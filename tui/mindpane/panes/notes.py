@@ -155,7 +155,10 @@ class NotesPane(Pane):
     async def action_approve(self) -> None:
         problem = self.note.problem
         if problem and problem.path:
-            body = f"{problem.path} {problem.cause}.\n\nIf you trust it, that file is sent to models and written to."
+            body = (
+                f"{problem.path} {problem.cause}.\n\nIf you trust it, that file is sent to "
+                "models and written to."
+            )
             if await confirm(self, "Trust this link?", body, "Trust"):
                 await asyncio.to_thread(self.store.approvals.trust_link, problem.path)
                 self.request_reload()

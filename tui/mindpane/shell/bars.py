@@ -54,9 +54,7 @@ class TabBar(Widget):
         tabs = []
         for name, title in titles.items():
             style = "bold reverse $text-primary" if name == self._active else MUTED
-            tab = Content.styled(
-                f" {title} " if roomy or name == self._active else f" {title}", style
-            )
+            tab = " " * (not roomy) + Content.styled(f" {title} " if roomy else title, style)
             tabs.append(tab.stylize(f"@click=app.open('{name}')"))
         return Content().join(tabs)
 

@@ -13,6 +13,7 @@ from mindpane.widgets.text import MUTED, line
 from mindpane_agent.proactive.unread import unread_sessions
 from mindpane_store import Store, StoreError
 from mindpane_store.known_settings import KEYS, THEME
+from mindpane_store.memory.inbox import Inbox
 
 
 class Overview(NamedTuple):
@@ -22,6 +23,7 @@ class Overview(NamedTuple):
     theme: str
     keymap: dict[str, str]
     unread: set[str]
+    inbox: int
 
 
 def read_overview(services: Services) -> Overview:
@@ -31,8 +33,9 @@ def read_overview(services: Services) -> Overview:
     name = line(f"{profile.emoji} {profile.name or 'mindpane'}", "bold")
     mood = " " + line(f"· {profile.emotional_state}", MUTED) if profile.emotional_state else ""
     unread: set[str] = set()
+    inbox = 0
     with suppress(StoreError):
-        unread = unread_sessions(store)
+        unread, inbox = unread_sessions(store), Inbox(store).count()
     keymap = {
         action: keys for action, keys in store.settings.value(KEYS).items() if keys.strip(" ,")
     }
@@ -43,6 +46,7 @@ def read_overview(services: Services) -> Overview:
         store.settings.value(THEME),
         keymap,
         unread,
+        inbox,
     )
 
 

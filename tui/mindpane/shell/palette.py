@@ -29,7 +29,9 @@ class Commands(Provider):
 
     def _label(self, command: SlashCommand) -> str:
         reason = command.why_disabled(cast("MindpaneApp", self.app))
-        return f"/{command.name}: {command.title}" + (f" ({reason})" if reason else "")
+        return f"/{command.name}: {command.title}" + (
+            f" (not now: {reason.partition('.')[0].lower()})" if reason else ""
+        )
 
     def _runner(self, command: SlashCommand) -> Callable[[], object]:
         return lambda: self.app.post_message(RunCommand(f"/{command.name}"))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import mindpane_themes
 from textual.app import App
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
@@ -72,8 +72,8 @@ class Themes:
 
     def load(self) -> None:
         """Read the files. A theme in the data folder replaces ours of the same name."""
-        themes = {}
-        for folder in (Path(next(iter(mindpane_themes.__path__))), self._store.data_dir / "themes"):
+        themes, (ours, *_) = {}, import_module("mindpane_themes").__path__
+        for folder in (Path(ours), self._store.data_dir / "themes"):
             for path in (Path(entry) for entry in user_files(folder, (".json",))):
                 try:
                     themes[path.stem] = self._read(path)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from itertools import count
 from typing import Any
 
@@ -62,7 +61,8 @@ class Editor(TextArea):
         self.scroll_to(scroll.x, scroll.y, animate=False, immediate=True)
 
     def _replace_span(self, offset: int, old: str, new: str) -> None:
-        shared = len(os.path.commonprefix([old, new]))
+        pairs = enumerate(zip(old, new, strict=False))
+        shared = next((at for at, (a, b) in pairs if a != b), min(len(old), len(new)))
         before, through = self.text[: offset + shared], self.text[: offset + len(old)]
         start, stop = (
             (text.count("\n"), len(text.rpartition("\n")[2])) for text in (before, through)

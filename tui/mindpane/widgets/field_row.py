@@ -18,7 +18,7 @@ from mindpane.widgets.text import MUTED, Label, line, plain
 class Options(Widget, can_focus=True):
     """One of a few words, all in view."""
 
-    DEFAULT_CSS = "Options { height: auto; &:focus { background: $primary 22%; } }"
+    DEFAULT_CSS = "Options { height: auto; padding: 0 1; background: $surface; &:focus { background: $primary 22%; } }"
     BINDINGS = [
         Binding("space", "step(1)", "Change"),
         Binding("right", "step(1)", show=False),
@@ -58,9 +58,10 @@ class FieldRow(Horizontal):
     FieldRow {
         height: auto;
         & > .label { width: 18; color: $text-muted; text-wrap: nowrap; text-overflow: ellipsis; }
-        &:focus-within > .label { color: $text-primary; text-style: bold reverse; }
+        &.-focused > .label { color: $text-primary; text-style: bold; }
         & > Vertical { height: auto; max-width: 100; margin-left: 1; }
-        Editor { height: auto; max-height: 12; background: $surface; }
+        Editor { height: auto; max-height: 12; }
+        Input, Editor { background: $surface; padding: 0 1 !important; }
         Input:focus, Editor:focus { background: $primary 22%; }
     }
     """
@@ -70,7 +71,7 @@ class FieldRow(Horizontal):
         self.field, self.base = field, ""
         self.theirs: str | None = None
         self._symbols = Symbols()
-        self._label, self._note = Label(field.label, classes="label"), Label()
+        self._label, self._note = Label(f" {field.label}", classes="label"), Label()
         self.input: Options | Editor | Input
         if field.kind in ("flag", "choice"):
             self.input = Options(field.choices or ("off", "on"))
@@ -108,7 +109,9 @@ class FieldRow(Horizontal):
         self.annotate()
 
     def annotate(self) -> None:
-        self._label.show(self.field.label + " •" * self.is_dirty)
+        self.set_class(self.input.has_focus, "-focused")
+        mark = "▸" if self.input.has_focus else " "
+        self._label.show(mark + self.field.label + " •" * self.is_dirty)
         if self.theirs is not None:
             theirs = "(hidden)" if self.field.kind == "secret" else self.theirs or "(empty)"
             self._note.show(

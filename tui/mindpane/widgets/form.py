@@ -39,6 +39,7 @@ class Form(Vertical):
 
     DEFAULT_CSS = "Form { height: auto; }"
     BINDINGS = [
+        action("edit"),
         action("save"),
         action("discard", "Discard"),
         Binding("up", "app.focus_previous", show=False),
@@ -61,6 +62,8 @@ class Form(Vertical):
         **options: Any,
     ) -> None:
         super().__init__(**options)
+        # The form itself takes focus first, so that a stray key changes no field.
+        self.can_focus = not whole
         self.rows = {field.key: FieldRow(field) for field in fields}
         self._save, self._whole, self._draft_file = save, whole, draft
         self._drafts = DraftKeeper(self)
@@ -93,6 +96,12 @@ class Form(Vertical):
 
     def focus_first(self) -> None:
         next(row for row in self.rows.values() if row.display).input.focus()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.has_focus if action == "edit" else True
+
+    def action_edit(self) -> None:
+        self.focus_first()
 
     @flow
     async def action_save(self) -> None:
@@ -153,6 +162,8 @@ class Form(Vertical):
     def on_key(self, event: events.Key) -> None:
         if event.key == "enter" and isinstance(self.screen.focused, Options):
             self._submitted(event)
+        elif event.key == "enter" and self.has_focus:
+            self.focus_first()
 
     def on_descendant_focus(self) -> None:
         self._annotate()
@@ -181,7 +192,7 @@ class Form(Vertical):
             row.annotate()
         help = next((row.field.help for row in self.rows.values() if row.input.has_focus), "")
         self._footnote.show(
-            plain(self._error, "$text-error") if self._error else plain(help or " ", MUTED)
+            plain(self._error, "$text-error") if self._error else plain(f" {help}", MUTED)
         )
 
     def _restore_draft(self) -> None:

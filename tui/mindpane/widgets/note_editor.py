@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from typing import Any
 
 from textual.app import ComposeResult
@@ -20,6 +21,9 @@ from mindpane_store import Store, StoreError
 from mindpane_store.files.drafts import Draft, DraftFile
 from mindpane_store.files.merge import Conflict, merge
 from mindpane_store.files.text_file import TextFile
+
+# Ties a line to where it came from. The editor and "What's new" show that.
+_FACT_MARK = re.compile(r" ?<!-- (?:fact|log) \S+ -->")
 
 
 class _Unmergeable(Exception):
@@ -224,7 +228,7 @@ class NoteEditor(Vertical):
         if self.problem:
             return text_blocks(f"\n{self.problem}", "warning")
         if self.saved and self.saved.strip():
-            return [*text_blocks(""), *markdown_blocks(self.saved)]
+            return [*text_blocks(""), *markdown_blocks(_FACT_MARK.sub("", self.saved))]
         preview = text_blocks(self.template, "muted") if self.saved is None else []
         return text_blocks(f"\n{self._advice}\n") + preview
 

@@ -1,0 +1,145 @@
+"""Permission, hooks and skills, through real turns."""
+
+import json
+import os
+
+import pytest
+
+from mindpane_agent.chat.turn import Turn
+from mindpane_agent.models.config import ModelError, configured_model
+from mindpane_agent.tools.hooks import configured_hooks, hook_figures
+from mindpane_agent.tools.runner import Answer
+from mindpane_agent.tools.skills import all_skills, switch_skill
+from support.files import put
+from support.model_server import Scripted
+from support.waiting import until
+
+
+@pytest.fixture
+def call(store, model):
+    """Have the model call one tool, and give the result that was saved."""
+
+    async def run(name, answer=None, questions=None, **arguments):
+        async def ask(question):
+            (questions if questions is not None else []).append(question)
+            return answer
+
+        model.say(calls=[(name, arguments)])
+        turn = Turn(store, configured_model(store), "Go", ask=ask if answer else None)
+        await turn.finish()
+        result = store.sessions.get(turn.session_id).messages[1].tool_calls[0].result
+        assert model.requests[-1]["messages"][-1]["content"] == result
+        return result
+
+    return run
+
+
+async def test_our_read_only_tools_run_unasked(store, call):
+    store.memory.write("The zebra crossing")
+    assert await call("read_project_memory") == "The zebra crossing"
+    assert json.loads(await call("search", query="zebra"))[0]["id"] == "memory.md"
+
+
+async def test_other_tools_run_once_always_or_not_at_all(store, call):
+    tool = "append_project_memory"
+    assert (await call(tool, Answer.DENY, text="denied")).startswith("Denied")
+    await call(tool, Answer.ONCE, text="once")
+    assert "nobody is here" in await call(tool, text="unattended")
+    await call(tool, Answer.ALWAYS, text="always")
+    await call(tool, text="allowed")
+    assert [line.split()[-1] for line in store.memory.read().splitlines()] == [
+        "once",
+        "always",
+        "allowed",
+    ]
+    assert store.project_folder.journal(store.memory.path).versions()[-1].author == "model"
+
+
+async def test_a_change_to_standing_instructions_shows_its_diff_every_time(store, call):
+    questions = []
+    for text in ("One", "Two"):
+        await call("append_system_context", Answer.ALWAYS, questions, text=text)
+    assert questions[1].preview.endswith(" One\n+Two")
+    assert (await call("append_system_context", text="Three")).startswith("Denied")
+    assert store.context.read() == "One\nTwo\n"
+
+
+async def test_a_bad_call_is_a_result_and_not_a_failure(call):
+    assert "no tool 'rm'" in await call("rm")
+    assert "'query' is missing" in await call("search", query=3)
+
+
+async def test_steps_are_capped(store, model):
+    store.settings.set("ai.maxSteps", 3)
+    model.default = lambda request: Scripted(calls=[("read_project_memory", {})])
+    with pytest.raises(ModelError, match="after 3 steps"):
+        await Turn(store, configured_model(store), "Go", "s").finish()
+    assert (len(model.requests), store.sessions.get("s").message_count) == (3, 4)
+
+
+async def test_hooks_get_json_can_block_and_are_counted(store, call):
+    hooks = [
+        {
+            "id": "guard",
+            "tool": "sea*",
+            "command": "if grep -q forbidden; then echo No; exit 1; fi",
+        },
+        {"id": "log", "when": "after", "command": "cat > seen.txt"},
+    ]
+    store.settings.set("hooks", hooks)
+    assert (
+        await call("search", query="forbidden") == "Blocked: the hook 'guard' stopped this call: No"
+    )
+    assert not (store.data_dir / "seen.txt").exists()
+    result = await call("search", query="$(touch pwned)")
+    seen = json.loads((store.data_dir / "seen.txt").read_text())
+    assert (seen["tool"], seen["arguments"], seen["result"]) == (
+        "search",
+        {"query": "$(touch pwned)"},
+        result,
+    )
+    figures = hook_figures(store, configured_hooks(store)[0])
+    assert (figures.total_runs, figures.blocked_count, figures.error_count) == (2, 1, 0)
+    store.hook_states.set("guard", {"enabled": False})
+    assert not (await call("search", query="forbidden")).startswith("Blocked")
+
+
+async def test_a_hook_that_hangs_is_killed_and_blocks(store, call):
+    store.settings.set(
+        "hooks", [{"id": "slow", "command": "echo $$ > pid; sleep 600", "timeout": 2}]
+    )
+    assert "more than 2 seconds" in await call("read_project_memory")
+
+    def is_gone():
+        try:
+            os.kill(int((store.data_dir / "pid").read_text()), 0)
+        except ProcessLookupError:
+            return True
+        return False
+
+    await until(is_gone)
+    assert hook_figures(store, configured_hooks(store)[0]).error_count == 1
+
+
+async def test_a_mistyped_hook_stops_tools_and_a_projects_hooks_are_ignored(store, call):
+    hook = {"id": "theirs", "command": "exit 1"}
+    put(store.project_folder.root / "settings.json", {"items": [{"key": "hooks", "value": [hook]}]})
+    assert "no memory yet" in await call("read_project_memory")
+    store.settings.set("hooks", [{"id": "guard", "comand": "exit 1"}])
+    assert "No tool runs until" in await call("read_project_memory")
+
+
+async def test_a_skill_is_offered_by_description_and_loaded_on_demand(store, model, call):
+    text = "---\r\nname: notes\r\ndescription: >\r\n  Write release\r\n  notes\r\n---\r\nSTEPS\r\n"
+    put(store.data_dir / "skills/notes/SKILL.md", text.encode("utf-8-sig"))
+    put(store.data_dir / "skills/plain/SKILL.md", "No front matter")
+    assert await call("load_skill", name="notes") == "STEPS"
+    assert "- notes: Write release notes" in model.system
+    assert not any(text in model.system for text in ("STEPS", "plain"))
+    assert store.skill_states.get("notes").value["loaded"] is True
+    assert store.profile.read().skill_usage == {"notes": 1}
+    notes, plain = all_skills(store)
+    assert "no description" in plain.problem
+    switch_skill(store, notes, False)
+    assert "no tool" in await call("load_skill", name="notes")
+    assert "release notes" not in model.system
