@@ -81,12 +81,19 @@ async def test_forgetting_leaves_a_persons_words_and_says_so(store, model):
 
 
 async def test_a_fact_is_followed_into_a_renamed_and_reformatted_note(store, model):
-    await learn(store, model, VPN)
+    await learn(store, model, "Deploys need the café VPN.")
     note = store.notes.topic("deploys")
-    put(store.notes.topic("ops").path, note.read().replace("- D", "*   D").encode("utf-16"))
+    resaved = note.read().replace("- D", "*   D").replace("é", "e\u0301").replace(" ", "\xa0")
+    put(store.notes.topic("ops").path, resaved.encode("utf-16"))
     note.path.unlink()
     Facts(store).forget(newest(store).id)
     assert "VPN" not in store.notes.topic("ops").read()
+
+
+async def test_a_forgotten_fact_leaves_an_extract_too(store, model):
+    await learn(store, model, f"{VPN} Lunch is at noon.", stated(VPN), summary="")
+    Facts(store).forget(newest(store).id)
+    assert "own words\n> Lunch is at noon. <!--" in notes(store)
 
 
 async def test_a_line_deleted_by_hand_stays_deleted(store, model):

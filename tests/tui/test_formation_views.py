@@ -3,8 +3,6 @@
 import threading
 from contextlib import asynccontextmanager
 
-from mindpane.panes.memory.facts import FactsView
-from mindpane.panes.memory.inbox import InboxView
 from mindpane_agent.formation.buffer import Buffer
 from mindpane_store.memory.inbox import Inbox
 from support.app import running
@@ -14,15 +12,11 @@ ODD = "see [/etc/hosts] now \x1b[31m"
 
 
 @asynccontextmanager
-async def showing(store, kind, size=(120, 36)):
+async def showing(store, entry, size=(120, 36)):
     store.settings.set("background.enabled", False)
     async with running(store, size) as ui:
-        view = ui.app.panes["memory"] = kind(ui.app.services)  # TEMP
-        view.display = False
-        await ui.app.query_one("#panes").mount(view)
-        await ui.open("memory", "new" if kind is FactsView else "inbox")
-        await ui.sees(kind.HEADING)
-        ui.app.pane.query(kind).first().rows.focus() if ui.app.pane is not view else None
+        pane = await ui.open("memory", entry)
+        await ui.wait(lambda: entry in pane.views and pane.views[entry].has_focus_within)
         yield ui
 
 
@@ -30,7 +24,7 @@ async def test_form_now_then_trace_and_forget(store, model):
     for number in range(30):
         chat(store, f"{VPN} {ODD}" if number == 2 else f"Small talk {number}")
     model.say(answer(stated(ODD), stated(VPN)))
-    async with showing(store, FactsView) as ui:
+    async with showing(store, "new") as ui:
         await ui.sees("Press g", "Waiting to be formed: 1 session")
         await ui.press("g")
         await ui.sees("You said: “Deploys need the VPN”", "Message 5", "see [/etc/hosts] now ␛[31m")
@@ -48,7 +42,7 @@ async def test_form_now_then_trace_and_forget(store, model):
 
 async def test_a_formation_elsewhere_shows_and_its_session_can_be_forgotten(store, model):
     await learn(store, model, "Lunch is at noon.", session="other")
-    async with showing(store, FactsView, (80, 24)) as ui:
+    async with showing(store, "new", (80, 24)) as ui:
         await learn(store, model, VPN)
         await ui.sees(VPN)
         await ui.press("home", "D")
@@ -63,7 +57,7 @@ async def test_an_older_session_is_formed_only_after_its_estimate(store, model):
     store.sessions.append("old", "user", VPN)
     store.sessions.append("odd", "user", ODD)
     model.say(answer(stated(VPN)))
-    async with showing(store, FactsView) as ui:
+    async with showing(store, "new") as ui:
         await ui.press("i")
         await ui.sees("see [/etc/hosts]")
         await ui.type("vpn")
@@ -80,7 +74,7 @@ async def test_forming_can_be_stopped_and_a_failure_stays_in_view(store, model):
     hold = threading.Event()
     model.say(answer(stated(VPN)), hold=hold)
     model.say("Out of order", status=500)
-    async with showing(store, FactsView) as ui:
+    async with showing(store, "new") as ui:
         await ui.press("g")
         await ui.wait(lambda: model.requests and "Forming…" in ui.screen)
         await ui.press("x")
@@ -94,7 +88,7 @@ async def test_forming_can_be_stopped_and_a_failure_stays_in_view(store, model):
 async def test_proposals_arrive_live_and_are_accepted_edited_and_rejected(store, model):
     store.settings.set("memory.review", True)
     store.memory.write("port 8080\n")
-    async with showing(store, InboxView) as ui:
+    async with showing(store, "inbox") as ui:
         await ui.sees("Nothing is waiting")
         Inbox(store).propose("memory", "port 9090", replaces="port 8080", author="codex")
         Inbox(store).propose("context", ODD, author="[/cursor]")

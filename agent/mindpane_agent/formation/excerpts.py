@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from datetime import datetime
@@ -81,7 +82,8 @@ def _reply(messages: list[Message]) -> str:
 
 def _clipped(text: str, tokens: int) -> str:
     """Keep both ends: after a long paste, the point is often in the last lines."""
-    text = redact(text.strip())  # First, because half a key no longer looks like one.
+    # Redacted first, because half a key no longer looks like one.
+    text = redact(unicodedata.normalize("NFC", text.strip()))
     if estimate_tokens(text) <= tokens:
         return text
     end = clip_to_tokens(text[: -tokens - 1 : -1], tokens // 4)[::-1]

@@ -6,6 +6,7 @@ Only text that is still exactly as formation wrote it is ever changed.
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from mindpane_store.memory.fact import Fact
 if TYPE_CHECKING:
     from mindpane_store.store import Store
 
-_MARKER = re.compile(r"<!-- (?:fact|log) (\w+) -->")
+_MARKER = re.compile(r"<!--\s*(?:fact|log)\s+(\w+)\s*-->")
 
 
 def home_of(store: Store, fact: Fact) -> Path:
@@ -31,7 +32,7 @@ def is_intact(store: Store, fact: Fact) -> bool:
 
 def is_edited(store: Store, fact: Fact) -> bool:
     """Still in its note, but in a person's words."""
-    is_there = not _in_profile(fact) and _marker(fact) in _note(store, fact).read()
+    is_there = not _in_profile(fact) and fact.id in _MARKER.findall(_note(store, fact).read())
     return is_there and not is_intact(store, fact)
 
 
@@ -55,7 +56,7 @@ def place(store: Store, fact: Fact, instead_of: Fact | None = None) -> None:
         block = _block(fact) + "\n"
         if instead_of and (found := _pattern(instead_of).search(text)):
             return text[: found.start()] + block + text[found.end() :]
-        if _marker(fact) in text:
+        if fact.id in _MARKER.findall(text):
             return text
         if not text.strip():
             return _title(fact) + block
@@ -120,7 +121,7 @@ def _marked(store: Store) -> dict[str, TextFile]:
 def _note(store: Store, fact: Fact) -> TextFile:
     """Where it is now: people rename notes and move lines."""
     note = _first_note(store, fact)
-    if fact.state != "kept" or _marker(fact) in note.read():
+    if fact.state != "kept" or fact.id in _MARKER.findall(note.read()):
         return note
     return _marked(store).get(fact.id, note)
 
@@ -135,19 +136,21 @@ def _title(fact: Fact) -> str:
     return "" if fact.kind == "log" else f"# {fact.topic.replace('-', ' ').capitalize()}\n\n"
 
 
-def _marker(fact: Fact) -> str:
-    return f"<!-- {fact.kind} {fact.id} -->"
-
-
 def _block(fact: Fact) -> str:
     clock = f"{fact.said_at:%H:%M}" if fact.said_at else "00:00"
     start = f"## {clock} - {fact.topic}\n" if fact.kind == "log" else "- "
-    return f"{start}{fact.text} {_marker(fact)}"
+    return f"{start}{fact.text} <!-- {fact.kind} {fact.id} -->"
 
 
 def _pattern(fact: Fact) -> re.Pattern[str]:
     # A formatter may have changed the bullet or the spacing; the words are still ours.
     block = _block(fact)
     bullet, rest = ("[-*+]\\s+", block[2:]) if fact.kind == "fact" else ("", block)
-    words = r"\s+".join(map(re.escape, rest.split()))
+    words = r"\s+".join(map(_either_form, rest.split()))
     return re.compile(rf"(?m)^{bullet}{words}[ \t]*(?:\n|\Z)")
+
+
+def _either_form(word: str) -> str:
+    """Some editors save an accent as a character of its own."""
+    forms = {word, unicodedata.normalize("NFC", word), unicodedata.normalize("NFD", word)}
+    return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"

@@ -68,7 +68,8 @@ class FactsView(TracedList[Fact]):
     def row_of(self, item: Fact) -> Row:
         label = line(item.topic if item.kind == "fact" else item.kind, MUTED)
         text = line(f"{item.topic}: {item.text}" if item.kind == "preference" else item.text)
-        left = label.truncate(10, ellipsis=True, pad=True) + " " + text
+        width = min(max(10, self.size.width // 6), 20)
+        left = label.truncate(width, ellipsis=True, pad=True) + " " + text
         return Row(left, age(item.formed_at) if item.formed_at else "")
 
     def details_of(self, item: Fact) -> tuple[str, list[Block]]:

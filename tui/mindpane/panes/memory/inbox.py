@@ -44,8 +44,7 @@ class InboxView(TracedList[Proposal]):
         return item.id
 
     def row_of(self, item: Proposal) -> Row:
-        when = f" · {age(item.created_at)}" if item.created_at else ""
-        return Row(item.editable or f"Remove: {item.replaces}", item.destination + when)
+        return Row(item.editable or f"Remove: {item.replaces}", item.destination)
 
     def details_of(self, item: Proposal) -> tuple[str, list[Block]]:
         change = [*_marked("-", item.replaces, "error"), *_marked("+", item.editable, "success")]
@@ -53,7 +52,8 @@ class InboxView(TracedList[Proposal]):
             return item.destination, change + source_blocks(item.fact)
         project = f" for {short_path(Path(item.project))}" if item.project else ""
         ttl = f", to keep for {duration(item.ttl)}" if item.ttl else ""
-        origin = text_blocks(f"Proposed by {item.author}{project}{ttl}", "muted")
+        when = f" ({age(item.created_at)})" if item.created_at else ""
+        origin = text_blocks(f"Proposed by {item.author}{project}{ttl}{when}", "muted")
         return item.destination, origin + change
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
