@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 
@@ -14,11 +14,11 @@ from mindpane_store.collections.rows import CREATED, Shape
 from mindpane_store.errors import NotFoundError, StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.lenient import pick, spelt
-from mindpane_store.records import Number
+from mindpane_store.records import ANY_CASE, Number
 
 
 class Pin(Entry):
-    type: str = ""
+    type: Annotated[str, ANY_CASE] = ""
     data: dict[str, Any] = {}
     position: Number = Field(0, validation_alias=AliasChoices("position", "sortOrder"))
 

@@ -91,3 +91,8 @@ def test_broken_project_settings_are_a_warning(store, warnings):
     put(store.project_settings.path, "{")
     assert store.project_settings.current().name == ""
     assert "project-settings.json" in warnings[0]
+
+
+def test_a_pins_type_is_read_in_any_case(store):
+    put(store.pins.path, [{"id": "s", "type": " Session"}])
+    assert store.pins.ids("session") == ["s"]
