@@ -6,7 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Mapping
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -171,7 +171,7 @@ class ProactiveFile(RecordFile[Proactive]):
                 today = before.sent_on_day_of(now.astimezone(self._profile.zone()))
                 put(raw, "daily_count", today + 1)
 
-        self._file.edit(change, "send a message")
+        self._file.edit(change, "activity")
 
     def react(self, message_id: str, reaction: str, detail: str = "") -> None:
         if reaction not in REACTIONS:
@@ -226,12 +226,12 @@ def _new(message: str, at: datetime | None, context: str, now: datetime | None) 
 
 
 def _with_zone(message: _Timed, zone: tzinfo) -> _Timed:
-    naive = {
+    in_utc = {
         name: placed(value, zone)
         for name, value in vars(message).items()
-        if isinstance(value, datetime) and not value.tzinfo
+        if isinstance(value, datetime) and value.utcoffset() != timedelta()
     }
-    return message.model_copy(update=naive) if naive else message
+    return message.model_copy(update=in_utc) if in_utc else message
 
 
 def _plain(text: str) -> str:

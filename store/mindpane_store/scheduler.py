@@ -172,7 +172,7 @@ class Scheduler:
             if claim:
                 ends = {"enabled": False} if task.run_at and claim.run.slot else {}
                 try:
-                    self._set(task_id, {"last_run": now, **ends}, f"run {task.title}")
+                    self._set(task_id, {"last_run": now, **ends}, "activity")
                 except StoreError as problem:
                     self._store.warn(problem)  # The claim is on disk, and is what counts.
         return claim
@@ -207,7 +207,7 @@ class Scheduler:
             if not os.path.isdir(project):
                 raise InvalidValueError("is not a folder", "Name the task's project.", project)
         if clean.get("run_at"):
-            clean["run_at"] = placed(clean["run_at"], self.zone())
+            clean["run_at"] = placed(fields["run_at"], self.zone())
         return clean | ({"agent": DEFAULT_AGENT} if clean.get("agent") == "" else {})
 
     def _save_place(self, task: Task) -> None:

@@ -40,7 +40,7 @@ class Messenger:
             return False
         record = self.store.proactive.read_strictly()
         return (
-            _has_expired(record, now)
+            (_has_expired(record, now) and self._may_retry(now))
             or self._may_deliver(record, now)
             or self._may_notify(record, now)
             or self._model_to_ask(record, now) is not None
@@ -51,8 +51,9 @@ class Messenger:
         if not self.store.proactive.is_on():
             return ""
         record = self.store.proactive.read_strictly()
-        Windows.parse(record.preferences.preferred_times)
-        # The third message has only just been sent, until another one is waiting behind it.
+        if fault := rules.fault_in(record.preferences.preferred_times):
+            return fault
+        # Unanswered messages are worth a notice only once the pause holds something back.
         is_waiting = record.pending or state_of(self.store).read().failures >= rules.MOST_FAILURES
         away = None if is_waiting else rules.away_from(self.store)
         return rules.pause(self.store, record, now) if is_waiting or (away and away <= now) else ""
@@ -80,11 +81,16 @@ class Messenger:
         return not _has_expired(record, now) and not rules.pending_hold(self.store, record, now)
 
     def _may_notify(self, record: Proactive, now: datetime) -> bool:
-        state = state_of(self.store).read()
-        if not (record.enabled and state.to_notify) or state.failures >= rules.MOST_FAILURES:
+        if not (record.enabled and state_of(self.store).read().to_notify and self._may_retry(now)):
             return False
-        windows = Windows.parse(record.preferences.preferred_times)
-        return (state.retry_at or now) <= now and windows.includes(now, self.store.proactive.zone())
+        times = record.preferences.preferred_times
+        return not rules.fault_in(times) and Windows.parse(times).includes(
+            now, self.store.proactive.zone()
+        )
+
+    def _may_retry(self, now: datetime) -> bool:
+        state = state_of(self.store).read()
+        return state.failures < rules.MOST_FAILURES and (state.retry_at or now) <= now
 
     def _model_to_ask(self, record: Proactive, now: datetime) -> ModelConfig | None:
         model = None if record.pending else configured_model(self.store, self.model_name)
@@ -96,7 +102,7 @@ class Messenger:
             record = self.store.proactive.read_strictly()
             if not (record.pending and _has_expired(record, self.clock())):
                 return ""
-            self.store.proactive.cancel("let a message expire")
+            self.store.proactive.cancel("expiry")
             news = f"A message expired unsent, over a day late: {record.pending.message[:200]}"
             state_of(self.store).update(last_news=news)
         return news
@@ -153,7 +159,7 @@ class Messenger:
             pending = self._identified(record.pending, now)
             session_id = session_of(pending)
             if any(session_of(sent) == session_id for sent in record.sent):
-                store.proactive.cancel("drop a message that was already sent")
+                store.proactive.cancel("activity")
                 return None
             if not store.sessions.exists(session_id):
                 store.sessions.create(session_id, title=" ".join(pending.message.split())[:60])

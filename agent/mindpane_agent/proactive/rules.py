@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
 from mindpane_agent.proactive.state import session_of, state_of
-from mindpane_store import InvalidValueError, Store
+from mindpane_store import InvalidValueError, Store, StoreError
 from mindpane_store.known_settings import AWAY_HOURS, BACKGROUND
 from mindpane_store.proactive import PendingMessage, Proactive, SentMessage
 from mindpane_store.times import Windows, shown_time
@@ -30,14 +30,13 @@ def hold(store: Store, record: Proactive, now: datetime) -> Hold | None:
         return Hold("Proactive messages are off.")
     if record.preferences.max_daily == 0:
         return Hold("The daily cap is 0.")
-    try:
-        windows = Windows.parse(record.preferences.preferred_times)
-    except InvalidValueError as problem:
-        return Hold(f"Held: {problem}")
+    if fault := fault_in(record.preferences.preferred_times):
+        return Hold(f"Held: {fault}")
     if reason := pause(store, record, now):
         return Hold(reason)
     waits = _waits(store, record, now)
     earliest = max([now, *(wait.until for wait in waits if wait.until)])
+    windows = Windows.parse(record.preferences.preferred_times)
     opening = windows.next_open(earliest, store.proactive.zone())
     if opening > earliest:
         waits.append(Hold("it is outside the preferred times", opening))
@@ -54,6 +53,14 @@ def pending_hold(store: Store, record: Proactive, now: datetime) -> Hold | None:
     if topic := record.preferences.avoided_topic_in(pending.message, pending.context):
         return Hold(f"Held: the pending message names the avoided topic {topic!r}.")
     return held or (Hold("it is set for then", start) if start > now else None)
+
+
+def fault_in(preferred_times: str) -> str:
+    try:
+        Windows.parse(preferred_times)
+    except InvalidValueError as problem:
+        return str(problem)
+    return ""
 
 
 def expires_at(pending: PendingMessage) -> datetime | None:
@@ -79,7 +86,11 @@ def resume(store: Store, now: datetime) -> None:
 
 
 def last_seen(store: Store) -> datetime | None:
-    return max(filter(None, store.profile.read().interaction_log), default=None)
+    try:
+        return max(filter(None, store.profile.read().interaction_log), default=None)
+    except StoreError as problem:
+        store.warn(problem)
+        return None
 
 
 def away_from(store: Store) -> datetime | None:
@@ -103,7 +114,7 @@ def outlook(store: Store, now: datetime) -> str:
         return "The pending message will be more than a day overdue, and will expire unsent."
     subject = "The pending message" if record.pending else "Nothing is pending. A message"
     if held:
-        return f"{subject} can go on {shown_time(at, zone)}: {held.reason}."
+        return f"{subject} can go {shown_time(at, zone)}: {held.reason}."
     return f"{subject} can go now."
 
 
@@ -117,7 +128,7 @@ def _waits(store: Store, record: Proactive, now: datetime) -> list[Hold]:
         waits.append(Hold(reason, midnight.astimezone(UTC)))
     if last := max((sent.delivered_at for sent in record.sent if sent.delivered_at), default=None):
         hours = preferences.min_gap_hours
-        waits.append(Hold(f"the minimum gap is {hours:g} h", last + timedelta(hours=hours)))
+        waits.append(Hold(f"the minimum gap is {hours:g}h", last + timedelta(hours=hours)))
     waits.append(Hold(f"the last try failed ({state.last_failure.rstrip('.')})", state.retry_at))
     return [wait for wait in waits if wait.until and wait.until > now]
 

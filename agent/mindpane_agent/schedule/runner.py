@@ -18,6 +18,7 @@ from mindpane_agent.models.request import estimate_tokens
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import ConflictError, NotFoundError, Store, StoreError
 from mindpane_store.known_settings import DAILY_TOKENS
+from mindpane_store.lenient import well_formed
 from mindpane_store.projects import in_project
 from mindpane_store.schedule.runs import Claim, Outcome, Run
 from mindpane_store.secrets import redact
@@ -158,7 +159,8 @@ class TaskRunner:
 
 def describe(error: Exception) -> str:
     known = isinstance(error, StoreError | OSError)
-    return redact(str(error) if known else f"unexpected {type(error).__name__}: {error}")
+    text = str(error) if known else f"unexpected {type(error).__name__}: {error}"
+    return redact(well_formed(text))
 
 
 def run_event(run: Run) -> Event:

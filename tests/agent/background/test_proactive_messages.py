@@ -55,7 +55,7 @@ async def test_a_message_arrives_once_in_an_unread_session(world, store):
         ({"enabled": False}, "are off"),
         ({"preferences.max_daily": 0}, "cap is 0"),
         ({"preferences.max_daily": 1}, "2026-10-06 00:00 UTC: the daily cap of 1"),
-        ({"preferences.min_gap_hours": 5.5}, "12:30 UTC: the minimum gap is 5.5 h"),
+        ({"preferences.min_gap_hours": 5.5}, "12:30 UTC: the minimum gap is 5.5h"),
         ({"preferences.preferred_times": "12:01-11:00"}, "12:01 UTC: it is outside the preferred"),
     ],
 )
@@ -203,3 +203,18 @@ async def test_a_delivery_that_fails_midway_is_finished_without_a_double(world, 
     await world.tick(minutes=1)
     (session,) = store.sessions.list()
     assert (session.message_count, len(world.sent)) == (1, 1)
+
+
+async def test_an_expiry_that_cannot_be_saved_backs_off_too(world, store):
+    world.propose()
+    store.proactive.path.chmod(0o444)
+    await world.tick(days=2)
+    await world.tick(seconds=2)
+    assert world.told.count("read-only") == 1
+
+
+async def test_half_a_character_and_a_broken_profile_stop_no_message(world, store):
+    put(store.proactive.path, '{"enabled": true, "pending": {"message": "Hi \\ud83d"}}')
+    put(store.profile.path, "{")
+    await world.tick()
+    assert world.sent == ["Hi \ufffd"]

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import pytest
@@ -6,14 +7,16 @@ import pytest
 from mindpane_agent.background.status import summary
 from mindpane_agent.budget import TokenBudget
 from mindpane_agent.chat.turn import Turn
+from mindpane_agent.mcp_client.hub import McpHub
 from mindpane_agent.models.config import configured_model
 from mindpane_agent.schedule import runner
 from mindpane_agent.schedule.runner import TaskRunner
-from mindpane_agent.tools.runner import Answer
+from mindpane_agent.tools.runner import Answer, Permissions
 from mindpane_store import ConflictError, Store
 from mindpane_store.projects import remember_project
 from support.background import World, type_tasks
 from support.files import put, snapshot
+from support.mcp_samples.servers import SDK_SERVER, add_approved
 from support.waiting import until
 
 
@@ -116,6 +119,30 @@ async def test_a_tool_loop_ends_at_the_budget(world, store, model):
     await world.tick(hours=1)
     assert world.outcomes(task) == ["failed"]
     assert TokenBudget(store).spent(world.now) == 3000
+
+
+async def test_a_run_starts_mcp_servers_and_uses_only_tools_marked_always(world, store, model):
+    add_approved(store, "sample", {"command": sys.executable, "args": [SDK_SERVER, "stdio"]})
+    async with McpHub(store) as hub:
+        await hub.settled()
+        Permissions(store).allow(hub.tools()[0])
+    task = world.add(cron="@hourly")
+    model.say(calls=[("add", {"a": 2, "b": 3}), ("append_project_memory", {"text": "Junk"})])
+    await world.tick(hours=1)
+    messages = store.sessions.get(store.scheduler.runs(task.id)[0].session_id).messages
+    added, refused = (call.result for message in messages for call in message.tool_calls)
+    assert (added, store.memory.read()) == ("5", "")
+    assert refused.startswith("Denied")
+    assert not store.mcp_states.get("sample").value["connected"]
+
+
+async def test_quiet_chats_are_formed_into_memories(world, store, model):
+    await Turn(store, configured_model(store), "I moved to Lisbon last week.").finish()
+    world.now = store.now()
+    await world.tick(minutes=1)
+    assert len(model.requests) == 1
+    await world.tick(minutes=5)
+    assert "response_format" in model.requests[1]
 
 
 async def test_run_now_needs_no_budget_and_no_switch(world, store, model):

@@ -9,12 +9,15 @@ from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
 from mindpane_store import Store
 from mindpane_store.files.drafts import DraftFile
-from mindpane_store.known_settings import AWAY_HOURS, NOTIFY_COMMAND
+from mindpane_store.known_settings import AWAY_HOURS, NOTIFY_COMMAND, Setting
 from mindpane_store.proactive import PendingMessage, Proactive
 from mindpane_store.records import checked
 from mindpane_store.times import future_time, typed_time
 
-_SETTINGS = {setting.key: setting for setting in (AWAY_HOURS, NOTIFY_COMMAND)}
+_SETTINGS: dict[str, Setting[Any]] = {
+    AWAY_HOURS.key: AWAY_HOURS,
+    NOTIFY_COMMAND.key: NOTIFY_COMMAND,
+}
 
 
 def settings_fields(store: Store) -> list[FormField]:

@@ -24,7 +24,7 @@ from mindpane.widgets.text import Label, line
 from mindpane_agent.background.status import runs_unattended, unattended_line
 from mindpane_agent.proactive import rules
 from mindpane_agent.proactive.state import session_of, state_of
-from mindpane_agent.proactive.unread import unread_sessions
+from mindpane_agent.proactive.unread import mark_read, unread_sessions
 from mindpane_store.files.drafts import DraftFile
 from mindpane_store.kinds import Change, Kind
 from mindpane_store.proactive import PendingMessage, Proactive, SentMessage
@@ -85,7 +85,7 @@ class ProactivePane(Pane):
         with Container(id="proactive-body"):
             yield self.rows
             with VerticalScroll(self.form, classes="box", can_focus=False) as box:
-                box.border_title = "Settings"
+                box.border_title, box.border_subtitle = "Settings", "tab to edit"
 
     def on_mount(self) -> None:
         self.set_interval(_REFRESH_SECONDS, self.request_reload)
@@ -125,7 +125,7 @@ class ProactivePane(Pane):
     def _draw(self, message: Message) -> Row:
         if isinstance(message, PendingMessage):
             at, mark = message.deliver_at, line("pending", "$text-accent")
-        elif session_of(message) in self._view.unread:
+        elif not message.reaction and session_of(message) in self._view.unread:
             at, mark = message.delivered_at, line("● unread", "$text-primary")
         else:
             at = message.delivered_at
@@ -210,6 +210,7 @@ class ProactivePane(Pane):
     async def _react(self, reaction: str) -> SentMessage | None:
         if not isinstance(sent := self.rows.current, SentMessage):
             return None
+        await asyncio.to_thread(mark_read, self.store, session_of(sent))
         await asyncio.to_thread(self.store.proactive.react, sent.id, reaction)
         self.request_reload()
         return sent

@@ -73,7 +73,7 @@ class SchedulePane(Pane):
         self._view = _View()
         self._asked: dict[str, asyncio.Future[Run]] = {}
         self._keeper, self._budget = Label(id="keeper"), Label(classes="caption")
-        self._details = Label(id="details", classes="box wide-only")
+        self._details = Label(classes="box")
         self._problem = Label(id="problem", classes="error")
         self.tasks: RowList[_Entry] = RowList(
             self._draw_task,
@@ -96,7 +96,7 @@ class SchedulePane(Pane):
         yield self._budget
         with Container(id="schedule-body"):
             yield self.tasks
-            yield Vertical(self._details, self.runs, id="beside")
+            yield Vertical(Vertical(self._details, id="details"), self.runs, id="beside")
         yield self._problem
 
     def on_mount(self) -> None:
@@ -132,7 +132,9 @@ class SchedulePane(Pane):
         if last not in ("ran", "running"):
             detail = line(f"last run {last}", _STYLES[last]) + " · " + detail
         title = line(f"{'●' if task.is_active else '○'} {task.title}")
-        return Row(title, line(entry.standing, _STYLES.get(entry.standing, MUTED)), detail)
+        return Row(
+            title, line(entry.standing, _STYLES.get(entry.standing, MUTED)), detail.pad_left(2)
+        )
 
     def _draw_run(self, run: Run) -> Row:
         outcome = line(run.outcome, _STYLES[run.outcome]).pad_right(12 - len(run.outcome))
