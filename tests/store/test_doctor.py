@@ -74,6 +74,14 @@ def test_a_missing_comma_is_added_so_that_the_hand_edit_survives(store):
     )
 
 
+def test_a_fenced_file_and_a_reformatted_log_lose_nothing(store):
+    put(store.profile.path, '```json\n{"name": "Juno"}\n```\n')
+    put(store.data_dir / "sessions/s.jsonl", [{"role": "user", "content": c} for c in "ab"])
+    fixed(store)
+    assert store.profile.read().name == "Juno"
+    assert [message.content for message in store.sessions.get("s").messages] == ["a", "b"]
+
+
 def test_a_session_cut_anywhere_keeps_exactly_its_whole_messages(store):
     messages = [
         {"role": "user", "content": f'é "{n}", ]}}', "tool_calls": [{"name": "a"}, {"name": "b"}]}

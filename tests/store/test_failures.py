@@ -12,7 +12,6 @@ import filelock
 import pytest
 
 from mindpane_store import LockTimeoutError, ReadOnlyError, Store, StoreError
-from mindpane_store.doctor.checks import repair_all
 from support.faults import failing_at, killed_at
 from support.files import put
 
@@ -123,9 +122,11 @@ def test_a_kill_at_any_step_leaves_one_whole_state_once_it_is_taken_up(fresh, tm
         if state(tmp_path) not in (old, new):
             assert name in ("restore", "migration")
             interrupted = [f for f in store.health() if "interrupted" in f.problem]
-            assert [outcome for _, outcome in repair_all(interrupted)] == [
-                "The files are whole again."
-            ]
+            assert len(interrupted) == 1
+            if number % 2:
+                interrupted[0].repair()
+            else:
+                store.data_folder.update(store.soul.path, lambda same: same)  # Any write will do.
             assert state(tmp_path) == new
         outcomes.append(state(tmp_path) == new)
         if name == "migration":

@@ -13,16 +13,16 @@ import filelock
 
 from mindpane_store import known_settings
 from mindpane_store.backups import encryption, names
-from mindpane_store.backups.archive import Manifest, read_archive, write_archive
+from mindpane_store.backups.archive import Manifest, read_archive
 from mindpane_store.backups.contents import DATA, DEFAULT_FOLDER, PROJECT, Layout, is_internal
 from mindpane_store.backups.names import Backup
 from mindpane_store.backups.restore import Restore
-from mindpane_store.backups.snapshot import Progress, Snapshot, capture, no_progress, scratch_file
+from mindpane_store.backups.snapshot import Progress, Snapshot, no_progress, scratch_file
+from mindpane_store.backups.writing import sealed_archive
 from mindpane_store.errors import (
     ConflictError,
     InvalidValueError,
     NotFoundError,
-    StoreError,
     explained,
 )
 from mindpane_store.files import disk
@@ -225,28 +225,10 @@ class Backups:
         if folder.is_relative_to(store.data_dir):
             with store.data_folder.lock():
                 pass  # It refuses a folder that has a newer format.
-        with explained("write the backup", named or folder), ExitStack() as files:
-            snapshot = Snapshot(files.enter_context(scratch_file(store.data_folder.internal)))
-            capture(Layout(store, [self.folder]), snapshot, _third(0, progress))
-            for problem in snapshot.skipped.values():
-                cause = f"is not in the backup: {problem.cause}"
-                store.warn(StoreError(cause, problem.fix, problem.path))
-            sums = {name: copy.sha256 for name, copy in snapshot.files.items()}
-            origin = os.path.realpath(project) if project else None
-            manifest = Manifest(when, str(store.data_dir), origin, sums, sorted(snapshot.skipped))
-            disk.make_dirs(folder)
-            temporary = folder / f".backup.{os.urandom(4).hex()}{disk.TEMPORARY_SUFFIX}"
-            files.callback(temporary.unlink, missing_ok=True)
-            file = files.enter_context(open(temporary, "x+b", opener=_private))
-            plain = (
-                files.enter_context(scratch_file(store.data_folder.internal)) if encrypts else file
-            )
-            write_archive(plain, snapshot, manifest, _third(1, progress))
-            read_archive(plain, named or folder, Snapshot(None), _third(2, progress))
-            if encrypts:
-                encryption.encrypt(plain, file, keys, passphrase, named or folder)
-            file.flush()
-            os.fsync(file.fileno())
+        with (
+            explained("write the backup", named or folder),
+            sealed_archive(store, folder, when, project, keys, passphrase, progress) as temporary,
+        ):
             ending = names.ENCRYPTED if encrypts else names.PLAIN
             path = named or names.free_name(folder, when, kind, project, self._series(), ending)
             os.replace(temporary, path)
@@ -273,12 +255,3 @@ class Backups:
 
     def _is_empty(self) -> bool:
         return all(map(is_internal, Layout(self._store, [self.folder]).files({})))
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def _third(index: int, progress: Progress) -> Progress:
-    """Copying, packing and reading back each fill a third of one bar."""
-    return lambda done, total: progress(100 * index + 100 * done // max(total, 1), 300)

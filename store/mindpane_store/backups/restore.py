@@ -16,7 +16,7 @@ from mindpane_store.backups.snapshot import Progress, Snapshot, chunks_of, no_pr
 from mindpane_store.errors import ReadOnlyError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import FORMAT_VERSION
-from mindpane_store.files.transaction import Write, apply_all, finish_interrupted
+from mindpane_store.files.transaction import Write, apply_all
 from mindpane_store.history.undo import RESTORE_NOTE
 from mindpane_store.kinds import STATE_ENDINGS
 from mindpane_store.migrations.markers import APPLIED, FORMAT, set_aside_broken_format
@@ -76,7 +76,6 @@ class Restore:
             set_aside_broken_format(folder)
             with folder.lock():
                 pass  # A folder that cannot be written is refused before the long work.
-        finish_interrupted(store.data_folder)
         if not self._actions():
             return None
         before = store.backups.safeguard(names.BEFORE_RESTORE, progress)

@@ -13,6 +13,8 @@ from mindpane_store.files.json_parse import DECODER, blank_extras
 from mindpane_store.limits import MAX_NESTING
 
 _MOST_COMMAS = 20
+_FENCED = re.compile(r"```\w*[ \t]*\r?\n(.*)```", re.DOTALL)
+_NOT_BLANK = re.compile(r"\S")
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{},]', re.DOTALL)
 
 
@@ -34,6 +36,31 @@ def with_missing_commas(data: bytes) -> bytes | None:
         else:
             return encoding.encode(text)
     return None
+
+
+def without_fence(data: bytes) -> bytes | None:
+    """JSON that was pasted from a chat, with its code fence."""
+    encoding = detect_encoding(data)
+    fenced = _FENCED.fullmatch(encoding.decode(data).strip())
+    return encoding.encode(fenced[1]) if fenced else None
+
+
+def as_lines(data: bytes) -> bytes | None:
+    """A log that a formatter has turned into one list, or spread over many lines."""
+    encoding = detect_encoding(data)
+    text, position = encoding.decode(data).strip(), 0
+    records: list[object] = []
+    try:
+        while position < len(text):
+            value, end = DECODER.raw_decode(text, position)
+            records += value if isinstance(value, list) else [value]
+            following = _NOT_BLANK.search(text, end)
+            position = following.start() if following else len(text)
+    except (ValueError, RecursionError):
+        return None
+    if not records or not all(isinstance(record, dict) for record in records):
+        return None
+    return encoding.encode("".join(json.dumps(record) + "\n" for record in records))
 
 
 def closed_where_cut(data: bytes) -> Iterator[bytes]:

@@ -33,6 +33,8 @@ class Remedy(NamedTuple):
 def remedy_for(store: Store, path: Path, data: bytes, *, thorough: bool = False) -> Remedy | None:
     """The least lossy way to make the file readable. `thorough` also looks in backups."""
     if path.suffix.lower() == ".jsonl":
+        if content := mending.as_lines(data):
+            return Remedy("put each record on one line", content)
         content = mending.without_bad_lines(path, data)
         return Remedy("drop the unreadable lines" if content else "move it away", content)
 
@@ -40,7 +42,8 @@ def remedy_for(store: Store, path: Path, data: bytes, *, thorough: bool = False)
         return (r for r in remedies if r.content and not first_problem(store, path, r.content))
 
     commas = Remedy("add the missing comma", mending.with_missing_commas(data))
-    if found := next(good(iter([commas])), None):
+    fence = Remedy("remove the code fence", mending.without_fence(data))
+    if found := next(good(iter([commas, fence])), None):
         return found
     earlier = next(good(_from_history(store, path)), None)
     if thorough and not earlier:

@@ -12,6 +12,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from mindpane_store.files.json_parse import loads
 from mindpane_store.locations import PROJECT_STATE
 
 FORWARD, BACKWARD = "interrupted.json", "interrupted-back.json"
+_FLUSHING_THREADS = 16
 
 
 class Write(NamedTuple):
@@ -65,6 +67,7 @@ def apply_all(home: Folder, writes: Sequence[Write], note: str) -> None:
             write.folder.guard(write.path)
             with explained("write", write.path):
                 _stage(write, swap)
+        _flush(swaps)
         _sync(swaps)
         plan = {"note": note, "project": project, "files": rows}
         disk.replace_file(home.internal / FORWARD, json.dumps(plan).encode())
@@ -114,9 +117,19 @@ def _stage(write: Write, swap: _Swap) -> None:
         os.fchmod(descriptor, stat.S_IMODE(existing.st_mode) if existing else write.mode)
         if write.modified:
             os.utime(descriptor, (write.modified, write.modified))
-        os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush(swaps: list[_Swap]) -> None:
+    def flush(swap: _Swap) -> None:
+        with explained("write", swap.path), open(swap.beside("new"), "rb") as file:
+            os.fsync(file.fileno())
+
+    # Side by side, thousands of files share a few trips to the disk.
+    with ThreadPoolExecutor(_FLUSHING_THREADS) as pool:
+        run = pool.map if len(swaps) > _FLUSHING_THREADS else map
+        list(run(flush, [swap for swap in swaps if not swap.removes]))
 
 
 def _carry_out(home: Folder, swaps: list[_Swap], note: str) -> None:
@@ -177,14 +190,13 @@ def _reverse(home: Folder, swaps: list[_Swap]) -> None:
 
 def _settle(swap: _Swap, note: str) -> None:
     folder, old = swap.folder, swap.beside("old")
-    if not swap.path.is_relative_to(folder.internal) and os.path.lexists(old):
-        journal = folder.journal(swap.path)
-        journal.keep(disk.read_bytes(old), old.stat().st_mtime)
-        journal.add(disk.read_bytes(swap.path), acting_author.get() or folder.author, note)
-    elif not swap.path.is_relative_to(folder.internal):
-        journal = folder.journal(swap.path)
-        if journal.versions() and not journal.ends_with(content := disk.read_bytes(swap.path)):
-            journal.keep(None)
+    journal = None if swap.path.is_relative_to(folder.internal) else folder.journal(swap.path)
+    replaced = disk.read_bytes(old) if journal else None
+    # An added file starts no history: a restore into an empty folder would double its size.
+    if journal and (replaced is not None or journal.versions()):
+        content = disk.read_bytes(swap.path)
+        if replaced is not None or not journal.ends_with(content):
+            journal.keep(replaced, None if replaced is None else old.stat().st_mtime)
             journal.add(content, acting_author.get() or folder.author, note)
     old.unlink(missing_ok=True)
 

@@ -158,7 +158,7 @@ def restore(
         if dry_run:
             note(f"Files: {summary or 'none to change'}. Nothing was changed.")
             return
-        if summary:
+        if summary and not to:  # An empty folder has nothing to lose.
             confirm(f"Files: {summary}. Restore?", yes)
         with _progress("Backing up the present state") as progress:
             before = plan.apply(progress)

@@ -54,15 +54,18 @@ class BackupPane(Pane):
         yield self._policy
 
     async def reload(self, changes: set[Change]) -> None:
-        def read() -> tuple[list[Backup], str]:
+        def read() -> tuple[list[Backup], str, str]:
             value = self.store.settings.value
             keep = f"The last {value(known_settings.BACKUP_KEEP)} daily backups are kept"
             daily = keep if value(known_settings.BACKUP_DAILY) else "Daily backups are off"
+            if not value(known_settings.BACKGROUND):
+                daily = "No daily backups while background.enabled is false"
             sealed = "encrypted" if value(known_settings.BACKUP_RECIPIENTS) else "not encrypted"
             backups = self.store.backups
-            return backups.list(), f"{daily} · {sealed} · {short_path(backups.folder)}"
+            return backups.list(), f"{daily} · {sealed}", short_path(backups.folder)
 
-        backups, policy = await asyncio.to_thread(read)
+        backups, policy, folder = await asyncio.to_thread(read)
+        self.rows.border_subtitle = line(folder)
         self.rows.set_items(backups)
         self._policy.show(policy)
         self.refresh_bindings()
