@@ -19,7 +19,7 @@ from support.waiting import until
 def call(store, model):
     """Have the model call one tool, and give the result that was saved."""
 
-    async def run(name, answer=None, questions=None, **arguments):
+    async def run(name, answer=None, questions=None, /, **arguments):
         async def ask(question):
             (questions if questions is not None else []).append(question)
             return answer

@@ -30,8 +30,9 @@ scalars = (
     | st.text('a,/*"\\é]', max_size=4)
 )
 FIELDS = """id role content messages turns n request response sessionID _session title ts timestamp
-created_at metadata tool_calls name preferences contribution_heatmap interaction_log skill_usage items key
-value ttl expiresAt servers type env pending sent enabled location"""
+created_at metadata tool_calls name
+preferences contribution_heatmap interaction_log skill_usage items key value
+ ttl expiresAt servers type env pending sent enabled location"""
 
 
 def values(keys):

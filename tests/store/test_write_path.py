@@ -76,7 +76,12 @@ def test_a_new_data_folder_is_private_and_ignores_its_internals(store):
     assert (store.data_dir / ".internal/.gitignore").read_text() == "*\n"
 
 
-ODD_JSON = '{\n\t"z": 1.10, "big": 123456789012345678901234567890,\n\t"name": "Old",\n\t"nan": NaN, "e": "\\u00e9\\ud83d"\n}\n'
+ODD_JSON = """{
+\t"z": 1.10, "big": 123456789012345678901234567890,
+\t"name": "Old",
+\t"nan": NaN, "e": "\\u00e9\\ud83d"
+}
+"""
 
 
 @pytest.mark.parametrize(

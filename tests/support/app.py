@@ -17,7 +17,7 @@ class Driver:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
-        await self.wait(lambda: self.app.typeahead.is_idle)
+        await self.wait(lambda: self.app.typeahead.is_idle or self.app.return_code is not None)
 
     async def type(self, text):
         await self.press(*text)

@@ -55,7 +55,7 @@ def recalled_notes(store: Store, question: str) -> list[Note]:
         return sum(weight[w] * (2 if w in note.title_words else 1) for w in note.words & wanted)
 
     ranked = sorted(notes, key=score, reverse=True)[:MOST_NOTES]
-    return [note for note in ranked if score(note) > 0 and score(note) >= score(ranked[0]) / 3]
+    return [note for note in ranked if score(note) > 0 and score(note) >= score(ranked[0]) / 6]
 
 
 def _all_notes(store: Store) -> Iterator[Note]:

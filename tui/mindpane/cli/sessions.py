@@ -18,6 +18,7 @@ from mindpane.cli.base import (
     text_argument,
     write,
 )
+from mindpane.cli.search import progress_line
 from mindpane_store import Store
 
 
@@ -45,7 +46,8 @@ sessions.add_command(archive)
 @click.option("--archived", is_flag=True, help="The archived ones instead.")
 def list_sessions(limit: int | None, source: str | None, archived: bool) -> None:
     """List sessions, newest first."""
-    rows = open_store().sessions.list(limit, source=source, archived=archived)
+    catalog = open_store().sessions.catalog.current(progress_line("Reading"))
+    rows = catalog.sessions(limit, source=source, archived=archived)
     if global_option("json"):
         say_json([row.as_json() for row in rows])
         return

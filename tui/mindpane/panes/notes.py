@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from typing import NamedTuple
 
 from textual import on
@@ -73,7 +74,9 @@ class NotesPane(Pane):
         await self.show_current()
 
     async def enter(self, argument: str) -> None:
-        wanted = argument.casefold()
+        """The argument is an entry's id or label, with `:LINE` to scroll there."""
+        place = re.fullmatch(r"(.*\.md):(\d{1,9})", argument, re.IGNORECASE)
+        wanted = (place[1] if place else argument).casefold()
         found = (e for e in self.entries.items if wanted in (e.id.casefold(), e.label.casefold()))
         entry = next(found, None) if argument else self.entries.items[0]
         if entry is None:
@@ -81,6 +84,8 @@ class NotesPane(Pane):
         if argument or not self.note.is_dirty:
             self.entries.move_to(entry.id)
             await self.show_current()
+        if place:
+            self.note.reveal_line(int(place[2]))
         if self.note.is_dirty and self.has_focus_within:
             self.note.editor.focus()
 

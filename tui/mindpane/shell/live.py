@@ -84,10 +84,15 @@ class Live:
             more_tools=services.mcp_tools,
         )
         self._tasks.append(asyncio.create_task(reporting(self._app, loop)))
+        waiting: list[str] = []
         async with services.hub as hub:
             while await self._servers_changed.wait():
                 self._servers_changed.clear()
                 await reporting(self._app, hub.refresh())
+                if (names := hub.waiting_for_approval()) != waiting:
+                    waiting = names
+                    text = f"MCP servers wait for your approval: {', '.join(names)}." * bool(names)
+                    self._app.post_message(Notice(text, "information", "/mcp", "Review", "mcp"))
 
     def _report(self, event: Any) -> None:
         command = f"/resume {event.session_id}" if event.session_id else ""

@@ -18,7 +18,10 @@ from mindpane.widgets.text import MUTED, Label, line, plain
 class Options(Widget, can_focus=True):
     """One of a few words, all in view."""
 
-    DEFAULT_CSS = "Options { height: auto; padding: 0 1; background: $surface; &:focus { background: $primary 22%; } }"
+    DEFAULT_CSS = """
+    Options { height: auto; padding: 0 1; background: $surface; }
+    Options:focus { background: $primary 22%; }
+    """
     BINDINGS = [
         Binding("space", "step(1)", "Change"),
         Binding("right", "step(1)", show=False),

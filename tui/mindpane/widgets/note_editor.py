@@ -13,7 +13,7 @@ from textual.message import Message
 
 from mindpane.external import edited, while_suspended
 from mindpane.widgets.dialogs import Choice, choose
-from mindpane.widgets.document import Block, Document, markdown_blocks, text_blocks
+from mindpane.widgets.document import Block, Document, MarkdownBlock, markdown_blocks, text_blocks
 from mindpane.widgets.drafting import DraftKeeper
 from mindpane.widgets.editing import Editor
 from mindpane.widgets.text import Label, line
@@ -86,6 +86,17 @@ class NoteEditor(Vertical):
                 self._close()
             if self.is_editing and not self.problem:
                 self._merge_saved()
+
+    def reveal_line(self, number: int) -> None:
+        """Scroll to about where this line of the file is drawn."""
+        for index, block in enumerate(self.view.blocks):
+            lines = block.text.count("\n") if isinstance(block, MarkdownBlock) else 0
+            if number <= lines:
+                self.view.reveal(index)
+                start, stop = self.view.span_of(index)
+                self.view.reveal(index, max(0, (stop - start) * number // lines - 5))
+                return
+            number -= lines
 
     def edit(self) -> None:
         if not self.is_editing:

@@ -225,6 +225,8 @@ class ChatPane(Pane):
                     self._calling = event.call
                 else:
                     is_new = isinstance(event, events.Asked)
+                    if is_new and self.services.session_id not in ("", turn.session_id):
+                        self.notify("Continuing as a copy. The original is unchanged.")
                     await self._load(turn.session_id, afresh=is_new)
                     self._arriving, self._calling = [], None
                     self.transcript.border_subtitle = "replying… esc stops"
