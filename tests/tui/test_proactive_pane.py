@@ -28,7 +28,8 @@ async def test_the_form_refuses_a_bad_window_and_merges_an_outside_edit(store, q
     async with running(store) as ui:
         form = (await ui.open("proactive")).form
         form.rows[NOTIFY_COMMAND.key].text = "cat"
-        (times := form.rows["preferences.preferred_times"]).input.focus()
+        times = form.rows["preferences.preferred_times"]
+        await ui.press("tab", "tab", "tab", "tab")
         await ui.type("9-25")
         await ui.press("ctrl+s")
         await ui.sees("'25' in the window")

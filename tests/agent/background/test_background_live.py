@@ -10,7 +10,7 @@ pytestmark = pytest.mark.live
 
 async def test_a_real_model_runs_a_task(store):
     world = World(store)
-    task = world.add("Say good morning in one sentence. Use no tools.", cron="@hourly")
+    task = world.add("Hello! How are you?", cron="@hourly")
     await world.tick(hours=1)
     (run,) = store.scheduler.runs(task.id)
     assert (run.outcome, run.reason) == ("ran", "")
