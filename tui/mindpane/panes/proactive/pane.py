@@ -78,6 +78,7 @@ class ProactivePane(Pane):
             partial(forms.save_settings, store),
             draft=DraftFile(store.data_folder, store.proactive.path),
         )
+        self.form.can_focus = False  # Tab goes from the list straight to the first field.
 
     def compose(self) -> ComposeResult:
         yield self._outlook
