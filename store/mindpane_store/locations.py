@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 from mindpane_store.errors import InvalidValueError, explained
@@ -46,13 +47,17 @@ def is_polyclaw_folder(folder: Path) -> bool:
 
 
 def user_cache_dir() -> Path:
-    import platformdirs
-
-    return platformdirs.user_cache_path("mindpane")
+    return _user_dir("cache", "~/.cache")
 
 
 def user_state_dir() -> Path:
     """For trust and approvals: a place that no clone or sync of the data can supply."""
+    return _user_dir("state", "~/.local/state")
+
+
+def _user_dir(kind: str, on_linux: str) -> Path:
+    if sys.platform == "linux" and f"XDG_{kind.upper()}_HOME" not in os.environ:
+        return absolute(on_linux) / "mindpane"  # What platformdirs says, without its import.
     import platformdirs
 
-    return platformdirs.user_state_path("mindpane")
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("mindpane"))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mindpane_store.errors import (
     ConflictError,
@@ -19,10 +20,11 @@ from mindpane_store.errors import (
 )
 from mindpane_store.files import disk
 from mindpane_store.files.authors import LIBRARY, acting_author
-from mindpane_store.files.journal import Journal
-from mindpane_store.files.json_parse import loads
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
 from mindpane_store.locations import INTERNAL
+
+if TYPE_CHECKING:
+    from mindpane_store.files.journal import Journal
 
 FORMAT_VERSION = 1
 LOCK_TIMEOUT_SECONDS = 30.0
@@ -73,6 +75,8 @@ class Folder:
         return f"{path.name[:40]}.{digest}"
 
     def _journal(self, path: Path) -> Journal:
+        from mindpane_store.files.journal import Journal
+
         log = self.internal / "history" / f"{self.key_for(path)}.log"
         self.guard(log)
         return Journal(log, self.relative(path))
@@ -193,6 +197,8 @@ class Folder:
 
     def format_version(self) -> int:
         """A folder with no marker, as any other program's is, has the first format."""
+        from mindpane_store.files.json_parse import loads
+
         marker = self.internal / "format.json"
         data = disk.read_bytes(marker)
         fields = loads(data, marker) if data else {"version": 1}

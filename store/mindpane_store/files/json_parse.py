@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.encoding import Encoding, detect_encoding
@@ -20,6 +19,7 @@ _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|[\0\x1a]++(?=\s*\Z))", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
 _DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
+_SMALL = 8192
 _BEYOND_64_BITS = b"0" * 19
 
 
@@ -35,7 +35,11 @@ def blank_extras(text: str, *, commas: bool = True) -> str:
 
 def loads(data: bytes, path: Path | None = None, *, exact: bool = True) -> Any:
     """Parse a whole file. With `exact=False`, huge integers may come back as floats."""
-    if not exact or _BEYOND_64_BITS not in data.translate(_DIGITS_TO_ZERO):
+    # orjson takes as long to import as a whole listing does, and a small file does not repay it.
+    is_worth_it = len(data) > _SMALL or "orjson" in sys.modules
+    if is_worth_it and (not exact or _BEYOND_64_BITS not in data.translate(_DIGITS_TO_ZERO)):
+        import orjson
+
         try:
             return orjson.loads(data)
         except orjson.JSONDecodeError:

@@ -1,4 +1,4 @@
-"""What all commands share: the global options, the store, and printing."""
+"""What all commands share: the global options, the store, and showing data."""
 
 from __future__ import annotations
 
@@ -8,8 +8,13 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from mindpane.harmless import harmless, one_line
-from mindpane_store import Store, StoreError
+from mindpane.printing import note as note
+from mindpane.printing import say as say
+from mindpane.printing import say_json as say_json
+from mindpane.printing import say_table as say_table
+from mindpane.printing import warner
+from mindpane.printing import write as write
+from mindpane_store import Store
 from mindpane_store.files.authors import COMMAND_LINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -64,16 +69,8 @@ def global_option(name: str) -> Any:
 
 
 def open_store(author: str = COMMAND_LINE) -> Store:
-    seen: set[str] = set()
-
-    def warn_once(problem: StoreError) -> None:
-        if str(problem) not in seen:
-            seen.add(str(problem))
-            note(f"warning: {problem}")
-
-    return Store(
-        global_option("data_dir"), global_option("project"), author=author, on_warning=warn_once
-    )
+    folders = global_option("data_dir"), global_option("project")
+    return Store(*folders, author=author, on_warning=warner())
 
 
 def text_argument(text: str) -> str:
@@ -84,48 +81,9 @@ def text_argument(text: str) -> str:
     return decode_text(sys.stdin.buffer.read()) if text == "-" else well_formed(text)
 
 
-def write(text: str) -> None:
-    """Print outside text exactly, but for its control characters."""
-    sys.stdout.buffer.write(harmless(text).encode())
-    sys.stdout.buffer.flush()
-
-
-def say(text: str) -> None:
-    write(text if text.endswith("\n") else text + "\n")
-
-
-def note(text: str) -> None:
-    """A warning, progress or confirmation: anything that is not data."""
-    click.echo(harmless(text), err=True)
-
-
 def fail(text: str) -> NoReturn:
     note(f"mindpane: {text}")
     sys.exit(1)
-
-
-def say_json(value: Any) -> None:
-    import json
-    import re
-
-    text = json.dumps(value, indent=2, ensure_ascii=False, default=_plain)
-    # JSON leaves these raw, and terminals act on them.
-    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-    say(re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", text))
-
-
-def _plain(value: Any) -> str:
-    return str(value.isoformat() if hasattr(value, "isoformat") else value)
-
-
-def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
-    lines = [[one_line(str(cell), 2000) for cell in row] for row in rows]
-    if not lines:
-        return
-    if header:
-        lines.insert(0, [name.upper() for name in header])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
 def show(value: Any, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:

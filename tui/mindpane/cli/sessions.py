@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from datetime import datetime
 from pathlib import Path
 
 import click
@@ -14,11 +13,10 @@ from mindpane.cli.base import (
     open_store,
     say,
     say_json,
-    say_table,
     text_argument,
     write,
 )
-from mindpane.cli.search import progress_line
+from mindpane.listings import print_sessions
 from mindpane_store import Store
 
 
@@ -46,26 +44,7 @@ sessions.add_command(archive)
 @click.option("--archived", is_flag=True, help="The archived ones instead.")
 def list_sessions(limit: int | None, source: str | None, archived: bool) -> None:
     """List sessions, newest first."""
-    catalog = open_store().sessions.catalog.current(progress_line("Reading"))
-    rows = catalog.sessions(limit, source=source, archived=archived)
-    if global_option("json"):
-        say_json([row.as_json() for row in rows])
-        return
-    if not rows:
-        note("There are no such sessions.")
-    say_table(
-        (
-            (
-                row.id,
-                f"{datetime.fromtimestamp(row.updated_at):%Y-%m-%d %H:%M}",
-                row.message_count,
-                row.source,
-                "★ " * row.pinned + "(damaged) " * row.damaged + row.title,
-            )
-            for row in rows
-        ),
-        ("id", "updated", "messages", "source", "title"),
-    )
+    print_sessions(open_store(), global_option("json"), limit, source=source, archived=archived)
 
 
 @sessions.command("show")

@@ -7,7 +7,7 @@ import sys
 import click
 
 from mindpane.cli.base import global_option, group, note, open_store, say_json, show
-from mindpane.cli.search import progress_line
+from mindpane.listings import progress_line
 from mindpane_store import InvalidValueError
 from mindpane_store.sessions.summary import OWN_SOURCE
 from mindpane_store.sources.agents import kinds

@@ -1,0 +1,60 @@
+"""Print to a terminal or a pipe. It needs no click, so that `shortcut` can use it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from mindpane.harmless import harmless, one_line
+
+
+def write(text: str) -> None:
+    """Print outside text exactly, but for its control characters."""
+    sys.stdout.buffer.write(harmless(text).encode())
+    sys.stdout.buffer.flush()
+
+
+def say(text: str) -> None:
+    write(text if text.endswith("\n") else text + "\n")
+
+
+def note(text: str) -> None:
+    """A warning, progress or confirmation: anything that is not data."""
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def warner() -> Callable[[Exception], None]:
+    """Gives each warning once."""
+    seen: set[str] = set()
+
+    def warn_once(problem: Exception) -> None:
+        if str(problem) not in seen:
+            seen.add(str(problem))
+            note(f"warning: {problem}")
+
+    return warn_once
+
+
+def say_json(value: Any) -> None:
+    import json
+    import re
+
+    text = json.dumps(value, indent=2, ensure_ascii=False, default=_plain)
+    # JSON leaves these raw, and terminals act on them.
+    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+    say(re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def _plain(value: Any) -> str:
+    return str(value.isoformat() if hasattr(value, "isoformat") else value)
+
+
+def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    lines = [[one_line(str(cell), 2000) for cell in row] for row in rows]
+    if not lines:
+        return
+    if header:
+        lines.insert(0, [name.upper() for name in header])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
