@@ -63,10 +63,14 @@ class Exchange:
         sessions = self._store.sessions
         known = self._join()
         with authored_by(self._author):
-            self.session_id = self.session_id or sessions.create(model=self._model)
+            unsaved = self._said[known:]
+            if not self.session_id:  # One write, however long the caller's history is.
+                messages = [{**message, "channel": CHANNEL} for message in unsaved]
+                self.session_id = sessions.create(model=self._model, messages=messages)
+                self._stored, unsaved = self._stored + len(unsaved), []
             with self._best_effort():
                 note_turn(self._store, self.session_id)
-            for message in self._said[known:]:
+            for message in unsaved:
                 self._append(message)
             if self._said[known:] and self._said[-1]["role"] == "user":
                 with self._best_effort():

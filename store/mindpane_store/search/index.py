@@ -15,6 +15,7 @@ from pathlib import Path
 import tantivy
 from tantivy import Document, Occur, Query
 
+from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.search import words
@@ -28,20 +29,21 @@ _COMMIT_EVERY = 48 * MEBIBYTE
 _HEAP = 96 * MEBIBYTE
 
 
-class IndexFailure(Exception):
+class IndexFailure(StoreError):
     """Tantivy could not do it: the index is damaged or gone, or the disk refused."""
 
 
 @contextmanager
-def failures() -> Iterator[None]:
+def failures(*also: type[Exception]) -> Iterator[None]:
+    """Tantivy raises a bare `ValueError`, or a panic, which is no `Exception`."""
     try:
         yield
-    except (ValueError, OSError) as error:
-        raise IndexFailure(str(error)) from error
     except BaseException as error:
-        if type(error).__name__ != "PanicException":  # Which is no `Exception`.
+        is_tantivys = type(error) is ValueError or type(error).__name__ == "PanicException"
+        if not (is_tantivys or isinstance(error, also)):
             raise
-        raise IndexFailure(str(error)) from error
+        fix = "Run `mindpane search --rebuild`."
+        raise IndexFailure(f"the search index failed: {error}", fix) from error
 
 
 def _schema() -> tantivy.Schema:
@@ -82,7 +84,7 @@ class Index:
     """With no directory it is held in memory."""
 
     def __init__(self, directory: Path | None) -> None:
-        with failures():
+        with failures(OSError, ValueError):
             if directory:
                 _check_untouched(directory)
             self._index = tantivy.Index(SCHEMA, str(directory) if directory else None)

@@ -110,7 +110,7 @@ class Search:
         self, view: _View, request: Request, shared: set[str] | None, offset: int, limit: int
     ) -> list[Hit]:
         """A typo is allowed for only if nothing matches as typed."""
-        with failures():
+        with failures(UnicodeError):
             for typos in (False, True) if any(t.allows_typo for t in request.terms) else (False,):
                 found = self._found(view, request, shared, typos, offset + limit)
                 if first := list(islice(found, offset + limit)):

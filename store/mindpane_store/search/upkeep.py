@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mindpane_store.files import disk
 from mindpane_store.lenient import well_formed
-from mindpane_store.search.index import Index, IndexFailure, index_dir
+from mindpane_store.search.index import Index, IndexFailure, failures, index_dir
 from mindpane_store.sessions.catalog import Catalog, Progress
 from mindpane_store.sessions.listing import Scan
 
@@ -59,10 +59,11 @@ class Upkeep:
         for from_nothing in (True,) if anew else (False, True):
             try:
                 if from_nothing or not os.path.isfile(self._directory / "meta.json"):
-                    self._clear()
+                    with failures(OSError):
+                        self._clear()
                 index = Index(self._directory)
                 self._update(index, scan, set(scan.shelves), progress)
-            except (IndexFailure, OSError) as failure:
+            except IndexFailure as failure:
                 if "LockBusy" in str(failure):
                     break
             else:

@@ -13,7 +13,9 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mindpane_store.sessions import cache
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.names import checked_name
+from mindpane_store.sessions import cache, compressed
 from mindpane_store.sessions.listing import Listing, Row, Scan
 from mindpane_store.sessions.own_shelves import own_shelves
 from mindpane_store.sessions.pin_order import pin_order
@@ -120,7 +122,9 @@ def _row(file: File, transcript: Transcript, count: int, unknown: int) -> Row:
     if (folder := file.shelf.note_folder) is not None:
         own_id = folder + file.name
     else:
-        own_id = transcript.get("id") or file.name.removesuffix(".zst").rpartition(".")[0]
+        own_id = file.name.removesuffix(compressed.ENDING).rpartition(".")[0]
+        with suppress(InvalidValueError):
+            own_id = checked_name(transcript.get("id", own_id), "a session id")
     return (
         own_id,
         shown_title(transcript, file.name if damaged else own_id)[:_LONGEST_TITLE],

@@ -25,7 +25,7 @@ def opened(path: Path, report: Callable[[StoreError], None]) -> Iterator[BinaryI
             file or io.BytesIO(), read_across_frames=True
         )
         try:
-            yield io.BufferedReader(stream)  # type: ignore[type-var]
+            yield io.BufferedReader(stream)
         except zstandard.ZstdError as error:
             report(StoreError(f"cannot be unpacked ({error})", "Restore it from a backup.", path))
 

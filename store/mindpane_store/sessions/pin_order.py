@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from mindpane_store.errors import StoreError
@@ -18,17 +19,15 @@ def pin_order(store: Store, kind: str = "session") -> list[str]:
     try:
         if (data := store.data_folder.read(path)) is None:
             return []
-        from mindpane_store.collections.items import Items, Shape
+        from mindpane_store.collections.items import Items
+        from mindpane_store.collections.rows import Shape
         from mindpane_store.files.json_parse import loads
 
-        items = Items(loads(data, path), Shape("id", has_times=False))
-        pins = [(key, items.rows[index]) for (key, _), index in items.positions.items()]
-        pins.sort(key=lambda pin: _position(pin[1]))
-        if not items.expiries:
-            return [key for key, row in pins if pick(row, "type") == kind]
+        items = Items(loads(data, path), Shape("id"))
+        pins = sorted(items.living(datetime.now(UTC)), key=lambda pin: _position(pin[1]))
+        return [key for (key, _), row in pins if pick(row, "type") == kind]
     except (StoreError, ValueError, TypeError):
-        pass
-    return store.pins.ids(kind)
+        return store.pins.ids(kind)
 
 
 def _position(row: dict[str, Any]) -> float:

@@ -22,7 +22,14 @@ from mindpane_store.sessions.pin_order import pin_order
 from mindpane_store.sessions.places import ENDINGS, Places, SessionFile, only_match
 from mindpane_store.sessions.reading import read_transcript
 from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
-from mindpane_store.sessions.transcript import CUT, Said, Transcript, read_calls, shown_title
+from mindpane_store.sessions.transcript import (
+    CUT,
+    Said,
+    Transcript,
+    new_message,
+    read_calls,
+    shown_title,
+)
 
 if TYPE_CHECKING:
     from mindpane_store.sessions.catalog import Catalog
@@ -31,7 +38,6 @@ if TYPE_CHECKING:
     from mindpane_store.sessions.writing import SessionWriter
     from mindpane_store.store import Store
 
-ROLES = ("user", "assistant", "system", "tool")
 Summaries = list[SessionSummary]
 Messages = list[Said]
 
@@ -92,10 +98,29 @@ class Sessions:
         )
 
     def create(
-        self, session_id: str | None = None, *, title: str = "", model: str = "", agent: str = ""
+        self,
+        session_id: str | None = None,
+        *,
+        title: str = "",
+        model: str = "",
+        agent: str = "",
+        messages: Iterable[Mapping[str, Any]] = (),
     ) -> str:
-        """Start an empty chat, or with `agent` an append-only run. Returns its id."""
-        return self._create(session_id, [], title, model, agent)
+        """Start a chat, or with `agent` an append-only run. Returns its id.
+
+        Each of `messages` has a `role` and `content`, and may have `tool_calls` and a `channel`.
+        """
+        said = [
+            new_message(
+                m.get("role"), m.get("content"), m.get("tool_calls", ()), m.get("channel", "")
+            )
+            for m in messages
+        ]
+        session_id = self._create(session_id, [] if agent else said, title, model, agent)
+        for message in said if agent else ():
+            with self._locked(session_id) as file:
+                self._writer.append(file, message, "")
+        return session_id
 
     def append(
         self,
@@ -109,16 +134,8 @@ class Sessions:
         cut: bool = False,
     ) -> None:
         """Add a message, making the session if need be. It is on disk when this returns."""
-        if role not in ROLES or not isinstance(content, str):
-            fix = f"Give one of the roles {', '.join(ROLES)}, and the content as text."
-            raise InvalidValueError(f"that is not a message (role {role!r})", fix)
-        message: Said = {
-            "role": role,
-            "content": well_formed(content),
-            "channel": well_formed(channel),
-            "tool_calls": read_calls([dict(call) for call in tool_calls]),
-            "status": CUT if cut else "",
-        }
+        message = new_message(role, content, tool_calls, channel)
+        message["status"] = CUT if cut else ""
         with self._locked(session_id, create=True) as file:
             self._writer.append(self._unarchived(file), message, well_formed(model))
 

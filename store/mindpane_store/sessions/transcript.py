@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NotRequired, TypedDict
 
-from mindpane_store.lenient import as_text, pick, seconds_or_none
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.lenient import as_text, pick, seconds_or_none, well_formed
 
 TITLE_LENGTH = 60
 CUT = "cut"
+ROLES = ("user", "assistant", "system", "tool")
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
 _USUAL_KEYS = {"role", "content", "timestamp", "channel", "tool_calls"}
@@ -45,6 +48,20 @@ class Transcript(TypedDict, total=False):
     updated_at: float | None
     messages: list[Said]
     problems: list[str]
+
+
+def new_message(role: Any, content: Any, tool_calls: Iterable[Any], channel: str) -> Said:
+    """A message from a caller, checked and stamped with the time."""
+    if role not in ROLES or not isinstance(content, str):
+        fix = f"Give one of the roles {', '.join(ROLES)}, and the content as text."
+        raise InvalidValueError(f"that is not a message (role {role!r})", fix)
+    return {
+        "role": role,
+        "content": well_formed(content),
+        "timestamp": time.time(),
+        "channel": well_formed(channel),
+        "tool_calls": read_calls([dict(call) for call in tool_calls]),
+    }
 
 
 def content_text(content: Any) -> str:

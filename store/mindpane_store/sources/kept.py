@@ -76,7 +76,7 @@ def copy_changed(
 
 
 def _stem(name: str) -> str:
-    return name.rpartition(".json")[0]
+    return name[: name.lower().rfind(".json")]
 
 
 def _facts(path: Path) -> Transcript:

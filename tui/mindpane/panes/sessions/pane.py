@@ -72,7 +72,7 @@ class SessionsPane(Browser):
         if not isinstance(hit := self.rows.current, Hit):
             return
         if hit.kind == "note":
-            self.post_message(RunCommand(f"/memory {hit.id}"))
+            self.post_message(RunCommand(f"/memory {hit.id}:{hit.position + 1}"))
             return
         self.post_message(OpenSession(hit.id, hit.position if hit.highlights else None))
 

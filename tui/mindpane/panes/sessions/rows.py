@@ -59,7 +59,7 @@ def draw(item: Item, unread: Collection[str]) -> Row:
         ("! ", "bold $text-error", row.damaged),
     )
     left = Content.assemble(*((mark, style) for mark, style, is_on in marks if is_on))
-    tags = (row.agent, row.source != OWN_SOURCE and row.source, row.archived and "archived")
+    tags = (row.agent, row.source * (row.source != OWN_SOURCE), "archived" * row.archived)
     tag, count = " ".join(filter(None, tags)), str(row.message_count)
     if item.kind == "note":
         tag, count = "note", ""

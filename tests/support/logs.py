@@ -1,0 +1,62 @@
+"""Other agents' logs, written as those agents write them."""
+
+import json
+
+from support.files import put
+
+STAMP = "2026-03-01T10:00:00.000Z"
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def chat(folder, name, *texts, **fields):
+    """A session in mindpane's own form. The texts are the user's and the assistant's in turn."""
+    roles = ("user", "assistant")
+    messages = [{"role": roles[n % 2], "content": text} for n, text in enumerate(texts)]
+    return put(folder / "sessions" / f"{name}.json", {"id": name, "messages": messages, **fields})
+
+
+def claude_line(uuid, parent, role, content, reply=None, **fields):
+    message = {"role": role, "content": content} | ({"id": reply, "model": "opus"} if reply else {})
+    tree = {"uuid": uuid, "parentUuid": parent}
+    return {
+        "type": role,
+        **tree,
+        "timestamp": STAMP,
+        "cwd": "/srv/shop",
+        "message": message,
+    } | fields
+
+
+def claude_log(home, name, *texts, **fields):
+    roles = ("user", "assistant")
+    records = [
+        claude_line(f"u{n}", f"u{n - 1}" if n else None, roles[n % 2], text, **fields)
+        for n, text in enumerate(texts)
+    ]
+    return put(home / ".claude" / "projects" / "-srv-shop" / f"{name}.jsonl", lines(*records))
+
+
+def codex_item(kind, **fields):
+    return {"timestamp": STAMP, "type": "response_item", "payload": {"type": kind, **fields}}
+
+
+def codex_message(role, text):
+    return codex_item("message", role=role, content=[{"type": "input_text", "text": text}])
+
+
+def codex_log(home, name, *records, folder="sessions/2026/03/01"):
+    meta = {"timestamp": STAMP, "type": "session_meta", "payload": {"id": name, "cwd": "/srv/api"}}
+    path = home / ".codex" / folder / f"rollout-2026-03-01T10-00-00-{name}.jsonl"
+    return put(path, lines(meta, *records))
+
+
+def gemini_message(name, kind, text, **fields):
+    return {"id": name, "timestamp": STAMP, "type": kind, "content": [{"text": text}], **fields}
+
+
+def gemini_log(home, name, *records):
+    path = home / ".gemini" / "tmp" / "blog" / "chats" / f"session-2026-03-01-{name}.jsonl"
+    return put(path, lines({"sessionId": name, "startTime": STAMP}, *records))

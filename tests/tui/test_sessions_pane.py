@@ -1,0 +1,190 @@
+import json
+import subprocess
+
+import pytest
+
+from mindpane.panes.sessions import indexing
+from mindpane_store.search import build, index, search
+from support.app import running
+from support.files import put
+from support.logs import chat, claude_log
+
+
+@pytest.fixture
+def filled(store):
+    chat(store.data_dir, "new", "Nightly export", "It scans orders.", updated_at=1.7e9 + 3)
+    chat(store.data_dir, "mid", "Lisbon [/trip] \x1b[0m", "Pack an umbrella.", updated_at=1.7e9 + 2)
+    chat(store.data_dir, "old", "Refund flow", *["ok"] * 60, "a walrus", "ok", updated_at=1.7e9 + 1)
+    return store
+
+
+async def listed(ui, *ids):
+    await ui.wait(lambda: [item.id for item in ui.app.panes["sessions"].rows.items] == list(ids))
+
+
+async def opened(ui):
+    pane = await ui.open("sessions")
+    await listed(ui, "new", "mid", "old")
+    return pane
+
+
+async def test_an_empty_pane_says_what_to_do_and_follows_the_files(store):
+    async with running(store) as ui:
+        await ui.open("sessions")
+        await ui.sees("No sessions yet")
+        await ui.press(*"rpfxdu", "enter", "K")
+        chat(store.data_dir, "s1", "From outside")
+        await ui.sees("From outside", "1 session ")
+
+
+async def test_the_preview_follows_the_cursor_and_folds_away(filled):
+    async with running(filled) as ui:
+        await opened(ui)
+        await ui.sees("It scans orders.", "Lisbon [/trip] ␛[0m")
+        await ui.press("down")
+        await ui.sees("Pack an umbrella.")
+        await ui.pilot.resize_terminal(80, 24)
+        await ui.stops_seeing("Pack an umbrella.")
+        await ui.press("enter")
+        await ui.wait(lambda: (ui.app.pane_name, ui.app.services.session_id) == ("chat", "mid"))
+
+
+async def test_typing_filters_and_enter_opens_at_the_hit(filled):
+    async with running(filled, (80, 24)) as ui:
+        await opened(ui)
+        await ui.press("ctrl+f", *"walr")
+        await listed(ui, "old")
+        await ui.sees("a walrus", "1 match")
+        await ui.press("enter", "enter")
+        await ui.wait(lambda: ui.app.pane_name == "chat" and ui.app.chat.transcript.cursor == 61)
+
+
+async def test_the_search_command_finds_notes(filled):
+    filled.notes.topic("zoo").write("# Zoo\n\nThe narwhal is shy.\n\nFeed it at noon.")
+    async with running(filled) as ui:
+        await ui.enter("/search narwal")
+        await ui.sees("The narwhal is shy.", "Feed it at noon.")
+        await ui.press("enter")
+        await ui.wait(lambda: ui.app.pane_name == "memory")
+        await ui.sees("Feed it at noon.")
+        await ui.enter("/search qqqq")
+        await ui.sees("Nothing matches")
+
+
+async def test_more_results_come_with_scrolling(store):
+    for number in range(70):
+        chat(store.data_dir, f"s{number}", "walrus")
+    async with running(store, (80, 24)) as ui:
+        await ui.enter("/search walrus")
+        for tally in ("the best 30", "the best 60"):
+            await ui.sees(tally)
+            await ui.press("end")
+        await ui.sees("70 matches")
+
+
+async def test_pins_come_first_in_their_order(filled):
+    async with running(filled) as ui:
+        pane = await opened(ui)
+        await ui.press("end", "p")
+        await listed(ui, "old", "new", "mid")
+        assert pane.rows.current.id == "old"
+        await ui.press("end", "p")
+        await listed(ui, "old", "mid", "new")
+        await ui.press("K")
+        await listed(ui, "mid", "old", "new")
+        await ui.press("p")
+        await listed(ui, "old", "new", "mid")
+
+
+async def test_rename_export_fork_and_new(filled):
+    async with running(filled) as ui:
+        await opened(ui)
+        await ui.press("r")
+        await ui.sees("enter OK")
+        await ui.press(*"Slow", "enter")
+        await ui.sees("▸Slow")
+        for answer in ("Exported to", "already exists"):
+            await ui.press("x")
+            await ui.sees("slow.md")
+            await ui.press(*"a.json", "enter")
+            await ui.is_told(answer)
+        assert json.loads((filled.project_dir / "a.json").read_text())["title"] == "Slow"
+        await ui.press("f")
+        await ui.wait(lambda: ui.app.pane_name == "chat")
+        assert filled.sessions.get(ui.app.services.session_id).title == "Slow (fork)"
+        await ui.open("sessions")
+        await ui.press("n")
+        await ui.wait(lambda: (ui.app.pane_name, ui.app.services.session_id) == ("chat", ""))
+
+
+async def test_delete_undo_the_archive_and_the_trash(filled):
+    put(filled.data_dir / "sessions/archive/gone.json", {"id": "gone", "title": "Long ago"})
+    async with running(filled) as ui:
+        await opened(ui)
+        await ui.press("d")
+        await ui.is_told("Press u")
+        await ui.press("u")
+        await ui.is_told("Restored")
+        await listed(ui, "new", "mid", "old")
+        await ui.press("end", "d")
+        await listed(ui, "new", "mid")
+        await ui.press("A")
+        await ui.sees("Long ago")
+        await ui.press("u")
+        await ui.sees("Nothing is archived")
+        await ui.press("A")
+        await ui.sees("▸Refund flow", "deleted")
+        await ui.press("u")
+        await ui.sees("The trash holds no sessions")
+    assert len(filled.sessions.list()) == 4
+
+
+async def test_a_damaged_session_says_why(store):
+    put(store.data_dir / "sessions/bad.json", '{"messages": [{"role": "user", "content": "Kept"},')
+    async with running(store, (200, 50)) as ui:
+        await ui.open("sessions")
+        await ui.sees("! Kept", "column")
+
+
+async def test_a_sources_session_resumes_in_its_own_tool(store, home, tmp_path, monkeypatch):
+    put(tmp_path / "bin/claude", '#!/bin/sh\necho "$@" > ran\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    log = claude_log(home, "c1", "Theirs", cwd=str(home))
+    store.sources.add("claude")
+    async with running(store) as ui:
+        await ui.open("sessions")
+        await listed(ui, "c1")
+        await ui.press("d", "o")
+        await ui.wait((home / "ran").exists)
+        claude_log(home, "c2", "Written meanwhile")
+        await ui.sees("Written meanwhile")
+    assert log.exists()
+
+
+@pytest.fixture
+def all_work_is_large(monkeypatch):
+    for limit in ("_QUICK_TO_INDEX", "_QUICK_TO_READ"):
+        monkeypatch.setattr(search, limit, (1, 1 << 30))
+
+
+async def test_a_large_index_is_built_by_another_process(filled, all_work_is_large, monkeypatch):
+    monkeypatch.delattr(index.Writer, "add")
+    put(filled.project_dir / "tantivy.py", "raise SystemExit('a project file was imported')")
+    async with running(filled) as ui:
+        await ui.enter("/search walrus")
+        await ui.sees("a walrus", "1 match")
+
+
+async def test_a_build_shows_progress_and_can_be_stopped(filled, all_work_is_large, monkeypatch):
+    stuck = ["sh", "-c", "echo $$ > pid; echo Indexing 1000 3000; exec sleep 600"]
+    monkeypatch.setattr(indexing, "command", lambda store: stuck)
+    async with running(filled) as ui:
+        await ui.enter("/search walrus")
+        await ui.sees("Indexing 1,000 of 3,000")
+        await ui.press("ctrl+c")
+        await ui.sees("Indexing stopped")
+        pid = (filled.project_dir / "pid").read_text().strip()
+        await ui.wait(lambda: subprocess.run(["sh", "-c", f"kill -0 {pid}"]).returncode)
+        monkeypatch.setattr(indexing, "command", build.command)
+        await ui.enter("/search walrus")
+        await ui.sees("a walrus", "1 match")

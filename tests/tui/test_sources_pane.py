@@ -1,0 +1,39 @@
+import shutil
+
+from support.app import running
+from support.logs import chat, claude_log
+
+
+async def test_add_share_keep_browse_and_remove(store, home):
+    claude_log(home, "c1", "How do refunds work?")
+    async with running(store, (80, 24)) as ui:
+        await ui.open("sources")
+        await ui.sees("found, not added")
+        await ui.press("enter")
+        await ui.sees("1 session · private", "after 30 days")
+        await ui.press("s")
+        await ui.sees("Share Claude Code?")
+        await ui.press("y")
+        await ui.sees("1 session · shared")
+        await ui.press("k")
+        await ui.is_told("Made 1 copy")
+        assert store.sources.get("claude")[2:] == (True, True)
+        await ui.press("enter")
+        await ui.sees("How do refunds work?")
+        await ui.open("sources")
+        await ui.press("d")
+        await ui.sees("found, not added")
+    assert store.sources.list() == []
+
+
+async def test_a_folder_is_asked_for_and_its_loss_is_shown(store, home):
+    chat(home / "c", "s1", "hello")
+    async with running(store) as ui:
+        pane = await ui.open("sources")
+        await ui.wait(lambda: pane.rows.move_to("construct"))
+        await ui.press("enter")
+        await ui.sees("The folder of Construct")
+        await ui.press(*"~/c", "enter")
+        await ui.sees("1 session")
+        shutil.rmtree(home / "c")
+        await ui.sees("cannot be read")
