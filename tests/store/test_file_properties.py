@@ -79,6 +79,16 @@ def test_text_survives_a_round_trip_and_an_edit(pieces, added):
     assert decode_text(encode_text(edited, data)) == edited
 
 
+@given(st.lists(small_json, min_size=1), st.lists(small_json, min_size=1))
+def test_an_append_is_written_as_a_fresh_dump_would_be(start, added):
+    def dumped(items):
+        return json.dumps({"items": items, "n": 1}, indent=2, ensure_ascii=False).encode()
+
+    document = JsonDocument.parse(dumped(start))
+    longer = document.holding(document.value | {"items": document.value["items"] + added})
+    assert longer.data == dumped(start + added)
+
+
 def damaged(data, cut, junk):
     at = cut % (len(data) + 1)
     return data[:at] + junk + data[at + len(junk) :]

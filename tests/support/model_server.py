@@ -19,6 +19,7 @@ class Scripted:
     cut: bool = False
     hold: threading.Event | None = None
     tokens: int = 30
+    pace: object = None  # Called with the number of each chunk, before it is sent.
 
 
 class ScriptedModel:
@@ -97,7 +98,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode())
 
     def _stream(self, reply):
-        for word in re.findall(r"\S+\s*|\s+", reply.text):
+        for number, word in enumerate(re.findall(r"\S+\s*|\s+", reply.text)):
+            if reply.pace:
+                reply.pace(number)
             self._chunk({"role": "assistant", "content": word})
         for call in _calls(reply):
             self._chunk({"role": "assistant", "tool_calls": [call]})

@@ -157,7 +157,7 @@ async def test_an_outside_append_shows_and_keeps_the_scroll_position(store):
             ui.app.chat.transcript.render_line(1).text,
         )
         store.sessions.append("s", "user", "Later")
-        await ui.wait(lambda: len(ui.app.chat.session.messages) == 102)
+        await ui.wait(lambda: len(ui.app.chat.shown.messages) == 102)
         assert before == (
             ui.app.chat.transcript.render_line(0).text,
             ui.app.chat.transcript.render_line(1).text,

@@ -12,6 +12,7 @@ from mindpane_store import Store, StoreError
 
 # Parsing and indexing run in threads. A short interval keeps them from delaying a key press.
 _SWITCH_SECONDS = 0.0005
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def launch(store: Store, model_name: str | None, first_command: str) -> None:
@@ -21,6 +22,7 @@ def launch(store: Store, model_name: str | None, first_command: str) -> None:
 
     app = MindpaneApp(store, model_name, first_command)
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.enable()
     sys.setswitchinterval(_SWITCH_SECONDS)
 

@@ -18,6 +18,7 @@ from mindpane_store.files.json_parse import DECODER, blank_extras
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LAYOUT = re.compile(rb"(\r\n|\n|\r)([ \t]*)\Z")
+_LAST_OBJECT = re.compile(rb"(\r?\n([ \t]*))\}(\s*\])\Z")
 
 
 class Style(NamedTuple):
@@ -112,6 +113,8 @@ def patched(node: Node, old: Any, new: Any, style: Style, margin: str = "") -> N
     if old and new and isinstance(old, dict | list) and type(old) is type(new):
         if isinstance(node, bytes) and same(old, new):
             return node
+        if isinstance(node, bytes) and (longer := _extended(node, old, new, style)):
+            return longer
         branch = node if isinstance(node, Branch) else split(node)
         editor = _Editor(branch, style, margin)
         edit: Callable[[Any, Any], Branch] = (
@@ -120,6 +123,16 @@ def patched(node: Node, old: Any, new: Any, style: Style, margin: str = "") -> N
         return edit(old, new)
     both_nan = old != old and new != new
     return node if both_nan or same(old, new) else dump(new, style, margin)
+
+
+def _extended(text: bytes, old: Any, new: Any, style: Style) -> bytes | None:
+    """Add to the end of an indented array of objects without splitting it, as a chat does."""
+    ending = _LAST_OBJECT.search(text[-256:]) if isinstance(old, list) else None
+    if not ending or len(new) <= len(old) or _shared_run(old, new, len(old)) < len(old):
+        return None
+    gap, margin, closing = ending[1], ending[2].decode(), ending[3]
+    added = (b"," + gap + dump(value, style, margin) for value in new[len(old) :])
+    return b"".join((memoryview(text)[: -len(closing)], *added, closing))
 
 
 def split(text: bytes) -> Branch:

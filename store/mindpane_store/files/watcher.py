@@ -76,7 +76,7 @@ class Watcher:
             for events in watchfiles.watch(
                 *targets,
                 watch_filter=None,
-                step=10,
+                step=5,
                 debounce=60,
                 stop_event=stop,
                 rust_timeout=_TICK_MS,

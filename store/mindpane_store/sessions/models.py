@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from pydantic import BaseModel, ConfigDict
 
 from mindpane_store.sessions.summary import OWN_SOURCE
-from mindpane_store.sessions.transcript import CUT, Transcript, shown_title, time_span
+from mindpane_store.sessions.transcript import CUT, Said, Transcript, shown_title, time_span
 
 
 class _Frozen(BaseModel):
@@ -33,6 +34,28 @@ class Message(_Frozen):
     @property
     def is_cut(self) -> bool:
         return self.status == CUT
+
+
+class LazyMessages(Sequence[Message]):
+    def __init__(self, said: list[Said]) -> None:
+        self._said = said
+
+    def __len__(self) -> int:
+        return len(self._said)
+
+    def __iter__(self) -> Iterator[Message]:
+        return map(Message.model_validate, self._said)
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> LazyMessages: ...
+
+    def __getitem__(self, index: int | slice) -> Message | LazyMessages:
+        if isinstance(index, slice):
+            return LazyMessages(self._said[index])
+        return Message.model_validate(self._said[index])
 
 
 class Session(_Frozen):

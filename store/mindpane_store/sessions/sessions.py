@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +33,7 @@ from mindpane_store.sessions.transcript import (
 
 if TYPE_CHECKING:
     from mindpane_store.sessions.catalog import Catalog
-    from mindpane_store.sessions.models import Session, ToolCall
+    from mindpane_store.sessions.models import Message, Session, ToolCall
     from mindpane_store.sessions.shelf import File
     from mindpane_store.sessions.writing import SessionWriter
     from mindpane_store.store import Store
@@ -82,7 +82,12 @@ class Sessions:
 
     def get(self, session_id: str) -> Session:
         """The whole session, with whatever can be read if it is damaged."""
-        from mindpane_store.sessions.models import to_session
+        session, messages = self.skim(session_id)
+        return session.model_copy(update={"messages": list(messages)})
+
+    def skim(self, session_id: str) -> tuple[Session, Sequence[Message]]:
+        """The session without its messages, and those. Each is typed only when it is looked at."""
+        from mindpane_store.sessions.models import LazyMessages, to_session
 
         if own := self.places.exact(session_id):
             path, read = own.path, self._transcript(own)
@@ -93,9 +98,9 @@ class Sessions:
         else:
             raise _missing(session_id)
         pinned = read.get("pinned", False) or session_id in pin_order(self._store)
-        return to_session(
-            read, session_id, path, _modified(path), source=source, archived=archived, pinned=pinned
-        )
+        known = {"source": source, "archived": archived, "pinned": pinned, "messages": []}
+        session = to_session(read, session_id, path, _modified(path), **known)
+        return session, LazyMessages(read.get("messages", []))
 
     def create(
         self,

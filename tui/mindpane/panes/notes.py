@@ -70,7 +70,8 @@ class NotesPane(Pane):
         current = self.entries.current
         if current and self.note.is_dirty and all(entry.id != current.id for entry in entries):
             entries.append(current)  # Its file is gone, or new, and it has unsaved typing.
-        self.entries.set_items(entries)
+        if list(map(_row, entries)) != list(map(_row, self.entries.items)):
+            self.entries.set_items(entries)
         await self.show_current()
 
     async def enter(self, argument: str) -> None:

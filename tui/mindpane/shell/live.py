@@ -5,18 +5,24 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from typing import Any
 
 from textual.app import App
 
 from mindpane.flows import reporting
 from mindpane.messages import FilesChanged, Notice
+from mindpane.preloading import preload
 from mindpane.services import Services
 from mindpane_store import StoreError
 from mindpane_store.kinds import Change, Kind
 
-_MODULES = ("mindpane_agent.mcp_client.hub", "mindpane_agent.background.loop")
+_MODULES = (
+    "mindpane_agent.mcp_client.hub",
+    "mindpane_agent.background.loop",
+    "mindpane.widgets.markdown",
+    "mindpane.panes.memory.pane",
+    "mindpane.panes.sessions.pane",
+)
 
 
 class Live:
@@ -72,8 +78,7 @@ class Live:
             self._app.post_message(FilesChanged(changes))
 
     async def _run(self) -> None:
-        for module in _MODULES:
-            await asyncio.to_thread(import_module, module)
+        await asyncio.to_thread(preload, *_MODULES)
         from mindpane_agent.background.loop import run_forever
 
         services = self._services

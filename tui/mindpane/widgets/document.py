@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from itertools import accumulate, zip_longest
 from typing import Any, NamedTuple, Protocol
 
@@ -23,6 +22,14 @@ class Block(Protocol):
     """Equal blocks must draw alike: that is how unchanged ones keep their lines."""
 
     def draw(self, painter: Painter, width: int) -> list[Strip]: ...
+
+
+class Blocks(Protocol):
+    """A list of blocks, or something that makes each when it is asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Block: ...
 
 
 class MarkdownBlock(NamedTuple):
@@ -83,9 +90,9 @@ class Document(ScrollView, can_focus=True):
     ALLOW_SELECT = True
     GUTTER = 0
 
-    def __init__(self, blocks: Sequence[Block] = (), **options: Any) -> None:
+    def __init__(self, blocks: Blocks = (), **options: Any) -> None:
         super().__init__(**options)
-        self.blocks: list[Block] = list(blocks)
+        self.blocks = blocks
         self.follows_end = False
         self._sticks_to_end = False
         self._anchor = (0, 0)
@@ -96,11 +103,9 @@ class Document(ScrollView, can_focus=True):
         self._painter: Painter | None = None
         self._settling = False
 
-    def show(
-        self, blocks: Sequence[Block], *, keep_place: bool = False, at_end: bool = False
-    ) -> None:
+    def show(self, blocks: Blocks, *, keep_place: bool = False, at_end: bool = False) -> None:
         """With `at_end`, the view follows the end whenever it is scrolled there."""
-        old, self.blocks = self.blocks, list(blocks)
+        old, self.blocks = self.blocks, blocks
         self._lines = {
             i: lines for i, lines in self._lines.items() if i < len(blocks) and old[i] == blocks[i]
         }

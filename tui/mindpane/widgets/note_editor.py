@@ -77,7 +77,8 @@ class NoteEditor(Vertical):
                 await asyncio.to_thread(self._drafts.flush)
             saved, draft, self.problem = await asyncio.to_thread(self._read, file, not is_same)
             self.file, self.saved, self._advice, self.template = file, saved, advice, template
-            self.border_title = line(title)
+            if not is_same:
+                self.border_title = line(title)
             self._caption.show(readers)
             self.view.show(self._blocks(), keep_place=is_same)
             if draft:
@@ -89,7 +90,7 @@ class NoteEditor(Vertical):
 
     def reveal_line(self, number: int) -> None:
         """Scroll to about where this line of the file is drawn."""
-        for index, block in enumerate(self.view.blocks):
+        for index, block in enumerate(self._blocks()):
             lines = block.text.count("\n") if isinstance(block, MarkdownBlock) else 0
             if number <= lines:
                 self.view.reveal(index)

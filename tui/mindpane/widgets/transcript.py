@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +16,7 @@ from textual.strip import Strip
 from mindpane.formatting import counted
 from mindpane.harmless import one_line
 from mindpane.keys import action
-from mindpane.widgets.document import Block, Document
+from mindpane.widgets.document import Document
 from mindpane.widgets.painter import Painter
 
 if TYPE_CHECKING:
@@ -103,6 +104,24 @@ class MessageBlock(NamedTuple):
         return painter.lines(summary, width)
 
 
+@dataclass(frozen=True)
+class _Conversation:
+    """The saved messages, then any that is arriving. A block is made only when it is in view."""
+
+    messages: Sequence[Message] = ()
+    assistant: str = ""
+    pages: Mapping[int, int] = field(default_factory=dict)
+    live: Message | None = None
+
+    def __len__(self) -> int:
+        return len(self.messages) + (self.live is not None)
+
+    def __getitem__(self, index: int) -> MessageBlock:
+        if self.live and index == len(self.messages):
+            return MessageBlock(self.live, self.assistant, is_live=True)
+        return MessageBlock(self.messages[index], self.assistant, self.pages.get(index, 0))
+
+
 class Transcript(Document):
     """Up and down move between messages. Chat and the Sessions preview both use it."""
 
@@ -119,37 +138,33 @@ class Transcript(Document):
         super().__init__(**options)
         self.cursor = -1
         self.assistant = "agent"
-        self._saved: list[MessageBlock] = []
-        self._live: MessageBlock | None = None
+        self._shown = _Conversation()
         self._is_marked = False
 
     @property
     def current(self) -> Message | None:
-        return self._saved[self.cursor].message if 0 <= self.cursor < len(self._saved) else None
+        messages = self._shown.messages
+        return messages[self.cursor] if 0 <= self.cursor < len(messages) else None
 
     def show_messages(
         self, messages: Sequence[Message], *, keep_place: bool = False, at: int | None = None
     ) -> None:
         """Show the end, or the message with index `at`, or with `keep_place` what was in view."""
-        pages = {i: block.page for i, block in enumerate(self._saved) if block.page and keep_place}
-        self._saved = [
-            MessageBlock(m, self.assistant, pages.get(i, 0)) for i, m in enumerate(messages)
-        ]
+        pages = self._shown.pages if keep_place else {}
         if not keep_place:
             self.cursor, self._is_marked = -1, at is not None
-        self._redraw(keep_place=keep_place)
+        self._redraw(_Conversation(messages, self.assistant, pages), keep_place=keep_place)
         if at is not None and messages:
             self.cursor = max(0, min(at, len(messages) - 1))
             self.reveal(self.cursor)
 
     def show_live(self, message: Message | None) -> None:
         """Show a reply that is still arriving, after the saved messages."""
-        self._live = MessageBlock(message, self.assistant, is_live=True) if message else None
-        self._redraw()
+        self._redraw(replace(self._shown, live=message))
 
-    def _redraw(self, *, keep_place: bool = True) -> None:
-        blocks: list[Block] = [*self._saved, self._live] if self._live else [*self._saved]
-        self.show(blocks, keep_place=keep_place, at_end=True)
+    def _redraw(self, shown: _Conversation, *, keep_place: bool = True) -> None:
+        self._shown = shown
+        self.show(shown, keep_place=keep_place, at_end=True)
 
     def gutter_of(self, index: int) -> Strip:
         marked = index == self.cursor >= 0 and (self.has_focus or self._is_marked)
@@ -166,7 +181,7 @@ class Transcript(Document):
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
             number = offset.y + self.scroll_offset.y
-            self.cursor = min(self.block_at(number), len(self._saved) - 1)
+            self.cursor = min(self.block_at(number), len(self._shown.messages) - 1)
             if self._line(number)[1].text.lstrip()[:1] in ("▸", "▾"):
                 self.action_open()
             self.refresh()
@@ -176,7 +191,7 @@ class Transcript(Document):
         top, bottom = self.scroll_offset.y, self.scroll_offset.y + self.size.height
         start, stop = self.span_of(self.cursor)
         if start >= top if direction < 0 else stop <= bottom:
-            self.cursor = max(0, min(self.cursor + direction, len(self._saved) - 1))
+            self.cursor = max(0, min(self.cursor + direction, len(self._shown.messages) - 1))
             start, stop = self.span_of(self.cursor)
         hidden = top - start if direction < 0 else stop - bottom
         if hidden > 0:
@@ -187,8 +202,8 @@ class Transcript(Document):
     def action_open(self) -> None:
         self._keep_cursor_in_view()
         if self.current:
-            block = self._saved[self.cursor] = self._saved[self.cursor].unfolded()
-            self._redraw()
+            block = self._shown[self.cursor].unfolded()
+            self._redraw(replace(self._shown, pages={**self._shown.pages, self.cursor: block.page}))
             if block.pages > 1:
                 self.reveal(self.cursor)
 
@@ -207,4 +222,4 @@ class Transcript(Document):
         top = self.scroll_offset.y
         first, last = self.block_at(top), self.block_at(top + self.size.height - 1)
         wanted = last if self.cursor < 0 else max(first, min(self.cursor, last))
-        self.cursor = min(wanted, len(self._saved) - 1)
+        self.cursor = min(wanted, len(self._shown.messages) - 1)

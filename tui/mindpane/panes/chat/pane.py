@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import ExitStack, aclosing, suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -16,6 +15,8 @@ from mindpane.flows import flow
 from mindpane.keys import action
 from mindpane.messages import Notice
 from mindpane.panes.base import Pane
+from mindpane.panes.chat.reading import SessionReader, Shown
+from mindpane.preloading import preload
 from mindpane.services import Services
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.text import line
@@ -25,9 +26,15 @@ from mindpane_store.kinds import Change, Kind
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.turn import Turn
-    from mindpane_store import Session, ToolCall
+    from mindpane_store import ToolCall
 
 _FRAME_SECONDS = 1 / 25
+_MODEL_MODULES = (
+    "mindpane_agent.chat.turn",
+    "mindpane_agent.models.backend",
+    "pydantic_ai.models.openai",
+    "openai.resources.chat",
+)
 _WELCOME = """\
   /sessions   resume or search past chats
   /memory     what agents know about this project
@@ -51,21 +58,19 @@ class ChatPane(Pane):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self.transcript = Transcript(classes="box")
-        self.session: Session | None = None
+        self.shown, self._reader = Shown(), SessionReader(services)
         self._turn: Worker[None] | None = None
         self._arriving: list[str] = []
         self._calling: ToolCall | None = None
         self._is_frame_due = self._is_warm = False
         self._loading = asyncio.Lock()
-        self._presence = ExitStack()
-        self._signature: object = None
 
     def compose(self) -> ComposeResult:
         self.transcript.border_title = "New chat"
         yield self.transcript
 
     def on_unmount(self) -> None:
-        self._presence.close()
+        self._reader.close()
 
     @property
     def is_busy(self) -> bool:
@@ -73,12 +78,12 @@ class ChatPane(Pane):
 
     @property
     def can_retry(self) -> bool:
-        last = self.session.messages[-1] if self.session and self.session.messages else None
+        last = self.shown.messages[-1] if self.shown.messages else None
         return last is not None and (last.role == "user" or last.is_cut or bool(last.tool_calls))
 
     @property
     def last_reply(self) -> str:
-        messages = reversed(self.session.messages) if self.session else ()
+        messages = reversed(self.shown.messages)
         return next((m.content for m in messages if m.role == "assistant" and m.content), "")
 
     async def open(self, session_id: str, at: int | None = None) -> None:
@@ -88,7 +93,7 @@ class ChatPane(Pane):
         await self._load(session_id, at=at, afresh=True)
 
     async def reload(self, changes: set[Change]) -> None:
-        path = self.session.path if self.session else None
+        path = self.shown.session.path if self.shown.session else None
         concerns_us = any(c.kind is not Kind.SESSIONS or c.path == path for c in changes)
         if not self.is_busy and (concerns_us or not changes):
             try:
@@ -104,46 +109,17 @@ class ChatPane(Pane):
     ) -> None:
         async with self._loading:
             session_id = self.services.session_id if session_id is None else session_id
-            session, name, has_model = await asyncio.to_thread(self._read, session_id)
-            transcript = self.transcript
-            unchanged = (
-                session is not None and session is self.session and name == transcript.assistant
-            )
-            self.session, self.services.session_id, transcript.assistant = session, session_id, name
-            transcript.border_title = line(session.title if session else "New chat")
-            if session is None:
+            old, transcript = self.shown, self.transcript
+            self.shown = shown = await asyncio.to_thread(self._reader.read, session_id, old)
+            self.services.session_id, transcript.assistant = session_id, shown.speaker
+            transcript.border_title = line(shown.session.title if shown.session else "New chat")
+            if shown.session is None:
                 transcript.show_messages([])
-                transcript.show(_welcome(has_model))
-            elif afresh or not unchanged:
-                transcript.show_messages(session.messages, keep_place=not afresh, at=at)
-            if session and session.problems and afresh:
-                self.notify(session.problems[0], severity="warning")
-
-    def _read(self, session_id: str) -> tuple[Session | None, str, bool]:
-        from mindpane_agent.proactive.unread import mark_read
-        from mindpane_store.files import disk
-        from mindpane_store.sessions.presence import held_open
-
-        known, is_same = self.session, session_id == self.services.session_id
-        signature = disk.signature(known.path) if known and is_same else None
-        if signature and signature == self._signature:
-            session = known
-        else:
-            session = self.store.sessions.get(session_id) if session_id else None
-        self._signature = signature
-        if not is_same:
-            self._presence.close()
-        if session and session is not known:
-            with suppress(StoreError):
-                if not is_same:
-                    self._presence.enter_context(held_open(self.store, session_id))
-                mark_read(self.store, session_id)
-        speaker = session and (session.agent or (session.source != "mindpane" and session.source))
-        return (
-            session,
-            speaker or self.store.profile.identity().name or "agent",
-            self.services.model() is not None,
-        )
+                transcript.show(_welcome(shown.has_model))
+            elif afresh or shown.messages is not old.messages or shown.speaker != old.speaker:
+                transcript.show_messages(shown.messages, keep_place=not afresh, at=at)
+            if shown.session and shown.session.problems and afresh:
+                self.notify(shown.session.problems[0], severity="warning")
 
     @flow
     async def warm_up(self) -> None:
@@ -151,8 +127,7 @@ class ChatPane(Pane):
         if not self._is_warm:
             self._is_warm = True
             if await asyncio.to_thread(self.services.model):
-                await asyncio.to_thread(import_module, "mindpane_agent.chat.turn")
-                await asyncio.to_thread(import_module, "mindpane_agent.models.backend")
+                await asyncio.to_thread(preload, *_MODEL_MODULES)
 
     def send(self, text: str | None, agent: str = "") -> None:
         """With None, the last message is answered again."""
@@ -193,7 +168,7 @@ class ChatPane(Pane):
         finally:
             if not self.is_busy:
                 self.transcript.border_subtitle = ""
-                if self.session:
+                if self.shown.session:
                     self.transcript.show_live(None)
 
     def _new_turn(self, text: str | None, agent: str) -> Turn:
@@ -248,10 +223,10 @@ class ChatPane(Pane):
 
     @flow
     async def action_fork(self) -> None:
-        if self.session and self.transcript.current:
+        if self.shown.session and self.transcript.current:
             keep = self.transcript.cursor + 1
             await self.open(
-                await asyncio.to_thread(self.store.sessions.fork, self.session.id, keep=keep)
+                await asyncio.to_thread(self.store.sessions.fork, self.shown.session.id, keep=keep)
             )
             self.notify("This is now a fork. The original is unchanged.")
 

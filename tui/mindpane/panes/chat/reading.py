@@ -1,0 +1,61 @@
+"""Read the session that Chat shows, and mark it as open and as read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from mindpane.services import Services
+from mindpane_store import StoreError
+from mindpane_store.files import disk
+from mindpane_store.sessions.summary import OWN_SOURCE
+
+if TYPE_CHECKING:
+    from mindpane_store import Message, Session
+
+
+class Shown(NamedTuple):
+    session: Session | None = None
+    messages: Sequence[Message] = ()
+    signature: disk.Signature | None = None
+    speaker: str = ""
+    has_model: bool = False
+
+
+class SessionReader:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._presence = ExitStack()
+
+    def read(self, session_id: str, old: Shown) -> Shown:
+        """Runs in a thread. The messages of `old` are reused if their file has not changed."""
+        known = old.session if old.session and old.session.id == session_id else None
+        signature = disk.signature(known.path) if known else None
+        if signature and signature == old.signature:
+            session, messages = known, old.messages
+        else:
+            session, messages = self._store.sessions.skim(session_id) if session_id else (None, ())
+            self._mark(session_id, is_new=known is None)
+        has_model = self._services.model() is not None
+        return Shown(session, messages, signature, self._speaker(session), has_model)
+
+    def close(self) -> None:
+        self._presence.close()
+
+    def _mark(self, session_id: str, *, is_new: bool) -> None:
+        if is_new:
+            self._presence.close()
+        if session_id:
+            from mindpane_agent.proactive.unread import mark_read
+            from mindpane_store.sessions.presence import held_open
+
+            if is_new:
+                self._presence.enter_context(held_open(self._store, session_id))
+            with suppress(StoreError):
+                mark_read(self._store, session_id)
+
+    def _speaker(self, session: Session | None) -> str:
+        if session and (session.agent or session.source != OWN_SOURCE):
+            return session.agent or session.source
+        return self._store.profile.identity().name or "agent"
