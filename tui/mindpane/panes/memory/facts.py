@@ -37,10 +37,10 @@ class FactsView(TracedList[Fact]):
     BINDINGS = [
         action("open", "Source"),
         action("delete", "Forget"),
-        action("forget_session", "Forget session", key="D"),
+        action("forget_session"),
         action("run", "Form now"),
         action("import", "Form older"),
-        action("stop_forming", "Stop", key="x"),
+        action("stop"),
     ]
 
     def __init__(self, services: Services, **options: Any) -> None:
@@ -81,8 +81,8 @@ class FactsView(TracedList[Fact]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("open", "delete", "forget_session"):
             return self.rows.current is not None
-        if action in ("run", "import", "stop_forming"):
-            return (action == "stop_forming") == (self._forming is not None)
+        if action in ("run", "import", "stop"):
+            return (action == "stop") == (self._forming is not None)
         return True
 
     @flow
@@ -131,7 +131,7 @@ class FactsView(TracedList[Fact]):
         elif await confirm(self, "Form this session?", await asyncio.to_thread(str, job), "Form"):
             await self._while_forming(form())
 
-    def action_stop_forming(self) -> None:
+    def action_stop(self) -> None:
         if self._forming:
             self._forming.cancel()
             self.notify("Stopped. What was formed so far is kept.")
