@@ -128,7 +128,7 @@ def typing(home, cold=False):
                     # Only a highlight is underlined, so this is a row of results being drawn.
                     app.expect(r"\x1b\[1;4;[\d;]*m[^\x1b]")
                     times.append(time.perf_counter() - started)
-                _drain(app, 0.2)
+                _drain(app, 0.12)
             app.send("\x15")
             _drain(app, 0.4)
         status = Path(f"/proc/{app.pid}/status")

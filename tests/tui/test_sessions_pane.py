@@ -76,7 +76,7 @@ async def test_more_results_come_with_scrolling(store):
         chat(store.data_dir, f"s{number}", "walrus")
     async with running(store, (80, 24)) as ui:
         await ui.enter("/search walrus")
-        for tally in ("the best 30", "the best 60"):
+        for tally in ("the best 12", "the best 24", "the best 48"):
             await ui.sees(tally)
             await ui.press("end")
         await ui.sees("70 matches")

@@ -25,8 +25,8 @@ CHUNK = 32_000
 BETWEEN_MESSAGES = "\x1e"
 # Tantivy queues documents without limit in bytes, so this bounds memory. It also bounds the
 # work that an interruption loses.
-_COMMIT_EVERY = 48 * MEBIBYTE
-_HEAP = 96 * MEBIBYTE
+_COMMIT_EVERY = 96 * MEBIBYTE
+_HEAP = 128 * MEBIBYTE
 
 
 class IndexFailure(StoreError):

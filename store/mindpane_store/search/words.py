@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import accumulate
 
 LONGEST_WORD = 100  # In bytes. Longer ones are encoded data.
 
+_ASCII = bytes(range(128))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Scripts that put no spaces between words: each character is a word, and a query is a phrase.
 UNSPACED = (
@@ -22,8 +24,9 @@ UNSPACED = (
 _UNSPACED_RANGES = [(UNSPACED[n], UNSPACED[n + 2]) for n in range(0, len(UNSPACED), 3)]
 _PLAIN = dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"], strict=True))
 _OPTIONAL_MARKS = (("\u0300", "\u036f"), ("\u0591", "\u05c7"), ("\u064b", "\u065f"))
-# From the first hump of an identifier to its end: `UserById` in `getUserById`.
-_HUMPS = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]*")
+# From the first hump of an identifier to its end (`UserById` in `getUserById`), in text reduced
+# to `_CLASSES`. One literal to look for makes the scan ten times quicker than a class would.
+_HUMPS = re.compile(rb"A(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
 _PART = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
 _CLASSES = bytes(
     65 if 65 <= byte <= 90 else 97 if chr(byte).isalnum() and byte < 128 else 32
@@ -43,7 +46,7 @@ class _Folding(dict[int, str]):
         if any(map(is_unspaced, letters)):
             folded = f" {' '.join(letters)} "
         elif unicodedata.category(chr(code))[0] in "SPZ":
-            folded = chr(code) if code < 128 else " "
+            folded = chr(code)
         else:
             letters = unicodedata.normalize("NFKD", letters.casefold())
             kept = (c for c in letters if not any(a <= c <= b for a, b in _OPTIONAL_MARKS))
@@ -64,27 +67,34 @@ def folded(text: str) -> str:
     """Without accents, and with spaces round CJK characters. ASCII keeps its case."""
     if text.isascii():
         return text
-    return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    others = set(text.encode(errors="ignore").translate(None, _ASCII).decode())
+    changes = {c: plain for c in others if (plain := _FOLDING[ord(c)]) != c}
+    if len(changes) > 16 or not "".join(changes.values()).isascii():
+        return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    for character, plain in changes.items():  # Most text has a few, and this is far quicker.
+        text = text.replace(character, plain)
+    return text
 
 
 def unfolded_offsets(text: str, offsets: list[int]) -> list[int]:
     """For offsets into `folded(text)`, the characters of `text` that they came from."""
-    if text.isascii():
+    if text.isascii() or not offsets:
         return offsets
-    ends = list(accumulate(len(_FOLDING[code]) for code in map(ord, text)))
+    ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))
     return [bisect_right(ends, offset) for offset in offsets]
 
 
 def identifier_parts(text: str) -> str:
     """What else finds the identifiers in `text`: `User ById By Id UserById` for `getUserById`."""
     classes = text.encode("ascii", "replace").translate(_CLASSES)
-    if b"A" not in classes or not (b"aA" in classes or b"AAaa" in classes):
-        return ""
-    found: dict[str, None] = {}
-    for humps in set(_HUMPS.findall(text)):
-        for part in _PART.finditer(humps) if len(humps) <= LONGEST_WORD // 2 else ():
-            found[part[0]] = found[humps[part.start() :]] = None
-    return " ".join(found)
+    spans = map(re.Match.span, _HUMPS.finditer(classes))
+    return " ".join(map(_parts_and_tails, {text[start:end] for start, end in spans}))
+
+
+@lru_cache(maxsize=8192)
+def _parts_and_tails(humps: str) -> str:
+    parts = _PART.finditer(humps) if len(humps) <= LONGEST_WORD // 2 else ()
+    return " ".join({way for part in parts for way in (part[0], humps[part.start() :])})
 
 
 def split_identifier(word: str) -> list[str]:

@@ -20,7 +20,7 @@ _STAMP = crc32(f"{VERSION} {sys.version_info[:2]}".encode())
 
 
 def cache_dir(data_dir: Path) -> Path:
-    return user_cache_dir() / f"{data_dir.name[:30]}-{checksum(str(data_dir)):08x}"
+    return user_cache_dir() / f"{data_dir.name.lstrip('.')[:30]}-{checksum(str(data_dir)):08x}"
 
 
 def load(path: Path) -> dict[int, Any]:

@@ -19,9 +19,9 @@ from mindpane.panes.base import Pane
 from mindpane.panes.sessions import indexing
 from mindpane.panes.sessions.preview import Preview
 from mindpane.panes.sessions.rows import Browsed, Item, draw, key_of
+from mindpane.panes.sessions.search_box import SearchBox
 from mindpane.services import Services
-from mindpane.widgets.rows import FilterBox, RowList
-from mindpane.widgets.text import line
+from mindpane.widgets.rows import RowList
 from mindpane_agent.proactive.unread import unread_sessions
 from mindpane_store import StoreError
 from mindpane_store.kinds import Change, Kind
@@ -40,7 +40,6 @@ _NO_MATCH = (
     'Nothing matches. Try fewer words, a "phrase", or a filter: source:claude project:billing '
     "model:gpt after:7d before:2026-01-31"
 )
-_PAGE = 30
 _CATCH_UP_SECONDS = 3.0
 
 
@@ -51,14 +50,15 @@ class Browser(Pane):
         super().__init__(services, **options)
         self.view = SESSIONS
         self.rows = RowList[Item](lambda item: draw(item, self._unread), key_of, empty="Reading…")
-        self.box = FilterBox(self.rows, "/ search")
+        self.box = SearchBox(self.rows)
         self.listing: Listing | None = None
         self.is_indexing = False
         self._list, self._preview = Vertical(classes="box", id="list"), Preview(self.store)
         self._unread: set[str] = set()
         self._browsed: tuple[Listing, str, Browsed] | None = None
-        self._limit, self._shown = _PAGE, ("", SESSIONS)
+        self._limit, self._shown = 0, ("", SESSIONS)
         self._filling = asyncio.Lock()
+        self._labels = "", ""
         self._progress, self._may_index = "", True
 
     def compose(self) -> ComposeResult:
@@ -88,14 +88,16 @@ class Browser(Pane):
             self.box.cursor_position = len(argument)
             await self.fill()
 
-    async def fill(self) -> None:
+    async def fill(self, *, unless_shown: bool = False) -> None:
         """Show what the view and the filter ask for now."""
         async with self._filling:
             if (listing := self.listing) is None:
                 return
             text, view = wanted = self.box.value.strip(), self.view
             is_same = wanted == self._shown
-            self._limit = self._limit if is_same else _PAGE
+            if is_same and unless_shown:
+                return
+            self._limit = self._limit if is_same and text else self._page
             items = await asyncio.to_thread(self._items, listing, text, view)
             self._shown = wanted
             self.rows.row_height = 2 if text and view != TRASH else 1
@@ -103,7 +105,7 @@ class Browser(Pane):
             if self.is_indexing:
                 self.rows.empty = "Nothing so far. The history is still being read."
             self.rows.set_items(items, keep_cursor=is_same)
-            self._preview.show(self.rows.current, listing)
+            self._preview.show(self.rows.current, listing, is_typing=self._is_typing)
             self._describe()
 
     def _items(self, listing: Listing, text: str, view: str) -> Sequence[Item]:
@@ -118,6 +120,15 @@ class Browser(Pane):
         return self._browsed[2]
 
     @property
+    def _page(self) -> int:
+        """A screenful of results and a little more: each one costs a snippet."""
+        return self.app.size.height // 2
+
+    @property
+    def _is_typing(self) -> bool:
+        return bool(self.box.value) and not self.rows.has_focus
+
+    @property
     def _may_have_more(self) -> bool:
         text, view = self._shown
         return bool(text) and view != TRASH and len(self.rows.items) == self._limit
@@ -126,22 +137,20 @@ class Browser(Pane):
         count = len(self.rows.items)
         tally = counted(count, "match", "matches") if self._shown[0] else counted(count, "session")
         tally = f"the best {count:,}" if self._may_have_more else tally
-        title, subtitle = line(self._shown[1]), line(self._progress or tally)
-        if str(title) != self._list.border_title:
-            self._list.border_title = title
-        self._list.border_subtitle = subtitle
+        labels = self._shown[1], self._progress or tally
+        if labels != self._labels:  # Setting either repaints the whole box.
+            self._list.border_title, self._list.border_subtitle = self._labels = labels
 
     @on(Input.Changed)
     @flow
     async def _typed(self, event: Input.Changed) -> None:
-        async with self._filling:  # Keys that arrive during one query share the next.
-            is_shown = (self.box.value.strip(), self.view) == self._shown
-        if not is_shown and event.value == self.box.value:
-            await self.fill()
+        self._moved()  # Puts off the preview.
+        await self.fill(unless_shown=True)  # Keys that arrive during one query share the next.
+        self.box.release()
 
     @on(RowList.Highlighted)
     def _moved(self) -> None:
-        self._preview.show(self.rows.current, self.listing)
+        self._preview.show(self.rows.current, self.listing, is_typing=self._is_typing)
         if self.rows.has_focus:
             self.refresh_bindings()
 
@@ -151,7 +160,7 @@ class Browser(Pane):
 
     def _top_up(self) -> None:
         """Results come a page at a time, before the view reaches their end."""
-        if self._may_have_more and self.rows.scroll_y >= self.rows.max_scroll_y - 2:
+        if self._may_have_more and self.rows.scroll_y >= self.rows.max_scroll_y - 1:
             self._limit *= 2
             self._fill_soon()
 

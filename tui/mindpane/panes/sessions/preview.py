@@ -22,7 +22,8 @@ from mindpane_store.sessions.summary import OWN_SOURCE
 
 _MESSAGES = 40
 _NOTE_LINES = 2000
-_PAUSE_SECONDS = 0.08  # So that typing and scrolling do not wait for previews that nobody sees.
+# So that scrolling and typing do not wait for previews that nobody sees.
+_PAUSE_SECONDS, _TYPING_PAUSE_SECONDS = 0.06, 0.3
 
 
 class Preview(Vertical):
@@ -43,11 +44,13 @@ class Preview(Vertical):
     def compose(self) -> ComposeResult:
         yield from (self._problem, self._transcript, self._text)
 
-    def show(self, item: Item | None, listing: Listing | None) -> None:
+    def show(self, item: Item | None, listing: Listing | None, *, is_typing: bool = False) -> None:
         self._wanted = item, listing
         if self._timer:
             self._timer.stop()
-        self._timer = self.set_timer(_PAUSE_SECONDS, self._load)
+        self._timer = self.set_timer(
+            _TYPING_PAUSE_SECONDS if is_typing else _PAUSE_SECONDS, self._load
+        )
 
     def on_show(self) -> None:
         self.show(*self._wanted)

@@ -1,0 +1,39 @@
+"""A filter whose keys reach the screen in the same frame as their results."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import ExitStack
+from typing import Any
+
+from textual.geometry import Size
+from textual.reactive import reactive
+
+from mindpane.widgets.rows import FilterBox, RowList
+
+_PATIENCE_SECONDS = 0.04
+
+
+class SearchBox(FilterBox):
+    """A frame for the key alone would make the results wait for the next, 16 to 33 ms later."""
+
+    # Or the whole screen is laid out again for each key, though the box never changes size.
+    virtual_size = reactive(Size(0, 0), layout=False)
+
+    def __init__(self, rows: RowList[Any]) -> None:
+        super().__init__(rows, "/ search")
+        self._frame = ExitStack()
+        self._deadline: asyncio.TimerHandle | None = None
+
+    def watch_value(self) -> None:
+        if self.has_focus and not self._deadline:
+            self._frame.enter_context(self.app.batch_update())
+            self._deadline = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.release)
+
+    def release(self) -> None:
+        """The results are there, or have taken too long."""
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
+            self._frame.close()
+            self.refresh()
