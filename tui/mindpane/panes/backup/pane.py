@@ -33,11 +33,11 @@ class BackupPane(Pane):
     WATCHES = frozenset([Kind.SETTINGS])
     BINDINGS = [
         action("new", "Back up"),
-        action("encrypted", "Encrypted", key="N"),
+        action("encrypted", "Encrypted"),
         action("test", "Verify"),
         action("restore"),
         action("export", "Unpack"),
-        action("stop", "Stop", key="c"),
+        action("stop"),
     ]
 
     def __init__(self, services: Services) -> None:

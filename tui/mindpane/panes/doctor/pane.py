@@ -32,10 +32,10 @@ class DoctorPane(Pane):
     DEFAULT_CSS = "DoctorPane > Document { height: 8; }"
     BINDINGS = [
         action("open", "Fix"),
-        action("fix_all", "Fix all", key="F"),
+        action("fix_all"),
         action("history"),
         action("test", "Check again"),
-        action("stop", "Stop", key="c"),
+        action("stop"),
     ]
 
     def __init__(self, services: Services) -> None:

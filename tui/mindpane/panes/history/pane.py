@@ -36,10 +36,10 @@ class HistoryPane(Pane):
     BINDINGS = [
         action("open", show=False),
         action("restore"),
-        action("view", "View", key="w"),
+        action("view"),
         action("reveal"),
-        action("undo", "Undo last", key="z"),
-        action("trash", "Trash", key="T"),
+        action("undo", "Undo last"),
+        action("trash"),
         action("filter", show=False),
     ]
 

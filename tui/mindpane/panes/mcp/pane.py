@@ -53,7 +53,7 @@ class McpPane(Pane):
     BINDINGS = [
         action("open", "Call"),
         action("approve"),
-        action("always", "Always", key="a"),
+        action("always", "Always"),
         action("switch"),
         action("test"),
         action("new"),

@@ -29,7 +29,7 @@ class TrashPane(Pane):
         action("restore"),
         action("open", show=False),
         action("delete", "Purge"),
-        action("empty", "Empty the trash", key="D"),
+        action("empty"),
         action("filter", show=False),
     ]
 
