@@ -56,8 +56,8 @@ async def test_a_formation_writes_the_log_a_fact_the_profile_and_a_follow_up(sto
 async def test_a_fact_that_the_user_did_not_state_is_dropped(store, model, claim):
     chat(store, VPN, reply="Staging runs on Mars.")
     model.say(answer(claim))
-    [line] = await form_due(store, later())
-    assert "1 dropped" in line
+    [news] = await form_due(store, later())
+    assert "1 dropped" in news.text
     assert store.notes.topics() == []
 
 
@@ -185,8 +185,8 @@ async def test_a_follow_up_gives_way(store, model, obstacle):
 async def test_with_no_model_the_log_is_an_extract_of_the_users_words(store):
     chat(store, f"{VPN}\npassword: hunter2222", reply="The assistant's words")
     chat(store, "Second thought")
-    [line] = await form_due(store, later())
-    assert line.endswith("1 log extract")
+    [news] = await form_due(store, later())
+    assert news.text.endswith("1 log extract")
     assert re.fullmatch(
         r"## \d\d:\d\d - Extract of your own words\n"
         r"> Deploys need the VPN. password: \[redacted\]\n> Second thought <!-- log \w+ -->\n",
@@ -214,8 +214,8 @@ async def test_a_huge_message_is_sent_as_its_two_ends(store, model):
 async def test_a_real_model_forms_a_conversation(store):
     said = "I moved to Lisbon last month. My team deploys the billing service on Tuesdays."
     chat(store, said, reply="Congratulations on the move!")
-    [line] = await form_due(store, later())
-    assert line.startswith("Formed 1 turn")
+    [news] = await form_due(store, later())
+    assert news.text.startswith("Formed 1 turn")
     formed = Facts(store).remembered()
     [log] = [fact for fact in formed if fact.kind == "log"]
     assert log.model

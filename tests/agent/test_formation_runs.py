@@ -127,8 +127,9 @@ async def test_the_budget_holds_back_unasked_calls_only(store, model):
     assert TokenBudget(store).spent(moment) == 1234
     store.settings.set("background.dailyTokens", 1500)
     chat(store, VPN)
-    [line] = await form_due(store, moment)
-    assert "budget is used up" in line
+    [news] = await form_due(store, moment)
+    assert "budget is used up" in news.text
+    assert news.is_problem
     assert len(model.requests) == 2
     model.say(answer(stated(VPN)))
     await form_now(store)
@@ -170,8 +171,8 @@ def test_a_killed_run_is_made_up_for_once_by_racing_processes(store, model):
 async def test_a_note_that_cannot_be_written_is_caught_up_without_another_call(store, model):
     note = put(store.notes.topic("deploys").path, "# Deploys\n")
     note.chmod(0o400)
-    [line] = await learn(store, model, VPN)
-    assert "read-only" in line
+    [news] = await learn(store, model, VPN)
+    assert "read-only" in news.text
     note.chmod(0o600)
     await form_due(store, later(hours=1))
     assert (notes(store).count(VPN), notes(store).count("We had a talk")) == (1, 1)
@@ -190,8 +191,8 @@ async def test_a_crash_after_the_notes_were_written_doubles_nothing(store, model
 async def test_a_broken_ledger_stops_formation_before_any_call(store, model):
     await learn(store, model, VPN)
     put(Facts(store).path, '{"facts": [')
-    [line] = await learn(store, model, "Lunch is at noon.")
-    assert "facts.json: line 1" in line
+    [news] = await learn(store, model, "Lunch is at noon.")
+    assert "facts.json: line 1" in news.text
     assert len(model.requests) == 1
 
 

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+from mindpane_agent.chat.unfinished import recover
 from mindpane_store import Store, StoreError
+from mindpane_store.known_settings import BACKGROUND
 from mindpane_store.projects import in_project, known_projects
 
 Result = TypeVar("Result")
-_HOUR = timedelta(hours=1)
+_MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 
 
 class Chore(NamedTuple):
@@ -19,6 +21,11 @@ class Chore(NamedTuple):
     name: str
     every: timedelta
     run: Callable[[Store, datetime], str]
+
+
+def _recover(store: Store, now: datetime) -> str:
+    recover(store)
+    return ""
 
 
 def _sweep(store: Store, now: datetime) -> str:
@@ -55,9 +62,23 @@ def _in_each_project(store: Store, work: Callable[[Store], Result]) -> list[Resu
     return results
 
 
-CHORES = (
-    Chore("Removing expired entries", timedelta(minutes=1), _sweep),
-    Chore("Archiving", _HOUR, _archive),
+_SAFEKEEPING = (
+    Chore("Saving interrupted turns", _MINUTE, _recover),
     Chore("Keeping copies of other agents' sessions", _HOUR, _keep_copies),
     Chore("The daily backup", _HOUR, _back_up),
 )
+_TIDYING = (Chore("Removing expired entries", _MINUTE, _sweep), Chore("Archiving", _HOUR, _archive))
+
+
+def wanted_chores(store: Store) -> tuple[Chore, ...]:
+    if not store.data_dir.is_dir():
+        return ()
+    if store.settings.value(BACKGROUND):
+        return _SAFEKEEPING + _TIDYING
+    return _SAFEKEEPING if keeps_safe_anyway(store) else ()
+
+
+def keeps_safe_anyway(store: Store) -> bool:
+    """In a Polyclaw folder nobody chose to switch work off, so what we changed is backed up."""
+    is_unchosen = store.settings.get(BACKGROUND.key) is None
+    return is_unchosen and (store.data_folder.internal / "history").is_dir()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from mindpane_agent.background.chores import CHORES, Chore
+from mindpane_agent.background.chores import Chore, wanted_chores
 from mindpane_agent.background.events import Event, Report
 from mindpane_agent.formation.run import form_due
 from mindpane_agent.proactive.messenger import Messenger
@@ -32,7 +32,7 @@ class Jobs:
     def __init__(self, runner: TaskRunner, report: Report) -> None:
         self._store, self._clock, self._runner = runner.store, runner.clock, runner
         self._report = report
-        self._messenger = Messenger(runner.store, report, runner.clock, runner.model_name)
+        self._messenger = Messenger(runner.store, report, runner.clock, runner.model)
         self._running: dict[str, asyncio.Task[None]] = {}
         self._rests: dict[str, tuple[datetime, timedelta]] = {}
         self._told: dict[str, set[str]] = {}
@@ -80,6 +80,7 @@ class Jobs:
         problems: dict[str, list[str]] = {}
 
         def look() -> None:
+            jobs.update({c.name: partial(self._do, c) for c in wanted_chores(self._store)})
             if not self._store.settings.value(BACKGROUND):
                 return
             finders = {"The schedule": self._tasks, "Proactive messages": self._messages}
@@ -90,7 +91,6 @@ class Jobs:
                     problems[name], self.has_failed = [f"{name}: {describe(error)}"], True
             if self._store.data_dir.is_dir():
                 jobs["Memory formation"] = self._form_memories
-                jobs.update({chore.name: partial(self._do, chore) for chore in CHORES})
 
         await asyncio.to_thread(look)
         for event in news:
@@ -131,8 +131,8 @@ class Jobs:
                 self._report(event)
 
     async def _form_memories(self) -> None:
-        for line in await form_due(self._store, self._clock(), self._runner.model_name):
-            self._report(Event(line))
+        for event in await form_due(self._store, self._clock(), self._runner.model):
+            self._report(event)
 
     async def _do(self, chore: Chore) -> None:
         self._rests[chore.name] = (now := self._clock(), chore.every)

@@ -14,6 +14,7 @@ from mindpane_store.projects import remember_project
 
 if TYPE_CHECKING:
     from mindpane_agent.background.jobs import Jobs
+    from mindpane_agent.models.config import ModelChoice
     from mindpane_agent.schedule.runner import Tools
 
 __all__ = ["Event", "run_daemon", "run_forever", "tick"]
@@ -23,11 +24,16 @@ FIRST_PASS_SECONDS = 3.0
 
 
 async def run_forever(
-    store: Store, report: Report, *, model_name: str | None = None, more_tools: Tools = tuple
+    store: Store,
+    report: Report,
+    *,
+    model: ModelChoice = None,
+    model_name: str | None = None,
+    more_tools: Tools = tuple,
 ) -> None:
     """The app's loop. `report` is called on the event loop. Cancel it to stop."""
     await asyncio.sleep(FIRST_PASS_SECONDS)
-    await _keep_going(store, await _jobs(store, report, model_name, more_tools, None))
+    await _keep_going(store, await _jobs(store, report, model or model_name, more_tools, None))
 
 
 async def run_daemon(
@@ -55,7 +61,7 @@ async def tick(
 
 
 async def _jobs(
-    store: Store, report: Report, model: str | None, tools: Tools | None, project: Path | None
+    store: Store, report: Report, model: ModelChoice, tools: Tools | None, project: Path | None
 ) -> Jobs:
     await asyncio.to_thread(import_module, "mindpane_agent.background.jobs")
     from mindpane_agent.background.jobs import Jobs

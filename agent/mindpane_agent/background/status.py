@@ -7,6 +7,7 @@ import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from mindpane_agent.background.chores import keeps_safe_anyway
 from mindpane_agent.budget import TokenBudget
 from mindpane_agent.proactive.rules import outlook
 from mindpane_store import Store, StoreError
@@ -40,7 +41,8 @@ def runs_unattended(store: Store) -> bool:
 def unattended_line(store: Store) -> str:
     if not store.settings.value(BACKGROUND):
         why = ", as Polyclaw runs this folder's schedule" if store.is_polyclaw else ""
-        return f"Nothing runs by itself: background.enabled is false{why}."
+        but = ", but for backups" if keeps_safe_anyway(store) else ""
+        return f"Nothing runs by itself{but}: background.enabled is false{why}."
     return _keeper(store) or (
         "Nothing runs while the app is closed, unless you start `mindpane daemon`."
     )

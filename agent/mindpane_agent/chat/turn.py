@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from dataclasses import dataclass, field, replace
 
 from mindpane_agent.chat.events import Asked, Calling, Event, Remembered, Saved, Text
 from mindpane_agent.chat.prompt import Prompt, build_prompt
+from mindpane_agent.chat.unfinished import CHANNEL, Unfinished, recover
 from mindpane_agent.formation import note_turn
 from mindpane_agent.models.client import stream_reply
 from mindpane_agent.models.config import ModelConfig, ModelError, no_model
@@ -17,13 +18,12 @@ from mindpane_agent.models.request import Reply, Request, request_tokens
 from mindpane_agent.tools.own import own_tools
 from mindpane_agent.tools.runner import Ask, ToolRunner
 from mindpane_agent.tools.tool import Tool
-from mindpane_store import Message, Store, StoreError, ToolCall
+from mindpane_store import InvalidValueError, Message, Store, StoreError, ToolCall
 from mindpane_store.files.authors import MODEL, authored_by
 from mindpane_store.known_settings import MAX_STEPS
 from mindpane_store.memory.project import require_text
 from mindpane_store.projects import remember_project
 
-CHANNEL = "mindpane"
 _REMEMBER = re.compile(r"\s*remember:", re.IGNORECASE)
 
 
@@ -56,6 +56,9 @@ class Turn:
     _unsaved: list[str] = field(default_factory=list, init=False)
     _running: ToolCall | None = field(default=None, init=False)
 
+    def __post_init__(self) -> None:
+        self._unfinished = Unfinished(self.store)
+
     @property
     def is_a_wish(self) -> bool:
         """Whether the message starts "Remember:", and so needs no model."""
@@ -78,6 +81,7 @@ class Turn:
         if self.text and self.is_a_wish:
             wish = self.text.partition(":")[2].strip()
             await asyncio.to_thread(self.store.context.append, wish)
+            await asyncio.to_thread(remember_project, self.store)
             self.is_saved, self.reply = True, f"Added to the standing instructions: {wish}"
             yield Remembered(wish)
             return
@@ -94,14 +98,19 @@ class Turn:
             raise
         finally:
             # Not in a thread: this must also finish while the event loop is shutting down.
-            self._save(cut=True)
-            if self.agent:
-                self.store.sessions.set_status(self.session_id, status)
+            with closing(self._unfinished):
+                self._save(cut=True)
+                if self.agent:
+                    self.store.sessions.set_status(self.session_id, status)
 
     def _history(self) -> list[Message]:
         if not self.session_id or not self.store.sessions.exists(self.session_id):
             return []
         session = self.store.sessions.get(self.session_id)
+        if self.agent and self.agent.casefold() != session.agent.casefold():
+            # A chat may hold the standing instructions, and a run holds one agent's work.
+            cause = f"the session {self.session_id} is not a run of the agent {self.agent!r}"
+            raise InvalidValueError(cause, "Name only the session, or only the agent.")
         self.agent = self.agent or session.agent
         messages = list(session.messages)
         while (
@@ -114,6 +123,7 @@ class Turn:
         sessions = self.store.sessions
         if self.text is not None:
             require_text(self.text)
+        recover(self.store)
         prompt = self.prompt()
         if not self.session_id or not sessions.exists(self.session_id):
             self.session_id = sessions.create(self.session_id, title=self.title, agent=self.agent)
@@ -121,7 +131,7 @@ class Turn:
             self.session_id = sessions.fork(self.session_id)  # Another agent's, so read-only.
         if self.token_limit is None:
             self._best_effort(lambda: note_turn(self.store, self.session_id))
-            self._best_effort(lambda: remember_project(self.store))
+            remember_project(self.store)
         if self.text is not None:
             name = self.model.name if self.model else ""
             sessions.append(self.session_id, "user", self.text, channel=CHANNEL, model=name)
@@ -129,6 +139,7 @@ class Turn:
                 self._best_effort(self.store.profile.record_interaction)
         self.is_saved = True
         if self.agent:
+            self._unfinished.note(self.session_id)
             sessions.set_status(self.session_id, "running")
         return prompt
 
@@ -156,6 +167,8 @@ class Turn:
             made = []
             for call in reply.calls:
                 self._running = call
+                before = "".join(self._unsaved)
+                await asyncio.to_thread(self._unfinished.note, self.session_id, before, call)
                 yield Calling(call)
                 self._running = call.model_copy(update={"result": await runner.run(call)})
                 made.append(self._running)
@@ -198,6 +211,8 @@ class Turn:
                 channel=CHANNEL,
                 cut=cut,
             )
+        if call:
+            self._unfinished.note(self.session_id)
 
     def _best_effort(self, bookkeeping: Callable[[], object]) -> None:
         """A broken profile must not stop a chat."""

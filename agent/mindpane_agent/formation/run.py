@@ -9,8 +9,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from mindpane_agent.formation.buffer import Buffer
-from mindpane_agent.models.config import ModelConfig, configured_model
+from mindpane_agent.background.events import Event
+from mindpane_agent.formation.buffer import Buffer, Waiting
+from mindpane_agent.formation.library import library_turns
+from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_model
 from mindpane_store import NotFoundError, Store, StoreError
 from mindpane_store.errors import explained
 from mindpane_store.known_settings import MEMORY_IDLE_MINUTES, MEMORY_MODEL
@@ -20,65 +22,67 @@ if TYPE_CHECKING:
     from mindpane_agent.formation.job import Job, Outcome, Progress
 
 _POLL_SECONDS = 0.05
-
-# The name from `--model`, or a whole model whose key is held only in memory.
-ChatModel = str | ModelConfig | None
+ChatModel = ModelChoice
 
 
-def memory_model(store: Store, chat: ChatModel = None) -> ModelConfig | None:
-    name = store.settings.value(MEMORY_MODEL).strip()
-    if not isinstance(chat, ModelConfig):
-        return configured_model(store, name or chat)
-    model = replace(chat, name=name or chat.name)
-    return model if model.key_account == chat.key_account else replace(model, typed_key="")
+def memory_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:
+    name, chat = store.settings.value(MEMORY_MODEL).strip(), configured_model(store, choice)
+    if not name:
+        return chat
+    if not chat:
+        return configured_model(store, name)
+    model = replace(chat, name=name)
+    keeps_key = chat.typed_key and model.key_account == chat.key_account
+    return model if keeps_key else replace(model, typed_key="")
 
 
-async def form_due(store: Store, now: datetime, model_name: ChatModel = None) -> list[str]:
-    """Form each session that has been quiet long enough. Returns a line for each."""
+async def form_due(store: Store, now: datetime, model: ModelChoice = None) -> list[Event]:
+    """Form each session that has been quiet long enough. Returns the news of each."""
     if not await asyncio.to_thread(_due, store, now):
         return []
-    lines = []
+    news = []
     async with _alone(store, wait=False) as is_alone:
-        for session_id in await asyncio.to_thread(_due, store, now) if is_alone else ():
+        due = await asyncio.to_thread(_due, store, now) if is_alone else {}
+        for session_id, entry in due.items():
             try:
-                outcome = await _form_waiting(store, session_id, now, model_name, unasked=True)
+                outcome = await _form(store, session_id, entry, now, model, unasked=True)
             except StoreError as problem:
-                lines.append(f"Memory formation of {session_id} will be retried: {problem}")
+                text = f"Memory formation of {session_id} will be retried: {problem}"
+                news.append(Event(text, is_problem=True))
             else:
-                lines += [str(outcome)] if outcome else []
-    return lines
+                news += [Event(str(outcome))] if outcome else []
+    return news
 
 
 async def form_now(
-    store: Store, model_name: ChatModel = None, progress: Progress | None = None
+    store: Store, model: ModelChoice = None, progress: Progress | None = None
 ) -> tuple[list[Outcome], list[StoreError]]:
     """Form all waiting turns, outside the daily budget. One failure does not stop the rest."""
-    outcomes, problems, buffer = [], [], Buffer(store)
-    if not await asyncio.to_thread(buffer.waiting):
+    outcomes, problems = [], []
+    if not (waiting := await asyncio.to_thread(_on_request, store)):
         return [], []
     async with _alone(store, wait=True):
-        waiting = list(await asyncio.to_thread(buffer.waiting))
-        for number, session_id in enumerate(waiting, 1):
+        for number, (session_id, entry) in enumerate(waiting.items(), 1):
             if progress:
                 progress(number, len(waiting))
             try:
-                if outcome := await _form_waiting(store, session_id, store.now(), model_name):
+                if outcome := await _form(store, session_id, entry, store.now(), model):
                     outcomes.append(outcome)
             except StoreError as problem:
                 problems.append(problem)
     return outcomes, problems
 
 
-def plan(store: Store, session_id: str, model_name: ChatModel = None) -> Job:
+def plan(store: Store, session_id: str, model: ModelChoice = None) -> Job:
     """All of a session that is not yet formed, whoever made it. Show its estimate first."""
     from mindpane_agent.formation.job import Job
 
-    return Job(store, session_id, memory_model(store, model_name))
+    return Job(store, session_id, memory_model(store, model))
 
 
-def plan_waiting(store: Store, model_name: ChatModel = None) -> list[Job]:
+def plan_waiting(store: Store, model: ModelChoice = None) -> list[Job]:
     """What `form_now` would do."""
-    jobs = (_waiting_job(store, key, model_name) for key in Buffer(store).waiting())
+    jobs = (_job(store, key, entry, model) for key, entry in _on_request(store).items())
     return [job for job in jobs if job and job.turns]
 
 
@@ -87,30 +91,40 @@ async def form_planned(job: Job, progress: Progress | None = None) -> Outcome:
         return await job.run(job.store.now(), progress=progress)
 
 
-def _due(store: Store, now: datetime) -> list[str]:
+def _due(store: Store, now: datetime) -> dict[str, Waiting]:
     waiting = Buffer(store).waiting()
     idle = store.settings.value(MEMORY_IDLE_MINUTES) * 60 if waiting else 0
-    return [key for key, entry in waiting.items() if entry.due_at(idle) <= now.timestamp()]
+    return {key: entry for key, entry in waiting.items() if entry.due_at(idle) <= now.timestamp()}
 
 
-def _waiting_job(store: Store, session_id: str, model_name: ChatModel) -> Job | None:
+def _on_request(store: Store) -> dict[str, Waiting]:
+    return Buffer(store).waiting() | library_turns(store)
+
+
+def _job(store: Store, session_id: str, entry: Waiting, choice: ModelChoice) -> Job | None:
     from mindpane_agent.formation.job import Job
 
-    if (entry := Buffer(store).waiting().get(session_id)) is None:
-        return None
-    model = memory_model(store, model_name)
+    model = memory_model(store, choice)
+    noted_since = Buffer(store).waiting().get(session_id, entry)
+    positions = sorted({*entry.positions, *noted_since.positions})
     try:
-        return Job(in_project(store, entry.project), session_id, model, entry.positions)
+        return Job(in_project(store, entry.project), session_id, model, positions)
     except NotFoundError:
         return None
 
 
-async def _form_waiting(
-    store: Store, session_id: str, now: datetime, model_name: ChatModel, *, unasked: bool = False
+async def _form(
+    store: Store,
+    session_id: str,
+    entry: Waiting,
+    now: datetime,
+    model: ModelChoice,
+    *,
+    unasked: bool = False,
 ) -> Outcome | None:
     buffer = Buffer(store)
     try:
-        if (job := await asyncio.to_thread(_waiting_job, store, session_id, model_name)) is None:
+        if (job := await asyncio.to_thread(_job, store, session_id, entry, model)) is None:
             await asyncio.to_thread(buffer.formed, session_id, 0, now.timestamp())
             return None
         outcome = await job.run(now, unasked=unasked)

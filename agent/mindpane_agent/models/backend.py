@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import re
+import json
+import warnings
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -23,10 +24,15 @@ from mindpane_agent.models.connection import calling, openai_client
 from mindpane_agent.models.failures import refuses_tools
 from mindpane_agent.models.request import Reply, Request, estimate_tokens, request_tokens
 from mindpane_store import ToolCall
+from mindpane_store.files.json_document import json_value
 from mindpane_store.lenient import well_formed
 from mindpane_store.records import first_problem
 
 pydantic_ai.BANNER_ENABLED = False
+# Their advice is for programmers, and would land on the screen.
+warnings.filterwarnings(
+    "ignore", module=rf"(pydantic_ai|genai_prices|openai|anthropic|{__name__})\b"
+)
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -81,12 +87,28 @@ async def structured(
             model_request_parameters=parameters,
         )
     reply = _reply(response, request)
-    body = re.search(r"\{.*\}", reply.text, re.DOTALL)
+    found = _json_in(reply.text)
     try:
-        return shape.model_validate_json(body[0] if body else reply.text), reply.tokens
+        return shape.model_validate(found), reply.tokens
     except ValidationError as error:
-        cause = f"{config.name} did not answer in the form asked for: {first_problem(error)}"
+        why = "it is not JSON" if found is None else first_problem(error)
+        why = "it was cut at the length limit" if reply.hit_length_limit else why
+        cause = f"{config.name} did not answer in the form asked for: {why}"
         raise ModelError(cause, "Try again, or use a more capable model.") from None
+
+
+def _json_in(text: str) -> object:
+    """The longest object, since a model may put it in a code fence, with talk around it."""
+    longest, size, position = None, 0, 0
+    while (start := text.find("{", position)) >= 0:
+        try:
+            found, position = json.JSONDecoder(strict=False).raw_decode(text, start)
+        except (ValueError, RecursionError):
+            position = start + 1
+            continue
+        if position - start > size:
+            longest, size = found, position - start
+    return json_value(longest)
 
 
 @asynccontextmanager
@@ -116,7 +138,7 @@ def _openai(config: ModelConfig, key: str) -> tuple[Model, Any]:
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-    client = openai_client(config, key)
+    client = openai_client(config, key, optional=("stream_options", "response_format"))
     provider: Any
     if config.provider == "openai":
         provider = OpenAIProvider(openai_client=client)
@@ -128,7 +150,10 @@ def _openai(config: ModelConfig, key: str) -> tuple[Model, Any]:
             else OpenAICompatibleProvider("custom", openai_client=client)
         )
     profile = OpenAIModelProfile(
-        openai_chat_streaming_requires_finish_reason=True, supports_json_schema_output=True
+        openai_chat_streaming_requires_finish_reason=True,
+        supports_json_schema_output=True,
+        # Many other servers ignore the newer name, and a reply would then have no limit.
+        openai_chat_supports_max_completion_tokens=config.provider == "openai",
     )
     return OpenAIChatModel(config.model_name, provider=provider, profile=profile), client
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
+import gc
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
@@ -18,7 +21,21 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 async def load_libraries() -> None:
-    await asyncio.to_thread(import_module, "mindpane_agent.models.backend")
+    await asyncio.to_thread(_load)
+
+
+@cache
+def _load() -> None:
+    """Imports make no garbage, and looking for some would take a fifth of their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        for module in ("mindpane_agent.models.backend", "pydantic_ai.models.openai"):
+            import_module(module)
+    finally:
+        if was_enabled:
+            gc.enable()
+    atexit.register(gc.freeze)  # Nor is it worth a last look as the process ends.
 
 
 async def stream_reply(model: ModelConfig, request: Request) -> AsyncGenerator[str | Reply]:

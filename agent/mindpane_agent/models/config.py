@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -64,10 +65,18 @@ class ModelConfig:
         return self.typed_key or from_environment or _kept_key(self.key_account)
 
 
-def configured_model(store: Store, name: str | None = None) -> ModelConfig | None:
-    """`name`, if given, is `--model` or the memory model; it uses the chat model's endpoint."""
+# The name from `--model`, a whole model, or a function that gives the model in use just now.
+ModelChoice = str | ModelConfig | Callable[[], ModelConfig | None] | None
+
+
+def configured_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:
+    """A name, or with none the setting, goes with the configured endpoint."""
+    if isinstance(choice, ModelConfig):
+        return choice
+    if callable(choice):
+        return choice()
     settings = store.settings
-    name = (name or settings.value(MODEL)).strip()
+    name = (choice or settings.value(MODEL)).strip()
     if not name:
         return None
     return ModelConfig(name, settings.value(BASE_URL).strip(), settings.value(TIMEOUT))

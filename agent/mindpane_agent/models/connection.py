@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -35,16 +35,27 @@ async def calling(config: ModelConfig) -> AsyncIterator[str]:
         raise explain(error, config, key) from error
 
 
-def openai_client(config: ModelConfig, key: str) -> AsyncOpenAI:
-    """A client for the provider's Chat Completions endpoint. It is slow to make: use a thread."""
+def openai_client(config: ModelConfig, key: str, optional: Collection[str] = ()) -> AsyncOpenAI:
+    """A client for the provider's Chat Completions endpoint. It is slow to make: use a thread.
+
+    `optional` names the fields of a request that can be left out if the server refuses them.
+    """
     from openai import AsyncOpenAI
+
+    from mindpane_agent.models.mending import MendingClient
 
     url = config.base_url or None
     if config.provider == "ollama":
         url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA_URL
     elif config.provider == "anthropic":
         url = (os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC_URL).rstrip("/") + "/v1"
-    client = AsyncOpenAI(base_url=url, api_key=key, timeout=config.timeout, max_retries=0)
+    client = AsyncOpenAI(
+        base_url=url,
+        api_key=key,
+        timeout=config.timeout,
+        max_retries=0,
+        http_client=MendingClient(optional),
+    )
     if config.provider != "openai":
         client.organization = client.project = None  # These come from OpenAI's variables.
     return client

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_store.secrets import REDACTED, redact
 
+NOT_A_COMPLETION = "not_a_completion"
 _DETAIL_LENGTH = 160
 
 
@@ -22,6 +26,9 @@ def explain(error: BaseException, config: ModelConfig, key: str) -> ModelError:
     detail = " ".join(redact(detail).split())[:_DETAIL_LENGTH]
     names = " ".join(type(link).__name__ for link in _chain(error))
     status = getattr(error, "status_code", None)
+    if any(getattr(link, "code", None) == NOT_A_COMPLETION for link in _chain(error)):
+        cause = f"{server} did not answer with a chat completion ({detail})"
+        return ModelError(cause, "Check that the endpoint is OpenAI-compatible, and ends in /v1.")
     if isinstance(status, int) and status >= 400:
         refusal = ModelRefusal(*_refusal(status, config, server, detail))
         refusal.status = status
@@ -45,7 +52,8 @@ def _refusal(status: int, config: ModelConfig, server: str, detail: str) -> tupl
     if status == 429:
         return f"{server} is over its rate limit or quota (429)", "Wait a moment and try again."
     if status == 404:
-        return f"{server} has no model {config.model_name!r} (404)", "Check the name and the URL."
+        cause = f"{server} has no model {config.model_name!r} (404)"
+        return cause, "Check the name, and the URL, which usually ends in /v1."
     return (
         f"{server} answered {status}: {detail}",
         "Try again." if status >= 500 else "Check the model's settings.",
@@ -61,10 +69,22 @@ def refuses_tools(error: BaseException | None) -> bool:
 
 
 def _detail(error: BaseException) -> str:
-    body = getattr(error, "body", None)
-    while isinstance(body, dict):
-        body = body.get("message") or body.get("error")
-    return str(body or error) or type(error).__name__
+    return _message_in(getattr(error, "body", None)) or str(error) or type(error).__name__
+
+
+def _message_in(body: object) -> str:
+    """Servers nest the message in JSON, or send a proxy's HTML page."""
+    if isinstance(body, dict):
+        inner = next(filter(None, map(body.get, ("message", "error", "detail"))), None)
+        return _message_in(inner) or json.dumps(body, ensure_ascii=False)
+    text = str(body or "").strip()
+    if text.startswith("<"):
+        title = re.search(r"<(?:title|h1)\b[^<>]*>([^<]+)", text[:20_000], re.IGNORECASE)
+        return f"a web page, “{title[1].strip()}”" if title else "a web page"
+    if text.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return _message_in(json.loads(text))
+    return text
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -10,7 +10,7 @@ from mindpane_agent.background.events import Clock, Event, Report
 from mindpane_agent.budget import TokenBudget
 from mindpane_agent.commands import run_command
 from mindpane_agent.models.client import structured_reply
-from mindpane_agent.models.config import ModelConfig, configured_model
+from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_model
 from mindpane_agent.models.request import Request, request_tokens
 from mindpane_agent.proactive import rules
 from mindpane_agent.proactive.compose import Decision, decision_request
@@ -32,7 +32,7 @@ class Messenger:
     store: Store
     report: Report
     clock: Clock
-    model_name: str | None = None
+    model: ModelChoice = None
 
     def has_work(self, now: datetime) -> bool:
         """It only reads, so that an idle pass takes no lock."""
@@ -93,7 +93,7 @@ class Messenger:
         return state.failures < rules.MOST_FAILURES and (state.retry_at or now) <= now
 
     def _model_to_ask(self, record: Proactive, now: datetime) -> ModelConfig | None:
-        model = None if record.pending else configured_model(self.store, self.model_name)
+        model = None if record.pending else configured_model(self.store, self.model)
         away = model and rules.away_from(self.store)
         return model if away and away <= now and not rules.hold(self.store, record, now) else None
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from mindpane_agent.background.events import Clock, Event, real_time
 from mindpane_agent.budget import TokenBudget
-from mindpane_agent.models.config import configured_model, no_model
+from mindpane_agent.models.config import ModelChoice, configured_model, no_model
 from mindpane_agent.models.request import estimate_tokens
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import ConflictError, NotFoundError, Store, StoreError
@@ -40,7 +40,7 @@ class TaskRunner:
     """
 
     store: Store
-    model_name: str | None = None
+    model: ModelChoice = None
     more_tools: Tools | None = None
     clock: Clock = real_time
     default_project: Path | None = None
@@ -103,7 +103,7 @@ class TaskRunner:
         from mindpane_agent.chat.turn import Turn
 
         task, session_id = claim.task, claim.run.session_id
-        if not (model := configured_model(self.store, self.model_name)):
+        if not (model := configured_model(self.store, self.model)):
             raise no_model()
         if task.project and not os.path.isdir(task.project):
             fix = "Edit the task, and name another project."

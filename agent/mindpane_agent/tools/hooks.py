@@ -13,10 +13,11 @@ from pydantic import Field
 
 from mindpane_agent.commands import Outcome, run_command
 from mindpane_store import InvalidValueError, Store, StoreError
+from mindpane_store.collections.states import HookState
 from mindpane_store.files.json_file import ShapeError
 from mindpane_store.known_settings import HOOKS
 from mindpane_store.lenient import iso
-from mindpane_store.records import ANY_CASE, Count, Flag, Number, Record, Time
+from mindpane_store.records import ANY_CASE, Number, Record
 
 
 class Hook(Record):
@@ -27,14 +28,7 @@ class Hook(Record):
     timeout: Annotated[Number, Field(gt=0)] = Field(10, title="Time-out", description="Seconds")
 
 
-class HookFigures(Record):
-    enabled: Flag = True
-    last_executed: Time = None
-    total_runs: Count = 0
-    blocked_count: Count = 0
-    error_count: Count = 0
-    avg_execution_ms: Number = 0
-    last_error: str = ""
+HookFigures = HookState
 
 
 def configured_hooks(store: Store) -> list[Hook]:
@@ -67,14 +61,8 @@ def save_hook(store: Store, hook_id: str, fields: dict[str, Any] | None) -> None
         store.settings.set(HOOKS.key, [*listed[:index], *changed, *listed[index + 1 :]])
 
 
-def hook_figures(store: Store, hook: Hook) -> HookFigures:
-    state = store.hook_states.get(hook.id)
-    try:
-        return HookFigures.interpret(state.value if state else {})
-    except ShapeError as error:
-        raise InvalidValueError(
-            f"{hook.id}: {error}", "Correct it in /store.", store.hook_states.path
-        ) from None
+def hook_figures(store: Store, hook: Hook) -> HookState:
+    return store.hook_states.get(hook.id) or HookState(key=hook.id)
 
 
 async def run_hooks(store: Store, when: str, event: dict[str, Any]) -> str:

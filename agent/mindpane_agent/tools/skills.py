@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mindpane_store import NotFoundError, Store, StoreError
 from mindpane_store.files.text_file import TextFile
-from mindpane_store.lenient import iso, pick
+from mindpane_store.lenient import iso
 from mindpane_store.names import existing_spelling
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
@@ -66,7 +66,7 @@ def sync_skill_states(store: Store) -> None:
     """Record in `skill-states.json` which skills have broken or been mended."""
     for skill in all_skills(store):
         state = store.skill_states.get(skill.id)
-        if ((pick(state.value, "errorMessage") if state else "") or "") != skill.problem:
+        if (state.error_message if state else "") != skill.problem:
             _record(store, skill, {"enabled": skill.enabled, "loaded": False})
 
 
@@ -91,7 +91,7 @@ def _read(store: Store, path: Path) -> Skill:
             "`---` lines."
         )
     state = store.skill_states.get(skill_id)
-    enabled = state is None or str(pick(state.value, "enabled")).lower() not in ("false", "0")
+    enabled = state is None or state.enabled
     name, description = fields.get("name") or skill_id, fields.get("description", "")
     instructions = (match[2] if match else text).strip()
     return Skill(

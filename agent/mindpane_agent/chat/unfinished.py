@@ -1,0 +1,96 @@
+"""What a turn is in the middle of, kept on disk in case its process is killed.
+
+A session gets a tool call together with its result. Until then the call is in a note that its
+process keeps locked, and a note that nobody has locked is moved into its session.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from mindpane_store import Store, StoreError, ToolCall
+from mindpane_store.bookkeeping import Lease
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.files.authors import MODEL, authored_by
+from mindpane_store.projects import in_project
+
+CHANNEL = "mindpane"
+
+
+class _Note(BaseModel):
+    session_id: str
+    project: str
+    text: str = ""
+    call: ToolCall | None = None
+
+
+class Unfinished:
+    def __init__(self, store: Store) -> None:
+        self._store, self._path = store, _folder(store) / f"{uuid.uuid4().hex}.json"
+        self._lease: Lease | None = None
+
+    def note(self, session_id: str, text: str = "", call: ToolCall | None = None) -> None:
+        project = str(self._store.project_dir)
+        note = _Note(session_id=session_id, project=project, text=text, call=call)
+        if not self._lease:
+            self._lease = Lease(self._path.with_suffix(".lock"))
+            self._lease.take()
+        self._store.data_folder.update(self._path, lambda _: note.model_dump_json().encode())
+
+    def close(self) -> None:
+        if self._lease:
+            _remove(self._path)
+            self._lease.release()
+            self._lease = None
+
+
+def recover(store: Store) -> None:
+    """Save what killed turns left, and mark the agent runs among them as interrupted."""
+    for path in _abandoned(store):
+        with store.data_folder.lock():
+            try:
+                with suppress(ValidationError):  # Also when another process has just taken it.
+                    _save(store, _Note.model_validate_json(disk.read_bytes(path) or b""))
+            except StoreError as problem:
+                store.warn(problem)
+            else:
+                _remove(path)
+
+
+def _abandoned(store: Store) -> Iterator[Path]:
+    for path in sorted(_folder(store).glob("*.json")):
+        if not Lease(path.with_suffix(".lock")).is_held():
+            yield path
+
+
+def _save(store: Store, note: _Note) -> None:
+    sessions = in_project(store, note.project).sessions
+    if not sessions.exists(note.session_id):
+        return
+    session = sessions.get(note.session_id)
+    last = [(c.name, c.arguments) for m in session.messages[-1:] for c in m.tool_calls][-1:]
+    with authored_by(MODEL):
+        # The kill may have come between saving the call and clearing the note.
+        if (call := note.call) and last != [(call.name, call.arguments)]:
+            sessions.append(
+                session.id, "assistant", note.text, tool_calls=[call], channel=CHANNEL, cut=True
+            )
+        if session.status == "running":
+            sessions.set_status(session.id, "interrupted")
+
+
+def _folder(store: Store) -> Path:
+    return store.data_folder.internal / "turns"
+
+
+def _remove(path: Path) -> None:
+    """Each name is used once, so nobody can be waiting for its lock."""
+    with explained("remove", path):
+        path.unlink(missing_ok=True)
+        path.with_suffix(".lock").unlink(missing_ok=True)
