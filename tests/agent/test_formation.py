@@ -18,7 +18,7 @@ def topic_facts(store):
 async def test_a_formation_writes_the_log_a_fact_the_profile_and_a_follow_up(store, model):
     store.proactive.set("enabled", True)
     chat(store, "Hello")
-    lines = await learn(
+    [news] = await learn(
         store,
         model,
         f"{VPN} Keep answers short. My demo is on Friday.",
@@ -28,7 +28,7 @@ async def test_a_formation_writes_the_log_a_fact_the_profile_and_a_follow_up(sto
         preferences=[{"name": "Answer length", "value": "short", "quote": "Keep answers short"}],
         follow_up={"message": "How was the demo?", "quote": "demo is on Friday", "in_hours": 48},
     )
-    assert lines == ["Formed 2 turns of “Hello”: 1 log entry, 1 fact, 1 preference, a follow-up"]
+    assert news.text == "Formed 2 turns of “Hello”: 1 log entry, 1 fact, 1 preference, a follow-up"
     [fact] = topic_facts(store)
     assert (fact.session, fact.message, fact.quote) == ("s1", 2, "Deploys need the VPN")
     note = store.notes.topic("deploys").read()

@@ -211,3 +211,12 @@ async def test_long_history_is_formed_in_chunks_and_resumes_where_it_failed(stor
     outcome = await form_planned(plan(store, "old"), lambda *step: steps.append(step))
     assert (outcome.turns, steps) == (4, [(1, 2), (2, 2)])
     assert notes(store).count("We had a talk") == 3
+
+
+async def test_turns_that_the_library_saved_are_formed_on_request_only(store, model):
+    store.sessions.append("s1", "user", VPN)
+    assert (await form_due(store, later()), model.requests) == ([], [])
+    model.say(answer(stated(VPN)))
+    await form_now(store)
+    await form_now(store)
+    assert (len(model.requests), notes(store).count(VPN)) == (1, 1)

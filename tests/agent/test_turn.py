@@ -252,3 +252,8 @@ async def test_a_worker_gets_memory_first_and_no_standing_instructions(store, mo
         "PROJECT",
         "Fine.",
     )
+
+
+async def test_ollama_is_found_by_its_own_variable(store, model, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", model.url.removeprefix("http://").removesuffix("/v1"))
+    assert await Turn(store, ModelConfig("ollama:qwen"), "Hi").finish() == "Fine."

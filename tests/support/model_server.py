@@ -19,6 +19,7 @@ class Scripted:
     cut: bool = False
     hold: threading.Event | None = None
     tokens: int = 30
+    raw: tuple | None = None  # A content type and a body, sent as they are.
     pace: object = None  # Called with the number of each chunk, before it is sent.
 
 
@@ -67,8 +68,12 @@ class _Handler(BaseHTTPRequestHandler):
         reply = model.next_reply(request)
         streamed = request.get("stream") and reply.status == 200
         self.send_response(reply.status)
-        self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
+        kind = "text/event-stream" if streamed else "application/json"
+        self.send_header("Content-Type", reply.raw[0] if reply.raw else kind)
         self.end_headers()
+        if reply.raw:
+            self.wfile.write(reply.raw[1].encode())
+            return
         with suppress(ConnectionError):
             stream = self._anthropic if self.path.startswith("/v1/messages") else self._stream
             (stream if streamed else self._whole)(reply)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from textual.message import Message
 
 from mindpane_store.kinds import Change
+
+if TYPE_CHECKING:
+    from mindpane_agent.background.events import Event
 
 
 @dataclass
@@ -43,3 +47,9 @@ class Notice(Message):
     command: str = ""
     offer: str = ""  # What the command does, in a word or two.
     topic: str = ""
+
+    @classmethod
+    def of(cls, event: Event) -> Notice:
+        command = f"/resume {event.session_id}" if event.session_id else ""
+        level = "warning" if event.is_problem else "information"
+        return cls(event.text, level, command, "Open", topic=event.session_id)

@@ -28,12 +28,11 @@ async def run_forever(
     report: Report,
     *,
     model: ModelChoice = None,
-    model_name: str | None = None,
     more_tools: Tools = tuple,
 ) -> None:
     """The app's loop. `report` is called on the event loop. Cancel it to stop."""
     await asyncio.sleep(FIRST_PASS_SECONDS)
-    await _keep_going(store, await _jobs(store, report, model or model_name, more_tools, None))
+    await _keep_going(store, await _jobs(store, report, model, more_tools, None))
 
 
 async def run_daemon(

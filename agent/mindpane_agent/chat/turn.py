@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ from mindpane_store.memory.project import require_text
 from mindpane_store.projects import remember_project
 
 _REMEMBER = re.compile(r"\s*remember:", re.IGNORECASE)
+_NOTE_SECONDS = 1.0
 
 
 class OverBudgetError(ModelError):
@@ -149,7 +151,7 @@ class Turn:
         runner = ToolRunner(self.store, prompt.tools, self.ask, self.session_id)
         request, steps = prompt.request(), self.store.settings.value(MAX_STEPS)
         for _ in range(steps):
-            reply = Reply("", (), 0)
+            reply, noted_at = Reply("", (), 0), -_NOTE_SECONDS
             async with aclosing(stream_reply(self.model, self._within_limit(request))) as pieces:
                 async for piece in pieces:
                     if isinstance(piece, Reply):
@@ -157,6 +159,9 @@ class Turn:
                     else:
                         self._unsaved.append(piece)
                         yield Text(piece)
+                        if time.monotonic() - noted_at >= _NOTE_SECONDS:
+                            await self._note()
+                            noted_at = time.monotonic()
             self.tokens += reply.tokens
             if not reply.calls:
                 if not reply.text.strip() and not self.reply:
@@ -167,8 +172,7 @@ class Turn:
             made = []
             for call in reply.calls:
                 self._running = call
-                before = "".join(self._unsaved)
-                await asyncio.to_thread(self._unfinished.note, self.session_id, before, call)
+                await self._note()
                 yield Calling(call)
                 self._running = call.model_copy(update={"result": await runner.run(call)})
                 made.append(self._running)
@@ -184,6 +188,10 @@ class Turn:
             f"stopped after {steps} steps with tools",
             "Send another message to go on, or raise ai.maxSteps.",
         )
+
+    async def _note(self) -> None:
+        text = "".join(self._unsaved)
+        await asyncio.to_thread(self._unfinished.note, self.session_id, text, self._running)
 
     def _within_limit(self, request: Request) -> Request:
         if self.token_limit is None:

@@ -1,11 +1,13 @@
 """What a turn is in the middle of, kept on disk in case its process is killed.
 
-A session gets a tool call together with its result. Until then the call is in a note that its
-process keeps locked, and a note that nobody has locked is moved into its session.
+A session gets a reply when it ends, and a tool call together with its result. Until then they are
+in a note that its process keeps locked. A note that nobody has locked is moved into its session.
 """
 
 from __future__ import annotations
 
+import json
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,11 +15,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from mindpane_store import Store, StoreError, ToolCall
+from mindpane_store import Session, Store, StoreError, ToolCall
 from mindpane_store.bookkeeping import Lease
 from mindpane_store.errors import explained
 from mindpane_store.files import disk
 from mindpane_store.files.authors import MODEL, authored_by
+from mindpane_store.lenient import well_formed
 from mindpane_store.projects import in_project
 
 CHANNEL = "mindpane"
@@ -34,20 +37,27 @@ class Unfinished:
     def __init__(self, store: Store) -> None:
         self._store, self._path = store, _folder(store) / f"{uuid.uuid4().hex}.json"
         self._lease: Lease | None = None
+        self._is_closed = False
+        self._writing = threading.Lock()  # A cancelled turn closes while a thread still writes.
 
     def note(self, session_id: str, text: str = "", call: ToolCall | None = None) -> None:
         project = str(self._store.project_dir)
-        note = _Note(session_id=session_id, project=project, text=text, call=call)
-        if not self._lease:
-            self._lease = Lease(self._path.with_suffix(".lock"))
-            self._lease.take()
-        self._store.data_folder.update(self._path, lambda _: note.model_dump_json().encode())
+        note = _Note(session_id=session_id, project=project, text=well_formed(text), call=call)
+        with self._writing:
+            if self._is_closed:
+                return
+            if not self._lease:
+                self._lease = Lease(self._path.with_suffix(".lock"))
+                self._lease.take()
+            disk.replace_file(self._path, json.dumps(note.model_dump()).encode())
 
     def close(self) -> None:
-        if self._lease:
-            _remove(self._path)
-            self._lease.release()
-            self._lease = None
+        with self._writing:
+            self._is_closed = True
+            if self._lease:
+                _remove(self._path)
+                self._lease.release()
+                self._lease = None
 
 
 def recover(store: Store) -> None:
@@ -74,15 +84,23 @@ def _save(store: Store, note: _Note) -> None:
     if not sessions.exists(note.session_id):
         return
     session = sessions.get(note.session_id)
-    last = [(c.name, c.arguments) for m in session.messages[-1:] for c in m.tool_calls][-1:]
     with authored_by(MODEL):
-        # The kill may have come between saving the call and clearing the note.
-        if (call := note.call) and last != [(call.name, call.arguments)]:
+        if not _is_saved(note, session):
+            calls = [note.call] if note.call else []
             sessions.append(
-                session.id, "assistant", note.text, tool_calls=[call], channel=CHANNEL, cut=True
+                session.id, "assistant", note.text, tool_calls=calls, channel=CHANNEL, cut=True
             )
         if session.status == "running":
             sessions.set_status(session.id, "interrupted")
+
+
+def _is_saved(note: _Note, session: Session) -> bool:
+    """The kill may have come between saving the message and clearing the note."""
+    last = [message for message in session.messages[-1:] if message.role == "assistant"]
+    if note.call:
+        calls = [(call.name, call.arguments) for message in last for call in message.tool_calls]
+        return calls[-1:] == [(note.call.name, note.call.arguments)]
+    return note.text in "".join(message.content for message in last)
 
 
 def _folder(store: Store) -> Path:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from mindpane_agent.formation.job import Job, Outcome, Progress
 
 _POLL_SECONDS = 0.05
-ChatModel = ModelChoice
 
 
 def memory_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _NO_KEY = "none"  # The OpenAI client would otherwise fall back on OPENAI_API_KEY.
-_OLLAMA_URL = "http://localhost:11434/v1"
+_OLLAMA_PORT = 11434
 _ANTHROPIC_URL = "https://api.anthropic.com"
 
 
@@ -46,7 +47,7 @@ def openai_client(config: ModelConfig, key: str, optional: Collection[str] = ())
 
     url = config.base_url or None
     if config.provider == "ollama":
-        url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA_URL
+        url = os.environ.get("OLLAMA_BASE_URL") or _ollama_url(os.environ.get("OLLAMA_HOST", ""))
     elif config.provider == "anthropic":
         url = (os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC_URL).rstrip("/") + "/v1"
     client = AsyncOpenAI(
@@ -59,3 +60,12 @@ def openai_client(config: ModelConfig, key: str, optional: Collection[str] = ())
     if config.provider != "openai":
         client.organization = client.project = None  # These come from OpenAI's variables.
     return client
+
+
+def _ollama_url(host: str) -> str:
+    """Ollama's own variable may leave out the scheme, the host or the port."""
+    host = host.strip().rstrip("/")
+    if "://" in host:
+        return f"{host}/v1"
+    name = f"localhost{host}" if host[:1] in ("", ":") else host
+    return f"http://{name}/v1" if re.search(r":\d+$", name) else f"http://{name}:{_OLLAMA_PORT}/v1"

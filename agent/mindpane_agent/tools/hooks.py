@@ -28,9 +28,6 @@ class Hook(Record):
     timeout: Annotated[Number, Field(gt=0)] = Field(10, title="Time-out", description="Seconds")
 
 
-HookFigures = HookState
-
-
 def configured_hooks(store: Store) -> list[Hook]:
     """Raises if they cannot be read: a guard with a typo must not let calls through."""
     entry = store.settings.get(HOOKS.key)

@@ -208,6 +208,14 @@ async def test_a_polyclaw_folder_is_left_alone_until_the_setting_is_on(sample, m
     assert store.scheduler.runs()[0].outcome == "ran"
 
 
+async def test_a_polyclaw_folder_that_we_wrote_to_is_backed_up_and_nothing_runs(sample, model):
+    store = sample("polyclaw")
+    world = World(store, "2027-01-08 10:00")
+    store.settings.delete("backup.daily")
+    await world.tick()
+    assert (len(store.backups.list()), model.requests, store.scheduler.runs()) == (1, [], [])
+
+
 async def test_with_nothing_due_no_user_file_changes(world, store, model):
     world.add(cron="@yearly")
     store.proactive.set("enabled", True)

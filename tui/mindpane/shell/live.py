@@ -13,6 +13,7 @@ from mindpane.flows import reporting
 from mindpane.messages import FilesChanged, Notice
 from mindpane.preloading import preload
 from mindpane.services import Services
+from mindpane_agent.background.events import Event
 from mindpane_store import StoreError
 from mindpane_store.kinds import Change, Kind
 
@@ -85,7 +86,7 @@ class Live:
         loop = run_forever(
             services.store,
             self._report,
-            model_name=services.model_name,
+            model=services.model,
             more_tools=services.mcp_tools,
         )
         self._tasks.append(asyncio.create_task(reporting(self._app, loop)))
@@ -99,7 +100,5 @@ class Live:
                     text = f"MCP servers wait for your approval: {', '.join(names)}." * bool(names)
                     self._app.post_message(Notice(text, "information", "/mcp", "Review", "mcp"))
 
-    def _report(self, event: Any) -> None:
-        command = f"/resume {event.session_id}" if event.session_id else ""
-        level = "warning" if event.is_problem else "information"
-        self._app.post_message(Notice(event.text, level, command, "Open", topic=event.session_id))
+    def _report(self, event: Event) -> None:
+        self._app.post_message(Notice.of(event))

@@ -13,11 +13,12 @@ from mindpane.widgets.document import Block, LabelledBlock
 from mindpane.widgets.fields import fields_of
 from mindpane.widgets.form import FormDialog, Values
 from mindpane.widgets.rows import Row
-from mindpane_agent.tools.hooks import Hook, HookFigures, configured_hooks, hook_figures, save_hook
+from mindpane_agent.tools.hooks import Hook, configured_hooks, hook_figures, save_hook
+from mindpane_store.collections.states import HookState
 from mindpane_store.kinds import Kind
 from mindpane_store.secrets import MASK, redact
 
-Listed = tuple[Hook, HookFigures]
+Listed = tuple[Hook, HookState]
 
 
 class HooksPane(ListDetailPane[Listed]):

@@ -109,7 +109,7 @@ class FactsView(TracedList[Fact]):
     @flow
     async def action_run(self) -> None:
         async def form() -> None:
-            outcomes, problems = await run.form_now(self.store, self._chat_model, self._progress)
+            outcomes, problems = await run.form_now(self.store, self.services.model, self._progress)
             if problems:
                 raise problems[0]
             self.notify("\n".join(map(str, outcomes)) or _NOTHING_NEW)
@@ -121,7 +121,7 @@ class FactsView(TracedList[Fact]):
         sessions = await asyncio.to_thread(self.store.sessions.list)
         if (session_id := await PickSession(sessions).answer(self)) is None:
             return
-        job = await asyncio.to_thread(run.plan, self.store, session_id, self._chat_model)
+        job = await asyncio.to_thread(run.plan, self.store, session_id, self.services.model)
 
         async def form() -> None:
             self.notify(str(await run.form_planned(job, self._progress)))
@@ -135,10 +135,6 @@ class FactsView(TracedList[Fact]):
         if self._forming:
             self._forming.cancel()
             self.notify("Stopped. What was formed so far is kept.")
-
-    @property
-    def _chat_model(self) -> run.ChatModel:
-        return self.services.unkept_model or self.services.model_name
 
     async def _while_forming(self, work: Coroutine[None, None, None]) -> None:
         self._forming = asyncio.current_task()

@@ -217,7 +217,7 @@ class SchedulePane(Pane):
             if await confirm(self, "Stop this run?", task.title, "Stop it"):
                 under_way.cancel()
             return
-        runner = TaskRunner(self.store, services.model_name, services.mcp_tools)
+        runner = TaskRunner(self.store, services.model, services.mcp_tools)
         self._asked[task.id] = under_way = asyncio.ensure_future(runner.run_now(task.id))
         self.notify(f"Running {task.title!r}. The same key stops it.")
         try:
@@ -226,6 +226,4 @@ class SchedulePane(Pane):
             del self._asked[task.id]
             if self.is_attached:
                 self.request_reload()
-        command = f"/resume {event.session_id}" if event.session_id else ""
-        level = "warning" if event.is_problem else "information"
-        self.post_message(Notice(event.text, level, command, "Open", topic=event.session_id))
+        self.post_message(Notice.of(event))
