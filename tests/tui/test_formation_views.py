@@ -45,7 +45,7 @@ async def test_a_formation_elsewhere_shows_and_its_session_can_be_forgotten(stor
     async with showing(store, "new", (80, 24)) as ui:
         await learn(store, model, VPN)
         await ui.sees(VPN)
-        await ui.press("home", "D")
+        await ui.press("home", "X")
         await ui.sees("Forget all from this session?")
         await ui.press("y")
         await ui.is_told("Forgot 2 memories")
@@ -77,7 +77,7 @@ async def test_forming_can_be_stopped_and_a_failure_stays_in_view(store, model):
     async with showing(store, "new") as ui:
         await ui.press("g")
         await ui.wait(lambda: model.requests and "Forming…" in ui.screen)
-        await ui.press("x")
+        await ui.press("c")
         await ui.sees("Waiting to be formed")
         hold.set()
         await ui.press("g")

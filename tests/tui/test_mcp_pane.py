@@ -106,9 +106,9 @@ async def test_tools_are_switched_allowed_and_called(store):
     async with running(store) as ui:
         await ui.open("mcp")
         await ui.sees("3 of 3 on", "(as s__search)")
-        await ui.press("enter", "a")
+        await ui.press("enter", "l")
         await ui.sees("always · ~")
-        await ui.press("a")
+        await ui.press("l")
         await ui.stops_seeing("always · ~")
         await ui.press("enter")
         await ui.sees("Call echo")

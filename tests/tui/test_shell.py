@@ -4,6 +4,7 @@ import pytest
 from textual import events
 
 from mindpane.commands import COMMANDS
+from mindpane.keymap import read_keymap
 from mindpane.keys import KEYS
 from mindpane.panes.registry import TABS, pane_class
 from support.app import running
@@ -193,3 +194,49 @@ async def test_skills_hooks_prompt_and_status(store):
         await ui.sees("Data folder", "Background", "Health")
         await ui.stops_seeing("checking…")
     assert store.skill_states.get("notes").value["enabled"] is False
+
+
+async def test_keys_are_read_as_people_spell_them_and_a_bad_one_keeps_its_default(store):
+    store.memory.write("text\n")
+    store.settings.set("keys", {"Next Pane": "Ctrl-T", "help": "F2", "edit": "hyper+nonsense"})
+    async with running(store, (120, 60)) as ui:
+        await ui.is_told("there is no key 'hyper+nonsense'")
+        await ui.press("?")
+        await ui.sees("f2", "^t")
+        await ui.open("memory")
+        await ui.sees("e Edit")
+        await ui.press("ctrl+t")
+        await ui.wait(lambda: ui.app.pane_name == "context")
+
+
+def test_every_default_key_and_common_spelling_can_be_given_in_the_setting(store, warnings):
+    defaults = {name: keys for name, (keys, _) in KEYS.items()}
+    store.settings.set("keys", defaults)
+    assert (read_keymap(store), warnings) == (defaults, [])
+    store.settings.set("keys", {"save": "^S, C-w, shift+x, Esc, +, ctrl++", "nothing": "x"})
+    assert read_keymap(store) == {"save": "ctrl+s,ctrl+w,X,escape,plus,ctrl+plus"}
+    assert "there is no action 'nothing'" in warnings[0]
+
+
+async def test_a_copy_also_goes_to_the_desktops_clipboard(store, tmp_path, monkeypatch):
+    put(tmp_path / "bin/pbcopy", f"#!/bin/sh\ncat > '{tmp_path}/copied'\n").chmod(0o700)
+    copied = put(tmp_path / "copied", "")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    store.sessions.append("s", "assistant", "Café $(date)")
+    async with running(store) as ui:
+        await ui.enter("/resume s")
+        await ui.sees("Café")
+        await ui.enter("/copy")
+        await ui.wait(lambda: copied.read_bytes() == "Café $(date)".encode())
+        assert ui.app.clipboard == "Café $(date)"
+
+
+async def test_store_and_history_complete_their_files(store):
+    store.memory.write("first\n")
+    async with running(store) as ui:
+        await ui.type("/store des")
+        await ui.sees("designs.json")
+        await ui.press("escape", *"/history mem")
+        await ui.sees(".polpo/memory.md")
+        await ui.press("enter")
+        await ui.sees("+first")

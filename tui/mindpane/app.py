@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from typing import Any
 
 from textual import events, on
 from textual.app import App, ComposeResult
@@ -13,14 +12,15 @@ from textual.notifications import SeverityLevel
 
 from mindpane.commands import COMMANDS, split_command
 from mindpane.flows import flow
-from mindpane.keys import action
+from mindpane.keys import EVERYWHERE, action
 from mindpane.messages import FilesChanged, Notice, OpenSession, RunCommand
 from mindpane.panes.base import Pane
 from mindpane.panes.chat.pane import ChatPane
 from mindpane.panes.registry import TABS, pane_class
 from mindpane.services import Services
-from mindpane.shell.bars import Header, Hints, TabBar
+from mindpane.shell.bars import Hints
 from mindpane.shell.completion import Completion
+from mindpane.shell.frame import Frame
 from mindpane.shell.live import Live
 from mindpane.shell.notices import Notices
 from mindpane.shell.palette import Commands
@@ -31,19 +31,8 @@ from mindpane.welcome import first_start_offers, polyclaw_warning
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import Label
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.kinds import Kind
 
-_SHELL_KINDS = {Kind.PROFILE, Kind.SETTINGS, Kind.THEMES, Kind.MCP, Kind.PROACTIVE, Kind.STATE}
 _MOVERS = ("_run_command", "_session_wanted", "opened")
-_HIDDEN_KEYS = (
-    "back",
-    "command",
-    "next_pane",
-    "previous_pane",
-    "accept_notice",
-    "dismiss_notice",
-    "interrupt",
-)
 
 
 class MindpaneApp(App[None]):
@@ -53,10 +42,11 @@ class MindpaneApp(App[None]):
     COMMANDS = {Commands}
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]
     BINDINGS = [
-        action("help"),
-        replace(action("command_palette"), priority=True),
-        replace(action("quit", show=False), priority=True),
-        *(action(name, show=False) for name in _HIDDEN_KEYS),
+        replace(
+            action(name, show=name in ("help", "command_palette")),
+            priority=name in ("command_palette", "quit"),
+        )
+        for name in EVERYWHERE
     ]
 
     def __init__(
@@ -69,12 +59,11 @@ class MindpaneApp(App[None]):
         self.chat = ChatPane(self.services)
         self.panes: dict[str, Pane] = {"chat": self.chat}
         self.pane_name = "chat"
-        self.notices, self._header, self._tabs = Notices(), Header(), TabBar()
+        self.notices, self.frame = Notices(), Frame(self)
         self._completion = Completion(self)
         self.prompt = Prompt(store, self._completion, self._typed)
         self._first_command = first_command
-        self._announced: set[str] = set()
-        self._refreshing, self._switching = asyncio.Lock(), asyncio.Lock()
+        self._switching = asyncio.Lock()
         self.typeahead = TypeAhead(self, super().on_event, _MOVERS)
         self.themes.load()
         name = remembered_theme(store)
@@ -85,8 +74,8 @@ class MindpaneApp(App[None]):
         return self.panes[self.pane_name]
 
     def compose(self) -> ComposeResult:
-        yield self._header
-        yield self._tabs
+        yield self.frame.header
+        yield self.frame.tabs
         yield Container(self.chat, id="panes")
         yield self.notices
         yield self._completion
@@ -131,7 +120,7 @@ class MindpaneApp(App[None]):
             self.pane.display = False
             self.pane_name = name
             self.pane.display = True
-            self._tabs.show(name)
+            self.frame.tabs.show(name)
             (self.prompt.focus if name == "chat" else self.pane.focus_main)()
             self.pane.opened(argument)
             return self.pane
@@ -140,7 +129,7 @@ class MindpaneApp(App[None]):
         await self.chat.open(session_id, at)
         await self.open_pane("chat")
         self.notices.add(Notice("", topic=session_id or "turn"))
-        self._refresh_shell()
+        self._refresh_frame()
 
     @on(OpenSession)
     @flow
@@ -207,40 +196,12 @@ class MindpaneApp(App[None]):
         for pane in self.panes.values():
             if pane.is_mounted:
                 pane.files_changed(changes)
-        if not changes or any(change.kind in _SHELL_KINDS for change in changes):
-            self._refresh_shell()
+        if self.frame.depends_on(changes):
+            self._refresh_frame()
 
     @flow
-    async def _refresh_shell(self) -> None:
-        def read() -> Any:
-            from mindpane.shell import overview
-
-            self.themes.load()
-            return overview.read_overview(self.services), self.services.hub.counts()
-
-        async with self._refreshing:
-            seen, servers = await asyncio.to_thread(read)
-            from mindpane.shell.overview import state_line
-
-            self._header.show(
-                seen.who, seen.project, state_line(seen.model, servers, self.live.is_watching)
-            )
-            self.themes.follow(seen.theme)
-            if seen.keymap != self.notices.keymap:
-                self.notices.keymap = seen.keymap
-                self.set_keymap(seen.keymap)
-            waiting = {"sessions": seen.unread, "memory": seen.inbox}
-            self._tabs.show(marked=frozenset(name for name in waiting if waiting[name]))
-            for session_id in seen.unread - self._announced:
-                self.notices.add(
-                    Notice(
-                        "There is a new message for you.",
-                        command=f"/resume {session_id}",
-                        offer="Open",
-                        topic=session_id,
-                    )
-                )
-            self._announced = seen.unread
+    async def _refresh_frame(self) -> None:
+        await self.frame.refresh()
 
     @on(Notice)
     def _notice(self, notice: Notice) -> None:
@@ -257,6 +218,12 @@ class MindpaneApp(App[None]):
     ) -> None:
         """Every notification is an inline notice, and is never markup. Any thread may call it."""
         self.post_message(Notice(message, severity))
+
+    def copy_to_clipboard(self, text: str) -> None:
+        from mindpane.shell.clipboard import copy_to_desktop
+
+        super().copy_to_clipboard(text)
+        self.run_worker(asyncio.to_thread(copy_to_desktop, text), name="copy", group="copy")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         in_dialog = len(self.screen_stack) > 1
@@ -295,7 +262,7 @@ class MindpaneApp(App[None]):
         if self.chat.is_busy:
             self.chat.stop()
         else:
-            self.notify("To leave, press ctrl+q or type /quit.")
+            self.notify(f"To leave, press {self.notices.key_for('quit')} or type /quit.")
 
     def action_accept_notice(self) -> None:
         self.notices.action_accept()
@@ -312,16 +279,7 @@ class MindpaneApp(App[None]):
         self.exit()
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints local variables, which can hold keys."""
-        import traceback
+        from mindpane.shell.crash import crash_report
 
-        from rich.text import Text
-
-        from mindpane.harmless import harmless
-        from mindpane_store.secrets import redact
-
-        report = redact("".join(traceback.format_exception(self._exception)))
-        self._exit_renderables.append(
-            Text(harmless(f"{report}\nmindpane hit a bug. Your files and drafts are safe."))
-        )
+        self._exit_renderables.append(crash_report(self._exception))
         self._close_messages_no_wait()

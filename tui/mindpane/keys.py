@@ -59,11 +59,24 @@ KEYS: dict[str, tuple[str, str]] = {
     "like": ("plus", "Good"),
     "dislike": ("minus", "Unwelcome"),
 }
+# The app's own actions, which work in every pane.
+EVERYWHERE = (
+    "back",
+    "command",
+    "help",
+    "command_palette",
+    "next_pane",
+    "previous_pane",
+    "accept_notice",
+    "dismiss_notice",
+    "interrupt",
+    "quit",
+)
 
 
-def action(name: str, title: str = "", *, key: str = "", show: bool = True) -> Binding:
-    """A binding to the method `action_NAME`. `key` is for an action that only one pane has."""
-    keys, usual_title = KEYS.get(name, (key, title))
+def action(name: str, title: str = "", *, show: bool = True) -> Binding:
+    """A binding to the method `action_NAME`."""
+    keys, usual_title = KEYS[name]
     return Binding(keys, name, title or usual_title, show=show, id=name)
 
 

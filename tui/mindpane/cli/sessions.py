@@ -44,6 +44,11 @@ sessions.add_command(archive)
 @click.option("--archived", is_flag=True, help="The archived ones instead.")
 def list_sessions(limit: int | None, source: str | None, archived: bool) -> None:
     """List sessions, newest first."""
+    from mindpane_store.sessions.summary import OWN_SOURCE
+    from mindpane_store.sources.agents import kinds
+
+    if source and source.lower() not in (known := [OWN_SOURCE, *kinds()]):
+        raise click.BadParameter(f"use one of {', '.join(known)}.", param_hint="--source")
     print_sessions(open_store(), global_option("json"), limit, source=source, archived=archived)
 
 

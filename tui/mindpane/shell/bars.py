@@ -73,7 +73,7 @@ class Hints(Widget):
         for active in self.screen.active_bindings.values():
             if active.binding.show and active.enabled:
                 shown.setdefault(active.binding.action, active)
-        always = [self._hint(active) for active in shown.values() if active.node is self.app]
+        always = [self._hint(shown[name]) for name in ("help", "command_palette") if name in shown]
         room = self.size.width - sum(hint.cell_length for hint in always[:1])
         hints = []
         for hint in (

@@ -82,7 +82,7 @@ class Completion(RowList[Suggestion], can_focus=False):
             if start in suggestion.label.casefold()
             or suggestion.text.strip().casefold().startswith(start)
         ]
-        found.sort(key=lambda suggestion: suggestion.text.casefold() != start)
+        found.sort(key=lambda s: start not in (s.text.casefold(), s.label.casefold()))
         return [s._replace(text=f"/{command.name} {s.text}") for s in found]
 
     @flow

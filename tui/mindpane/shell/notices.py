@@ -31,6 +31,9 @@ class Notices(Widget):
     def offer(self) -> Notice | None:
         return next((notice for notice in reversed(self.notices) if notice.command), None)
 
+    def key_for(self, action: str) -> str:
+        return key_label(self.keymap.get(action, KEYS[action][0]))
+
     def add(self, notice: Notice) -> None:
         def is_replaced(old: Notice) -> bool:
             both_passing = (
@@ -79,10 +82,7 @@ class Notices(Widget):
         )
         if not notice.command:
             return text
-        accept, dismiss = (
-            key_label(self.keymap.get(name, KEYS[name][0]))
-            for name in ("accept_notice", "dismiss_notice")
-        )
+        accept, dismiss = self.key_for("accept_notice"), self.key_for("dismiss_notice")
         return Content.assemble(
             text,
             "  ",

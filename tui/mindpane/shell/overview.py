@@ -8,11 +8,12 @@ from typing import NamedTuple
 from textual.color import Color, ColorParseError
 from textual.content import Content
 
+from mindpane.keymap import read_keymap
 from mindpane.services import Services
 from mindpane.widgets.text import MUTED, line
 from mindpane_agent.proactive.unread import unread_sessions
 from mindpane_store import Store, StoreError
-from mindpane_store.known_settings import KEYS, THEME
+from mindpane_store.known_settings import THEME
 from mindpane_store.memory.inbox import Inbox
 
 
@@ -20,6 +21,7 @@ class Overview(NamedTuple):
     who: Content
     project: Content
     model: str
+    servers: tuple[int, int]
     theme: str
     keymap: dict[str, str]
     unread: set[str]
@@ -36,15 +38,13 @@ def read_overview(services: Services) -> Overview:
     inbox = 0
     with suppress(StoreError):
         unread, inbox = unread_sessions(store), Inbox(store).count()
-    keymap = {
-        action: keys for action, keys in store.settings.value(KEYS).items() if keys.strip(" ,")
-    }
     return Overview(
         name + mood,
         _project(store),
         model.name if model else "",
+        services.hub.counts(),
         store.settings.value(THEME),
-        keymap,
+        read_keymap(store),
         unread,
         inbox,
     )

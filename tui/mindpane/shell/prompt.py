@@ -115,7 +115,7 @@ class Prompt(Editor):
         if event.key == "tab" and self._completion.display and self._completion.current:
             self._fill(self._completion.current.text)
         elif event.key == "question_mark" and not self.text:
-            self.app.simulate_key("f1")
+            self.app.call_later(self.app.run_action, "help")
         else:
             return
         event.stop()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from mindpane.formatting import age
+from mindpane.history_words import state_name
 
 if TYPE_CHECKING:
     from mindpane.app import MindpaneApp
@@ -40,4 +41,19 @@ def agents(app: MindpaneApp) -> list[Suggestion]:
 def themes(app: MindpaneApp) -> list[Suggestion]:
     return [
         Suggestion(name, name, "in use" * (name == app.themes.current)) for name in app.themes.names
+    ]
+
+
+def state_files(app: MindpaneApp) -> list[Suggestion]:
+    from mindpane_store.tables.catalog import tables
+
+    return [Suggestion(name, name, table.path.name) for name, table in tables(app.store).items()]
+
+
+def changed_files(app: MindpaneApp) -> list[Suggestion]:
+    return [
+        Suggestion(
+            str(path), state_name(app.store, path), f"{version.author} · {age(version.time)}"
+        )
+        for path, version in app.store.history.files(200)
     ]

@@ -5,25 +5,12 @@ from __future__ import annotations
 from textual.binding import Binding
 
 from mindpane.commands import COMMANDS
-from mindpane.keys import KEYS, key_label
+from mindpane.keymap import read_keymap
+from mindpane.keys import EVERYWHERE, KEYS, key_label
 from mindpane.panes.reader import ReaderPane
 from mindpane.panes.registry import pane_class, title_of
 from mindpane.widgets.document import Block, LabelledBlock, text_blocks
-from mindpane_store import known_settings
 from mindpane_store.kinds import Kind
-
-_EVERYWHERE = (
-    "back",
-    "command",
-    "help",
-    "command_palette",
-    "next_pane",
-    "previous_pane",
-    "accept_notice",
-    "dismiss_notice",
-    "interrupt",
-    "quit",
-)
 
 
 class HelpPane(ReaderPane):
@@ -32,7 +19,7 @@ class HelpPane(ReaderPane):
     WATCHES = frozenset({Kind.SETTINGS})
 
     def read_page(self) -> tuple[str, list[Block]]:
-        keymap = self.store.settings.value(known_settings.KEYS)
+        keymap = read_keymap(self.store)
 
         def key_row(name: str, keys: str, title: str) -> Block:
             return LabelledBlock(
@@ -49,7 +36,7 @@ class HelpPane(ReaderPane):
         blocks += text_blocks("Commands", "bold")
         blocks += (LabelledBlock(command.usage, command.title) for command in COMMANDS.values())
         blocks += text_blocks("\nEverywhere", "bold")
-        blocks += (key_row(name, *KEYS[name]) for name in _EVERYWHERE)
+        blocks += (key_row(name, *KEYS[name]) for name in EVERYWHERE)
         blocks += [
             LabelledBlock("tab", "Next box or field"),
             *text_blocks("\nIn the prompt", "bold"),
@@ -60,7 +47,7 @@ class HelpPane(ReaderPane):
             LabelledBlock("Remember: TEXT", "Same as /remember"),
         ]
         blocks += text_blocks("\nIn panes, where they apply", "bold")
-        blocks += (key_row(n, *KEYS[n]) for n in KEYS if n not in (*_EVERYWHERE, "new_line"))
+        blocks += (key_row(n, *KEYS[n]) for n in KEYS if n not in (*EVERYWHERE, "new_line"))
         return "Help", blocks
 
     def _bindings_of_last_pane(self) -> list[Binding]:
@@ -71,4 +58,4 @@ class HelpPane(ReaderPane):
         except ImportError:
             return []
         own = (b for cls in reversed(classes) for b in vars(cls).get("BINDINGS", ()))
-        return [b for b in own if isinstance(b, Binding) and b.id and b.id not in _EVERYWHERE]
+        return [b for b in own if isinstance(b, Binding) and b.id and b.id not in EVERYWHERE]

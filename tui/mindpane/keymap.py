@@ -1,0 +1,52 @@
+"""Read the setting `keys`, in any of the ways that people spell a key."""
+
+from __future__ import annotations
+
+import re
+import string
+
+from textual.keys import Keys, _character_to_key
+
+from mindpane.keys import KEYS
+from mindpane_store import InvalidValueError, Store, known_settings
+from mindpane_store.lenient import folded
+
+_MODIFIERS = {"c": "ctrl", "control": "ctrl", "m": "alt", "meta": "alt", "option": "alt"}
+_MODIFIER = re.compile(
+    r"\^(?=.)|(ctrl|control|alt|meta|option|shift|super|c|m)\s*[-+]\s*(?=.)", re.I
+)
+_NAMES = {
+    folded(name): name
+    for name in (*(key.value for key in Keys), *map(_character_to_key, string.punctuation))
+} | {"esc": "escape", "return": "enter", "del": "delete", "pgup": "pageup", "pgdn": "pagedown"}
+_ACTIONS = {folded(action): action for action in KEYS}
+
+
+def read_keymap(store: Store) -> dict[str, str]:
+    """Keys by action id. An entry that makes no sense is reported, and its default stays."""
+    keymap = {}
+    for name, keys in store.settings.value(known_settings.KEYS).items():
+        try:
+            if folded(name) not in _ACTIONS:
+                raise ValueError(f"there is no action {name!r}")
+            if listed := [key for key in map(str.strip, keys.split(",")) if key]:
+                keymap[_ACTIONS[folded(name)]] = ",".join(map(_spelt, listed))
+        except ValueError as error:
+            fix = 'Write it like {"delete": "ctrl+d"}; the manual lists the actions.'
+            store.warn(InvalidValueError(f"keys: {error}", fix, store.settings.path))
+    return keymap
+
+
+def _spelt(typed: str) -> str:
+    modifiers, key = set(), typed
+    while match := _MODIFIER.match(key):
+        word = (match[1] or "ctrl").lower()
+        modifiers.add(_MODIFIERS.get(word, word))
+        key = key[match.end() :]
+    if len(key) == 1 and key.isalpha() and modifiers == {"shift"}:
+        return key.upper()
+    if len(key) == 1:
+        name = _character_to_key(key.lower() if modifiers else key)
+    elif (name := _NAMES.get(folded(key), "")) == "":
+        raise ValueError(f"there is no key {typed!r}")
+    return "+".join([*sorted(modifiers), name])

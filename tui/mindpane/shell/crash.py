@@ -1,0 +1,15 @@
+"""What is printed after a bug. Textual's own report shows local variables, which can hold keys."""
+
+from __future__ import annotations
+
+import traceback
+
+from rich.text import Text
+
+from mindpane.harmless import harmless
+from mindpane_store.secrets import redact
+
+
+def crash_report(error: BaseException | None) -> Text:
+    report = redact("".join(traceback.format_exception(error)))
+    return Text(harmless(f"{report}\nmindpane hit a bug. Your files and drafts are safe."))
