@@ -42,6 +42,13 @@ class Profile(Record):
         times = (pick(entry, "timestamp") if isinstance(entry, dict) else entry for entry in log)
         return [moment for moment in times if moment]
 
+    @field_validator("skill_usage", "contribution_heatmap", mode="before")
+    @classmethod
+    def _without_nulls(cls, counts: Any) -> Any:
+        if not isinstance(counts, dict):
+            return counts
+        return {key: cls._without_nulls(n) for key, n in counts.items() if n is not None}
+
     def activity(self) -> Counter[tuple[date, int]]:
         """Interactions by day and hour. Cells that name no day or hour are left out."""
         cells: Counter[tuple[date, int]] = Counter()
@@ -136,8 +143,9 @@ class ProfileFile(RecordFile[Profile]):
             days = pick(raw, "contribution_heatmap") or _heatmap(profile.interaction_log, zone)
             local = moment.astimezone(zone)
             day, hour = local.date().isoformat(), str(local.hour)
-            count = profile.contribution_heatmap.get(day, days.get(day, {})).get(hour, 0)
-            put(raw, "contribution_heatmap", days | {day: days.get(day, {}) | {hour: count + 1}})
+            hours = days.get(day) or {}
+            count = profile.contribution_heatmap.get(day, hours).get(hour) or 0
+            put(raw, "contribution_heatmap", days | {day: hours | {hour: count + 1}})
             log = [*(pick(raw, "interaction_log") or []), iso(moment)]
             put(raw, "interaction_log", log[-KEPT_INTERACTIONS:])
             return raw

@@ -74,11 +74,9 @@ def test_a_missing_comma_is_added_so_that_the_hand_edit_survives(store):
     )
 
 
-def test_a_fenced_file_and_a_reformatted_log_lose_nothing(store):
-    put(store.profile.path, '```json\n{"name": "Juno"}\n```\n')
+def test_a_reformatted_log_loses_nothing(store):
     put(store.data_dir / "sessions/s.jsonl", [{"role": "user", "content": c} for c in "ab"])
     fixed(store)
-    assert store.profile.read().name == "Juno"
     assert [message.content for message in store.sessions.get("s").messages] == ["a", "b"]
 
 

@@ -141,3 +141,24 @@ def test_secrets_are_masked_but_placeholders_and_prose_are_not():
     )
     prose = "The token budget of sk-learn-style-estimators is low"
     assert redact(prose) == prose
+
+
+def test_null_counts_are_absent_ones_and_can_be_counted_up(store):
+    heatmap = {"2026-03-01": {"9": None, "10": 2}, "2026-03-02": None}
+    put(store.profile.path, {"skill_usage": {"pdf": None}, "contribution_heatmap": heatmap})
+    store.profile.set("location", "UTC")
+    assert store.profile.read().activity() == {(date(2026, 3, 1), 10): 2}
+    store.profile.record_skill_use("pdf")
+    store.profile.record_interaction(at=datetime(2026, 3, 2, 8, tzinfo=UTC))
+    profile = store.profile.read()
+    assert profile.skill_usage == {"pdf": 1}
+    assert profile.activity()[date(2026, 3, 2), 8] == 1
+
+
+def test_json_pasted_with_its_code_fence_is_read_and_edited_in_place(store, warnings):
+    put(store.profile.path, '```json\n{"name": "Juno", "emoji": "```"}\n```\n')
+    put(store.data_dir / "sessions/s.jsonl", '```jsonl\n{"role": "user", "content": "a"}\n```\n')
+    store.profile.set("name", "Vesta")
+    assert store.profile.path.read_text() == '```json\n{"name": "Vesta", "emoji": "```"}\n```\n'
+    assert [message.content for message in store.sessions.get("s").messages] == ["a"]
+    assert not warnings

@@ -16,6 +16,7 @@ from mindpane_store.collections.rows import (
     expiry_of,
     scope_of,
     spelling,
+    whole,
 )
 from mindpane_store.files.json_file import ShapeError
 
@@ -94,7 +95,7 @@ class Items:
         if row is None:
             return _BLANK
         names = spelling(tuple(row) if isinstance(row, dict) else (), self._shape.key_field)
-        key = row.get(names.key) if isinstance(row, dict) else None
+        key = whole(row.get(names.key)) if isinstance(row, dict) else None
         if not isinstance(key, str | int):
             problem = f'expected an object with "{self._shape.key_field}"'
             raise ShapeError(problem, self.layout.location(index))

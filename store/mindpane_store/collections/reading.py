@@ -17,6 +17,7 @@ from mindpane_store.collections.rows import (
     Shape,
     inner_or_outer,
     scope_of,
+    whole,
 )
 from mindpane_store.errors import BrokenFileError, InvalidValueError, StoreError
 from mindpane_store.files.folder import Folder
@@ -131,7 +132,7 @@ class CollectionReader(Generic[Item]):
     def _fields(self, row: Raw, expiry: datetime | None) -> Raw:
         # The caller gets a copy, so that changing it cannot change the cache.
         own: Raw = _copied(row)
-        key = str(own.pop(spelt(row, self.shape.key_field)))
+        key = str(whole(own.pop(spelt(row, self.shape.key_field))))
         fields = dict(own)
         for holder, names in self.model.nested.items():
             if pick(own, holder):

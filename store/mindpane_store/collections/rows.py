@@ -90,6 +90,11 @@ def expiry_of(row: Raw) -> datetime | None:
     return start + timedelta(seconds=ttl) if start else None
 
 
+def whole(key: object) -> object:
+    """Spreadsheets and some languages write the id 1 as 1.0."""
+    return int(key) if type(key) is float and key.is_integer() else key
+
+
 def is_read_only(row: Raw) -> bool:
     return str(pick(row, "readonly")).strip().lower() in ("true", "1", "yes", "on", "y", "t")
 

@@ -13,7 +13,6 @@ from mindpane_store.files.json_parse import DECODER, blank_extras
 from mindpane_store.limits import MAX_NESTING
 
 _MOST_COMMAS = 20
-_FENCED = re.compile(r"```\w*[ \t]*\r?\n(.*)```", re.DOTALL)
 _NOT_BLANK = re.compile(r"\S")
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{},]', re.DOTALL)
 
@@ -36,13 +35,6 @@ def with_missing_commas(data: bytes) -> bytes | None:
         else:
             return encoding.encode(text)
     return None
-
-
-def without_fence(data: bytes) -> bytes | None:
-    """JSON that was pasted from a chat, with its code fence."""
-    encoding = detect_encoding(data)
-    fenced = _FENCED.fullmatch(encoding.decode(data).strip())
-    return encoding.encode(fenced[1]) if fenced else None
 
 
 def as_lines(data: bytes) -> bytes | None:

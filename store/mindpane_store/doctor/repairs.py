@@ -42,8 +42,7 @@ def remedy_for(store: Store, path: Path, data: bytes, *, thorough: bool = False)
         return (r for r in remedies if r.content and not first_problem(store, path, r.content))
 
     commas = Remedy("add the missing comma", mending.with_missing_commas(data))
-    fence = Remedy("remove the code fence", mending.without_fence(data))
-    if found := next(good(iter([commas, fence])), None):
+    if found := next(good(iter([commas])), None):
         return found
     earlier = next(good(_from_history(store, path)), None)
     if thorough and not earlier:

@@ -16,7 +16,10 @@ from mindpane_store.limits import MAX_JSON5_BYTES, MAX_NESTING
 DECODER = json.JSONDecoder(strict=False)
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|[\0\x1a]++(?=\s*\Z))", re.DOTALL)
+# JSON that was pasted from a chat brings its code fence, which counts as a comment.
+_COMMENT = re.compile(
+    rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|```[A-Za-z5]*|[\0\x1a]++(?=\s*\Z))", re.DOTALL
+)
 _LAST_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
 _DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 _SMALL = 8192

@@ -65,7 +65,7 @@ def _recovered(
     # Old Mac line ends put a whole file on one line. A raw CR is never inside a JSON string.
     for part in line.split(b"\r"):
         text = detect_encoding(part := part.strip(_BLANK)).decode(part).removesuffix(",")
-        if not text or text.startswith(("//", "#")):
+        if not text or text.startswith(("//", "#", "```")):
             continue
         try:
             record = loads_leniently(text, path)[0]

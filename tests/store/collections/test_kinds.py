@@ -96,3 +96,10 @@ def test_broken_project_settings_are_a_warning(store, warnings):
 def test_a_pins_type_is_read_in_any_case(store):
     put(store.pins.path, [{"id": "s", "type": " Session"}])
     assert store.pins.ids("session") == ["s"]
+
+
+def test_an_id_written_as_a_whole_float_is_that_number(store):
+    put(store.designs.path, '[{"id": 1.0, "name": "Card"}]')
+    assert keys(store.designs.entries()) == ["1"]
+    assert store.designs.delete("1")
+    assert store.designs.entries() == []
