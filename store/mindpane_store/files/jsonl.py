@@ -48,6 +48,8 @@ def records_in(
             problem = f"the line is longer than {MAX_LINE_BYTES // MEBIBYTE} MiB"
             report(BrokenFileError(problem, path, number))
             continue
+        if line.isspace():
+            continue
         try:
             record = orjson.loads(line)
         except orjson.JSONDecodeError:

@@ -100,6 +100,6 @@ def test_a_pins_type_is_read_in_any_case(store):
 
 def test_an_id_written_as_a_whole_float_is_that_number(store):
     put(store.designs.path, '[{"id": 1.0, "name": "Card"}]')
-    assert keys(store.designs.entries()) == ["1"]
+    assert keys(store.designs.all()) == ["1"]
     assert store.designs.delete("1")
-    assert store.designs.entries() == []
+    assert store.designs.all() == []
