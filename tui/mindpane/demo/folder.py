@@ -54,6 +54,7 @@ def fill(store: Store) -> str:
     store.storage.set("user.locale", {"language": "en-GB"}, tags=["ui"])
     store.storage.set("cache.rates", {"EUR": 1.17}, ttl=3600)
     store.settings.set(BACKGROUND.key, False)  # A demo must not spend the user's tokens unasked.
+    store.scheduler.add("Summarise yesterday's failed exports.", cron="30 8 * * 1-5")
     store.proactive.propose(
         "Did last night's export finish?", datetime.now(UTC) + timedelta(hours=9), "export"
     )

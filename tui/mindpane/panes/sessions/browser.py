@@ -62,7 +62,7 @@ class Browser(Pane):
         self._progress, self._may_index = "", True
 
     def compose(self) -> ComposeResult:
-        with Horizontal(classes="columns"):
+        with Horizontal(classes="columns stacks"):
             with self._list:
                 yield from (self.box, self.rows)
             yield self._preview

@@ -28,7 +28,7 @@ _PAUSE_SECONDS, _TYPING_PAUSE_SECONDS = 0.06, 0.3
 
 class Preview(Vertical):
     def __init__(self, store: Store) -> None:
-        super().__init__(classes="box wide-only")
+        super().__init__(classes="box")
         self._store = store
         self._problem, self._transcript, self._text = (
             Label(classes="error"),
@@ -57,7 +57,7 @@ class Preview(Vertical):
 
     @flow
     async def _load(self) -> None:
-        if self._is_loading or not self.display:
+        if self._is_loading:
             return
         self._is_loading, loaded = True, None
         try:
