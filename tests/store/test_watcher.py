@@ -2,13 +2,20 @@ import os
 import queue
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from mindpane_store.files import hints
 from mindpane_store.kinds import Kind
 from support.files import put
 from support.waiting import PATIENCE_SECONDS, wait_until
+
+
+@pytest.fixture(autouse=True, params=["this system's", "watchfiles"])
+def source_of_events(request, monkeypatch):
+    if request.param == "watchfiles":
+        monkeypatch.setattr(hints, "_from_inotify", hints._from_watchfiles)
 
 
 @contextmanager
@@ -51,6 +58,13 @@ def test_each_file_is_reported_with_its_kind_even_in_folders_made_later(store):
     with watching(store) as until_change_of:
         for path, kind in kinds.items():
             assert until_change_of(put(path, "{}"))[-1][0].kind == kind
+
+
+def test_an_event_names_the_file_so_that_no_rescan_is_waited_for(tmp_path):
+    with closing(hints.hints([str(tmp_path)], threading.Event())) as batches:
+        next(batches)
+        path = put(tmp_path / "note.md", "text")
+        wait_until(lambda: str(path) in next(batches))
 
 
 def by_rename(path, text):

@@ -17,14 +17,14 @@ from typing import NamedTuple
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
+from mindpane_store.files.hints import hints
 from mindpane_store.kinds import Change, Kind, kind_of
 from mindpane_store.limits import MEBIBYTE
 
 RESCAN_SECONDS = 2.0
 # A save by delete and create, or by truncate and write, must not look like a deletion.
 GRACE_SECONDS = 0.15
-_RESCAN_SHARE = 0.002  # Of one core, so that large folders are rescanned less often.
-_TICK_MS = 100
+_RESCAN_SHARE = 0.001  # Of one core, so that large folders are rescanned less often.
 _MAX_REMEMBERED = 2 * MEBIBYTE
 
 
@@ -60,8 +60,8 @@ class Watcher:
         while not stop.is_set():
             targets = self._targets()
             fresh = True
-            for hints in self._hints(targets, stop):
-                found = self._check(hints, everything=fresh)
+            for hinted in hints(targets, stop):
+                found = self._check(hinted, everything=fresh)
                 fresh = False
                 if found:
                     yield found
@@ -69,39 +69,16 @@ class Watcher:
                 if self._layout_may_differ and self._targets() != targets:
                     break
 
-    def _hints(self, targets: dict[str, int], stop: threading.Event) -> Iterator[set[str]]:
-        import watchfiles
-
-        try:
-            for events in watchfiles.watch(
-                *targets,
-                watch_filter=None,
-                step=5,
-                debounce=60,
-                stop_event=stop,
-                rust_timeout=_TICK_MS,
-                yield_on_timeout=True,
-                recursive=False,
-                raise_interrupt=False,
-                ignore_permission_denied=True,
-            ):
-                yield {path for _, path in events}
-        except (OSError, RuntimeError):
-            # A folder vanished, or the system has no watches left: go by the timer for a while.
-            for _ in range(10):
-                if not stop.wait(_TICK_MS / 1000):
-                    yield set()
-
-    def _check(self, hints: set[str], *, everything: bool) -> set[Change]:
+    def _check(self, hinted: set[str], *, everything: bool) -> set[Change]:
         now = time.monotonic()
         paths = set(self._doubtful)
-        paths.update(link for link, target in self._links.items() if target in hints)
-        for hint in hints:
+        paths.update(link for link, target in self._links.items() if target in hinted)
+        for hint in hinted:
             parent, name = os.path.split(hint)
             paths.update(os.path.join(alias, name) for alias in self._aliases.get(parent, ()))
         due = [d for d in self._directories if everything or self._next_scan.get(d, 0) <= now]
         links = dict(self._links)
-        self._layout_may_differ = bool(due) or any(not os.path.isfile(hint) for hint in hints)
+        self._layout_may_differ = bool(due) or any(not os.path.isfile(hint) for hint in hinted)
         if self._layout_may_differ:
             due += self._find_directories()
         found = [change for directory in due for change in self._scan(directory)]

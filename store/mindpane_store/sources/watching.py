@@ -14,13 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from mindpane_store.files import disk
+from mindpane_store.files.hints import hints
 from mindpane_store.kinds import Change, Kind
 from mindpane_store.sources.grants import Grants
 
-_TICK_SECONDS = 0.5
 _RESCAN_SECONDS = 5.0
 # Shares of one core, so that large sources are scanned less often.
-_IDLE_SHARE = 0.002
+_IDLE_SHARE = 0.001
 _BUSY_SHARE = 0.2
 _TELLING_ENDINGS = (".json", ".jsonl", ".zst", ".project_root")
 
@@ -65,7 +65,8 @@ def changes(grants: Grants, stop: threading.Event) -> Iterator[set[Change]]:
 def _following(look: _Look, grants: Grants, stop: threading.Event) -> Iterator[set[Change]]:
     while not stop.is_set():
         watched, is_new_watch = look.directories, True
-        for is_hinted in _hints(watched, stop):
+        for paths in hints(watched, stop):
+            is_hinted = any(_is_telling(path, watched) for path in paths)
             is_due = time.monotonic() > look.expires or disk.signature(grants.path) != look.grants
             if is_hinted or is_due or is_new_watch:
                 stop.wait(0.03)  # Past the tick in which a file's version is not yet settled.
@@ -75,30 +76,6 @@ def _following(look: _Look, grants: Grants, stop: threading.Event) -> Iterator[s
                 stop.wait(look.cost / _BUSY_SHARE)
                 if look.directories != watched:
                     break
-
-
-def _hints(directories: dict[str, int], stop: threading.Event) -> Iterator[bool]:
-    with suppress(OSError, RuntimeError):
-        if directories:
-            import watchfiles
-
-            for events in watchfiles.watch(
-                *directories,
-                watch_filter=None,
-                step=50,
-                debounce=200,
-                stop_event=stop,
-                rust_timeout=int(_TICK_SECONDS * 1000),
-                yield_on_timeout=True,
-                recursive=False,
-                raise_interrupt=False,
-                ignore_permission_denied=True,
-            ):
-                yield any(_is_telling(path, directories) for _, path in events)
-    # There is nothing to watch, a folder vanished, or the system has no watches left.
-    for _ in range(60):
-        if not stop.wait(_TICK_SECONDS):
-            yield False
 
 
 def _is_telling(path: str, directories: dict[str, int]) -> bool:
