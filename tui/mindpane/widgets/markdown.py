@@ -14,6 +14,7 @@ from mindpane.harmless import harmless
 # With HTML on, `List<T>` would vanish. With entities on, `&#27;` could smuggle in an escape.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.disable(["entity", "reference", "image"])
+_DEFAULTS = vars(Markdown("", hyperlinks=False))
 
 
 class _LeftHeading(Heading):
@@ -53,7 +54,9 @@ class Prose(Markdown):
     }
 
     def __init__(self, text: str, code_theme: str, code_background: str) -> None:
-        super().__init__("", code_theme, hyperlinks=False)
+        # Rich's own `__init__` builds a parser each time, which leaves half a megabyte of garbage.
+        vars(self).update(_DEFAULTS)
+        self.code_theme = self.inline_code_theme = code_theme
         self.code_background = code_background
         self.parsed = _PARSER.parse(harmless(text))
         for token in self.parsed:

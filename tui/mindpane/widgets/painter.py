@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
@@ -58,7 +57,7 @@ class Painter:
             emoji=False,
             highlight=False,
         )
-        self._chunk = lru_cache(maxsize=512)(self._draw_chunk)
+        self._last_chunks: dict[tuple[str, int], list[Strip]] = {}
 
     def lines(self, renderable: RenderableType, width: int) -> list[Strip]:
         options = self._console.options.update(width=max(4, width), height=None)
@@ -70,8 +69,11 @@ class Painter:
     def markdown(self, text: str, width: int) -> list[Strip]:
         """A growing reply redraws only its last chunk."""
         lines: list[Strip] = []
+        known, self._last_chunks = self._last_chunks, {}
         for chunk in markdown_chunks(text):
-            lines += [Strip([])] * bool(lines) + self._chunk(chunk, width)
+            drawn = known.get((chunk, width)) or self._draw_chunk(chunk, width)
+            self._last_chunks[chunk, width] = drawn
+            lines += [Strip([])] * bool(lines) + drawn
         return lines
 
     def _draw_chunk(self, text: str, width: int) -> list[Strip]:
