@@ -82,25 +82,30 @@ class Sessions:
 
     def get(self, session_id: str) -> Session:
         """The whole session, with whatever can be read if it is damaged."""
-        session, messages = self.skim(session_id)
+        session, messages, _ = self.skim(session_id)
         return session.model_copy(update={"messages": list(messages)})
 
-    def skim(self, session_id: str) -> tuple[Session, Sequence[Message]]:
-        """The session without its messages, and those. Each is typed only when it is looked at."""
+    def skim(self, session_id: str) -> tuple[Session, Sequence[Message], disk.Signature | None]:
+        """The session without its messages, those, and its file's signature before the read.
+
+        A message is typed only when it is looked at.
+        """
         from mindpane_store.sessions.models import LazyMessages, to_session
 
         if own := self.places.exact(session_id):
-            path, read = own.path, self._transcript(own)
+            path, signature = own.path, disk.signature(own.path)
+            read = self._transcript(own)
             source, archived = OWN_SOURCE, own.place.archived
         elif file := self._of_a_source(session_id):
-            path, read = file.path, read_transcript(file.path, file.shelf.reader) | file.facts
+            path, signature = file.path, disk.signature(file.path)
+            read = read_transcript(path, file.shelf.reader) | file.facts
             source, archived = file.shelf.source, file.shelf.archived
         else:
             raise _missing(session_id)
         pinned = read.get("pinned", False) or session_id in pin_order(self._store)
         known = {"source": source, "archived": archived, "pinned": pinned, "messages": []}
-        session = to_session(read, session_id, path, _modified(path), **known)
-        return session, LazyMessages(read.get("messages", []))
+        session = to_session(read, session_id, path, signature[0] / 1e9 if signature else 0, **known)
+        return session, LazyMessages(read.get("messages", [])), signature
 
     def create(
         self,
@@ -280,8 +285,3 @@ class Sessions:
 
 def _missing(session_id: str) -> NotFoundError:
     return NotFoundError(f"there is no session {session_id!r}", "See `mindpane sessions list`.")
-
-
-def _modified(path: Path) -> float:
-    found = disk.signature(path)
-    return found[0] / 1e9 if found else 0.0

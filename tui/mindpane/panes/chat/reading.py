@@ -35,7 +35,8 @@ class SessionReader:
         if signature and signature == old.signature:
             session, messages = known, old.messages
         else:
-            session, messages = self._store.sessions.skim(session_id) if session_id else (None, ())
+            skimmed = self._store.sessions.skim(session_id) if session_id else (None, (), None)
+            session, messages, signature = skimmed
             self._mark(session_id, is_new=known is None)
         has_model = self._services.model() is not None
         return Shown(session, messages, signature, self._speaker(session), has_model)
