@@ -10,11 +10,12 @@ from functools import lru_cache
 from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[Tt ,]+(.*))?")
-_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4})(?:[Tt ,]+(.*))?")
-_CLOCK = re.compile(r"(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)")
+# Not compiled here, since most runs meet no such date and start-up time counts.
+_YEAR_FIRST = r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[Tt ,]+(.*))?"
+_YEAR_LAST = r"(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4})(?:[Tt ,]+(.*))?"
+_CLOCK = r"(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(.*)"
 _WORDED_DAYS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
-_WORDED = re.compile(r"(?:[A-Za-z]{3,9},\s*)?(.*?\d{4})(?:[ ,]+(?:at )?(.*))?")
+_WORDED = r"(?:[A-Za-z]{3,9},\s*)?(.*?\d{4})(?:[ ,]+(?:at )?(.*))?"
 _LATEST_SECONDS = 1e11  # Larger numbers are milli-, micro- or nanoseconds.
 
 
@@ -108,16 +109,16 @@ def _parse_date(text: str) -> datetime:
 
 
 def _split_day(text: str) -> tuple[str, str]:
-    if match := _YEAR_FIRST.fullmatch(text):
+    if match := re.fullmatch(_YEAR_FIRST, text):
         return f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}", match[4] or ""
-    if match := _YEAR_LAST.fullmatch(text):
+    if match := re.fullmatch(_YEAR_LAST, text):
         first, second = int(match[1]), int(match[3])
         day_first = match[2] == "." or first > 12
         if not day_first and second <= 12 and first != second:
             raise ValueError(f"{text!r} could be day or month first; write it as YYYY-MM-DD")
         day, month = (first, second) if day_first else (second, first)
         return f"{match[4]}-{month:02}-{day:02}", match[5] or ""
-    if match := _WORDED.fullmatch(text):
+    if match := re.fullmatch(_WORDED, text):
         for layout in _WORDED_DAYS:
             try:
                 worded = datetime.strptime(match[1].replace(",", ""), layout)
@@ -128,7 +129,7 @@ def _split_day(text: str) -> tuple[str, str]:
 
 
 def _iso_clock(clock: str) -> str:
-    match = _CLOCK.fullmatch(clock.upper())
+    match = re.fullmatch(_CLOCK, clock.upper())
     if not match:
         return clock and f"T{clock}"
     hour = int(match[1])

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mindpane_store.errors import (
@@ -104,7 +103,9 @@ class Sessions:
             raise _missing(session_id)
         pinned = read.get("pinned", False) or session_id in pin_order(self._store)
         known = {"source": source, "archived": archived, "pinned": pinned, "messages": []}
-        session = to_session(read, session_id, path, signature[0] / 1e9 if signature else 0, **known)
+        session = to_session(
+            read, session_id, path, signature[0] / 1e9 if signature else 0, **known
+        )
         return session, LazyMessages(read.get("messages", [])), signature
 
     def create(

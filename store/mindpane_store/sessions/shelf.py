@@ -98,7 +98,10 @@ def names_in(directory: str) -> list[str]:
 
 
 def with_endings(names: Iterable[str], endings: tuple[str, ...]) -> list[str]:
-    return [name for name in names if is_user_file(name, endings)]
+    """The first test settles nearly all of 100,000 names without a call."""
+    return [
+        n for n in names if (n.endswith(endings) and n[0] not in ".~") or is_user_file(n, endings)
+    ]
 
 
 def _tick(changed_ns: int) -> int:
