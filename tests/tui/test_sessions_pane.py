@@ -37,14 +37,16 @@ async def test_an_empty_pane_says_what_to_do_and_follows_the_files(store):
         await ui.sees("From outside", "1 session ")
 
 
-async def test_the_preview_follows_the_cursor_and_folds_away(filled):
+async def test_the_preview_follows_the_cursor_and_goes_under_a_narrow_list(filled):
     async with running(filled) as ui:
         await opened(ui)
         await ui.sees("It scans orders.", "Lisbon [/trip] ␛[0m")
         await ui.press("down")
         await ui.sees("Pack an umbrella.")
         await ui.pilot.resize_terminal(80, 24)
-        await ui.stops_seeing("Pack an umbrella.")
+        preview, rows = ui.app.pane.query_one("Preview"), ui.app.pane.query_one("RowList")
+        await ui.wait(lambda: preview.region.y >= rows.region.bottom)
+        await ui.sees("Pack an umbrella.")
         await ui.press("enter")
         await ui.wait(lambda: (ui.app.pane_name, ui.app.services.session_id) == ("chat", "mid"))
 
