@@ -38,11 +38,8 @@ def serving(*options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
         try:
-            printed = ""
-            while not printed.endswith("}\n"):
-                line = process.stdout.readline()
-                assert line, process.stderr.read()
-                printed += line
+            printed = process.stdout.readline()
+            assert printed, process.stderr.read()
             served = Served(**json.loads(printed), process=process)
             yield served
             if process.poll() is None:

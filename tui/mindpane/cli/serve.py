@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from contextlib import suppress
 
 import click
 
-from mindpane.cli.base import command, global_option, note, open_store, say, say_json
+from mindpane.cli.base import command, global_option, note, open_store, say
 from mindpane_store import InvalidValueError
 
 _TOKEN_VARIABLE = "MINDPANE_API_TOKEN"
@@ -65,7 +66,8 @@ def serve(
         # A token that the user chose stays out of the output, which may well be a log.
         page = f"{url}/#token={made}" if made else f"{url}/"
         if global_option("json"):
-            say_json({"url": url, "page": page, "token": made})
+            # One line, since a script cannot read to the end while the server runs.
+            say(json.dumps({"url": url, "page": page, "token": made}))
             return
         token = made or ("none is needed" if no_auth else f"the one in {_TOKEN_VARIABLE}")
         say(f"Memory page: {page}\nHTTP API:    {url}/api/v1\nOpenAI API:  {url}/v1")
