@@ -1,5 +1,7 @@
 """The real process in a real terminal, which Pilot skips."""
 
+import io
+import re
 import signal
 import threading
 
@@ -95,3 +97,12 @@ def test_ask_asks_in_a_terminal_before_a_tool_runs(store, model):
         terminal.send("y\r")
         assert terminal.exit_status() == 0
     assert "Asked for" in store.memory.read()
+
+
+def test_with_256_colours_the_dark_themes_slate_backgrounds_stay_grey(store):
+    output = io.BytesIO()
+    with Terminal(logfile=output) as terminal:
+        terminal.sees("Message, or / for commands")
+    backgrounds = set(map(int, re.findall(rb"[\[;]48;5;(\d+)", output.getvalue())))
+    black, navy, teal = 16, 17, 23
+    assert 234 in backgrounds and not backgrounds & {black, navy, teal}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from textual import events, on
 from textual.app import App, ComposeResult
 from textual.containers import Container, Horizontal
+from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 
 from mindpane.commands import COMMANDS, split_command
@@ -22,6 +24,7 @@ from mindpane.shell.bars import Hints
 from mindpane.shell.completion import Completion
 from mindpane.shell.frame import Frame
 from mindpane.shell.live import Live
+from mindpane.shell.nearest_colours import NearestColours
 from mindpane.shell.notices import Notices
 from mindpane.shell.palette import Commands
 from mindpane.shell.prompt import Prompt
@@ -54,6 +57,7 @@ class MindpaneApp(App[None]):
     ) -> None:
         super().__init__()
         self.animation_level = "none"
+        self._rounding = [NearestColours()] if self.console.color_system == "256" else []
         self.store, self.services = store, Services(store, model_name)
         self.themes, self.live = Themes(self, store), Live(self, self.services)
         self.chat = ChatPane(self.services)
@@ -81,6 +85,9 @@ class MindpaneApp(App[None]):
         yield self._completion
         yield Horizontal(Label("›", id="prompt-mark"), self.prompt, id="prompt-line")
         yield Hints()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._rounding]
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

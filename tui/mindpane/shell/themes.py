@@ -55,6 +55,8 @@ def _theme(name: str, raw: Any) -> Theme:
     variables = {
         key: _colour(extra, key, ("variables",)) for key in extra if _VARIABLES.fullmatch(key)
     }
+    # Textual's default for this is the background, which would hide every box without focus.
+    variables.setdefault("border-blurred", Color.parse(colours["primary"]).with_alpha(0.3).hex)
     options: dict[str, Any] = colours | {"dark": str(pick(fields, "dark")).lower() != "false"}
     return Theme(name, variables=variables, **options)
 
