@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.json_parse import loads
 from mindpane_store.store import Store
+
+Result = TypeVar("Result")
 
 
 def in_project(store: Store, project: str) -> Store:
@@ -17,6 +21,19 @@ def in_project(store: Store, project: str) -> Store:
     if project in ("", str(store.project_dir)):
         return store
     return Store(store.data_dir, project, author=store.author, on_warning=store.warn)
+
+
+def in_each_project(store: Store, work: Callable[[Store], Result]) -> list[Result]:
+    """One project's failure is raised only when all the others have had their turn."""
+    results, failures = [], []
+    for project in known_projects(store) or [store.data_dir]:
+        try:
+            results.append(work(in_project(store, str(project))))
+        except StoreError as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]
+    return results
 
 
 def remember_project(store: Store) -> None:

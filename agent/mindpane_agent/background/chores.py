@@ -2,70 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from mindpane_agent.background.daily_backup import back_up
 from mindpane_agent.chat.unfinished import recover
-from mindpane_store import Store, StoreError
+from mindpane_store import Store
 from mindpane_store.known_settings import BACKGROUND
-from mindpane_store.projects import in_project, known_projects
+from mindpane_store.projects import in_each_project
 
-Result = TypeVar("Result")
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 
 
 class Chore(NamedTuple):
-    """`run` gives something to tell the user, or ""."""
+    """`run` may give something to tell the user."""
 
     name: str
     every: timedelta
-    run: Callable[[Store, datetime], str]
+    run: Callable[[Store, datetime], Awaitable[str | None]]
 
 
-def _recover(store: Store, now: datetime) -> str:
-    recover(store)
-    return ""
+async def _recover(store: Store, now: datetime) -> None:
+    await asyncio.to_thread(recover, store)
 
 
-def _sweep(store: Store, now: datetime) -> str:
-    store.sweep()
-    return ""
+async def _sweep(store: Store, now: datetime) -> None:
+    await asyncio.to_thread(store.sweep)
 
 
-def _archive(store: Store, now: datetime) -> str:
-    count = sum(_in_each_project(store, lambda there: len(there.archive.apply(now=now))))
+async def _archive(store: Store, now: datetime) -> str:
+    moved = await asyncio.to_thread(in_each_project, store, lambda s: s.archive.apply(now=now))
+    count = sum(map(len, moved))
     return f"Archived {count:,} idle session{'s' * (count != 1)}." if count else ""
 
 
-def _keep_copies(store: Store, now: datetime) -> str:
-    store.sources.keep_copies()
-    return ""
-
-
-def _back_up(store: Store, now: datetime) -> str:
-    local = now.astimezone(store.profile.zone())
-    _in_each_project(store, lambda there: there.backups.daily(local))
-    return ""
-
-
-def _in_each_project(store: Store, work: Callable[[Store], Result]) -> list[Result]:
-    """One project's failure is raised only when all the others have had their turn."""
-    results, failures = [], []
-    for project in known_projects(store) or [store.data_dir]:
-        try:
-            results.append(work(in_project(store, str(project))))
-        except StoreError as failure:
-            failures.append(failure)
-    if failures:
-        raise failures[0]
-    return results
+async def _keep_copies(store: Store, now: datetime) -> None:
+    await asyncio.to_thread(store.sources.keep_copies)
 
 
 _SAFEKEEPING = (
     Chore("Saving interrupted turns", _MINUTE, _recover),
     Chore("Keeping copies of other agents' sessions", _HOUR, _keep_copies),
-    Chore("The daily backup", _HOUR, _back_up),
+    Chore("The daily backup", _HOUR, back_up),
 )
 _TIDYING = (Chore("Removing expired entries", _MINUTE, _sweep), Chore("Archiving", _HOUR, _archive))
 

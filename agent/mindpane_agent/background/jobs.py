@@ -136,7 +136,7 @@ class Jobs:
 
     async def _do(self, chore: Chore) -> None:
         self._rests[chore.name] = (now := self._clock(), chore.every)
-        if news := await asyncio.to_thread(chore.run, self._store, now):
+        if news := await chore.run(self._store, now):
             self._report(Event(news))
 
     async def _guarded(self, name: str, job: Job) -> None:

@@ -82,14 +82,16 @@ class Backups:
         """A backup before a large change, or None if there is nothing to lose."""
         return None if self._is_empty() else self._make(kind, datetime.now(UTC), progress)
 
+    def is_due(self, now: datetime) -> bool:
+        is_wanted = self._store.settings.value(known_settings.BACKUP_DAILY)
+        return is_wanted and not (self._has_daily(now) or self._is_empty())
+
     def daily(self, now: datetime | None = None) -> Backup | None:
         """Make today's backup if nobody has, and prune older daily ones. None if it was not due."""
         store = self._store
         now = now or store.now()
         now = now if now.tzinfo else now.astimezone()
-        if not store.settings.value(known_settings.BACKUP_DAILY):
-            return None
-        if self._has_daily(now) or self._is_empty():
+        if not self.is_due(now):
             return None
         with store.data_folder.lock():
             claim = filelock.FileLock(store.data_folder.internal / f"daily-{self._series()}.lock")

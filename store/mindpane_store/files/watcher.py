@@ -49,11 +49,12 @@ class Watcher:
         self._original: dict[Path, bytes] = {}
         self._find_directories()
         for directory, (folder, kind) in self._directories.items():
-            found = self._scan(directory, patient=False)
-            for change in found if kind is not Kind.SESSIONS else ():
+            self._files[directory] = known = self._first_look(directory, kind)
+            for name in known if kind is not Kind.SESSIONS else ():
                 with suppress(StoreError):
-                    if (data := folder.read(change.path)) and len(data) <= _MAX_REMEMBERED:
-                        self._original[change.path] = data
+                    data = folder.read(path := Path(directory, name))
+                    if data and len(data) <= _MAX_REMEMBERED:
+                        self._original[path] = data
 
     def changes(self, stop: threading.Event) -> Iterator[set[Change]]:
         """Block, yielding each batch of changes, until `stop` is set."""
@@ -117,7 +118,17 @@ class Watcher:
                 targets[directory] = os.stat(directory).st_ino
         return targets
 
-    def _scan(self, directory: str, *, patient: bool = True) -> list[Change]:
+    def _first_look(self, directory: str, kind: Kind | None) -> dict[str, int]:
+        known = {}
+        with suppress(OSError), os.scandir(directory) as entries:
+            for entry in (entry for entry in entries if kind_of(entry.name, kind)):
+                if entry.is_symlink():
+                    self._links[entry.path] = os.path.realpath(entry.path)
+                if signature := disk.signature(entry.path):
+                    known[entry.name] = hash(signature)
+        return known
+
+    def _scan(self, directory: str) -> list[Change]:
         started = time.thread_time()
         known = self._files.setdefault(directory, {})
         suspects = set(known)
@@ -128,12 +139,12 @@ class Watcher:
                     if known.get(entry.name) == hash(disk.signature_of(entry.stat())):
                         suspects.remove(entry.name)
         paths = (os.path.join(directory, name) for name in suspects)
-        found = [change for path in paths if (change := self._compare(path, patient=patient))]
+        found = [change for path in paths if (change := self._compare(path))]
         pause = max(RESCAN_SECONDS, (time.thread_time() - started) / _RESCAN_SHARE)
-        self._next_scan[directory] = time.monotonic() + (pause if patient else RESCAN_SECONDS)
+        self._next_scan[directory] = time.monotonic() + pause
         return found
 
-    def _compare(self, path: str, *, patient: bool = True) -> Change | None:
+    def _compare(self, path: str) -> Change | None:
         directory, name = os.path.split(path)
         kind = kind_of(name, self._directories[directory].kind)
         if kind is None:
@@ -144,7 +155,7 @@ class Watcher:
         else:
             self._links.pop(path, None)
         current = hash(signature) if signature else None
-        if current != known.get(name) and patient and (not signature or not signature[2]):
+        if current != known.get(name) and (not signature or not signature[2]):
             since = self._doubtful.setdefault(path, time.monotonic())
             if time.monotonic() - since < GRACE_SECONDS:
                 return None

@@ -1,0 +1,73 @@
+"""Make the daily backups in a process of its own.
+
+In a thread, a large backup would slow the screen, leave its memory behind and hold up quitting.
+The process prints each warning, and then any failure, as a line of JSON.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from mindpane_store import Store, StoreError
+from mindpane_store.projects import in_each_project
+
+
+async def back_up(store: Store, now: datetime) -> None:
+    """Cancelling it ends the process, and the backup is made at the next start."""
+
+    def local_time_if_due() -> datetime | None:
+        local = now.astimezone(store.profile.zone())
+        with suppress(StoreError):  # The process reports it, after the other projects' backups.
+            if not any(in_each_project(store, lambda there: there.backups.is_due(local))):
+                return None
+        return local
+
+    if (local := await asyncio.to_thread(local_time_if_due)) is None:
+        return
+    arguments = str(store.data_dir), str(store.project_dir), local.isoformat()
+    # With -P, a project's own files cannot stand in for modules.
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, *arguments, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
+    )
+    try:
+        output, _ = await child.communicate()
+    finally:
+        with suppress(ProcessLookupError):
+            child.terminate()
+        await child.wait()
+    for line in output.splitlines():
+        is_failure, cause, fix, path = json.loads(line)
+        problem = StoreError(cause, fix, Path(path) if path else None)
+        if is_failure:
+            raise problem
+        store.warn(problem)
+    if child.returncode:
+        cause = f"its process ended with status {child.returncode}"
+        raise StoreError(cause, "Run `mindpane backup create` to see why.")
+
+
+def _tell(problem: StoreError, *, is_failure: bool = False) -> None:
+    print(json.dumps([is_failure, problem.cause, problem.fix, str(problem.path or "")]))
+
+
+def _main() -> None:
+    os.nice(5)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: sys.exit(1))  # So that the partial archive is removed.
+    store, now = Store(*sys.argv[1:3], on_warning=_tell), datetime.fromisoformat(sys.argv[3])
+    try:
+        in_each_project(store, lambda there: there.backups.daily(now))
+    except StoreError as failure:
+        _tell(failure, is_failure=True)
+
+
+if __name__ == "__main__":
+    _main()
