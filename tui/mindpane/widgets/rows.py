@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
@@ -13,7 +14,6 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.visual import Visual
 from textual.widgets import Input
 
 from mindpane.widgets.text import MUTED, line, plain
@@ -134,9 +134,9 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         else:
             advice = [] if self.items else plain(self.empty, MUTED).wrap(max(1, width - 2))
             content = Content(" ") + (advice[y] if y < len(advice) else "")
-        content = content.truncate(width, pad=True)
-        strips = Visual.to_strips(self, content, width, 1, style, apply_selection=False, pad=True)
-        return strips[0] if strips else Strip.blank(width)
+        # The line already fits, so Textual's wrapping, links and selection would be wasted work.
+        parts = content.truncate(width, pad=True).render(style, end="")
+        return Strip([Segment(text, look.rich_style) for text, look in parts], width)
 
     def _current_key(self) -> Hashable:
         return self._key(self.items[self.cursor]) if self.items else None
