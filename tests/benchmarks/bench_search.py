@@ -15,6 +15,7 @@ from typing import NamedTuple
 import pexpect
 
 from benchmarks.corpus import NEEDLE, write_corpus, write_huge_log
+from benchmarks.memory import Peak
 from benchmarks.report import Report
 
 MINDPANE = str(Path(sys.executable).with_name("mindpane"))
@@ -31,7 +32,7 @@ print(json.dumps(sorted(rows, reverse=True)[:50]))
 
 class Run(NamedTuple):
     seconds: float
-    megabytes: float
+    peak: Peak
     output: str
 
 
@@ -54,12 +55,11 @@ class Home:
                 stdout=output,
                 stderr=subprocess.DEVNULL,
             )
-            _, status, usage = os.wait4(child.pid, 0)
-            seconds, child.returncode = time.perf_counter() - started, status
+            with Peak(child.pid) as peak:
+                status, seconds = child.wait(), time.perf_counter() - started
             assert status == 0, f"{command} failed"
             output.seek(0)
-            unit = 1e6 if sys.platform == "darwin" else 1e3
-            return Run(seconds, usage.ru_maxrss / unit, output.read())
+            return Run(seconds, peak, output.read())
 
     def forget(self):
         for cache in (".cache", "Library/Caches"):
@@ -106,7 +106,7 @@ def listing(report, home):
 
 
 def typing(home, cold=False):
-    """Seconds from each key to its results in a real terminal, and the app's peak megabytes."""
+    """Seconds from each key to its results in a real terminal, and the app's peak memory."""
     rows = json.loads(home.run(MINDPANE, "sessions", "list", "--limit", "12", "--json").output)
     phrases = [NEEDLE[:8], *(" ".join(row["title"].lower().split()[:2]) for row in rows)]
     if cold:
@@ -114,7 +114,7 @@ def typing(home, cold=False):
     environment = home.environment | {"TERM": "xterm-256color"}
     app = pexpect.spawn(MINDPANE, env=environment, cwd=home.path / "project", dimensions=(40, 140))
     app.delaybeforesend, app.timeout, app.maxread = None, 900, 1 << 16
-    try:
+    with Peak(app.pid) as peak:
         app.expect("live")
         app.send("/search\r")
         app.expect(r"\d sessions")
@@ -131,11 +131,9 @@ def typing(home, cold=False):
                 _drain(app, 0.12)
             app.send("\x15")
             _drain(app, 0.4)
-        status = Path(f"/proc/{app.pid}/status")
-        peak = status.read_text().partition("VmHWM:")[2].split()[0] if status.exists() else "nan"
-        return times, float(peak) / 1e3
-    finally:
-        app.close(force=True)
+    app.send("\x11")
+    app.expect(pexpect.EOF)
+    return times, peak
 
 
 def _drain(app, quiet):
@@ -144,11 +142,11 @@ def _drain(app, quiet):
 
 
 def keystrokes(report, home, label="", must=50, aim=16, cold=False):
-    times, megabytes = typing(home, cold)
+    times, peak = typing(home, cold)
     p95 = statistics.quantiles(times, n=20)[-1]
     report.figure(f"A keystroke to results on screen{label}, p95", p95 * 1e3, "ms", must, aim)
     report.figure(f"The same{label}, median", statistics.median(times) * 1e3, "ms")
-    report.figure(f"The app's peak memory{label}", megabytes, "MB", must=400)
+    peak.add_to(report, f"The app's peak memory{label}", must=400)
 
 
 def scale(report, scratch, small, sessions):
@@ -159,10 +157,11 @@ def scale(report, scratch, small, sessions):
     small.forget()
     firsts = [home.run(*search_command(NEEDLE)) for home in (large, small)]
     check_needles(firsts[0], 10 * sessions)
-    warm = [min(home.run(*search_command(NEEDLE)) for _ in range(5)) for home in (large, small)]
+    tries = ([home.run(*search_command(NEEDLE)) for _ in range(5)] for home in (large, small))
+    warm = [min(runs, key=lambda run: run.seconds) for runs in tries]
     for work, (big, little) in (("First index", firsts), ("Warm search", warm)):
         report.ratio(f"{work}, {label}", big.seconds, f"{sessions:,}", little.seconds, 12, 10)
-        report.figure("Its peak memory", big.megabytes, "MB", must=round(10 * little.megabytes))
+    firsts[0].peak.add_to(report, "The first index's peak", must=round(10 * firsts[1].peak.private))
     keystrokes(report, large, f", {label}", must=None, aim=50, cold=True)
     shutil.rmtree(large.path)
     home = Home(scratch / "huge")
@@ -171,7 +170,7 @@ def scale(report, scratch, small, sessions):
     run = home.run(*search_command(NEEDLE))
     check_needles(run, 1)
     report.figure("First index of one 1 GB log", run.seconds, "s")
-    report.figure("Its peak memory", run.megabytes, "MB", must=500)
+    run.peak.add_to(report, "Its peak memory", must=500)
 
 
 def main():

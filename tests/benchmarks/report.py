@@ -18,7 +18,11 @@ class Report:
 
     def figure(self, work, value, unit, must=None, aim=None):
         limits = [f"{limit:g} {unit}" if limit else "" for limit in (must, aim)]
-        self._row([work, f"{value:.3g} {unit}", "", "", *limits], value, must)
+        self._row(
+            [work, f"{value:{',.0f' if value >= 100 else '.3g'}} {unit}", "", "", *limits],
+            value,
+            must,
+        )
 
     def _row(self, cells, value, must):
         missed = must is not None and value > must
