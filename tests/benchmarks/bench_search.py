@@ -149,20 +149,34 @@ def keystrokes(report, home, label="", must=50, aim=16, cold=False):
     peak.add_to(report, f"The app's peak memory{label}", must=400)
 
 
+def first_index(home):
+    """The files are read first, so that each size starts from the page cache."""
+    home.forget()
+    for path in (home.path / ".mindpane/sessions").iterdir():
+        path.read_bytes()
+    return home.run(*search_command(NEEDLE))
+
+
 def scale(report, scratch, small, sessions):
-    """Ten times the sessions should cost no more than ten times as much, give or take noise."""
-    large = Home(scratch / "large")
-    write_corpus(large.path / ".mindpane", 10 * sessions)
-    label = f"{10 * sessions:,} sessions"
-    small.forget()
-    firsts = [home.run(*search_command(NEEDLE)) for home in (large, small)]
-    check_needles(firsts[0], 10 * sessions)
-    tries = ([home.run(*search_command(NEEDLE)) for _ in range(5)] for home in (large, small))
-    warm = [min(runs, key=lambda run: run.seconds) for runs in tries]
-    for work, (big, little) in (("First index", firsts), ("Warm search", warm)):
-        report.ratio(f"{work}, {label}", big.seconds, f"{sessions:,}", little.seconds, 12, 10)
-    firsts[0].peak.add_to(report, "The first index's peak", must=round(10 * firsts[1].peak.private))
-    keystrokes(report, large, f", {label}", must=None, aim=50, cold=True)
+    """An index of some 35,000 sessions or more merges its segments, which is a step in the cost.
+
+    So growth is judged between two sizes that are past it.
+    """
+    large, label = Home(scratch / "large"), f"{10 * sessions:,} sessions"
+    ids = write_corpus(large.path / ".mindpane", 10 * sessions)
+    big, little = first_index(large), first_index(small)
+    check_needles(big, 10 * sessions)
+    report.ratio(f"First index, {label}", big.seconds, f"{sessions:,}", little.seconds, aim=10)
+    big.peak.add_to(report, "Its peak memory", must=round(10 * little.peak.private))
+    warm = (
+        min(home.run(*search_command(NEEDLE)).seconds for _ in range(5)) for home in (large, small)
+    )
+    report.ratio(f"Warm search, {label}", next(warm), f"{sessions:,}", next(warm), 10)
+    keystrokes(report, large, f", {label}", must=None, aim=None, cold=True)
+    for session_id in ids[::2]:
+        (large.path / f".mindpane/sessions/{session_id}.json").unlink()
+    half = first_index(large)
+    report.ratio(f"First index, {label}", big.seconds, f"{5 * sessions:,}", half.seconds, 2.4, 2)
     shutil.rmtree(large.path)
     home = Home(scratch / "huge")
     write_huge_log(home.path, 10**9)

@@ -1,13 +1,13 @@
 import sys
 
-from mindpane.shortcut import answered
+from mindpane.shortcut import answer_and_exit
 
 
 def main() -> None:
-    if not answered(sys.argv[1:]):
-        from mindpane import cli
+    answer_and_exit(sys.argv[1:])
+    from mindpane import cli
 
-        cli.main()
+    cli.main()
 
 
 if __name__ == "__main__":

@@ -7,11 +7,14 @@ form, or any error, the real command line simply takes over.
 from __future__ import annotations
 
 import gc
+import os
+import sys
 
 _TAKE_A_VALUE = ("--data-dir", "--project", "--limit")
 
 
-def answered(arguments: list[str]) -> bool:
+def answer_and_exit(arguments: list[str]) -> None:
+    """It returns only if the arguments are for the real command line."""
     words: list[str] = []
     options: dict[str, str] = {}
     remaining = iter(arguments)
@@ -21,26 +24,21 @@ def answered(arguments: list[str]) -> bool:
         elif argument == "--json":
             options[argument] = "yes"
         elif argument.startswith("-"):
-            return False
+            return
         else:
             words.append(argument)
     is_ours = words == ["sessions", "list"] or words[:1] == ["search"]
     if not (is_ours and all(options.values()) and options.get("--limit", "0").isdecimal()):
-        return False
+        return
     gc.disable()  # Neither command makes cycles, and both make many objects.
     try:
         _run(words, options)
     except KeyboardInterrupt:
         raise SystemExit("\nAborted!") from None
     except BrokenPipeError:
-        import os
-
         os._exit(1)  # An ordinary exit would try the closed pipe again, and complain.
     except Exception:
         gc.enable()
-        return False
-    gc.freeze()  # Or the interpreter collects once more as it exits.
-    return True
 
 
 def _run(words: list[str], options: dict[str, str]) -> None:
@@ -54,3 +52,5 @@ def _run(words: list[str], options: dict[str, str]) -> None:
         print_search(store, "--json" in options, words[1:], False, **limit)
     else:
         print_sessions(store, "--json" in options, **limit)
+    sys.stdout.flush()
+    os._exit(0)  # Freeing every row first would take a twentieth of the time.

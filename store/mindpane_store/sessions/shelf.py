@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import stat
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple
 from zlib import crc32
 
@@ -43,17 +43,18 @@ class Shelf(NamedTuple):
             return found
         place, now = checksum(self.source + self.directory), time.time_ns()
         recently, facts = now - _COARSE_TICK_NS, self.facts
-        for name in self.names:
+        # This loop is most of a listing's time, so the names are encoded in one go.
+        encoded = os.fsencode("\0".join(self.names)).split(b"\0")
+        for name, raw in zip(self.names, encoded, strict=False):
             try:
-                status = os.stat(name, dir_fd=directory)
+                status = os.stat(raw, dir_fd=directory)
             except OSError:
                 continue
             changed = status.st_ctime_ns
             if changed > recently and abs(now - changed) < _tick(changed):
                 changed = now
-            if stat.S_ISREG(status.st_mode):
-                label = f"{name}{facts[name]}" if name in facts else name
-                named = crc32(label.encode("utf-8", "surrogatepass"), place)
+            if S_ISREG(status.st_mode):
+                named = crc32(raw, checksum(str(facts[name])) ^ place if name in facts else place)
                 found[hash((named, changed, status.st_mtime_ns, status.st_size, status.st_ino))] = (
                     name
                 )
