@@ -57,7 +57,8 @@ class MindpaneApp(App[None]):
     ) -> None:
         super().__init__()
         self.animation_level = "none"
-        self._rounding = [NearestColours()] if self.console.color_system == "256" else []
+        has_256_colours = self.console.color_system == "256"
+        self._rounding = [NearestColours(super().get_line_filters)] if has_256_colours else []
         self.store, self.services = store, Services(store, model_name)
         self.themes, self.live = Themes(self, store), Live(self, self.services)
         self.chat = ChatPane(self.services)
@@ -87,7 +88,7 @@ class MindpaneApp(App[None]):
         yield Hints()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._rounding]
+        return self._rounding or super().get_line_filters()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import dist
 
@@ -16,12 +17,19 @@ _GREYS_START, _GREY_LEVELS = 232, range(8, 239, 10)
 
 
 class NearestColours(LineFilter):
-    """Rich's own rounding turns a slate grey into navy or teal, which muted text is lost on."""
+    """Rich's own rounding turns a slate grey into navy or teal, which muted text is lost on.
+
+    It applies the `others` itself, because Textual builds each line again for every filter.
+    """
+
+    def __init__(self, others: Callable[[], Sequence[LineFilter]]) -> None:
+        super().__init__()
+        self._others = others
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [
-            Segment(text, style and _rounded(style), control) for text, style, control in segments
-        ]
+        for other in self._others():
+            segments = other.apply(segments, background)
+        return [Segment(text, style and _rounded(style)) for text, style, _ in segments]
 
 
 @lru_cache(maxsize=1024)

@@ -14,6 +14,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.style import Style
 from textual.widgets import Input
 
 from mindpane.widgets.text import MUTED, line, plain
@@ -27,6 +28,12 @@ class Row(NamedTuple):
     left: str | Content
     right: str | Content = ""
     detail: str | Content = ""
+
+
+class _Frame(NamedTuple):
+    width: int
+    style: Style
+    rows: dict[int, Row]
 
 
 class RowList(ScrollView, Generic[Item], can_focus=True):
@@ -76,6 +83,7 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         self.empty, self.row_height = empty, row_height
         self.items: Sequence[Item] = ()
         self.cursor = 0
+        self._frame = _Frame(0, Style(), {})
 
     @property
     def current(self) -> Item | None:
@@ -123,20 +131,29 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
             if event.chain == 2 or not self.can_focus:
                 self.app.simulate_key("enter")
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """What all lines of a frame share is worked out once."""
+        self._frame = _Frame(self.scrollable_content_region.width, self.visual_style, {})
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width = self.scrollable_content_region.width
+        width, style, rows = self._frame
         index, part = divmod(y + self.scroll_offset.y, self.row_height)
-        at_cursor = bool(self.items) and index == self.cursor
-        style = self.get_visual_style("row-list--cursor") if at_cursor else self.visual_style
         if index < len(self.items):
-            mark = "▸" if at_cursor and part == 0 else " "
-            content = mark + _fitted(self._draw(self.items[index]), part, width - 2)
+            style = self.get_visual_style("row-list--cursor") if index == self.cursor else style
+            mark = "▸" if index == self.cursor and part == 0 else " "
+            rows[index] = rows.get(index) or self._draw(self.items[index])
+            content = _fitted(rows[index], part, width - 2)
         else:
             advice = [] if self.items else plain(self.empty, MUTED).wrap(max(1, width - 2))
-            content = Content(" ") + (advice[y] if y < len(advice) else "")
+            mark, content = " ", advice[y] if y < len(advice) else Content()
         # The line already fits, so Textual's wrapping, links and selection would be wasted work.
-        parts = content.truncate(width, pad=True).render(style, end="")
-        return Strip([Segment(text, look.rich_style) for text, look in parts], width)
+        padding = " " * (width - 1 - content.cell_length)
+        parts = (mark, style), *content.render(style, end=""), (padding, style)
+        return Strip(
+            [Segment(text, look.rich_style) for text, look in parts if text],
+            max(width, 1 + content.cell_length),
+        )
 
     def _current_key(self) -> Hashable:
         return self._key(self.items[self.cursor]) if self.items else None
