@@ -122,7 +122,7 @@ class Browser(Pane):
     @property
     def _page(self) -> int:
         """A screenful of results and a little more: each one costs a snippet."""
-        return (self.rows.size.height or self.app.size.height) // 2 + 2
+        return self.app.size.height // 2
 
     @property
     def _is_typing(self) -> bool:
