@@ -125,7 +125,8 @@ def test_trust_is_asked_for_each_link(cli, store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("ses", "sessions"), ("sessions show ab", "abcdef")]
+    ("typed", "offered"),
+    [("resume ab", "abcdef"), ("ses", "sessions"), ("sessions show ab", "abcdef")],
 )
 def test_bash_completes_commands_and_ids(cli, store, tmp_path, typed, offered):
     store.sessions.create("abcdef")

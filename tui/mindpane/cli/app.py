@@ -7,6 +7,7 @@ import sys
 import click
 
 from mindpane.cli.base import command, global_option, note, open_store
+from mindpane.cli.completion import session_ids
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import APP
 
@@ -22,7 +23,7 @@ def open_app(store: Store | None = None, first_command: str = "") -> None:
 
 
 @command()
-@click.argument("session_id", metavar="[ID]", default="")
+@click.argument("session_id", metavar="[ID]", default="", shell_complete=session_ids)
 def resume(session_id: str) -> None:
     """Open the app on a session, or on the latest one."""
     store = open_store(APP)

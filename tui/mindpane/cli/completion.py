@@ -3,6 +3,12 @@ from __future__ import annotations
 import click
 
 from mindpane.cli.base import command, say
+from mindpane_store import Store
+
+
+def session_ids(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    store = Store(context.meta.get("mindpane.data_dir"), on_warning=lambda problem: None)
+    return [row.id for row in store.sessions.list() if row.id.startswith(start)][:50]
 
 
 @command()

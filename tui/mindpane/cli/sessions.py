@@ -16,16 +16,10 @@ from mindpane.cli.base import (
     text_argument,
     write,
 )
+from mindpane.cli.completion import session_ids
 from mindpane.listings import print_sessions
-from mindpane_store import Store
 
-
-def _complete_id(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-    store = Store(context.meta.get("mindpane.data_dir"), on_warning=lambda problem: None)
-    return [row.id for row in store.sessions.list() if row.id.startswith(start)][:50]
-
-
-_id_argument = click.argument("prefix", metavar="ID", shell_complete=_complete_id)
+_id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids)
 
 
 @group()
