@@ -12,14 +12,14 @@ from mindpane_store.errors import InvalidValueError, explained
 from mindpane_store.limits import MAX_NAME_BYTES
 
 _UNSAFE = re.compile(r"[/\\\x00-\x1f\x7f\ud800-\udfff]")
-_LITTER_PREFIXES = (".", "~$")
+LITTER_PREFIXES = (".", "~$")
 
 
 def checked_name(name: str, what: str) -> str:
     """Return `name` if it is safe as one part of a path."""
     if (
         not name.strip()
-        or name.startswith(_LITTER_PREFIXES)
+        or name.startswith(LITTER_PREFIXES)
         or _UNSAFE.search(name)
         or len(name.encode()) > MAX_NAME_BYTES
     ):
@@ -37,7 +37,7 @@ def slugify(title: str) -> str:
 
 def is_user_file(name: str, endings: tuple[str, ...]) -> bool:
     """False for what editors and sync tools leave: `.x.swp`, `x~`, `._x`, `.#x`, `~$x`."""
-    return name.lower().endswith(endings) and not name.startswith(_LITTER_PREFIXES)
+    return name.lower().endswith(endings) and not name.startswith(LITTER_PREFIXES)
 
 
 def user_files(folder: Path, endings: tuple[str, ...]) -> Iterator[os.DirEntry[str]]:

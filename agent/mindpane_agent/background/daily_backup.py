@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 import signal
 import sys
 from contextlib import suppress
@@ -17,6 +16,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from mindpane_store import Store, StoreError
+from mindpane_store.child_process import child_command, start_as_child
 from mindpane_store.projects import in_each_project
 
 
@@ -32,10 +32,9 @@ async def back_up(store: Store, now: datetime) -> None:
 
     if (local := await asyncio.to_thread(local_time_if_due)) is None:
         return
-    arguments = str(store.data_dir), str(store.project_dir), local.isoformat()
-    # With -P, a project's own files cannot stand in for modules.
+    command = child_command(__name__, store, local.isoformat())
     child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, *arguments, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
+        *command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
     )
     try:
         output, _ = await child.communicate()
@@ -59,10 +58,10 @@ def _tell(problem: StoreError, *, is_failure: bool = False) -> None:
 
 
 def _main() -> None:
-    os.nice(5)
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(1))  # So that the partial archive is removed.
-    store, now = Store(*sys.argv[1:3], on_warning=_tell), datetime.fromisoformat(sys.argv[3])
+    store, [moment] = start_as_child(on_warning=_tell)
+    now = datetime.fromisoformat(moment)
     try:
         in_each_project(store, lambda there: there.backups.daily(now))
     except StoreError as failure:

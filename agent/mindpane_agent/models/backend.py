@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import warnings
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -25,6 +24,7 @@ from mindpane_agent.models.failures import refuses_tools
 from mindpane_agent.models.request import Reply, Request, estimate_tokens, request_tokens
 from mindpane_store import ToolCall
 from mindpane_store.files.json_document import json_value
+from mindpane_store.files.json_parse import DECODER
 from mindpane_store.lenient import well_formed
 from mindpane_store.records import first_problem
 
@@ -102,7 +102,7 @@ def _json_in(text: str) -> object:
     longest, size, position = None, 0, 0
     while (start := text.find("{", position)) >= 0:
         try:
-            found, position = json.JSONDecoder(strict=False).raw_decode(text, start)
+            found, position = DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
             position = start + 1
             continue

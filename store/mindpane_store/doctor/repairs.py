@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,11 +38,11 @@ def remedy_for(store: Store, path: Path, data: bytes, *, thorough: bool = False)
         content = mending.without_bad_lines(path, data)
         return Remedy("drop the unreadable lines" if content else "move it away", content)
 
-    def good(remedies: Iterator[Remedy]) -> Iterator[Remedy]:
+    def good(remedies: Iterable[Remedy]) -> Iterator[Remedy]:
         return (r for r in remedies if r.content and not first_problem(store, path, r.content))
 
     commas = Remedy("add the missing comma", mending.with_missing_commas(data))
-    if found := next(good(iter([commas])), None):
+    if found := next(good([commas]), None):
         return found
     earlier = next(good(_from_history(store, path)), None)
     if thorough and not earlier:

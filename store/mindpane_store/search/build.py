@@ -6,11 +6,10 @@ behind. The process prints `STAGE DONE TOTAL` as it goes.
 
 from __future__ import annotations
 
-import os
-import sys
 import time
 from typing import TYPE_CHECKING
 
+from mindpane_store.child_process import child_command, start_as_child
 from mindpane_store.store import Store
 
 if TYPE_CHECKING:
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
 
 
 def command(store: Store) -> list[str]:
-    # With -P, a project's own files cannot stand in for modules.
-    return [sys.executable, "-P", "-m", __name__, str(store.data_dir), str(store.project_dir)]
+    return child_command(__name__, store)
 
 
 def _reporter(stage: str) -> Progress:
@@ -35,8 +33,7 @@ def _reporter(stage: str) -> Progress:
 
 
 def _main() -> None:
-    os.nice(5)
-    store = Store(*sys.argv[1:3], on_warning=lambda problem: None)
+    store, _ = start_as_child(on_warning=lambda problem: None)
     store.sessions.catalog.current(_reporter("Reading"))
     store.search.refresh(_reporter("Indexing"))
 

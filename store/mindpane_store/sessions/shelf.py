@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from mindpane_store.errors import explained
-from mindpane_store.names import is_user_file
+from mindpane_store.names import LITTER_PREFIXES, is_user_file
 from mindpane_store.sessions.reading import Reader, Reading
 from mindpane_store.sessions.transcript import Said, Transcript
 
@@ -101,7 +101,9 @@ def names_in(directory: str) -> list[str]:
 def with_endings(names: Iterable[str], endings: tuple[str, ...]) -> list[str]:
     """The first test settles nearly all of 100,000 names without a call."""
     return [
-        n for n in names if (n.endswith(endings) and n[0] not in ".~") or is_user_file(n, endings)
+        n
+        for n in names
+        if (n.endswith(endings) and not n.startswith(LITTER_PREFIXES)) or is_user_file(n, endings)
     ]
 
 
