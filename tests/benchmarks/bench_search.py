@@ -114,7 +114,7 @@ def typing(home, cold=False):
     environment = home.environment | {"TERM": "xterm-256color"}
     app = pexpect.spawn(MINDPANE, env=environment, cwd=home.path / "project", dimensions=(40, 140))
     app.delaybeforesend, app.timeout, app.maxread = None, 900, 1 << 16
-    with Peak(app.pid) as peak:
+    with app, Peak(app.pid) as peak:
         app.expect("live")
         app.send("/search\r")
         app.expect(r"\d sessions")
@@ -131,8 +131,8 @@ def typing(home, cold=False):
                 _drain(app, 0.12)
             app.send("\x15")
             _drain(app, 0.4)
-    app.send("\x11")
-    app.expect(pexpect.EOF)
+        app.send("\x11")
+        app.expect(pexpect.EOF)
     return times, peak
 
 
@@ -158,21 +158,18 @@ def first_index(home):
 
 
 def scale(report, scratch, small, sessions):
-    """An index of some 35,000 sessions or more merges its segments, which is a step in the cost.
-
-    So growth is judged between two sizes that are past it.
-    """
+    """Ten times the sessions should cost no more than ten times as much, give or take noise."""
     large, label = Home(scratch / "large"), f"{10 * sessions:,} sessions"
     ids = write_corpus(large.path / ".mindpane", 10 * sessions)
     big, little = first_index(large), first_index(small)
     check_needles(big, 10 * sessions)
-    report.ratio(f"First index, {label}", big.seconds, f"{sessions:,}", little.seconds, aim=10)
+    report.ratio(f"First index, {label}", big.seconds, f"{sessions:,}", little.seconds, 12, 10)
     big.peak.add_to(report, "Its peak memory", must=round(10 * little.peak.private))
-    warm = (
+    warm, small_warm = (
         min(home.run(*search_command(NEEDLE)).seconds for _ in range(5)) for home in (large, small)
     )
-    report.ratio(f"Warm search, {label}", next(warm), f"{sessions:,}", next(warm), 10)
-    keystrokes(report, large, f", {label}", must=None, aim=None, cold=True)
+    report.ratio(f"Warm search, {label}", warm, f"{sessions:,}", small_warm, 10)
+    keystrokes(report, large, f", {label}", must=None, aim=50, cold=True)
     for session_id in ids[::2]:
         (large.path / f".mindpane/sessions/{session_id}.json").unlink()
     half = first_index(large)

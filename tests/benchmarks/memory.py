@@ -31,4 +31,4 @@ class Peak:
 
     def add_to(self, report, name, must=None):
         report.figure(f"{name}, private", self.private, "MB", must)
-        report.figure("The same, with mapped files", self.resident, "MB")
+        report.figure("The same, with mapped files", self.resident, "MB", must)
