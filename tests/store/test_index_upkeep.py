@@ -8,23 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mindpane_store import Store
-from mindpane_store.search import index
-from mindpane_store.sessions import cache, shelf
+from mindpane_store.search import documents, index
+from mindpane_store.sessions import cache
 from mindpane_store.sessions.pin_order import pin_order
 from support.files import put, snapshot
+from support.indexing import found, settle
 from support.logs import chat
-from support.waiting import wait_until
-
-
-def found(store, text):
-    """As a new process would find it."""
-    return sorted(hit.id for hit in Store(store.data_dir, store.project_dir).search.query(text))
-
-
-def settle(store):
-    """A file that changed within the clock's last tick is read again, to be safe."""
-    scan = store.sessions.catalog.scan
-    wait_until(lambda: scan().shelves == scan().shelves)
 
 
 @pytest.fixture
@@ -34,13 +23,6 @@ def folder(store):
     settle(store)
     assert found(store, "walrus") == ["a", "b"]
     return store.sessions.catalog.directory
-
-
-@pytest.fixture
-def parsed(monkeypatch):
-    names, read = [], shelf.File.read
-    monkeypatch.setattr(shelf.File, "read", lambda file: names.append(file.name) or read(file))
-    return names
 
 
 def test_only_what_changed_is_parsed(store, folder, parsed):
@@ -104,9 +86,9 @@ def test_results_are_right_with_no_cache_folder_at_all(store, home):
     assert found(store, "walrus") == [row.id for row in store.sessions.list()] == ["a"]
 
 
-@pytest.mark.parametrize("lock", ["lock", f"index-{cache.VERSION}/.tantivy-writer.lock"])
+@pytest.mark.parametrize("lock", ["lock", "index-*/*/.tantivy-writer.lock"])
 def test_results_are_right_while_another_holds_the_writer(store, folder, lock):
-    with open(folder / lock, "w") as held:
+    with open(next(folder.glob(lock)), "w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         before = snapshot(index.index_dir(folder))
         chat(store.data_dir, "a", "narwhal")
@@ -116,16 +98,16 @@ def test_results_are_right_while_another_holds_the_writer(store, folder, lock):
 
 
 def test_an_interrupted_build_leaves_no_half_session(store, monkeypatch):
-    chat(store.data_dir, "long", "walrus", "x " * index.CHUNK, "narwhal")
+    chat(store.data_dir, "long", "walrus", "x " * documents.CHUNK, "narwhal")
     settle(store)
-    chunks = index._chunks
+    chunks = documents._chunks
 
     def interrupted(texts):
         yield next(chunks(texts))
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(index, "_chunks", interrupted)
+        patch.setattr(documents, "_chunks", interrupted)
         with pytest.raises(KeyboardInterrupt):
             store.search.refresh()
     assert found(store, "narwhal") == found(store, "walrus") == ["long"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindpane_store import InvalidValueError
-from mindpane_store.search import index
+from mindpane_store.search import documents
 from support.files import put
 from support.logs import chat, claude_log
 
@@ -163,7 +163,7 @@ def test_a_filter_reaches_past_many_better_matches(store):
 
 
 def test_a_long_session_is_one_hit_at_the_right_message(store):
-    filler = "lorem ipsum " * (index.CHUNK // 20)
+    filler = "lorem ipsum " * (documents.CHUNK // 20)
     chat(store.data_dir, "long", "walrus", filler, filler, filler * 9 + "narwhal", "seal")
     chat(store.data_dir, "other", "walrus", filler, filler, filler)
     assert sorted(found(store, "lorem")) == ["long", "other"]

@@ -170,7 +170,7 @@ def all_work_is_large(monkeypatch):
 
 
 async def test_a_large_index_is_built_by_another_process(filled, all_work_is_large, monkeypatch):
-    monkeypatch.delattr(index.Writer, "add")
+    monkeypatch.delattr(index.Index, "change")
     put(filled.project_dir / "tantivy.py", "raise SystemExit('a project file was imported')")
     async with running(filled) as ui:
         await ui.enter("/search walrus")

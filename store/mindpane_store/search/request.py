@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.lenient import parse_time, well_formed
 from mindpane_store.search import words
-from mindpane_store.search.index import ANALYZER
+from mindpane_store.search.documents import ANALYZER
 from mindpane_store.sessions.summary import SessionSummary
 
 _MOST_TERMS = 24

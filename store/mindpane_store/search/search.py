@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from mindpane_store.errors import StoreError
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.search import ranking, snippets
+from mindpane_store.search.documents import BETWEEN_MESSAGES
 from mindpane_store.search.hit import Hit
-from mindpane_store.search.index import BETWEEN_MESSAGES, Index, IndexFailure, failures
+from mindpane_store.search.index import Index
 from mindpane_store.search.request import Filters, Request, When, parse, seconds
+from mindpane_store.search.shard import IndexFailure, failures
 from mindpane_store.search.upkeep import Upkeep
 from mindpane_store.sessions.catalog import Progress
 from mindpane_store.sessions.listing import Listing, Scan
@@ -60,7 +62,7 @@ class Search:
             return self._refreshed(scan=scan).listing, True
         if scan.exceeds(unread := self._catalog.unread(scan), *_QUICK_TO_READ):
             scan.drop(unread)
-        self._view = view = _View(self._catalog.completed(scan), [index] if index else [])
+        self._view = view = _View(self._catalog.completed(scan), [index])
         return view.listing, False
 
     def query(

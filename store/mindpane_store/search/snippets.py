@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mindpane_store.search import words
-from mindpane_store.search.index import BETWEEN_MESSAGES
+from mindpane_store.search.documents import BETWEEN_MESSAGES
 from mindpane_store.search.request import Term
 
 Span = tuple[int, int]

@@ -7,16 +7,21 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from mindpane_store.files import disk
 from mindpane_store.lenient import well_formed
-from mindpane_store.search.index import Index, IndexFailure, failures, index_dir
+from mindpane_store.limits import MEBIBYTE
+from mindpane_store.search.documents import Sized, documents
+from mindpane_store.search.index import Index, index_dir, remove
+from mindpane_store.search.shard import IndexFailure, failures
 from mindpane_store.sessions.catalog import Catalog, Progress
 from mindpane_store.sessions.listing import Scan
 
 # Another writer is probably doing the same work, so wait about as long as that would take.
 _WAIT_PER_FILE_SECONDS = 0.002
+_FOR_ONE_THREAD = 100, 16 * MEBIBYTE  # In files and in bytes.
 
 
 class Upkeep:
@@ -25,20 +30,17 @@ class Upkeep:
         self._directory = index_dir(catalog.directory)
         self._spare: Index | None = None
 
-    def existing(self) -> Index | None:
-        with suppress(IndexFailure):
-            if os.path.isfile(self._directory / "meta.json"):
-                return Index(self._directory)
-        return None
+    def existing(self) -> Index:
+        return Index(self._directory)
 
-    def held_by(self, index: Index | None) -> set[int]:
+    def held_by(self, index: Index) -> set[int]:
         with suppress(IndexFailure):
-            return index.whole(self._project) if index else set()
+            return index.whole(self._project)
         return set()
 
     def current(self, scan: Scan, progress: Progress | None, *, anew: bool = False) -> list[Index]:
         """Indexes that hold every file between them. What cannot be saved is held in memory."""
-        index = None if anew else self.existing()
+        index = Index(None) if anew else self.existing()
         held = self.held_by(index)
         if held != scan.shelves.keys() or anew:
             behind = len(scan.shelves.keys() - held)
@@ -46,9 +48,9 @@ class Upkeep:
                 if is_ours and (saved := self._saved(scan, progress, anew)):
                     self._spare = None
                     return [saved]
-            index = None if anew else self.existing()
+            index = Index(None) if anew else self.existing()
             held = self.held_by(index)
-        indexes = [index] if index and held else []
+        indexes = [index] if held else []
         if missing := scan.shelves.keys() - held:
             self._spare = self._spare or Index(None)
             self._update(self._spare, scan, missing, progress)
@@ -58,10 +60,10 @@ class Upkeep:
     def _saved(self, scan: Scan, progress: Progress | None, anew: bool) -> Index | None:
         for from_nothing in (True,) if anew else (False, True):
             try:
-                if from_nothing or not os.path.isfile(self._directory / "meta.json"):
+                if from_nothing or not os.path.isdir(self._directory):
                     with failures(OSError):
                         self._clear()
-                index = Index(self._directory)
+                index = self.existing()
                 self._update(index, scan, set(scan.shelves), progress)
             except IndexFailure as failure:
                 if "LockBusy" in str(failure):
@@ -71,10 +73,8 @@ class Upkeep:
         return None
 
     def _clear(self) -> None:
-        import shutil
-
         for old in self._catalog.directory.glob("index-*"):  # Those of other versions too.
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
+            remove(old)
         disk.make_dirs(self._directory)
 
     def _update(
@@ -85,19 +85,19 @@ class Upkeep:
         missing = [
             version for version in scan.shelves if version in wanted and version not in whole
         ]
-        if not (missing or unwanted):
-            return
-        with index.writing(len(missing)) as writer:
-            writer.delete(unwanted)
-            for done, version in enumerate(missing, 1):
-                writer.add(
-                    version,
-                    scan.project(version),
-                    (message["content"] for message in self._catalog.read(scan, version)),
-                    lambda version=version: _heading(scan, version),  # type: ignore[misc]
-                )
-                if progress:
-                    progress(done, len(missing))
+        if missing or unwanted:
+            threads = min(4, os.cpu_count() or 1) if scan.exceeds(missing, *_FOR_ONE_THREAD) else 1
+            index.change(unwanted, self._documents(scan, missing, progress), threads)
+
+    def _documents(
+        self, scan: Scan, versions: list[int], progress: Progress | None
+    ) -> Iterator[Sized]:
+        for done, version in enumerate(versions, 1):
+            texts = (message["content"] for message in self._catalog.read(scan, version))
+            title = partial(_heading, scan, version)
+            yield from documents(version, scan.project(version), texts, title)
+            if progress:
+                progress(done, len(versions))
 
 
 def _heading(scan: Scan, version: int) -> str:

@@ -15,7 +15,7 @@ from mindpane_store.locations import user_cache_dir
 from mindpane_store.sessions.shelf import checksum
 
 # Raise this whenever a reader, a row or the index changes: all caches are then made again.
-VERSION = 1
+VERSION = 2
 _STAMP = crc32(f"{VERSION} {sys.version_info[:2]}".encode())
 
 
