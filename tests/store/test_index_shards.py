@@ -127,3 +127,18 @@ def test_any_run_of_changes_and_losses_gives_right_results(store, small_shards):
         if said and chance.random() < 0.2:
             shutil.rmtree(chance.choice(shards(store)))
         assert found(store, f"{word} seal") == sorted(n for n in said if said[n] == word)
+
+
+@pytest.mark.parametrize("event", ["nothing", "another process's change", "the cache's removal"])
+def test_queries_without_a_refresh_keep_their_view(store, small_shards, event):
+    names = [f"s{number:02}" for number in range(12)]
+    write(store, **dict.fromkeys(names, filler(FULL // 3)))
+    assert len(shards(store)) >= 3
+    if event == "another process's change":
+        chat(store.data_dir, "s00", "walrus")
+        assert found(store, "lorem") == names[1:]
+    elif event == "the cache's removal":
+        shutil.rmtree(store.sessions.catalog.directory)
+    for _ in range(10):
+        assert sorted(hit.id for hit in store.search.query("lorem", refresh=False)) == names
+    assert store.sessions.catalog.directory.exists() == (event != "the cache's removal")

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from mindpane.panes.sessions import indexing
+from mindpane.panes.sessions import browser, indexing
 from mindpane_store.search import build, index, search
 from support.app import running
 from support.files import put
@@ -190,3 +190,21 @@ async def test_a_build_shows_progress_and_can_be_stopped(filled, all_work_is_lar
         monkeypatch.setattr(indexing, "command", build.command)
         await ui.enter("/search walrus")
         await ui.sees("a walrus", "1 match")
+
+
+async def test_results_fill_in_during_a_build(filled, monkeypatch):
+    script = """
+echo Indexing 1 3
+until [ -e go ]; do sleep 0.02; done
+"$@" > /dev/null
+while echo Indexing 2 3; do sleep 0.05; done
+"""
+    unending = ["sh", "-c", script, "sh", *build.command(filled)]
+    monkeypatch.setattr(indexing, "command", lambda store: unending)
+    monkeypatch.setattr(search, "_QUICK_TO_INDEX", (1, 1 << 30))
+    monkeypatch.setattr(browser, "_CATCH_UP_SECONDS", 0)
+    async with running(filled) as ui:
+        await ui.enter("/search walrus")
+        await ui.sees("Indexing 1 of 3", "Nothing so far")
+        put(filled.project_dir / "go", "")
+        await ui.sees("Indexing 2 of 3", "a walrus")

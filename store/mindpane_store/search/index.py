@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from mindpane_store.files import disk
@@ -27,6 +27,7 @@ _FULL = 96 * MEBIBYTE
 _TAKES_CHANGES_BELOW = 8 * MEBIBYTE
 # So many small shards are left out, and their files are then indexed again, together.
 _SMALL, _TOO_MANY_SMALL = 24 * MEBIBYTE, 8
+_QUERIES_MAPPED = 3
 
 
 def index_dir(cache_dir: Path) -> Path:
@@ -37,7 +38,7 @@ class Index:
     """With no directory it is held in memory. A shard that does not open is left out."""
 
     def __init__(self, directory: Path | None) -> None:
-        self._directory = directory
+        self._directory, self._turns = directory, count()
         self.shards = list(_shards_in(directory)) if directory else []
         if sum(0 < shard.size < _SMALL for shard in self.shards) >= _TOO_MANY_SMALL:
             self.shards = [shard for shard in self.shards if shard.size >= _SMALL]
@@ -46,13 +47,19 @@ class Index:
         short, long = seen_from(project, pieces=False), seen_from(project, pieces=True)
         pieces = [piece for shard in self.shards for piece in shard.pieces(long)]
         counts = Counter(version for version, _ in pieces)
-        whole = {version for version, count in pieces if count == counts[version]}
+        whole = {version for version, expected in pieces if expected == counts[version]}
         return whole.union(*(shard.versions(short) for shard in self.shards))
 
     def long(self, project: str) -> set[int]:
         """Files of several pieces, including any that are not whole."""
         long = seen_from(project, pieces=True)
         return {version for shard in self.shards for version in shard.versions(long)}
+
+    def unmap_some(self) -> None:
+        """Called for each query, this keeps only the last few queries' pages in the process."""
+        shards = self.shards
+        for _ in range(len(shards) // _QUERIES_MAPPED):
+            shards[next(self._turns) % len(shards)].unmap()
 
     def change(self, unwanted: Collection[int], documents: Iterator[Sized], threads: int) -> None:
         self._sweep()

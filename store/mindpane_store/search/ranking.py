@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from tantivy import DocAddress, Occur, Query, Searcher
@@ -12,6 +13,7 @@ from mindpane_store.search.documents import of_versions
 from mindpane_store.search.index import Index
 from mindpane_store.search.request import Term
 from mindpane_store.search.scoring import Scorer, Vocabulary
+from mindpane_store.search.shard import THREADS
 
 
 class Match(NamedTuple):
@@ -30,8 +32,8 @@ def matches(
     scorers = {shard: Scorer(shard.searcher, vocabulary, typos=typos) for shard in shards}
 
     def merged(query: Callable[[Scorer], Query]) -> Iterator[Match]:
-        each = (_ranked(scorer.searcher, query(scorer), page) for scorer in scorers.values())
-        return heapq.merge(*each, key=lambda match: -match.score)
+        each = [_ranked(scorer.searcher, query(scorer), page) for scorer in scorers.values()]
+        return heapq.merge(*_begun_at_once(each), key=lambda match: -match.score)
 
     yield from merged(lambda scorer: scorer.every(terms))
     if len(terms) > 1:
@@ -42,6 +44,16 @@ def matches(
                 versions = set().union(*found)
         if versions:
             yield from merged(lambda scorer: _both(of_versions(versions), scorer.some(terms)))
+
+
+def _begun_at_once(searches: list[Iterator[Match]]) -> list[Iterator[Match]]:
+    """Tantivy lets other threads run as it searches. For a few shards the import costs more."""
+    if len(searches) <= 2:
+        return searches
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(lambda rest: chain(list(islice(rest, 1)), rest), searches))
 
 
 def _both(one: Query, other: Query) -> Query:

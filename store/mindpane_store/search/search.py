@@ -65,6 +65,12 @@ class Search:
         self._view = view = _View(self._catalog.completed(scan), [index])
         return view.listing, False
 
+    def catch_up(self) -> None:
+        """Let queries see what another process has indexed since, without a look at the files."""
+        with self._lock:
+            if self._view:
+                self._view = self._view._replace(indexes=[self._upkeep.existing()])
+
     def query(
         self,
         text: str,
@@ -87,7 +93,11 @@ class Search:
         """
         start, end = (None if t is None else seconds(t) for t in (after, before))
         request = parse(text, Filters(source, project, model, start, end, archived))
-        view = self._refreshed() if refresh or not self._view else self._view
+        if refresh or not (view := self._view):
+            view = self._refreshed()
+        else:
+            for index in view.indexes:
+                index.unmap_some()
         shared = self._store.sources.shared_kinds() if shared_only else None
         try:
             return self._hits(view, request, shared, max(0, offset), max(0, limit))

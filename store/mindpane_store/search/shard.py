@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import tantivy
@@ -16,6 +16,7 @@ from mindpane_store.files import disk
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.search.documents import ANALYZER, SCHEMA
 
+THREADS = min(4, os.cpu_count() or 1)
 _HEAP = 128 * MEBIBYTE
 
 
@@ -42,12 +43,19 @@ class Shard:
     def __init__(self, directory: Path | None) -> None:
         self.directory = directory
         with failures(OSError, ValueError):
+            self._signature = self._signature_now()
             if directory:
                 _check_untouched(directory)
-            self._index = tantivy.Index(SCHEMA, str(directory) if directory else None)
-            self._index.register_tokenizer("words", ANALYZER)
-            self._index.config_reader("manual")
+            self._index = self._opened()
             self._look()
+
+    def unmap(self) -> None:
+        """Let go of the pages that queries have mapped in, which takes opening it again."""
+        if self._signature and self._signature == self._signature_now():
+            with suppress(IndexFailure), failures():
+                index = self._opened()
+                if self._signature == self._signature_now():
+                    self._index, self.searcher = index, index.searcher()
 
     def versions(self, query: Query) -> list[int]:
         """One for each document that matches."""
@@ -71,8 +79,18 @@ class Shard:
                     writer.commit()
                 finally:
                     writer.wait_merging_threads()
+            self._signature = self._signature_now()
             self._index.reload()
             self._look()
+
+    def _opened(self) -> tantivy.Index:
+        index = tantivy.Index(SCHEMA, str(self.directory) if self.directory else None)
+        index.register_tokenizer("words", ANALYZER)
+        index.config_reader("manual")
+        return index
+
+    def _signature_now(self) -> disk.Signature | None:
+        return disk.signature(self.directory / "meta.json") if self.directory else None
 
     def _look(self) -> None:
         self.searcher = self._index.searcher()

@@ -15,7 +15,7 @@ from mindpane_store.lenient import well_formed
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.search.documents import Sized, documents
 from mindpane_store.search.index import Index, index_dir, remove
-from mindpane_store.search.shard import IndexFailure, failures
+from mindpane_store.search.shard import THREADS, IndexFailure, failures
 from mindpane_store.sessions.catalog import Catalog, Progress
 from mindpane_store.sessions.listing import Scan
 
@@ -86,7 +86,7 @@ class Upkeep:
             version for version in scan.shelves if version in wanted and version not in whole
         ]
         if missing or unwanted:
-            threads = min(4, os.cpu_count() or 1) if scan.exceeds(missing, *_FOR_ONE_THREAD) else 1
+            threads = THREADS if scan.exceeds(missing, *_FOR_ONE_THREAD) else 1
             index.change(unwanted, self._documents(scan, missing, progress), threads)
 
     def _documents(

@@ -97,7 +97,8 @@ class Catalog:
             written = os.stat(self._path(group)).st_mtime_ns
             if self._loaded.get(group) != written:
                 self._loaded[group] = written
-                self._rows.update(cache.load(self._path(group)))
+                # Listings share the rows that are here, so copies would double the memory.
+                self._rows = cache.load(self._path(group)) | self._rows
 
     def _save(self, scan: Scan, rows: dict[int, Row]) -> None:
         """A process that lives long does not rewrite the cache for each message that arrives."""

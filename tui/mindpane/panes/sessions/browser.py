@@ -177,9 +177,13 @@ class Browser(Pane):
                 async for step in steps:
                     self._progress = f"{step} · ^c stops"
                     self._describe()
-                    if step.stage != stage or (stage != "Reading" and time.monotonic() > due):
-                        stage, due = step.stage, time.monotonic() + _CATCH_UP_SECONDS
+                    if step.stage != stage:
+                        stage = step.stage
                         self.request_reload()
+                    elif stage != "Reading" and time.monotonic() > due:
+                        due = time.monotonic() + _CATCH_UP_SECONDS
+                        await asyncio.to_thread(self.store.search.catch_up)
+                        await self.fill()
             # Normally nothing is left. If the cache cannot be written, this does it in memory.
             await asyncio.to_thread(self.store.search.refresh)
             self._progress = ""
