@@ -20,7 +20,9 @@ def in_project(store: Store, project: str) -> Store:
     """The same data folder with another project; `store` itself if that is its own or empty."""
     if project in ("", str(store.project_dir)):
         return store
-    return Store(store.data_dir, project, author=store.author, on_warning=store.warn)
+    there = Store(store.data_dir, project, author=store.author, on_warning=store.warn)
+    there.sessions.catalog.lender = store.sessions.catalog
+    return there
 
 
 def in_each_project(store: Store, work: Callable[[Store], Result]) -> list[Result]:

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from mindpane_agent.formation.buffer import Waiting
 from mindpane_store import Session, Store
-from mindpane_store.sessions.summary import OWN_SOURCE
 
 _RECENT = timedelta(days=7)
 _CREATION = timedelta(seconds=1)  # The first message is stamped just before its session is.
@@ -15,12 +14,12 @@ _CREATION = timedelta(seconds=1)  # The first message is stamped just before its
 def library_turns(store: Store) -> dict[str, Waiting]:
     """Only a chat that mindpane began names its project. A worker's requests are not the user's."""
     since, found = store.now() - _RECENT, {}
-    for row in reversed(store.sessions.list(source=OWN_SOURCE)):
+    for row in store.sessions.catalog.current().own_sessions():
         is_chat = row.project and row.path.endswith(".json") and not row.damaged
         is_recent_chat = is_chat and row.updated_at >= since.timestamp()
         if is_recent_chat and (positions := _positions(store.sessions.get(row.id), since)):
             found[row.id] = Waiting(project=row.project, positions=positions)
-    return found
+    return dict(reversed(found.items()))
 
 
 def _positions(session: Session, since: datetime) -> list[int]:

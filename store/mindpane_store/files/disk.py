@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,6 +47,17 @@ def opened(path: Path) -> Iterator[BinaryIO | None]:
             raise StoreError("is not a regular file", "Move it out of the way.", path)
         with open(descriptor, "rb") as file:
             yield file
+
+
+def prefetch(path: str) -> None:
+    """Have the system start to read a file into its cache, and do not wait."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.posix_fadvise(descriptor, 0, MEBIBYTE, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(descriptor)
 
 
 def read_bytes(path: Path) -> bytes | None:

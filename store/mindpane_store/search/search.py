@@ -57,12 +57,12 @@ class Search:
 
         Queries without `refresh` then see only what is indexed so far.
         """
-        scan, index = self._catalog.scan(), self._upkeep.existing()
-        if not scan.exceeds(scan.shelves.keys() - self._upkeep.held_by(index), *_QUICK_TO_INDEX):
+        scan = self._catalog.scan()
+        if not scan.exceeds(self._upkeep.backlog(scan), *_QUICK_TO_INDEX):
             return self._refreshed(scan=scan).listing, True
         if scan.exceeds(unread := self._catalog.unread(scan), *_QUICK_TO_READ):
             scan.drop(unread)
-        self._view = view = _View(self._catalog.completed(scan), [index])
+        self._view = view = _View(self._catalog.completed(scan), [self._upkeep.existing()])
         return view.listing, False
 
     def catch_up(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -33,29 +33,33 @@ class Upkeep:
     def existing(self) -> Index:
         return Index(self._directory)
 
-    def held_by(self, index: Index) -> set[int]:
-        with suppress(IndexFailure):
-            return index.whole(self._project)
-        return set()
+    def backlog(self, scan: Scan) -> set[int]:
+        return scan.shelves.keys() - self._survey()[1]
 
     def current(self, scan: Scan, progress: Progress | None, *, anew: bool = False) -> list[Index]:
         """Indexes that hold every file between them. What cannot be saved is held in memory."""
-        index = Index(None) if anew else self.existing()
-        held = self.held_by(index)
+        index, held = self._survey(anew)
         if held != scan.shelves.keys() or anew:
             behind = len(scan.shelves.keys() - held)
+            del index, held  # They are large, and stale once we have the lock.
             with _writer_lock(self._catalog.directory, behind * _WAIT_PER_FILE_SECONDS) as is_ours:
                 if is_ours and (saved := self._saved(scan, progress, anew)):
                     self._spare = None
                     return [saved]
-            index = Index(None) if anew else self.existing()
-            held = self.held_by(index)
+            index, held = self._survey(anew)
         indexes = [index] if held else []
         if missing := scan.shelves.keys() - held:
             self._spare = self._spare or Index(None)
             self._update(self._spare, scan, missing, progress)
             return [*indexes, self._spare]
         return indexes
+
+    def _survey(self, anew: bool = False) -> tuple[Index, set[int]]:
+        """The saved index and the files that it holds."""
+        if not anew:
+            with suppress(IndexFailure):
+                return (index := self.existing()), index.whole(self._project)
+        return Index(None), set()
 
     def _saved(self, scan: Scan, progress: Progress | None, anew: bool) -> Index | None:
         for from_nothing in (True,) if anew else (False, True):
@@ -64,7 +68,7 @@ class Upkeep:
                     with failures(OSError):
                         self._clear()
                 index = self.existing()
-                self._update(index, scan, set(scan.shelves), progress)
+                self._update(index, scan, scan.shelves.keys(), progress)
             except IndexFailure as failure:
                 if "LockBusy" in str(failure):
                     break
@@ -78,10 +82,10 @@ class Upkeep:
         disk.make_dirs(self._directory)
 
     def _update(
-        self, index: Index, scan: Scan, wanted: set[int], progress: Progress | None
+        self, index: Index, scan: Scan, wanted: Set[int], progress: Progress | None
     ) -> None:
         whole = index.whole(self._project)
-        unwanted = (whole - wanted) | (index.long(self._project) - whole)
+        unwanted = whole.difference(wanted) | (index.long(self._project) - whole)
         missing = [
             version for version in scan.shelves if version in wanted and version not in whole
         ]
@@ -92,7 +96,7 @@ class Upkeep:
     def _documents(
         self, scan: Scan, versions: list[int], progress: Progress | None
     ) -> Iterator[Sized]:
-        for done, version in enumerate(versions, 1):
+        for done, version in enumerate(scan.reading_ahead(versions), 1):
             texts = (message["content"] for message in self._catalog.read(scan, version))
             title = partial(_heading, scan, version)
             yield from documents(version, scan.project(version), texts, title)

@@ -11,7 +11,7 @@ from mindpane_store.errors import ConflictError, InvalidValueError, UntrustedErr
 from mindpane_store.files import disk
 from mindpane_store.sessions.presence import open_now
 from mindpane_store.sessions.reading import read_transcript
-from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.sessions.summary import SessionSummary
 from mindpane_store.sessions.transcript import time_span
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Archive:
         pinned, is_open = self._pinned(), open_now(self._store)
         return [
             session
-            for session in self._store.sessions.list(source=OWN_SOURCE)
+            for session in self._store.sessions.catalog.current().own_sessions()
             if session.updated_at < cutoff
             and not (session.pinned or session.id in pinned or is_open(session.id))
             and not _is_relative_link(session.path)

@@ -37,6 +37,7 @@ class Catalog:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.directory = cache.cache_dir(store.data_dir)
+        self.lender: Catalog | None = None  # Of the same data folder, with another project.
         self._lock = threading.RLock()
         self._rows: dict[int, Row] = {}
         self._loaded: dict[str, int] = {}  # For each cache file, when it was written.
@@ -59,7 +60,7 @@ class Catalog:
         """Read the files of `scan` that have no row yet."""
         with self._lock:
             unread = self.unread(scan)
-            for done, version in enumerate(unread, 1):
+            for done, version in enumerate(scan.reading_ahead(unread), 1):
                 deque(self.read(scan, version), maxlen=0)
                 if progress:
                     progress(done, len(unread))
@@ -93,11 +94,16 @@ class Catalog:
         return self.directory / f"catalog-{checksum(group):08x}"
 
     def _load(self, group: str) -> None:
+        """Listings share the rows that are here already, so copies would double the memory."""
+        if self.lender and group != str(self._store.project_dir):
+            with self.lender._lock:
+                self.lender._load(group)
+                self._rows = self.lender._rows | self._rows
+            return
         with suppress(OSError):
             written = os.stat(self._path(group)).st_mtime_ns
             if self._loaded.get(group) != written:
                 self._loaded[group] = written
-                # Listings share the rows that are here, so copies would double the memory.
                 self._rows = cache.load(self._path(group)) | self._rows
 
     def _save(self, scan: Scan, rows: dict[int, Row]) -> None:

@@ -9,11 +9,13 @@ from functools import cached_property
 from mindpane_store.files import disk
 from mindpane_store.sessions.places import claim_id
 from mindpane_store.sessions.shelf import File, Shelf
-from mindpane_store.sessions.summary import SessionSummary
+from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
 
 # Id, title, model, project, agent, messages, created, updated, damaged, pinned, unknown records.
 # A bare tuple, because 100,000 of them must load from the cache in an instant.
 Row = tuple[str, str, str, str, str, int, float, float, bool, bool, int]
+
+_READ_AHEAD = 32
 
 
 class Scan:
@@ -44,6 +46,15 @@ class Scan:
         signatures = (disk.signature(self.file(version).path) for version in versions)
         return len(versions) > files or sum(found[2] for found in signatures if found) > size
 
+    def reading_ahead(self, versions: list[int]) -> Iterator[int]:
+        """The same versions, while the disk fetches the files of the next few."""
+        for place, version in enumerate(versions):
+            if not place % _READ_AHEAD:
+                for later in versions[place + _READ_AHEAD : place + 2 * _READ_AHEAD]:
+                    if not (file := self.file(later)).is_refused:
+                        disk.prefetch(f"{file.shelf.directory}/{file.name}")
+            yield version
+
     def file(self, version: int) -> File:
         shelf, names, _ = self.parts[self.shelves[version]]
         return File(shelf, names[version])
@@ -66,6 +77,10 @@ class Listing:
     ) -> list[SessionSummary]:
         sources = None if source is None else [source.lower()]
         return [self.summary(version) for version in self.newest(sources, archived)[:limit]]
+
+    def own_sessions(self) -> Iterator[SessionSummary]:
+        """Those that are not archived, newest first, and made one at a time."""
+        return map(self.summary, self.newest([OWN_SOURCE], False))
 
     def newest(self, sources: Collection[str] | None, archived: bool | None) -> list[int]:
         """The versions of sessions, newest first. None stands for any."""
