@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
+from mindpane_store.allocator import give_back_large_blocks
 from mindpane_store.errors import StoreError
 from mindpane_store.store import Store
 
@@ -19,4 +20,5 @@ def child_command(module: str, store: Store, *arguments: str) -> list[str]:
 def start_as_child(on_warning: Callable[[StoreError], None]) -> tuple[Store, list[str]]:
     """Give way to the parent, and return the store and the arguments that it named."""
     os.nice(5)
+    give_back_large_blocks()
     return Store(*sys.argv[1:3], on_warning=on_warning), sys.argv[3:]

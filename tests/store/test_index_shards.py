@@ -12,7 +12,7 @@ from support.indexing import found, ranked, settle
 from support.logs import chat
 
 FULL = 1000
-SIZES = {"_FULL": FULL, "_TAKES_CHANGES_BELOW": FULL // 10, "_SMALL": FULL // 4}
+SIZES = {"_FULL": FULL, "_TAKES_CHANGES_BELOW": FULL // 10, "_SMALL": FULL // 4, "_LARGE": FULL}
 
 
 @pytest.fixture

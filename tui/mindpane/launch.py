@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import ctypes
 import gc
 import signal
 import sys
 from contextlib import suppress
 
 from mindpane_store import Store, StoreError
+from mindpane_store.allocator import give_back_large_blocks
 
 # Parsing and indexing run in threads. A short interval keeps them from delaying a key press.
 _SWITCH_SECONDS = 0.0005
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
-_M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 512 * 1024  # The option is named as in malloc.h.
 
 
 def launch(store: Store, model_name: str | None, first_command: str) -> None:
@@ -27,7 +26,7 @@ def launch(store: Store, model_name: str | None, first_command: str) -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.enable()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    _give_back_large_blocks()
+    give_back_large_blocks()
 
     async def run() -> None:
         for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -40,10 +39,3 @@ def launch(store: Store, model_name: str | None, first_command: str) -> None:
             print(words, file=sys.stderr)
     if app.return_code:
         sys.exit(1)
-
-
-def _give_back_large_blocks() -> None:
-    """Left to itself, glibc keeps a long listing's freed tables, a set for each thread."""
-    if sys.platform == "linux":
-        with suppress(OSError, AttributeError):
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)

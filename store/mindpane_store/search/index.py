@@ -7,6 +7,7 @@ now and then wait for all of it. So a shard is filled once, and small changes go
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections import Counter
@@ -27,7 +28,8 @@ _FULL = 96 * MEBIBYTE
 _TAKES_CHANGES_BELOW = 8 * MEBIBYTE
 # So many small shards are left out, and their files are then indexed again, together.
 _SMALL, _TOO_MANY_SMALL = 24 * MEBIBYTE, 8
-_QUERIES_MAPPED = 3
+# A large index is searched in threads, and stays mapped only where the last few queries read it.
+_LARGE, _QUERIES_MAPPED = 144 * MEBIBYTE, 3
 
 
 def index_dir(cache_dir: Path) -> Path:
@@ -43,6 +45,10 @@ class Index:
         if sum(0 < shard.size < _SMALL for shard in self.shards) >= _TOO_MANY_SMALL:
             self.shards = [shard for shard in self.shards if shard.size >= _SMALL]
 
+    @property
+    def is_large(self) -> bool:
+        return sum(shard.size for shard in self.shards) > _LARGE
+
     def whole(self, project: str) -> set[int]:
         short, long = seen_from(project, pieces=False), seen_from(project, pieces=True)
         pieces = [piece for shard in self.shards for piece in shard.pieces(long)]
@@ -56,27 +62,26 @@ class Index:
         return {version for shard in self.shards for version in shard.versions(long)}
 
     def unmap_some(self) -> None:
-        """Called for each query, this keeps only the last few queries' pages in the process."""
+        """Call it for each query. The shards take turns, so that no query pays for them all."""
         shards = self.shards
-        for _ in range(len(shards) // _QUERIES_MAPPED):
+        for _ in range(math.ceil(len(shards) / _QUERIES_MAPPED) if self.is_large else 0):
             shards[next(self._turns) % len(shards)].unmap()
 
     def change(self, unwanted: Collection[int], documents: Iterator[Sized], threads: int) -> None:
+        """Delete these versions, and add the documents. A shard is committed when it is full."""
         self._sweep()
-        doomed = of_versions(unwanted)
-        roomy = (shard for shard in self.shards if shard.size < _TAKES_CHANGES_BELOW)
-        target, first = (
-            min(roomy, key=lambda shard: shard.size, default=None),
-            next(documents, None),
-        )
-        for shard in self.shards:
-            if (shard is not target or not first) and unwanted and shard.versions(doomed):
+        doomed, first = of_versions(unwanted), next(documents, None)
+        touched = [shard for shard in self.shards if unwanted and shard.versions(doomed)]
+        roomy = [shard for shard in self.shards if first and shard.size < _TAKES_CHANGES_BELOW]
+        target = min(roomy, key=lambda shard: shard.size, default=None)
+        for shard in touched:
+            if shard is not target:  # Which saves a commit in the usual case.
                 with shard.writing(1) as writer:
                     writer.delete_documents_by_query(doomed)
         while first:
             shard, target = target or self._new_shard(), None
             with shard.writing(threads) as writer:
-                if unwanted and shard.searcher.num_docs:
+                if shard in touched:
                     writer.delete_documents_by_query(doomed)
                 room = _FULL - shard.size
                 for document, size in chain([first], documents):
@@ -101,7 +106,8 @@ class Index:
         with failures(OSError):
             for path in list(self._directory.iterdir()) if self._directory else ():
                 if path not in kept:
-                    remove(path)
+                    with suppress(OSError):  # A reader may just have put its lock file there.
+                        remove(path)
 
 
 def remove(path: Path) -> None:

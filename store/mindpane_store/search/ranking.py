@@ -33,7 +33,9 @@ def matches(
 
     def merged(query: Callable[[Scorer], Query]) -> Iterator[Match]:
         each = [_ranked(scorer.searcher, query(scorer), page) for scorer in scorers.values()]
-        return heapq.merge(*_begun_at_once(each), key=lambda match: -match.score)
+        if any(index.is_large for index in indexes):
+            each = _begun_at_once(each)
+        return heapq.merge(*each, key=lambda match: -match.score)
 
     yield from merged(lambda scorer: scorer.every(terms))
     if len(terms) > 1:
@@ -47,9 +49,7 @@ def matches(
 
 
 def _begun_at_once(searches: list[Iterator[Match]]) -> list[Iterator[Match]]:
-    """Tantivy lets other threads run as it searches. For a few shards the import costs more."""
-    if len(searches) <= 2:
-        return searches
+    """Tantivy lets other threads run as it searches."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(THREADS) as pool:

@@ -53,8 +53,10 @@ def serve(
 
     from mindpane_agent.http_api import server
     from mindpane_agent.http_api.access import Access
+    from mindpane_store.allocator import give_back_large_blocks
     from mindpane_store.known_settings import MODEL
 
+    give_back_large_blocks()
     chosen = _chosen_token()
     made = None if no_auth or chosen else secrets.token_hex(24)
     hosts = {name.lower() for name in (host, *allow_host)} - {"", "0.0.0.0", "::"}

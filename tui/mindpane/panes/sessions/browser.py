@@ -74,6 +74,7 @@ class Browser(Pane):
             return self.store.search.refresh_if_quick()
 
         self.listing, is_complete = await asyncio.to_thread(read)
+        self._browsed = None  # During a search it would hold on to the old listing.
         if not is_complete and self._may_index and not self.is_indexing:
             self.is_indexing, self._progress = True, "Indexing"
             self._index()
