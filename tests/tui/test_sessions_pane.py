@@ -2,8 +2,12 @@ import json
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from textual.content import Content
 
 from mindpane.panes.sessions import browser, indexing
+from mindpane.widgets import rows
 from mindpane_store.search import build, index, search
 from support.app import running
 from support.files import put
@@ -208,3 +212,14 @@ while echo Indexing 2 3; do sleep 0.05; done
         await ui.sees("Indexing 1 of 3", "Nothing so far")
         put(filled.project_dir / "go", "")
         await ui.sees("Indexing 2 of 3", "a walrus")
+
+
+@given(st.text("ab …東\u0301", max_size=12), st.integers(1, 12), st.integers(0, 12))
+def test_a_row_is_cut_as_textual_would_cut_it(text, width, marked):
+    content = Content(text).stylize("bold", marked // 2, marked)
+    ours, theirs = rows._cut(content, width), content.truncate(width, ellipsis=True)
+    assert (ours.plain, ours.spans, ours.cell_length) == (
+        theirs.plain,
+        theirs.spans,
+        theirs.cell_length,
+    )

@@ -41,7 +41,8 @@ def snippet(text: str, terms: list[Term]) -> Snippet:
     message = text.split(BETWEEN_MESSAGES)[number]
     best -= flat.rfind(BETWEEN_MESSAGES, 0, best) + 1
     shown = _window(message, words.unfolded_offsets(message, [best])[0])
-    return Snippet(shown, highlights(shown, terms), number)
+    # Without its ellipses most text is ASCII, which is far quicker.
+    return Snippet(shown, highlights(shown.replace("…", " "), terms), number)
 
 
 def highlights(text: str, terms: list[Term]) -> list[Span]:

@@ -16,7 +16,10 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 
+from mindpane.widgets.rows import FilterBox
+
 _PATIENCE_SECONDS = 1.5
+_RESULTS_FIRST_SECONDS = 0.1
 
 
 class TypeAhead:
@@ -30,6 +33,7 @@ class TypeAhead:
     ) -> None:
         self._app, self._deliver, self._movers = app, deliver, movers
         self._waiting: deque[events.Event] = deque()
+        self._another_came = asyncio.Event()
 
     @property
     def is_idle(self) -> bool:
@@ -39,6 +43,8 @@ class TypeAhead:
         self._waiting.append(event)
         if len(self._waiting) == 1:
             self._app.run_worker(self._drain(), name="keys", group="keys")
+        else:
+            self._another_came.set()
 
     async def _drain(self) -> None:
         app = self._app
@@ -46,7 +52,9 @@ class TypeAhead:
             screen = app.screen
             path = (screen.focused or screen).ancestors_with_self
             earlier = set(app.workers)
-            await self._deliver(self._waiting[0])
+            await self._deliver(event := self._waiting[0])
+            if isinstance(path[0], FilterBox) and getattr(event, "is_printable", False):
+                await self._let_results_go_first()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     # The key bubbles up this path, and then so may a message that it caused.
@@ -55,6 +63,14 @@ class TypeAhead:
                     while app.screen_stack and self._is_unsettled(earlier):
                         await asyncio.sleep(0.002)
             self._waiting.popleft()
+
+    async def _let_results_go_first(self) -> None:
+        """Following a key up the tree slows the search it began, and only the next key needs it."""
+        if len(self._waiting) == 1:
+            self._another_came.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RESULTS_FIRST_SECONDS):
+                    await self._another_came.wait()
 
     def _is_unsettled(self, earlier: Collection[object]) -> bool:
         if len(self._app.screen_stack) > 1:

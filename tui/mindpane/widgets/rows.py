@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
-from textual.content import Content
+from textual.content import Content, Span
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -90,18 +90,25 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         return self.items[self.cursor] if self.items else None
 
     def set_items(self, items: Sequence[Item], *, keep_cursor: bool = True) -> None:
-        before = self._current_key()
-        old_cursor, self.items = self.cursor, items
-        found = self._index_of(before) if keep_cursor else 0
-        self.cursor = max(0, min(self.cursor, len(items) - 1)) if found is None else found
-        self.virtual_size = Size(0, len(items) * self.row_height)
+        old_cursor = self.cursor
+        self._take_items(items, None if keep_cursor else 0)
+        self._size_to_items()
         if not keep_cursor:
             self.scroll_to(y=0, animate=False, immediate=True)
         elif self.cursor != old_cursor:
             self.call_after_refresh(self._reveal)
-        self.refresh()
-        if self._current_key() != before:
-            self.post_message(self.Highlighted(self))
+
+    def replace_items(self, items: Sequence[Item]) -> None:
+        """As `set_items` without the cursor, but a scrollbar that stays follows a frame later.
+
+        Moving it means a new layout, which the rows need not wait for.
+        """
+        height = self.scrollable_content_region.height
+        if self.scroll_y or min(self.virtual_size.height, len(items) * self.row_height) <= height:
+            self.set_items(items, keep_cursor=False)
+        else:
+            self._take_items(items, 0)
+            self.call_after_refresh(self._size_to_items)
 
     def move_to(self, key: Hashable) -> bool:
         """Put the cursor on the item with this key, if there is one."""
@@ -155,6 +162,18 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
             max(width, 1 + content.cell_length),
         )
 
+    def _take_items(self, items: Sequence[Item], cursor: int | None) -> None:
+        """With no `cursor`, it stays on its item."""
+        before, self.items = self._current_key(), items
+        found = self._index_of(before) if cursor is None else cursor
+        self.cursor = max(0, min(self.cursor, len(items) - 1)) if found is None else found
+        self.refresh()
+        if self._current_key() != before:
+            self.post_message(self.Highlighted(self))
+
+    def _size_to_items(self) -> None:
+        self.virtual_size = Size(0, len(self.items) * self.row_height)
+
     def _current_key(self) -> Hashable:
         return self._key(self.items[self.cursor]) if self.items else None
 
@@ -175,11 +194,22 @@ def _fitted(row: Row, part: int, width: int) -> Content:
         return line(text, style) if isinstance(text, str) else text
 
     if part:
-        return content(row.detail, MUTED).truncate(max(1, width), ellipsis=True)
+        return _cut(content(row.detail, MUTED), max(1, width))
     left, right = content(row.left), content(row.right, MUTED)
-    right = right.truncate(max(1, width // 2, width - left.cell_length - 1), ellipsis=True)
+    right = _cut(right, max(1, width // 2, width - left.cell_length - 1))
     room = max(1, width - right.cell_length - bool(right))
-    return left.truncate(room, ellipsis=True, pad=True) + (" " + right if right else "")
+    return _cut(left, room).truncate(room, pad=True) + (" " + right if right else "")
+
+
+def _cut(content: Content, width: int) -> Content:
+    """One ellipsis would put a line on Rich's slow way of measuring, and most lines have one."""
+    text, spans = content.plain, list(content.spans)
+    if not (rest := text.replace("…", "")).isascii() or not rest.isprintable():
+        return content.truncate(width, ellipsis=True)
+    if len(text) > width:
+        text = text[: width - 1] + "…"
+        spans = [Span(start, min(end, width), look) for start, end, look in spans if start < width]
+    return Content(text, spans, len(text), strip_control_codes=False)
 
 
 class FilterBox(Input):

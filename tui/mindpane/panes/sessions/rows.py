@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import overload
 
-from textual.content import Content
+from textual.content import Content, Span
 
 from mindpane.formatting import age
 from mindpane.harmless import harmless, one_line
@@ -77,7 +77,7 @@ def about(hit: Hit) -> str:
 
 def _marked(text: str, spans: Sequence[tuple[int, int]], style: str = "") -> Content:
     # Each character becomes exactly one, so that the spans stay true.
-    content = Content.styled(harmless(re.sub(r"\s", " ", text)), style)
-    for start, end in spans:
-        content = content.stylize(_FOUND, start, end)
-    return content
+    shown = text if text.isprintable() else harmless(re.sub(r"\s", " ", text))
+    whole = [Span(0, len(shown), style)] if style and shown else []
+    found = (Span(start, end, _FOUND) for start, end in spans)
+    return Content(shown, [*whole, *found], strip_control_codes=False)
