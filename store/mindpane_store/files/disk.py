@@ -13,6 +13,7 @@ from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
 
 TEMPORARY_SUFFIX = ".mindpane-tmp"
 _CHUNK = 256 * 1024
+_BUFFER = 64 * 1024
 
 Signature = tuple[int, int, int, int]
 
@@ -43,7 +44,7 @@ def opened(path: Path) -> Iterator[BinaryIO | None]:
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.close(descriptor)
             raise StoreError("is not a regular file", "Move it out of the way.", path)
-        with open(descriptor, "rb") as file:
+        with open(descriptor, "rb", _BUFFER) as file:
             yield file
 
 

@@ -91,25 +91,25 @@ class Text(NamedTuple):
             return Text(*map(well_formed, self))._document(document_id)
 
     def _document(self, document_id: int) -> Document:
-        text, document = tokens.composed(self.messages), Document()
-        body, title = tokens.folded(text), tokens.folded(tokens.composed(self.heading))
+        document = Document()
         document.add_integer("id", document_id)
         document.add_text("tag", EVERY_DOCUMENT)
-        for name, value in zip(_STORED, (text, *self[1:]), strict=True):
+        for name, value in zip(_STORED, self, strict=True):
             document.add_text(name, value)
+        body, parts = tokens.words_and_parts(self.messages)
         document.add_text("body", body)
-        document.add_text("parts", tokens.identifier_parts(body))
-        document.add_text("title", f"{title} {tokens.identifier_parts(title)}")
+        document.add_text("parts", parts)
+        document.add_text("title", " ".join(tokens.words_and_parts(tokens.composed(self.heading))))
         if self.work:
             _add_work(document, list(chain(*self.calls())))
         return document
 
 
 def _add_work(document: Document, calls: list[Call]) -> None:
-    work = tokens.folded(tokens.composed("\n".join(call.text for call in calls)))
-    document.add_text("work", f"{work} {tokens.identifier_parts(work)}")
+    work = tokens.composed("\n".join(call.text for call in calls))
+    document.add_text("work", " ".join(tokens.words_and_parts(work)))
     for command in {call.command for call in calls}:
-        document.add_text("commands", tokens.folded(tokens.composed(command)))
+        document.add_text("commands", tokens.words_and_parts(tokens.composed(command))[0])
     for tag in {WITH_WORK, *(tag for call in calls for tag in call.tags())}:
         document.add_text("tag", tag)
 
@@ -139,7 +139,7 @@ def items_of(content: Content) -> Iterator[list[Item]]:
     for batch in content.batches:
         yield [
             (
-                m.content.replace(BETWEEN_MESSAGES, " "),
+                tokens.composed(m.content).replace(BETWEEN_MESSAGES, " "),
                 m.role,
                 m.timestamp,
                 [Call.of(call, content.project) for call in m.tool_calls] if m.tool_calls else (),

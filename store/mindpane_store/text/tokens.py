@@ -1,14 +1,14 @@
 """How text becomes words, in the same way for the index, queries, highlights and recall.
 
-Tantivy's own splitting and lower-casing do the bulk of the work. Python touches only what is not
-ASCII, and the humps of identifiers.
+Tables turn a whole text at once into lower-case words between spaces, which is far quicker than
+Tantivy's work on each word. It has then only to split at the spaces.
 """
 
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 
 import tantivy
@@ -29,28 +29,44 @@ _PLAIN = dict(zip("øłđðħıæœþ", [*"olddhi", "ae", "oe", "th"], strict=Tr
 _OPTIONAL_MARKS = (("\u0300", "\u036f"), ("\u0591", "\u05c7"), ("\u064b", "\u065f"))
 # From the first hump of an identifier to its end (`UserById` in `getUserById`), in text reduced
 # to `_CLASSES`. One literal to look for makes the scan ten times quicker than a class would.
-_HUMPS = re.compile(rb"A(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
+_HUMPS = re.compile(rb"A(?<! A)(?:(?<=aA)|(?<=AA)(?=aa))[aA]*")
 _PART = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
 _CLASSES = bytes(
     65 if 65 <= byte <= 90 else 97 if chr(byte).isalnum() and byte < 128 else 32
     for byte in range(256)
 )
-_SPACING = bytes(32 if _CLASSES[b] == 32 and b < 128 and b != 30 else b for b in range(256)).lower()
+_SPACING = bytes(32 if _CLASSES[b] == 32 and b < 128 else b for b in range(256)).lower()
+_SPACING_OF_RECORDS = _SPACING[:30] + b"\x1e" + _SPACING[31:]
 
 
 @cache
 def analyzer() -> tantivy.TextAnalyzer:
-    """It splits text that has been `folded`."""
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    return (
-        builder.filter(tantivy.Filter.remove_long(LONGEST_WORD))
-        .filter(tantivy.Filter.lowercase())
-        .build()
-    )
+    """It splits what `words_and_parts` gives."""
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    return builder.filter(tantivy.Filter.remove_long(LONGEST_WORD)).build()
 
 
 def words(text: str) -> list[str]:
-    return analyzer().analyze(folded(composed(well_formed(text))))
+    return analyzer().analyze(words_and_parts(composed(well_formed(text)))[0])
+
+
+def words_and_parts(text: str) -> tuple[str, str]:
+    """Its words between spaces, and what else finds its identifiers.
+
+    For `getUserById` that is `user by id byid userbyid`.
+    """
+    data = _translated(text, _LETTERS).encode()
+    humps = {
+        data[match.start() : match.end()] for match in _HUMPS.finditer(data.translate(_CLASSES))
+    }
+    return data.translate(_SPACING).decode(), " ".join(map(_parts_and_tails, humps))
+
+
+@lru_cache(maxsize=32_768)
+def _parts_and_tails(identifier: bytes) -> str:
+    humps = identifier.decode()
+    parts = _PART.finditer(humps) if len(humps) <= LONGEST_WORD // 2 else ()
+    return " ".join({way for part in parts for way in (part[0], humps[part.start() :])}).lower()
 
 
 def stems(words: Iterable[str]) -> list[str]:
@@ -72,39 +88,53 @@ def is_unspaced(character: str) -> bool:
     return any(low <= character <= high for low, high in _UNSPACED_RANGES)
 
 
-class _Folding(dict[int, str]):
-    """A table for `str.translate` that works out each character when it is first met."""
+class _Table(dict[int, str]):
+    """For `str.translate`. It works out each character when it is first met."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._convert = convert
 
     def __missing__(self, code: int) -> str:
-        letters = unicodedata.normalize("NFKC", chr(code))
-        if any(map(is_unspaced, letters)):
-            folded = f" {' '.join(letters)} "
-        elif unicodedata.category(chr(code))[0] in "SPZ":
-            folded = chr(code)
-        else:
-            letters = unicodedata.normalize("NFKD", letters.casefold())
-            kept = (c for c in letters if not any(a <= c <= b for a, b in _OPTIONAL_MARKS))
-            folded = "".join(_PLAIN.get(c, c) for c in kept).lower()
-        self[code] = folded
-        return folded
+        return self.setdefault(code, self._convert(chr(code)))
 
 
-_FOLDING = _Folding()
+def _fold(character: str) -> str:
+    letters = unicodedata.normalize("NFKC", character)
+    if any(map(is_unspaced, letters)):
+        return f" {' '.join(letters)} "
+    if unicodedata.category(character)[0] in "SPZ":
+        return character
+    letters = unicodedata.normalize("NFKD", letters.casefold())
+    kept = (c for c in letters if not any(a <= c <= b for a, b in _OPTIONAL_MARKS))
+    return "".join(_PLAIN.get(c, c) for c in kept).lower()
 
 
-def composed(text: str) -> str:
-    """Text is kept in this form, so that `folded` can go one character at a time."""
-    return unicodedata.normalize("NFC", text)
+def _letters(character: str) -> str:
+    """Tantivy says what a letter is: `isalnum` leaves out the vowel signs of many scripts."""
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+    splitter = builder.filter(tantivy.Filter.lowercase()).build()
+    return "".join("".join(splitter.analyze(c)) or " " for c in _fold(character))
+
+
+_FOLDING, _LETTERS = _Table(_fold), _Table(_letters)
+
+
+# Text is kept in this form, so that `folded` can go one character at a time.
+composed = partial(unicodedata.normalize, "NFC")
 
 
 def folded(text: str) -> str:
     """Without accents, and with spaces round CJK characters. ASCII keeps its case."""
+    return _translated(text, _FOLDING)
+
+
+def _translated(text: str, table: _Table) -> str:
     if text.isascii():
         return text
     others = set(text.encode(errors="ignore").translate(None, _ASCII).decode())
-    changes = {c: plain for c in others if (plain := _FOLDING[ord(c)]) != c}
+    changes = {c: plain for c in others if (plain := table[ord(c)]) != c}
     if len(changes) > 16 or not "".join(changes.values()).isascii():
-        return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+        return _NOT_ASCII.sub(lambda run: run[0].translate(table), text)
     for character, plain in changes.items():  # Most text has a few, and this is far quicker.
         text = text.replace(character, plain)
     return text
@@ -115,17 +145,14 @@ def spaced(text: str) -> str:
 
     An identifier is followed by its parts. Control characters that part records stay.
     """
-    text = folded(text)
-    if not text.isascii():
-        for mark in set(text.encode().translate(None, _ASCII).decode()):
-            text = text if analyzer().analyze(mark) else text.replace(mark, " ")
+    text = _translated(text, _LETTERS)
     classes, done = text.encode("ascii", "replace").translate(_CLASSES), 0
     pieces: list[str] = []
     for humps in _HUMPS.finditer(classes):
         start, end = classes.rfind(b" ", 0, humps.start()) + 1, humps.end()
         pieces += text[done:end], *_PART.findall(text[start:end])
         done = end
-    return " ".join([*pieces, text[done:]]).encode().translate(_SPACING).decode()
+    return " ".join([*pieces, text[done:]]).encode().translate(_SPACING_OF_RECORDS).decode()
 
 
 def unfolded_offsets(text: str, offsets: list[int]) -> list[int]:
@@ -134,19 +161,6 @@ def unfolded_offsets(text: str, offsets: list[int]) -> list[int]:
         return offsets
     ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))
     return [bisect_right(ends, offset) for offset in offsets]
-
-
-def identifier_parts(text: str) -> str:
-    """What else finds the identifiers in `text`: `User ById By Id UserById` for `getUserById`."""
-    classes = text.encode("ascii", "replace").translate(_CLASSES)
-    spans = map(re.Match.span, _HUMPS.finditer(classes))
-    return " ".join(map(_parts_and_tails, {text[start:end] for start, end in spans}))
-
-
-@lru_cache(maxsize=32_768)
-def _parts_and_tails(humps: str) -> str:
-    parts = _PART.finditer(humps) if len(humps) <= LONGEST_WORD // 2 else ()
-    return " ".join({way for part in parts for way in (part[0], humps[part.start() :])})
 
 
 def split_identifier(word: str) -> list[str]:
