@@ -13,7 +13,8 @@ from mindpane_store.search.shard import Shard
 # In characters. Tantivy queues documents without limit in bytes, so a full shard also bounds
 # memory, and the work that an interruption loses.
 FULL = 96 * MEBIBYTE
-TAKES_CHANGES_BELOW = 8 * MEBIBYTE
+# Each eighth change makes Tantivy rewrite this shard, while a search waits.
+TAKES_CHANGES_BELOW = MEBIBYTE
 _BATCH = 64  # Documents. Tantivy's thread sleeps between batches, and waking it is slow.
 
 _INSERT = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)"
