@@ -111,7 +111,8 @@ class Scorer:
         word = term.words[0]
         if self._hasty and is_short(term):
             likely = [word, *self._vocabulary.completions(word)]
-            begun = Query.term_set_query(SCHEMA, "body", likely)
+            # For a set of terms, Tantivy would clear a megabyte in each shard.
+            begun = _any_of(Query.term_query(SCHEMA, "body", one, "basic") for one in likely)
             ways += [Query.const_score_query(begun, _PREFIX_BONUS), *_by_spelling(term, "title")]
         else:
             ways += _by_spelling(term, *_FIELDS)
