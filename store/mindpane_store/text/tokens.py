@@ -7,7 +7,7 @@ Tantivy's work on each word. It has then only to split at the spaces.
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, lru_cache, partial
 from itertools import accumulate
 
@@ -55,10 +55,9 @@ def words_and_parts(text: str) -> tuple[str, str]:
 
     For `getUserById` that is `user by id byid userbyid`.
     """
-    data = _translated(text, _LETTERS).encode()
-    humps = {
-        data[match.start() : match.end()] for match in _HUMPS.finditer(data.translate(_CLASSES))
-    }
+    data = folded(text).encode()
+    spans = map(re.Match.span, _HUMPS.finditer(data.translate(_CLASSES)))
+    humps = {data[start:end] for start, end in spans}
     return data.translate(_SPACING).decode(), " ".join(map(_parts_and_tails, humps))
 
 
@@ -88,17 +87,16 @@ def is_unspaced(character: str) -> bool:
     return any(low <= character <= high for low, high in _UNSPACED_RANGES)
 
 
-class _Table(dict[int, str]):
-    """For `str.translate`. It works out each character when it is first met."""
-
-    def __init__(self, convert: Callable[[str], str]) -> None:
-        self._convert = convert
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that works out each character when it is first met."""
 
     def __missing__(self, code: int) -> str:
-        return self.setdefault(code, self._convert(chr(code)))
+        plain = _plain(well_formed(chr(code)))
+        self[code] = "".join("".join(_letters().analyze(c)) or " " for c in plain)
+        return self[code]
 
 
-def _fold(character: str) -> str:
+def _plain(character: str) -> str:
     letters = unicodedata.normalize("NFKC", character)
     if any(map(is_unspaced, letters)):
         return f" {' '.join(letters)} "
@@ -109,32 +107,27 @@ def _fold(character: str) -> str:
     return "".join(_PLAIN.get(c, c) for c in kept).lower()
 
 
-def _letters(character: str) -> str:
-    """Tantivy says what a letter is: `isalnum` leaves out the vowel signs of many scripts."""
+@cache
+def _letters() -> tantivy.TextAnalyzer:
+    """It says what a letter is, because `isalnum` leaves out the vowel signs of many scripts."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    splitter = builder.filter(tantivy.Filter.lowercase()).build()
-    return "".join("".join(splitter.analyze(c)) or " " for c in _fold(character))
+    return builder.filter(tantivy.Filter.lowercase()).build()
 
 
-_FOLDING, _LETTERS = _Table(_fold), _Table(_letters)
-
+_FOLDING = _Folding()
 
 # Text is kept in this form, so that `folded` can go one character at a time.
 composed = partial(unicodedata.normalize, "NFC")
 
 
 def folded(text: str) -> str:
-    """Without accents, and with spaces round CJK characters. ASCII keeps its case."""
-    return _translated(text, _FOLDING)
-
-
-def _translated(text: str, table: _Table) -> str:
+    """Outside ASCII, letters lose case and accents, signs become spaces, and CJK is spaced out."""
     if text.isascii():
         return text
     others = set(text.encode(errors="ignore").translate(None, _ASCII).decode())
-    changes = {c: plain for c in others if (plain := table[ord(c)]) != c}
+    changes = {c: plain for c in others if (plain := _FOLDING[ord(c)]) != c}
     if len(changes) > 16 or not "".join(changes.values()).isascii():
-        return _NOT_ASCII.sub(lambda run: run[0].translate(table), text)
+        return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
     for character, plain in changes.items():  # Most text has a few, and this is far quicker.
         text = text.replace(character, plain)
     return text
@@ -145,7 +138,7 @@ def spaced(text: str) -> str:
 
     An identifier is followed by its parts. Control characters that part records stay.
     """
-    text = _translated(text, _LETTERS)
+    text = folded(text)
     classes, done = text.encode("ascii", "replace").translate(_CLASSES), 0
     pieces: list[str] = []
     for humps in _HUMPS.finditer(classes):
