@@ -120,6 +120,8 @@ class NotesPane(Pane):
         yield Horizontal(self.entries, Container(self.note, id="detail"), classes="columns")
 
     async def reload(self, changes: set[Change]) -> None:
+        if (file := self.note.file) and any(path == file.path for _, path in changes):
+            await self.show_current()  # A frame for the list first would hold the text up.
         entries = await asyncio.to_thread(self.read_entries)
         current = self.entries.current
         if current and self.note.is_dirty and all(entry.id != current.id for entry in entries):
