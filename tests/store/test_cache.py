@@ -11,8 +11,11 @@ import pytest
 
 from mindpane_store import Store
 from mindpane_store.catalog import database
+from mindpane_store.catalog.origins import Origin
+from mindpane_store.catalog.tracker import Tracker
 from mindpane_store.files import file_set
 from mindpane_store.search import documents, index_writer
+from mindpane_store.sessions.source import SessionSource
 from support.files import put, snapshot
 from support.indexing import found, settle
 from support.logs import chat
@@ -210,3 +213,19 @@ def test_a_session_that_goes_before_the_watcher_has_seen_its_new_source_is_dropp
         shutil.rmtree(home / "c")
         next(batches)
         assert store.sessions.list() == []
+
+
+def test_any_text_serves_as_an_address_or_a_fingerprint(store):
+    marks = {"db\0one": "1\0a", "db\0two": "1\0b", '"quoted"': 2**63 - 1, "\udcff🦭\n": "7"}
+
+    class Odd(SessionSource):
+        def changes(self, since, paths=None):
+            return self.compare(since, marks)
+
+        def read(self, address, cursor=None):
+            raise AssertionError("a scan reads nothing")
+
+    origin = Origin.of("odd", Odd(store.data_dir, print))
+    tracker = Tracker(store.catalog.database, lambda: [origin])
+    tracker.scan()
+    assert tracker.recorded(origin) == marks

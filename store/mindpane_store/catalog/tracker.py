@@ -14,9 +14,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files.fingerprints import Fingerprint
 from mindpane_store.text.unicode import well_formed
 
-# One statement for all rows takes a quarter of the time of one for each.
-_UPSERT = """INSERT INTO entries (origin, address, fingerprint)
-    SELECT ?, key, value FROM json_each(?) WHERE type != 'null'
+_UPSERT = """INSERT INTO entries (origin, address, fingerprint) VALUES (?, ?, ?)
     ON CONFLICT (origin, address) DO UPDATE SET fingerprint = excluded.fingerprint"""
 _DELETE = "DELETE FROM entries WHERE origin = ? AND address = ?"
 _RETRY = """UPDATE entries SET fingerprint = fingerprint, described = NULL
@@ -99,11 +97,10 @@ class Tracker:
         if erased := self._database.erased.logs:
             changes = {a: mark for a, mark in changes.items() if origin.name_of(a) not in erased}
         if changes:
-            marks = {packed(address): mark for address, mark in changes.items()}
-            gone = [(origin.id, address) for address, mark in marks.items() if mark is None]
+            rows = [(origin.id, packed(address), mark) for address, mark in changes.items()]
             with self._database.transaction() as connection:
-                connection.executemany(_DELETE, gone)
-                connection.execute(_UPSERT, (origin.id, json.dumps(marks, ensure_ascii=False)))
+                connection.executemany(_DELETE, (row[:2] for row in rows if row[2] is None))
+                connection.executemany(_UPSERT, (row for row in rows if row[2] is not None))
                 # A row of a database keeps its fingerprint while the file cannot be read.
                 if any("#" in address for address in changes):
                     connection.execute(_RETRY, [origin.id])
