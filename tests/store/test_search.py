@@ -16,6 +16,8 @@ TEXTS = {
     "cjk": "明日東京都に行きます。数据库连接失败 서울에서",
     "code": "call getUserById() on HTTPServer in src/billing/retry_policy.py",
     "cyrillic": "Привет, ёжик",
+    "signs": "«ready»—steady→gone…",
+    "hindi": "यह किताब अच्छी है।",
 }
 
 
@@ -56,6 +58,8 @@ def filled(store):
         ("policy", "code", ["policy"]),
         ("retryPolicy", "code", ["retry_policy"]),
         ("ЕЖИК", "cyrillic", ["ёжик"]),
+        ('"ready steady gone"', "signs", ["ready»—steady→gone"]),
+        ("किताब", "hindi", ["किताब"]),
     ],
 )
 def test_what_matches(filled, text, session, highlights):
