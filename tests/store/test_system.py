@@ -11,6 +11,7 @@ import pytest
 from mindpane_agent.mcp_client import supervisor
 from mindpane_store import ConflictError, Store, StoreError, system
 from support.files import put
+from support.logs import chat
 from support.mcp_samples.servers import is_running
 from support.waiting import wait_until
 
@@ -138,3 +139,21 @@ def test_a_network_disks_name_for_a_deleted_file_is_not_backed_up(store):
     backup = store.backups.create()
     names = subprocess.check_output(["tar", "-tf", backup.path], text=True)
     assert "SOUL.md" in names and left.name not in names
+
+
+@pytest.mark.parametrize(
+    ("start", "is_tuned"), [("gc.disable()", False), ("tune_for_short_run()", True)]
+)
+def test_only_our_own_commands_have_their_allocator_tuned(store, start, is_tuned):
+    for number in range(101):
+        chat(store.data_dir, f"s{number}", "Hello")
+    script = f"""
+import gc
+from mindpane_store import Store, system
+from mindpane_store.internal import tune_for_short_run
+system.return_blocks_over = print
+{start}
+Store().search.refresh()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert bool(done.stdout) == is_tuned

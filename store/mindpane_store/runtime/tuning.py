@@ -1,4 +1,4 @@
-"""All tuning of the garbage collector and the allocator. Only our own programs call it."""
+"""All tuning of the garbage collector and the allocator. Only our own programs are tuned."""
 
 import atexit
 import gc
@@ -12,21 +12,25 @@ from mindpane_store import system
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _LARGE_BLOCK = 512 * 1024
 
+_is_short_run = False
+
 
 def tune_for_short_run() -> None:
     """For start-up, or a command that ends soon. Neither makes garbage worth looking for."""
+    global _is_short_run
+    _is_short_run = True
     gc.disable()
 
 
 def tune_for_large_work() -> None:
     """If a short run turns out to be none. Any other process is left as it is."""
-    if not gc.isenabled():
+    if _is_short_run:
         system.return_blocks_over(_LARGE_BLOCK)
 
 
 def end_short_run() -> None:
     """Leave at once if this was one. Python would first take every module apart."""
-    if not gc.isenabled():
+    if _is_short_run:
         with suppress(OSError):
             sys.stdout.flush()
             os._exit(0)
@@ -34,6 +38,8 @@ def end_short_run() -> None:
 
 def tune_for_long_run() -> None:
     """For the app, a server or a child process, once it has started."""
+    global _is_short_run
+    _is_short_run = False
     gc.freeze()  # What start-up made lives for ever, and walking it would stall each collection.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.enable()
