@@ -19,7 +19,7 @@ SIZES = {"FULL": FULL, "TAKES_CHANGES_BELOW": FULL // 10}
 def small_shards(monkeypatch):
     for name, size in SIZES.items():
         monkeypatch.setattr(shard_writer, name, size)
-    monkeypatch.setattr(index_writer, "_SMALL", FULL // 4)
+    monkeypatch.setattr(index_writer, "_SMALL", (FULL // 4, FULL // 2))
     monkeypatch.setattr(ranking, "_WORTH_THREADS", 2)
     monkeypatch.setattr(documents, "CHUNK", FULL // 2)
 
@@ -76,6 +76,16 @@ def test_small_shards_do_not_pile_up(store, small_shards):
         write(store, **{name: filler(FULL // 8)})
         assert len(shards(store)) <= 10
     assert found(store, "lorem") == names
+
+
+def test_the_smallest_shards_are_copied_without_a_larger_one(store, small_shards):
+    write(store, larger=filler(FULL // 3))
+    (larger,) = shards(store)
+    for number in range(8):
+        write(store, **{f"s{number}": filler(FULL // 9)})
+    assert larger in shards(store)
+    assert len(shards(store)) == 2
+    assert len(found(store, "lorem")) == 9
 
 
 def test_a_shard_goes_with_its_last_file(store, small_shards):

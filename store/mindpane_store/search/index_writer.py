@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import chain
+from itertools import chain, pairwise
 
 from tantivy import Query
 
@@ -25,8 +25,8 @@ _WAIT_PER_ENTRY_SECONDS = 0.002
 _WAIT_TO_PURGE_SECONDS = 30.0
 _FOR_ONE_THREAD = 100, 16 * MEBIBYTE  # In entries and in bytes.
 _THREADS = max(1, CORES - 1)  # One core reads the logs.
-# So many small shards are copied into one.
-_SMALL, _TOO_MANY_SMALL = 24 * MEBIBYTE, 8
+# So many small shards of one size are copied into one. With two sizes, most copies are short.
+_SMALL, _TOO_MANY_SMALL = (3 * MEBIBYTE, 24 * MEBIBYTE), 8
 
 _BACKLOG = """SELECT key, origin, address, fingerprint, index_cursors.cursor, turn
     FROM backlog LEFT JOIN entries USING (key) LEFT JOIN index_cursors USING (key) ORDER BY turn"""
@@ -171,10 +171,14 @@ class IndexWriter:
     def _wasteful(self) -> list[str]:
         """Shards that are mostly dead and take no more changes, or small ones that are many."""
         sizes = self._database.rows(_SIZES)
-        small = [name for name, _, live in sizes if live < _SMALL]
+        small = (
+            [name for name, _, live in sizes if low <= live < high]
+            for low, high in pairwise((0, *_SMALL))
+        )
         closed = shard_writer.TAKES_CHANGES_BELOW
         dead = [name for name, size, live in sizes if not live or size >= max(closed, 2 * live)]
-        return sorted({*dead, *(small if len(small) >= _TOO_MANY_SMALL else ())})
+        many = next((names for names in small if len(names) >= _TOO_MANY_SMALL), [])
+        return sorted({*dead, *many})
 
     def _copy(self, names: Iterable[str]) -> None:
         """Replace these shards with their live documents. No source is read for that."""
