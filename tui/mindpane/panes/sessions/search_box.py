@@ -9,7 +9,7 @@ from textual.reactive import reactive
 
 from mindpane.widgets.rows import FilterBox, RowList
 
-_PATIENCE_SECONDS = 0.04
+_PATIENCE_SECONDS = 0.07  # With a frame after it, a key still shows within a tenth of a second.
 
 
 class SearchBox(FilterBox):
