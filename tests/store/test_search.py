@@ -105,6 +105,16 @@ def test_ranking(store):
     assert found(store, "cache", limit=2, offset=1) == ["often", "once"]
 
 
+@pytest.mark.parametrize("start", ["s", "se"])
+def test_a_letter_or_two_put_a_title_with_a_rare_word_first(store, start):
+    for number in range(3):
+        chat(store.data_dir, f"common{number}", "Hello", "see send set seven")
+    chat(store.data_dir, "titled", "Sextant", "see send set seven")
+    chat(store.data_dir, "within", "Hello", "sextet")
+    hits = found(store, start)
+    assert (hits[0], hits[-1], len(hits)) == ("titled", "within", 5)
+
+
 def test_notes_archived_sessions_and_project_chats_are_covered(store):
     store.memory.write("# Project Memory\n\nDeploys need the walrus VPN\n")
     store.memory.agent("reviewer").write("walrus")

@@ -23,6 +23,8 @@ CHUNK = 32_000  # Characters in a part, more or less.
 BETWEEN_MESSAGES = "\x1e"
 EVERY_DOCUMENT = "any"  # A tag that they all have.
 WITH_WORK = "work"  # The tag of those with calls.
+# Thousands of words share their first letter or two, so each such start in a title has a tag.
+SHORT, IN_TITLE = (1, 2), "title:"
 _STORED = "text", "stamps", "calls", "heading"
 
 
@@ -99,7 +101,10 @@ class Text(NamedTuple):
         body, parts = tokens.words_and_parts(self.messages)
         document.add_text("body", body)
         document.add_text("parts", parts)
-        document.add_text("title", " ".join(tokens.words_and_parts(tokens.composed(self.heading))))
+        title = " ".join(tokens.words_and_parts(tokens.composed(self.heading)))
+        document.add_text("title", title)
+        for start in {word[:size] for word in title.split() for size in SHORT}:
+            document.add_text("tag", IN_TITLE + start)
         if self.work:
             _add_work(document, list(chain(*self.calls())))
         return document

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tantivy import Occur, Query, Searcher
 
-from mindpane_store.search.documents import EVERY_DOCUMENT, SCHEMA, WITH_WORK
+from mindpane_store.search.documents import EVERY_DOCUMENT, IN_TITLE, SCHEMA, SHORT, WITH_WORK
 from mindpane_store.search.request import Term
 
 _FIELDS = "body", "title", "parts"
@@ -64,7 +64,7 @@ class Vocabulary:
 
 def is_short(term: Term) -> bool:
     """One or two letters start a large share of all words, and score all documents alike."""
-    return term.is_open and len(term.words) == 1 and len(term.words[0]) < 3
+    return term.is_open and len(term.words) == 1 and len(term.words[0]) in SHORT
 
 
 class Scorer:
@@ -113,7 +113,9 @@ class Scorer:
             likely = [word, *self._vocabulary.completions(word)]
             # For a set of terms, Tantivy would clear a megabyte in each shard.
             begun = _any_of(Query.term_query(SCHEMA, "body", one, "basic") for one in likely)
-            ways += [Query.const_score_query(begun, _PREFIX_BONUS), *_by_spelling(term, "title")]
+            titled = Query.term_query(SCHEMA, "tag", IN_TITLE + word, "basic")
+            ways += [Query.const_score_query(way, _PREFIX_BONUS) for way in (begun, titled)]
+            ways += _by_spelling(term)
         else:
             ways += _by_spelling(term, *_FIELDS)
         for longer in () if is_short(term) else self._vocabulary.completions(word):
