@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +26,11 @@ from mindpane_store.sessions.places import ENDINGS, Places, SessionFile, only_ma
 from mindpane_store.sessions.recovery import recoverable
 from mindpane_store.sessions.summary import OWN_SOURCE, SessionSummary
 from mindpane_store.sessions.transcript import Tally
-from mindpane_store.sessions.writing import SessionWriter
 from mindpane_store.text.unicode import well_formed
 
 if TYPE_CHECKING:
     from mindpane_store.sessions.session import Session
+    from mindpane_store.sessions.writing import SessionWriter
     from mindpane_store.state.collections.pins import Pins
 
 Summaries = list[SessionSummary]
@@ -42,7 +43,12 @@ class Sessions:
     def __init__(self, workspace: Workspace, catalog: Catalog, pins: Callable[[], Pins]) -> None:
         self._workspace, self._catalog, self._pins = workspace, catalog, pins
         self.places = Places(workspace.data_folder, workspace.project_folder)
-        self._writer = SessionWriter(str(workspace.project_dir))
+
+    @cached_property
+    def _writer(self) -> SessionWriter:
+        from mindpane_store.sessions.writing import SessionWriter  # It brings the JSON editor.
+
+        return SessionWriter(str(self._workspace.project_dir))
 
     def list(
         self,

@@ -20,6 +20,7 @@ from mindpane_store.internal import (
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LONGEST_ANSWER = 10_000
+_FOLDER = click.Path()  # Each new one searches the disk for a translation of its name.
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -30,8 +31,8 @@ def _remember(context: click.Context, option: click.Parameter, value: object) ->
 def _global_options(taken: Iterable[click.Parameter]) -> list[click.Option]:
     """They are accepted before and after any command that has no option of the same name."""
     options: list[tuple[str, dict[str, Any]]] = [
-        ("--data-dir", {"type": click.Path(), "help": "The data folder."}),
-        ("--project", {"type": click.Path(), "help": "The project folder."}),
+        ("--data-dir", {"type": _FOLDER, "help": "The data folder."}),
+        ("--project", {"type": _FOLDER, "help": "The project folder."}),
         ("--model", {"metavar": "NAME", "help": "The chat model."}),
         ("--json", {"is_flag": True, "help": "Print JSON."}),
     ]
