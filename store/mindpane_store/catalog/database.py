@@ -158,9 +158,9 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 def _prepared(connection: sqlite3.Connection) -> sqlite3.Connection:
     # A cache need not survive a power cut, but what is deleted from it must be gone.
-    connection.executescript(
-        "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -8000"
-    )
+    connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+    # Each statement that fires a trigger keeps a journal, which would go to a temporary file.
+    connection.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8000")
     is_made = "SELECT 1 FROM sqlite_master"
     if not connection.execute(is_made).fetchall():
         schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
