@@ -140,7 +140,7 @@ class IndexWriter:
                     text = text._replace(heading=content.heading * is_last)
                     writer.add(text, entry.key, number, first)
                 _finish(writer, entry.key, turns[entry.key], part, first_id, content.cursor)
-                writer.commit_if_full()
+                writer.commit_if_full(done / len(entries))
                 if progress:
                     progress(done, len(entries))
             writer.commit()

@@ -56,6 +56,7 @@ class ShardWriter:
         # A killed writer may have left documents that have no row, so their ids are not reused.
         last = self._database.value("SELECT max(id) FROM documents") or 0
         self.next_id = max(last + 1, time.time_ns() // 1000)
+        self._added = 0  # Characters.
 
     def add(self, text: Text, key: int, part: int, first: int, *, live: bool = False) -> None:
         self.commit_if_full()
@@ -67,16 +68,22 @@ class ShardWriter:
         self.record(_INSERT, self.next_id, key, part, first, size, filling.name, live)
         self.next_id += 1
         filling.size += size
+        self._added += size
 
     def record(self, sql: str, *values: object) -> None:
         """Run this once the documents so far are committed, and have their rows."""
         self._statements[sql].append(values)
 
-    def commit_if_full(self) -> None:
-        """The next shard is begun while Tantivy finishes this one. Two full queues are too big."""
+    def commit_if_full(self, done: float = 0) -> None:
+        """The next shard is begun while Tantivy finishes this one. Two full queues are too big.
+
+        `done` is the share of the work that was added. Near its end, a half-full shard is closed
+        too, or one core would finish it while the others had nothing to do.
+        """
         size = self._filling.size if self._filling else 0
         last = self._committing and self._committing[0]
-        if size >= FULL:
+        is_near_end = self._added * (1 - done) < FULL // 4 * done
+        if size >= (FULL // 2 if is_near_end else FULL):
             self._start_commit()
         elif last and (size >= FULL // 4 or not last.is_alive()):
             self._end_commit()
@@ -97,11 +104,16 @@ class ShardWriter:
         if filling := self._filling:
             filling.flush()
             self.record("REPLACE INTO shards VALUES (?, ?)", filling.name, filling.size)
-        self._end_commit()
-        self._committing, self._filling = (filling, self._statements), None
-        self._statements = defaultdict(list, {_INSERT: []})
-        if filling:
+            self._filling = None
             filling.start()
+        statements, self._statements = self._statements, defaultdict(list, {_INSERT: []})
+        try:
+            self._end_commit()
+        except BaseException:
+            if filling:  # It gets no record, since its entries may begin in the one that failed.
+                filling.join()
+            raise
+        self._committing = filling, statements
         self._on_commit()
 
     def _end_commit(self) -> None:
