@@ -141,7 +141,7 @@ class BundleSource(StoreSource):
     def marks(self, store: str, known: Fingerprints) -> Fingerprints:
         """The last session has the file's own fingerprint, which spares parsing it again."""
         directory, name = os.path.split(store)
-        whole = fingerprints(directory, [name], {}).get(store, 0)
+        whole = fingerprints(directory, [name], {}).get(name, 0)
         if whole in known.values():
             return known
         parts = _parts(self.split, store, disk.signature(store))

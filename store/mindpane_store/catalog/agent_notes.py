@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from mindpane_store.catalog.database import Database
-from mindpane_store.files.fingerprints import Changes, Fingerprints, compare, fingerprints
+from mindpane_store.files.fingerprints import Changes, Fingerprints, by_path, compare, fingerprints
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.memory.note_files import Note, NoteFiles
@@ -64,7 +64,7 @@ class AgentNotes(NoteFiles):
         found: dict[str, int] = {}
         for path, project in self._projects.items():
             directory, name = os.path.split(path)
-            found |= fingerprints(directory, [name], {name: project})
+            found |= by_path({directory: fingerprints(directory, [name], {name: project})})
         return compare(since, found)
 
     def read(self, path: str) -> Note:

@@ -8,7 +8,7 @@ CREATE TABLE entries (
     cursor TEXT,
     UNIQUE (origin, address)
 );
-CREATE INDEX fingerprints ON entries (origin, address, fingerprint);
+CREATE INDEX fingerprints ON entries (origin, fingerprint);
 CREATE INDEX unread ON entries (origin) WHERE described IS NOT fingerprint;
 
 CREATE TABLE sessions (

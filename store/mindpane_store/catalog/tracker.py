@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, ItemsView, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -16,6 +17,7 @@ from mindpane_store.text.unicode import well_formed
 
 _UPSERT = """INSERT INTO entries (origin, address, fingerprint) VALUES (?, ?, ?)
     ON CONFLICT (origin, address) DO UPDATE SET fingerprint = excluded.fingerprint"""
+_RECORDED = "FROM entries WHERE origin = ? AND key <= ?"
 _DELETE = "DELETE FROM entries WHERE origin = ? AND address = ?"
 _RETRY = """UPDATE entries SET fingerprint = fingerprint, described = NULL
     WHERE origin = ? AND (SELECT damaged FROM sessions WHERE key = entries.key)"""
@@ -83,9 +85,7 @@ class Tracker:
 
     def _scanned(self, origin: Origin, paths: Collection[str] | None) -> bool:
         """A source that fails keeps its rows, so that it is not shown as empty."""
-        source, recorded = origin.source, _Recorded(self._database, origin.id)
-        # Before the files are listed, or a session that another process adds would look deleted.
-        since = recorded.all() if paths is None else recorded
+        source, since = origin.source, _Recorded(self._database, origin.id)
         try:
             changes = source.changes(since, paths)
         except CacheError:
@@ -108,14 +108,18 @@ class Tracker:
 
 
 class _Recorded(Mapping[str, Fingerprint]):
-    """An origin's fingerprints, fetched only as far as they are asked for."""
+    """An origin's fingerprints, fetched only as far as they are asked for.
+
+    Later entries are left out, or one that another process adds during a scan would look deleted.
+    """
 
     def __init__(self, database: Database, origin: int) -> None:
-        self._database, self._origin = database, origin
+        self._database = database
+        self._which = origin, database.value("SELECT max(key) FROM entries")
 
     def __getitem__(self, address: str) -> Fingerprint:
-        sql = "SELECT fingerprint FROM entries WHERE origin = ? AND address = ?"
-        mark: Fingerprint | None = self._database.value(sql, self._origin, packed(address))
+        sql = f"SELECT fingerprint {_RECORDED} AND address = ?"
+        mark: Fingerprint | None = self._database.value(sql, *self._which, packed(address))
         if mark is None:
             raise KeyError(address)
         return mark
@@ -124,17 +128,21 @@ class _Recorded(Mapping[str, Fingerprint]):
         return iter(self.all())
 
     def __len__(self) -> int:
-        return len(self.all())
+        return len(self.values())
 
     def items(self) -> ItemsView[str, Fingerprint]:
         return self.all().items()
 
+    def values(self) -> Any:
+        return self._gathered("json_group_array(fingerprint)")
+
     def all(self) -> dict[str, Fingerprint]:
-        # One text is parsed in a third of the time that it takes to fetch the rows.
-        sql = """SELECT CAST(json_group_object(address, fingerprint) AS BLOB)
-            FROM entries INDEXED BY fingerprints WHERE origin = ?"""
-        found: dict[str, Fingerprint] = orjson.loads(self._database.value(sql, self._origin))
-        quoted = "SELECT address FROM entries WHERE origin = ? AND address GLOB '\"*'"
-        for (address,) in self._database.rows(quoted, self._origin):
+        found: dict[str, Fingerprint] = self._gathered("json_group_object(address, fingerprint)")
+        for address in [address for address in found if address[:1] == '"']:
             found[unpacked(address)] = found.pop(address)
         return found
+
+    def _gathered(self, columns: str) -> Any:
+        # One text is parsed in a third of the time that it takes to fetch the rows.
+        sql = f"SELECT CAST({columns} AS BLOB) {_RECORDED}"
+        return orjson.loads(self._database.value(sql, *self._which))

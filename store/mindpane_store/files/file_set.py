@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from mindpane_store.errors import StoreError
-from mindpane_store.files.fingerprints import Changes, Fingerprints, compare, fingerprints, names_in
+from mindpane_store.files.fingerprints import (
+    Changes,
+    Directories,
+    Fingerprints,
+    by_path,
+    compare_files,
+    fingerprints,
+    names_in,
+)
 from mindpane_store.files.names import with_endings
 
 Facts = Mapping[str, dict[str, Any]]
@@ -55,14 +63,14 @@ class FileSet:
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
         """By path. If there are `paths`, no other file has changed since the last call."""
         if paths is None or (found := self._rescan(paths)) is None:
-            return compare(since, self.scan())
+            return compare_files(since, self._all_fingerprints())
         return {path: mark for path, mark in found.items() if since.get(path) != mark}
 
     def scan(self) -> dict[str, int]:
-        found: dict[str, int] = {}
-        for directory, names in self.listed().items():
-            found |= self._fingerprints(directory, names)
-        return found
+        return by_path(self._all_fingerprints())
+
+    def _all_fingerprints(self) -> Directories:
+        return {d: self._fingerprints(d, names) for d, names in self.listed().items()}
 
     def _rescan(self, paths: Collection[str]) -> dict[str, int | None] | None:
         """`scan` for these paths alone, with None for no member; None if that will not do."""
@@ -79,7 +87,8 @@ class FileSet:
                     self.discover()  # Some agents make a directory for each session.
                 if directory in self._directories:
                     present = [form for form in forms if os.path.exists(f"{directory}/{form}")]
-                    found |= self._fingerprints(directory, self._among(directory, present))
+                    marks = self._fingerprints(directory, self._among(directory, present))
+                    found |= by_path({directory: marks})
         return found
 
     def _among(self, directory: str, names: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from stat import S_ISREG
 from zlib import crc32
@@ -13,6 +13,7 @@ from mindpane_store.errors import explained
 Fingerprint = int | str
 Fingerprints = Mapping[str, Fingerprint]
 Changes = Mapping[str, Fingerprint | None]  # None for what is gone.
+Directories = Mapping[str, Mapping[str, int]]  # For each, its `fingerprints`.
 
 # Two writes within one tick of the file system's clock can leave the same times and size.
 _TICK_NS = 20_000_000
@@ -25,31 +26,44 @@ def is_settled(changed_ns: int, now_ns: int) -> bool:
 
 
 def fingerprints(directory: str, names: list[str], facts: Mapping[str, object]) -> dict[str, int]:
-    """For each regular file's path, a number that changes whenever it or its `facts` may have."""
+    """For each regular file's name, a number that changes whenever it or its `facts` may have.
+
+    Its path goes into the number, so no other file has the same.
+    """
     found: dict[str, int] = {}
     try:
         descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
         return found
-    now, stat, prefix = time.time_ns(), os.stat, f"{directory}/"
+    now, stat, above = time.time_ns(), os.stat, checksum(directory)
     recently = now - _COARSE_TICK_NS
-    for name in names:  # This loop is a fifth of a search's time.
+    encoded = os.fsencode("/".join(names)).split(b"/")
+    for name, raw in zip(names, encoded, strict=False):  # This loop is a fifth of a search's time.
         try:
-            status = stat(name, dir_fd=descriptor)
+            status = stat(raw, dir_fd=descriptor)
         except OSError:
             continue
         changed = status.st_ctime_ns
         if changed > recently and not is_settled(changed, now):
             changed = now
         if S_ISREG(status.st_mode):
-            found[prefix + name] = hash(
-                (changed, status.st_mtime_ns, status.st_size, status.st_ino)
+            found[name] = hash(
+                (crc32(raw, above), changed, status.st_mtime_ns, status.st_size, status.st_ino)
             )
     os.close(descriptor)
-    for name, fact in facts.items():
-        if prefix + name in found:
-            found[prefix + name] ^= checksum(repr(fact))
+    for name in facts.keys() & found.keys():
+        found[name] ^= checksum(repr(facts[name]))
     return found
+
+
+def by_path(directories: Directories, known: Container[object] = ()) -> dict[str, int]:
+    """Without the files whose fingerprints are `known`."""
+    return {
+        f"{directory}/{name}": mark
+        for directory, marks in directories.items()
+        for name, mark in marks.items()
+        if mark not in known
+    }
 
 
 def compare(since: Fingerprints, now: Fingerprints) -> Changes:
@@ -58,6 +72,16 @@ def compare(since: Fingerprints, now: Fingerprints) -> Changes:
         return {}
     changed = {address: mark for address, mark in now.items() if before.pop(address, None) != mark}
     return changed | dict.fromkeys(before)
+
+
+def compare_files(since: Fingerprints, now: Directories) -> Changes:
+    """Numbers alone show what is unchanged. All the paths are needed only if a file is gone."""
+    recorded = list(since.values())
+    changed = by_path(now, set(recorded))
+    outdated = len(recorded) - (sum(map(len, now.values())) - len(changed))
+    if outdated and outdated != sum(path in since for path in changed):
+        return compare(since, by_path(now))
+    return changed
 
 
 def checksum(text: str) -> int:
