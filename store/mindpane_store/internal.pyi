@@ -256,9 +256,9 @@ from .usage.report import UsageReport as UsageReport
 from .wiring.connections import Connections as Connections
 from .wiring.dialects import CONFIGURED as CONFIGURED
 from .wiring.dialects import dialect_of as dialect_of
+from .wiring.dialects import lock_of as lock_of
 from .wiring.importing import Found as Found
 from .wiring.importing import McpImport as McpImport
-from .wiring.plan import Plan as Plan
 from .wiring.servers import AgentServers as AgentServers
 from .wiring.servers import Definition as Definition
 from .wiring.servers import differing as differing

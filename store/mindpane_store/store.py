@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mindpane_store import internal as parts
@@ -114,6 +115,9 @@ class Store(Workspace):
     @cached_property
     def connections(self) -> parts.Connections:
         return parts.Connections(self, self.agent_servers)
+
+    def lock_of(self, path: Path) -> Path | None:
+        return parts.lock_of(path, self.project_dir)
 
     def brief(self, budget: int = 2000, kind: str | None = None) -> str:
         """For the start of a session with that agent."""

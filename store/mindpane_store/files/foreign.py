@@ -5,7 +5,7 @@ Their lock is the data folder's, and their history and drafts are in its `.inter
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from mindpane_store.files.approvals import Approvals
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.journal import Journal
+from mindpane_store.files.owner_lock import owner_lock
+from mindpane_store.files.rewrite import Rewriter, rewrite
 
 _WRITTEN = "written"
 
@@ -22,11 +24,19 @@ _WRITTEN = "written"
 class ForeignFiles(Folder):
     """A file has one history, whichever link it is reached by."""
 
-    def __init__(self, data: Folder, project: Path, approvals: Approvals, erased: Erased) -> None:
+    def __init__(
+        self,
+        data: Folder,
+        project: Path,
+        approvals: Approvals,
+        erased: Erased,
+        lock_of: Callable[[Path], Path | None],
+    ) -> None:
         super().__init__(
             Path("/"), warn=data.warn, author=data.author, private=False, guard=self._check_links
         )
         self._data, self._approvals, self._erased = data, approvals, erased
+        self._lock_of = lock_of
         self._tops = project, Path(os.path.realpath(project))
         self.internal = data.internal / "foreign"
 
@@ -47,6 +57,14 @@ class ForeignFiles(Folder):
     def lock(self) -> Iterator[None]:
         with self._data.lock():
             yield
+
+    def rewrite(self, path: Path, write: Rewriter | None, before: disk.Signature) -> bool:
+        """Rewrite a file for good, or delete it if `write` is None. No old version is kept.
+
+        Return False if the file no longer has the signature `before`, or `write` returns False.
+        """
+        self.guard(path)
+        return rewrite(path, write, before, lambda: owner_lock(self._lock_of(path)))
 
     def was_written(self, path: Path) -> bool:
         """By mindpane on this machine. A synced data folder can bring a history of any path."""

@@ -89,6 +89,10 @@ class Workspace:
         state = next((p for p in path.parents if p.name == locations.PROJECT_STATE), None)
         return self.in_project(str(state.parent)).project_folder if state else self.foreign
 
+    def lock_of(self, path: Path) -> Path | None:
+        """Return the lock that a file's agent takes to rewrite it. The facade knows the agents."""
+        return None
+
     def notice_upgrade(self) -> None:
         """The first release ran commands unasked. Those that it left in force stay approved.
 
@@ -116,7 +120,9 @@ class Workspace:
 
     @cached_property
     def foreign(self) -> ForeignFiles:
-        return ForeignFiles(self.data_folder, self.project_dir, self.approvals, self.erased)
+        return ForeignFiles(
+            self.data_folder, self.project_dir, self.approvals, self.erased, self.lock_of
+        )
 
     @cached_property
     def state_folder(self) -> Folder:

@@ -10,11 +10,11 @@ from pathlib import Path
 from mindpane_store import system
 from mindpane_store.errors import InvalidValueError, NotFoundError
 from mindpane_store.files import disk
+from mindpane_store.files.diff import unified, without_secrets
 from mindpane_store.files.journal import OUTSIDE, Version, believable, identity
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.history.diff import unified, without_secrets
 from mindpane_store.history.logs import logs
 from mindpane_store.history.trash import TrashCan
 from mindpane_store.history.undo import Undone, undo_in, undo_last

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.diff import without_secrets
 from mindpane_store.files.trash import Trash, Trashed
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.history.diff import without_secrets
 from mindpane_store.parsing.encoding import decode_text
 
 _PREVIEW_BYTES = 20_000

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files import disk
+from mindpane_store.files.diff import unified
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.journal import believable
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.history.diff import unified
 from mindpane_store.instructions.blame import EVERY_LINE, Blame
 from mindpane_store.instructions.credit import Credit, lines_of, matcher
 from mindpane_store.instructions.seen import Seen, SeenFiles

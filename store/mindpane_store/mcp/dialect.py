@@ -1,13 +1,14 @@
 """What is known of one agent's config: where its MCP servers are, and how it spells them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from mindpane_store.files import disk
+from mindpane_store.files.change import Edit
 from mindpane_store.files.locations import absolute
-from mindpane_store.parsing.config_document import Settings, edited, parsed, within
+from mindpane_store.parsing.config_document import Settings, parsed, within
 
 USER, PROJECT = "user", "project"
 OUR_SERVER = "mindpane"
@@ -24,17 +25,6 @@ class Config(NamedTuple):
     @property
     def scope(self) -> str:
         return PROJECT if self.project else USER
-
-
-class Edit(NamedTuple):
-    """`change` gives a file's new bytes from its old ones; None stands for no file."""
-
-    path: Path
-    change: Callable[[bytes | None], bytes | None]
-
-    @classmethod
-    def of_settings(cls, path: Path, change: Callable[[Settings], object]) -> "Edit":
-        return cls(path, lambda data: edited(data, path, change))
 
 
 def settings_in(path: Path, *keys: str) -> Settings:

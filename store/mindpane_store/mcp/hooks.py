@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mindpane_store.errors import BrokenFileError
-from mindpane_store.mcp.dialect import Edit
+from mindpane_store.files.change import Edit
 from mindpane_store.parsing.config_document import Settings, within
 
 _OURS = re.compile(r" -m mindpane .*\bbrief --for [\w-]+$")

@@ -58,6 +58,11 @@ def within(
     return settings
 
 
+def is_config(path: Path) -> bool:
+    """Return True for a JSON or TOML file, which is changed and undone by its keys."""
+    return path.suffix.lower() in (".json", ".jsonc", ".toml")
+
+
 def _is_toml(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
 

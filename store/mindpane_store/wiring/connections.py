@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from mindpane_store.errors import ConflictError, StoreError
+from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.locations import absolute
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.mcp.dialect import OUR_SERVER, USER, Dialect, Edit
+from mindpane_store.mcp.dialect import OUR_SERVER, USER, Dialect
 from mindpane_store.mcp.servers import McpServer
 from mindpane_store.parsing.config_document import Settings, edited, parsed
 from mindpane_store.wiring.dialects import CONFIGURED, dialect_of
-from mindpane_store.wiring.plan import Plan
 from mindpane_store.wiring.servers import AgentServers, Definition
 
 _SERVE = ["mcp", "serve", "--review"]
@@ -32,7 +32,7 @@ class Connections:
         found = self._entry(kind)
         return bool(found and _program(found.server))
 
-    def connect(self, kind: str) -> Plan:
+    def connect(self, kind: str) -> Change:
         dialect, old = dialect_of(kind)(self._workspace.project_dir), self._entry(kind)
         if old and not _is_ours(old.server):
             cause = f"has another server by the name {OUR_SERVER!r}"
@@ -46,15 +46,15 @@ class Connections:
         plan = self._servers.define(dialect, config, server, old)
         edits = plan.edits + _hook(dialect, program)
         notes = [dialect.connect_note] * bool(dialect.connect_note)
-        return Plan(self._workspace, dialect, f"connect {kind}", edits, notes)
+        return Change(self._workspace, f"connect {kind}", edits, notes)
 
-    def disconnect(self, kind: str) -> Plan:
+    def disconnect(self, kind: str) -> Change:
         """A file that is as `connect` left it gets its old bytes back."""
         dialect, old = dialect_of(kind)(self._workspace.project_dir), self._entry(kind)
         edits = self._servers.remove(old).edits if old and _is_ours(old.server) else []
-        removal = Plan(self._workspace, dialect, "", edits + dialect.hook(None))
+        removal = Change(self._workspace, "", edits + dialect.hook(None))
         edits = [self._undoing(removal, path, f"connect {kind}") for path in removal.paths]
-        return Plan(self._workspace, dialect, f"disconnect {kind}", edits)
+        return Change(self._workspace, f"disconnect {kind}", edits)
 
     def stale(self) -> Iterator[StoreError]:
         """Wiring that names what is gone, or that has lost a part."""
@@ -66,7 +66,7 @@ class Connections:
         dialect, old = self._servers.dialect(kind), self._entry(kind)
         fix = f"Run `mindpane connect {kind}`, or `mindpane disconnect {kind}`."
         if not old:
-            for path in Plan(self._workspace, dialect, "", dialect.hook(None)).diffs():
+            for path in Change(self._workspace, "", dialect.hook(None)).diffs():
                 yield StoreError("has mindpane's hook, but its MCP server is gone", fix, path)
             return
         program = _program(old.server)
@@ -79,7 +79,7 @@ class Connections:
         if words and not shutil.which(words[0]) and "$" not in words[0]:
             yield StoreError(f"names {words[0]}, which cannot be run", fix, old.config.path)
         elif program:
-            for path in Plan(self._workspace, dialect, "", _hook(dialect, program)).diffs():
+            for path in Change(self._workspace, "", _hook(dialect, program)).diffs():
                 yield StoreError("lacks its part of mindpane's session-start hook", fix, path)
 
     def _entry(self, kind: str) -> Definition | None:
@@ -103,7 +103,7 @@ class Connections:
             *([] if is_usual else ["--data-dir", str(self._workspace.data_dir)]),
         ]
 
-    def _undoing(self, removal: Plan, path: Path, title: str) -> Edit:
+    def _undoing(self, removal: Change, path: Path, title: str) -> Edit:
         journal = self._workspace.folder_for(path).journal(path)
         versions = journal.versions()
         last = max((n for n, version in enumerate(versions) if version.note == title), default=0)

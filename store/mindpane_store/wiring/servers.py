@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.mcp.dialect import PROJECT, USER, Config, Dialect, Edit, settings_in
+from mindpane_store.mcp.dialect import PROJECT, USER, Config, Dialect, settings_in
 from mindpane_store.mcp.servers import (
     ROOT_KEYS,
     McpServer,
@@ -31,7 +32,6 @@ from mindpane_store.parsing.config_document import Settings, parsed, within
 from mindpane_store.sessions.summary import OWN_SOURCE
 from mindpane_store.text.keys import key_in
 from mindpane_store.wiring.dialects import CONFIGURED, dialect_of
-from mindpane_store.wiring.plan import Plan
 
 # Where a definition waits while it is off, for an agent whose config has no switch.
 _PARKED = "disabledServers"
@@ -144,7 +144,7 @@ class AgentServers:
             raise ConflictError(f"{name!r} differs among {agents}", "Say which with --from.")
         return found[0]
 
-    def copy(self, source: Definition, kind: str, scope: str = USER) -> Plan:
+    def copy(self, source: Definition, kind: str, scope: str = USER) -> Change:
         """A definition of that name there is replaced, but for the keys that only it knows."""
         if source.problem:
             raise InvalidValueError(source.problem, "Correct it first.", source.config.path)
@@ -170,7 +170,7 @@ class AgentServers:
 
     def define(
         self, dialect: Dialect, config: Config, server: McpServer, old: Definition | None
-    ) -> Plan:
+    ) -> Change:
         """Only the fields that differ from `old` are written."""
         fields, notes = write_fields(server, dialect)
         before = write_fields(old.server, dialect)[0] if old and not old.problem else {}
@@ -187,26 +187,24 @@ class AgentServers:
             _follow(raw, before, fields)
 
         title = f"{'change' if old else 'add'} {server.name}"
-        return Plan(self._workspace, dialect, title, [Edit.of_settings(config.path, change)], notes)
+        return Change(self._workspace, title, [Edit.of_settings(config.path, change)], notes)
 
-    def edit(self, old: Definition, server: McpServer) -> Plan:
+    def edit(self, old: Definition, server: McpServer) -> Change:
         plan = self.define(dialect := self.dialect(old.agent), old.config, server, old)
         if server.enabled != old.server.enabled:
             plan.edits += self._switch(dialect, old.config, server.name, old.raw, server.enabled)
         return plan
 
-    def set_enabled(self, found: Definition, enabled: bool) -> Plan:
+    def set_enabled(self, found: Definition, enabled: bool) -> Change:
         dialect, name = self.dialect(found.agent), found.server.name
         edits = self._switch(dialect, found.config, name, found.raw, enabled)
         notes = [dialect.switch_note] if dialect.switch_note else []
-        return Plan(
-            self._workspace, dialect, f"{'en' if enabled else 'dis'}able {name}", edits, notes
-        )
+        return Change(self._workspace, f"{'en' if enabled else 'dis'}able {name}", edits, notes)
 
-    def remove(self, found: Definition) -> Plan:
+    def remove(self, found: Definition) -> Change:
         (_, path, _, keys), name = found.config, found.server.name
         edit = Edit.of_settings(path, lambda settings: within(settings, keys, path).pop(name, None))
-        return Plan(self._workspace, self.dialect(found.agent), f"remove {name}", [edit])
+        return Change(self._workspace, f"remove {name}", [edit])
 
     def place(self, dialect: Dialect, scope: str) -> Config:
         """Where a new definition goes."""

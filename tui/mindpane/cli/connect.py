@@ -12,12 +12,12 @@ from mindpane.presentation.wiring import SHARING, described
 
 if TYPE_CHECKING:
     from mindpane_store import Store
-    from mindpane_store.internal import Plan
+    from mindpane_store.files.change import Change
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
 
 
-def carry_out(plan: Plan, question: str, *, yes: bool, dry_run: bool = False) -> bool:
+def carry_out(plan: Change, question: str, *, yes: bool, dry_run: bool = False) -> bool:
     """Show the plan, ask, and make the changes. False if none was made."""
     diffs = plan.diffs()
     if diffs and not global_option("json"):
@@ -46,7 +46,7 @@ def connect(kind: str, dry_run: bool, yes: bool) -> None:
     """
     store = open_store()
     plan, is_new = store.connections.connect(kind), not store.connections.is_connected(kind)
-    title = plan.dialect.title
+    title = store.agent_servers.dialect(kind).title
     if carry_out(plan, f"Connect {title}?", yes=yes, dry_run=dry_run):
         if is_new and not yes:
             _ask_what_to_share(store, title)
@@ -73,6 +73,7 @@ def _ask_what_to_share(store: Store, title: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def disconnect(kind: str, dry_run: bool, yes: bool) -> None:
     """Take out of an agent's files what `connect` put there."""
-    plan = open_store().connections.disconnect(kind)
-    if carry_out(plan, f"Disconnect {plan.dialect.title}?", yes=yes, dry_run=dry_run):
-        note(f"Disconnected {plan.dialect.title}.")
+    store = open_store()
+    plan, title = store.connections.disconnect(kind), store.agent_servers.dialect(kind).title
+    if carry_out(plan, f"Disconnect {title}?", yes=yes, dry_run=dry_run):
+        note(f"Disconnected {title}.")

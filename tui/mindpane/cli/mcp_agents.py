@@ -61,5 +61,6 @@ def copy(name: str, origin: str | None, kind: str, scope: str, dry_run: bool, ye
     """Copy a server to an agent, in that agent's spelling. It says what cannot be carried over."""
     servers = open_store().agent_servers
     plan = servers.copy(servers.find(name, origin), kind, scope)
-    if carry_out(plan, f"Copy {name} to {plan.dialect.title}?", yes=yes, dry_run=dry_run):
-        note(f"Copied {name} to {plan.dialect.title}. `mindpane undo` takes it back.")
+    title = servers.dialect(kind).title
+    if carry_out(plan, f"Copy {name} to {title}?", yes=yes, dry_run=dry_run):
+        note(f"Copied {name} to {title}. `mindpane undo` takes it back.")

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from mindpane_store.mcp.dialect import Config, Dialect, Edit, NameList
+from mindpane_store.files.change import Edit
+from mindpane_store.mcp.dialect import Config, Dialect, NameList
 from mindpane_store.mcp.hooks import session_start
 
 
@@ -38,7 +39,8 @@ class Mcp(Dialect):
         return lists
 
     def lock_of(self, path: Path) -> Path | None:
-        return Path(f"{path}.lock") if path == self._state else None
+        is_state = os.path.realpath(path) == os.path.realpath(self._state)
+        return Path(f"{self._state}.lock") if is_state else None
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         return [session_start(self.home / "settings.json", command)]

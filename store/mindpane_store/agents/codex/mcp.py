@@ -6,7 +6,8 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from mindpane_store.mcp.dialect import Dialect, Edit, settings_in
+from mindpane_store.files.change import Edit
+from mindpane_store.mcp.dialect import Dialect, settings_in
 from mindpane_store.mcp.hooks import SECONDS, handlers, is_ours, session_start
 from mindpane_store.parsing.config_document import Settings, within
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mindpane_store.mcp.dialect import Config, Dialect, Edit, NameList
+from mindpane_store.files.change import Edit
+from mindpane_store.mcp.dialect import Config, Dialect, NameList
 from mindpane_store.mcp.hooks import session_start
 from mindpane_store.parsing.config_document import Settings
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mindpane_store.mcp.dialect import Dialect, Edit
+from mindpane_store.files.change import Edit
+from mindpane_store.mcp.dialect import Dialect
 from mindpane_store.mcp.hooks import session_start
 
 

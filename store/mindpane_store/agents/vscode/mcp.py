@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mindpane_store import system
-from mindpane_store.mcp.dialect import Dialect, Edit
+from mindpane_store.files.change import Edit
+from mindpane_store.mcp.dialect import Dialect
 from mindpane_store.mcp.hooks import added_context, session_start
 
 

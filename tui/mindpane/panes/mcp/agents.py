@@ -9,11 +9,12 @@ from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
-from mindpane_store.internal import CONFIGURED, OWN_SOURCE, Definition, Plan
+from mindpane_store.files.change import Change
+from mindpane_store.internal import CONFIGURED, OWN_SOURCE, Definition
 
 
 async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
-    name, plans = source.server.name, list[Plan]()
+    name, plans, titles = source.server.name, list[Change](), list[str]()
     others = [kind for kind in (*CONFIGURED, OWN_SOURCE) if kind != source.agent]
     fields = [
         FormField("agent", "To", "choice", "", (*others, source.agent)),
@@ -24,10 +25,11 @@ async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
 
     def plan(values: Values) -> None:
         plans.append(pane.store.agent_servers.copy(source, values["agent"], values["scope"]))
+        titles.append(pane.store.agent_servers.dialect(values["agent"]).title)
 
     values = {"agent": agent if agent in others else others[0], "scope": "user"}
     if await FormDialog(f"Copy {name} from {source.agent}", fields, values, plan).answer(pane):
-        title = plans[-1].dialect.title
+        title = titles[-1]
         if await _carried_out(pane, plans[-1], f"Copy {name} to {title}?", "Copy"):
             pane.notify(f"Copied {name} to {title}. /undo takes it back.")
 
@@ -41,7 +43,8 @@ async def connect_agent(pane: Pane, kind: str, *, ask_which: bool) -> None:
         return
     connections, kind = pane.store.connections, chosen["agent"]
     plan = await asyncio.to_thread(connections.connect, kind)
-    title, is_new = plan.dialect.title, not await asyncio.to_thread(connections.is_connected, kind)
+    title = pane.store.agent_servers.dialect(kind).title
+    is_new = not await asyncio.to_thread(connections.is_connected, kind)
     if not await asyncio.to_thread(plan.diffs):
         plan = await asyncio.to_thread(connections.disconnect, kind)
         if await _carried_out(pane, plan, f"{title} is connected. Disconnect it?", "Disconnect"):
@@ -64,7 +67,7 @@ async def _ask_what_to_share(pane: Pane, title: str) -> None:
         ).answer(pane)
 
 
-async def _carried_out(pane: Pane, plan: Plan, question: str, yes: str) -> bool:
+async def _carried_out(pane: Pane, plan: Change, question: str, yes: str) -> bool:
     if not (diffs := await asyncio.to_thread(plan.diffs)):
         pane.notify("It is so already, and nothing was changed.")
         return False

@@ -1,29 +1,37 @@
 """Changes to an agent's files, which can be shown before they are made."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from pathlib import Path
+from typing import NamedTuple
 
-from mindpane_store.errors import LockTimeoutError, explained
 from mindpane_store.files import disk
+from mindpane_store.files.diff import unified
+from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.history.diff import unified
-from mindpane_store.mcp.dialect import Dialect, Edit
+from mindpane_store.parsing.config_document import Settings, edited
 
-_STALE_LOCK_SECONDS = 10
 _A_SAVE_SECONDS = 0.5
 
 
+class Edit(NamedTuple):
+    """`change` gives a file's new bytes from its old ones; None stands for no file."""
+
+    path: Path
+    change: Callable[[bytes | None], bytes | None]
+
+    @classmethod
+    def of_settings(cls, path: Path, change: Callable[[Settings], object]) -> "Edit":
+        return cls(path, lambda data: edited(data, path, change))
+
+
 @dataclass
-class Plan:
+class Change:
     """`title` names it in history. `notes` say what the user should know first."""
 
     workspace: Workspace
-    dialect: Dialect
     title: str
     edits: list[Edit]
     notes: list[str] = field(default_factory=list)
@@ -42,7 +50,7 @@ class Plan:
         paths = [*self.diffs()]  # So that one broken file stops all of it.
         for path in paths:
             folder, change = self.workspace.folder_for(path), partial(self._changed_now, path)
-            with folder.lock(), _agents_lock(self.dialect.lock_of(path)):
+            with folder.lock(), owner_lock(self.workspace.lock_of(path)):
                 folder.update(path, change, note=self.title, is_repeatable=True)
         return paths
 
@@ -70,32 +78,3 @@ def _whole(path: Path, data: bytes | None) -> bytes | None:
         time.sleep(0.002)
         data = disk.read_bytes(path)
     return data
-
-
-@contextmanager
-def _agents_lock(lock: Path | None) -> Iterator[None]:
-    """Take the agent's own lock, a directory that it treats as abandoned after some seconds."""
-    if lock is None or not lock.parent.is_dir():
-        yield
-        return
-    deadline = time.monotonic() + 2 * _STALE_LOCK_SECONDS
-    with explained("take the agent's lock", lock):
-        while not _made(lock):
-            if time.monotonic() > deadline:
-                raise LockTimeoutError("the agent keeps its config locked", "Try again.", lock)
-            with suppress(FileNotFoundError):
-                if time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
-                    lock.rmdir()
-            time.sleep(0.005)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            lock.rmdir()
-
-
-def _made(directory: Path) -> bool:
-    with suppress(FileExistsError):
-        os.mkdir(directory)
-        return True
-    return False
