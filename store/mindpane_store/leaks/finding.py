@@ -4,9 +4,9 @@ import hashlib
 from typing import Any, NamedTuple
 
 from mindpane_store.sessions.summary import iso_seconds
-from mindpane_store.text import secret_rules
+from mindpane_store.text import rule as kinds
 
-_WITH_NO_PREFIX = secret_rules.PASSWORD, secret_rules.IN_URL
+_WITH_NO_PREFIX = kinds.PASSWORD, kinds.IN_URL, kinds.IN_COMMAND, kinds.IN_HEADER
 
 
 class LeakPlace(NamedTuple):
@@ -36,7 +36,7 @@ class Sighting(NamedTuple):
     def of(cls, kind: str, secret: bytes) -> "Sighting":
         """The preview has enough to tell it from its neighbours on its maker's page."""
         text = secret.decode(errors="replace")
-        if kind == secret_rules.PRIVATE_KEY:
+        if kind == kinds.PRIVATE_KEY:
             preview = text.removeprefix("-----").partition("-----")[0][:40]
         elif kind in _WITH_NO_PREFIX or len(text) < 20:
             preview = "•" * 8

@@ -4,7 +4,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mindpane_store.text.keys import folded
-from mindpane_store.text.secret_rules import GENERIC, Match, matches
+from mindpane_store.text.rule import GENERIC
+from mindpane_store.text.secret_rules import Match, matches
 
 if TYPE_CHECKING:
     from mindpane_store.text.real_secrets import Secret

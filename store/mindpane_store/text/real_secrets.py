@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from mindpane_store.text import secret_rules as rules
-from mindpane_store.text.secret_rules import Match
+from mindpane_store.text import rule as kinds
+from mindpane_store.text.secret_rules import Match, matches, vagueness
 
 _PLACEHOLDER = (
     rb"(?i)example|your|xxxx|\*\*\*|\.\.\.|dummy|placeholder|redacted|erased|change.?(me|it)"
@@ -25,6 +25,14 @@ _OTHER_NAME = (
     rb"|(id|hash|sha\d*|signature|name|version|file|path|ur[il]|fingerprint)s?\W*$)"
 )
 _PAGE_TOKEN = rb"(?i)(page|next|continuation|sync|csrf|xsrf)[-_]?token\W*$"
+# A CI cache's key: by the words before it, or as a name with a system or a digest in it.
+_CACHE_LINE = rb"(?i)(cach|restor).*(?<![\w-])(\w+-)?(?<!api-)(?<!api )keys?\W*$"
+_CACHE_KEY = (
+    rb"(?i)(^|-)(linux|macos|darwin|windows|ubuntu|x64|arm64|deps|cache)-"
+    rb"|^([a-z][a-z\d._]{0,15}-){2,}[0-9a-f]{40,64}$"
+)
+_REFERENCE = rb"^[$%]\w+%?$|\$[({]|^[/~.]*/|^\W*$|://|^<.*>$|^[A-Z]+(_[A-Z]+)*$|^\w+(\.\w+)*[(\[]"
+_SHORTEST_POSITIONAL = 6
 _BASE64_RUN = 64
 
 
@@ -37,7 +45,7 @@ class Secret(NamedTuple):
 def real_secrets(data: bytes) -> list[Secret]:
     """In order. Where rules overlap, the one that knows the maker decides."""
     found: list[Secret] = []
-    candidates = (_trimmed(data, match) for match in rules.matches(data))
+    candidates = (_trimmed(data, match) for match in matches(data))
     real = (match for match in candidates if is_real(data, match))
     last = None
     for match in sorted(real, key=lambda match: (match.start, _rank(match))):
@@ -53,21 +61,32 @@ def real_secrets(data: bytes) -> list[Secret]:
 def is_real(data: bytes, match: Match) -> bool:
     start, end, rule = match
     value = data[start:end]
-    if rule.kind == rules.PRIVATE_KEY:
+    if rule.kind == kinds.PRIVATE_KEY:
         return bool(re.search(rb"[\w+/]{40}", value))
     if re.search(_PLACEHOLDER, value) or data.startswith((b"...", "…".encode()), end):
         return False
     if _entropy(value) < rule.entropy or _is_in_base64(data, start, end):
         return False
-    if not rule.is_broad and rule.kind != rules.GENERIC:
+    if rule.is_positional and rule.kind != kinds.ASSIGNED:
+        return _is_password(value, is_argument=rule.kind == kinds.IN_COMMAND)
+    if not rule.is_broad and rule.kind != kinds.GENERIC:
         return not _is_words(value, 0.75)
     return rule.kind == "jwt" or (not re.search(_CODE, value) and _is_likely(data, match))
+
+
+def _is_password(value: bytes, *, is_argument: bool) -> bool:
+    """Return True unless a value in a password's place is a reference or a stand-in for one."""
+    if len(value) < _SHORTEST_POSITIONAL or re.search(_REFERENCE, value):
+        return False
+    is_a_name = re.fullmatch(rb"[A-Za-z_.:,-]+", value) and _is_words(value, 0.5)
+    is_passphrase = is_argument and len(value) >= 12 and not re.search(rb"(?i)pass|secret", value)
+    return not re.fullmatch(_USUAL_PASSWORD, value) and (is_passphrase or not is_a_name)
 
 
 def _is_likely(data: bytes, match: Match) -> bool:
     """For a value that only its place or its first letters make a secret."""
     value, kind = data[match.start : match.end], match.rule.kind
-    if kind in (rules.PASSWORD, rules.IN_URL):
+    if kind in (kinds.PASSWORD, kinds.IN_URL):
         is_usual = re.fullmatch(_USUAL_PASSWORD, value) or (value.isdigit() and len(value) < 8)
         is_a_name = re.fullmatch(rb"[A-Za-z_.:-]+", value) and _is_words(value, 0.5)
         return len(value) >= 8 and not is_usual and not is_a_name
@@ -78,9 +97,11 @@ def _is_likely(data: bytes, match: Match) -> bool:
     before = data[max(0, match.start - 40) : match.start].rpartition(b"\n")[2]
     if value.startswith((b"pk_", b"pk-")) or re.search(_PAGE_TOKEN, before):
         return False
-    if kind == rules.GENERIC and (
+    if kind == kinds.GENERIC and (
         re.search(_HASH, value)
         or re.search(_OTHER_NAME, before)
+        or re.search(_CACHE_KEY, value)
+        or re.search(_CACHE_LINE, data[max(0, match.start - 120) : match.start])
         or not re.search(rb"[:=][\s\"'`>]*$", before)
         or not re.search(rb"\d", value)
     ):
@@ -88,14 +109,16 @@ def _is_likely(data: bytes, match: Match) -> bool:
     return not _is_words(value, 0.5)
 
 
-def _rank(match: Match) -> tuple[int, bool]:
-    return rules.vagueness(match.rule.kind), match.rule.is_broad
+def _rank(match: Match) -> tuple[int, bool, bool]:
+    return vagueness(match.rule.kind), match.rule.is_broad, not match.rule.is_positional
 
 
 def _trimmed(data: bytes, match: Match) -> Match:
     """All of the key's word, without the end of the sentence, so that rules agree on it."""
     start, end, rule = match
-    if rule.kind == rules.PRIVATE_KEY:
+    if rule.is_positional:
+        return match
+    if rule.kind == kinds.PRIVATE_KEY:
         block = re.match(rb"(?s).*KEY( BLOCK)?-----(?<=.{100})|[\w\s+/=-]*[\w=]", data[start:end])
         return Match(start, start + (block.end() if block else 0), rule)
     end += len(re.split(rb"[^\w-]", data[end : end + 500], maxsplit=1)[0])

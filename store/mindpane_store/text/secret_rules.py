@@ -13,24 +13,27 @@ from typing import NamedTuple
 
 import orjson
 
+from mindpane_store.text.rule import (
+    API_KEY,
+    ASSIGNED,
+    BEARER,
+    GENERIC,
+    IN_COMMAND,
+    IN_HEADER,
+    IN_URL,
+    PASSWORD,
+    PRIVATE_KEY,
+    Rule,
+)
+
 ERASED = "[erased]"
-GENERIC = "generic-api-key"
-PRIVATE_KEY, API_KEY, ASSIGNED = "private-key", "api-key", "secret"
-PASSWORD, IN_URL, BEARER = "password", "password-in-url", "bearer-token"
 
 _WORD = (string.ascii_letters + string.digits + "_.~:/+-").encode()
 _LONGEST_LEAD, _LONGEST_MATCH = 200, 16_384
-
-
-class Rule(NamedTuple):
-    """The secret is `group` of the pattern, or if that took no part, the next that did."""
-
-    kind: str
-    keywords: list[str]
-    pattern: str
-    group: int = 1
-    entropy: float = 0  # Bits for each character that a real one has more than.
-    is_broad: bool = False
+# Where the next field or record of JSON starts, however deeply that JSON is escaped.
+_NEXT_FIELD = rb"""(?:,|\}\r?\n)[\s\\{\[]{0,80}"[^"\s]{1,80}"[ ]?:"""
+_FIELD_END = re.compile(_NEXT_FIELD)
+_ITEM_END = re.compile(_NEXT_FIELD + rb"""|(?<="),\\*\"""")
 
 
 class Match(NamedTuple):
@@ -43,7 +46,9 @@ def _broad(kind: str, keywords: str, pattern: str) -> Rule:
     return Rule(kind, keywords.split(), pattern, is_broad=True)
 
 
-_VALUE = r"""\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?(?!\$\{|\[redacted|\[erased)([^\s"'\\&,;]{6,})"""
+_VALUE = (
+    r"""\\?["']?[ \t]{0,3}[:=][ \t]{0,3}\\?["']?(?!\$\{|\[redacted|\[erased)([^\s"'\\&,;]{6,})"""
+)
 # The rules know whole keys of known makers. These are for a key that is cut short or newer than
 # they are, and for a password, which has no shape of its own.
 _BROAD = (
@@ -62,7 +67,7 @@ _BROAD = (
     _broad("age-secret-key", "age-secret-key-1", r"\b(AGE-SECRET-KEY-1\w+)"),
     _broad("jwt", "eyj", r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})"),
     _broad(BEARER, "bearer", r"\b[Bb]earer ([\w.~+/=-]{12,})"),
-    _broad(IN_URL, "://", r"://[^\s/:@]{0,200}:(?!\$\{|\[erased)([^\s/@]{1,500})(?=@)"),
+    _broad(IN_URL, "://", r'://[^\s/:@"]{0,200}:(?!\$\{|\[erased)([^\s/@"]{1,500})(?=@)'),
     _broad(PASSWORD, "passw", rf"(?i:passw(?:or)?d){_VALUE}"),
     _broad(
         ASSIGNED, "key token secret", rf"(?i:(?:api|access|account)[_-]?key|token|secret){_VALUE}"
@@ -81,8 +86,10 @@ class _Table(NamedTuple):
 def _table() -> _Table:
     from ahocorasick_rs import BytesAhoCorasick, Implementation
 
+    from mindpane_store.text.password_rules import RULES
+
     with open(os.path.join(os.path.dirname(__file__), "betterleaks/rules.json"), "rb") as file:
-        rules = [*(Rule(*row) for row in orjson.loads(file.read())["rules"]), *_BROAD]
+        rules = [*(Rule(*row) for row in orjson.loads(file.read())["rules"]), *_BROAD, *RULES]
     users: dict[bytes, list[int]] = {}
     for number, rule in enumerate(rules):
         for keyword in rule.keywords:
@@ -93,7 +100,7 @@ def _table() -> _Table:
 
 def vagueness(kind: str) -> int:
     """0 for a kind that names its maker."""
-    vague = API_KEY, BEARER, IN_URL, PASSWORD, ASSIGNED, GENERIC
+    vague = API_KEY, BEARER, IN_HEADER, IN_URL, IN_COMMAND, PASSWORD, ASSIGNED, GENERIC
     return 1 + vague.index(kind) if kind in vague else 0
 
 
@@ -122,9 +129,22 @@ def matches(data: bytes) -> Iterator[Match]:
         for number in by_keyword[keyword]:
             while (start := max(word, tried.get(number, 0))) <= at:
                 rule = rules[number]
-                found = compiled(rule.pattern).match(data, start, start + _LONGEST_MATCH)
-                assert found
+                found = _match_in_field(rule, data, start)
                 tried[number] = max(found.end() + (found.lastindex is None), start + 1)
                 if found.lastindex:
                     groups = range(1 + rule.group, found.re.groups + 1)
                     yield Match(*found.span(next((g for g in groups if found[g]), 1)), rule)
+
+
+def _match_in_field(rule: Rule, data: bytes, start: int) -> re.Match[bytes]:
+    """Try a rule at `start`, without letting it run on into the next field of JSON."""
+    pattern = compiled(rule.pattern)
+    found = pattern.match(data, start, start + _LONGEST_MATCH)
+    if found and found.lastindex:
+        # A command's words and a private key's lines may be the items of one list.
+        ends = _FIELD_END if rule.is_positional or rule.kind == PRIVATE_KEY else _ITEM_END
+        end = ends.search(data, found.start(1), found.end() + _LONGEST_LEAD)
+        if end and end.start() < found.end():
+            found = pattern.match(data, start, end.start())
+    assert found
+    return found

@@ -1,0 +1,20 @@
+"""The form of a rule that finds secrets, and the kinds that name no maker."""
+
+from typing import NamedTuple
+
+GENERIC = "generic-api-key"
+PRIVATE_KEY, API_KEY, ASSIGNED = "private-key", "api-key", "secret"
+PASSWORD, IN_URL, BEARER = "password", "password-in-url", "bearer-token"
+IN_COMMAND, IN_HEADER = "password-in-command", "credential-in-header"
+
+
+class Rule(NamedTuple):
+    """The secret is `group` of the pattern, or if that took no part, the next that did."""
+
+    kind: str
+    keywords: list[str]
+    pattern: str
+    group: int = 1
+    entropy: float = 0  # Bits for each character that a real one has more than.
+    is_broad: bool = False
+    is_positional: bool = False  # Its place alone makes the value a secret, and shows its ends.
