@@ -125,8 +125,7 @@ class Store(Workspace):
         def known() -> str:
             return f"{self.context.read()}\n{self.instructions.text_loaded(kind)}"
 
-        kinds, memory = self.sources.shared_kinds(), self.memory.read()
-        return parts.brief(self.catalog, self.project_dir, kinds, memory, known, budget)
+        return parts.brief(self.catalog, self.sources.scope(), self.memory.read(), known, budget)
 
     @cached_property
     def settings(self) -> parts.Settings:

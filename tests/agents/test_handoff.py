@@ -4,6 +4,8 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -48,11 +50,14 @@ def test_the_brief_has_the_edit_and_the_failure(agent, cli, store):
         assert wanted in brief
 
 
-def test_an_agent_starts_on_the_brief_in_a_terminal(agent, store):
+def test_an_agent_starts_on_the_brief_in_a_terminal(agent, store, tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
     store.sessions.append("work", "user", "Feed the zebra")
     agent.skip_first_questions()
+    if agent.kind == "codex":  # It attaches no file, so its model reads the one that is named.
+        agent.model.say(agent.shell(f"cat {temporary}/mindpane-*/hand-over.md"), "Done.")
     words = ["-m", "mindpane", "sessions", "handoff", "work", "--to", agent.kind]
-    variables = os.environ | agent.variables | {"TERM": "xterm-256color"}
+    variables = os.environ | agent.variables | {"TERM": "xterm-256color", "TMPDIR": str(temporary)}
     terminal, screen = (
         pexpect.spawn(sys.executable, words, env=variables, dimensions=(40, 120)),
         b"",
@@ -64,3 +69,18 @@ def test_an_agent_starts_on_the_brief_in_a_terminal(agent, store):
             terminal.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.2)
             screen = terminal.before
         assert terminal.isalive()
+        exposed = list(arguments_and_variables(terminal.pid))
+        assert len(exposed) > 2 and not any(b"zebra" in text for text in exposed)
+        if agent.kind == "codex":
+            (file,) = temporary.glob("mindpane-*/hand-over.md")
+            assert any(f"Read the hand-over in {file}" in r.text for r in agent.model.requests)
+    assert not [*temporary.glob("mindpane-*")]
+
+
+def arguments_and_variables(pid):
+    """Those of a process and of all below it."""
+    with suppress(OSError):
+        yield from (Path(f"/proc/{pid}/{name}").read_bytes() for name in ("cmdline", "environ"))
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                yield from arguments_and_variables(child)

@@ -149,7 +149,7 @@ def test_a_brief_has_the_last_summary_and_counts_all_that_it_leaves_out(store):
     for text in ("Stale", "Paging won"):
         store.sessions.append("s", "system", f"Summary of the conversation so far:\n\n{text}")
     brief = handoff(store.sessions.get("s"))
-    assert "## Summary\nPaging won\n\n## Last exchanges\n(30 more)\n" in brief
+    assert "## Summary\n> Paging won\n\n## Last exchanges\n(30 more)\n" in brief
 
 
 def test_a_brief_keeps_to_any_budget_and_shows_no_piece_of_a_secret(session):
@@ -164,11 +164,17 @@ def test_a_brief_keeps_to_any_budget_and_shows_no_piece_of_a_secret(session):
 def test_an_agent_is_started_on_the_brief_in_the_project(
     session, store, cli, tmp_path, monkeypatch
 ):
-    program = put(tmp_path / "bin/gemini", '#!/bin/sh\necho "$PWD $# $1"; printf %s "$2"; exit 3')
+    script = (
+        'f=${3#*@}; echo "$PWD"; /bin/ls -l "$f"; /bin/cat "$f"; echo "$*" >&2; set >&2; exit 3'
+    )
+    program = put(tmp_path / "bin/gemini", f"#!/bin/sh\n{script}")
     program.chmod(0o700)
     monkeypatch.setenv("PATH", str(program.parent))
     brief = cli("sessions", "handoff", "wo").stdout
-    started = cli("sessions", "handoff", "work", "--to", "gemini", status=3).stdout
-    assert started == f"{os.getcwd()} 2 --prompt-interactive\n{brief}"
+    started = cli("sessions", "handoff", "work", "--to", "gemini", status=3)
+    folder, listed, read = started.stdout.split("\n", 2)
+    assert (folder, listed[:10], read) == (os.getcwd(), "-rw-------", brief)
+    assert "--prompt-interactive" in started.stderr and "Half way" not in started.stderr
+    assert not os.path.exists(os.path.dirname(listed.split()[-1]))
     assert "not on your PATH" in cli("sessions", "handoff", "work", "--to", "pi", status=1).stderr
     assert "Use one of" in cli("sessions", "handoff", "work", "--to", "zed", status=1).stderr

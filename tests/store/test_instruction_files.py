@@ -167,7 +167,7 @@ def test_the_user_finds_them_and_a_model_only_once_they_are_shared(store, home):
     store.sources.add("claude")
     assert not store.search.query("staging", shared_only=True)
     assert not store.search.recall("which cluster do we deploy to?", shared_only=True)
-    store.sources.share("claude")
+    store.sources.share("claude", all_projects=True)
     [passage] = store.search.recall("which cluster do we deploy to?", shared_only=True)
     assert "staging" in passage.text and key not in passage.text
     path.unlink()

@@ -197,12 +197,13 @@ def test_instructions_are_for_the_users_own_recall(store):
 
 
 def test_a_model_gets_shared_sources_only_and_no_secret(store, home):
-    claude_log(home, "c", f"The narwhal key is {KEY}", "Noted")
+    claude_log(home, "c", f"The narwhal key is {KEY}", "Noted", cwd=str(store.project_dir))
     store.sources.add("claude")
     assert KEY in store.search.recall("narwhal key")[0].text
     assert recalled(store, "narwhal key", shared_only=True) == []
     store.sources.share("claude")
-    worked(store.data_dir, "w", call("Bash", f"narwhal key {KEY}", command=f"echo {KEY}"))
+    echo = call("Bash", f"narwhal key {KEY}", command=f"echo {KEY}")
+    worked(store.data_dir, "w", echo, project=str(store.project_dir))
     passages = store.search.recall("narwhal key", shared_only=True)
     assert [passage.id for passage in passages] == ["c", "w"]
     assert "Zq8" not in str(passages)

@@ -104,7 +104,7 @@ def test_models_see_a_source_only_while_it_is_shared(store, log, tmp_path):
     assert store.search.query("refunds", shared_only=True) == []
     with pytest.raises(NotFoundError):
         store.sources.shared_session("c1")
-    store.sources.share("claude")
+    store.sources.share("claude", all_projects=True)
     assert seen() == (["c1"], ["c1"])
     shutil.copytree(log.parent, tmp_path / "elsewhere")
     store.sources.add("claude", tmp_path / "elsewhere")
@@ -113,7 +113,7 @@ def test_models_see_a_source_only_while_it_is_shared(store, log, tmp_path):
 
 def test_shared_text_is_redacted_and_secrets_cannot_be_searched_for(store, home, log):
     claude_log(home, "c2", f"{'My gateway key, which I keep losing, is:':<44}{KEY}")
-    store.sources.share("claude")
+    store.sources.share("claude", all_projects=True)
     hits = store.search.query("gateway", shared_only=True)
     sessions = [store.sources.shared_session(name) for name in ("c1", "c2")]
     shown = str([item.as_json() for item in [*hits, *sessions, *store.sources.shared_sessions()]])

@@ -115,7 +115,8 @@ def test_a_word_inside_a_secret_matches_no_work_for_a_model(store):
     body = "\n".join(["QUJDwalrusREVG/walrus"] * 200)
     pem = f"-----BEGIN RSA PRIVATE KEY-----\n{body}\n-----END RSA PRIVATE KEY-----\nsaved"
     command = f"curl -H 'x: {KEY}' https://x.test password=hunter22/walrus.key"
-    worked(store.data_dir, "s", call("Bash", f"key {KEY}", command=command), call("Read", pem))
+    calls = call("Bash", f"key {KEY}", command=command), call("Read", pem)
+    worked(store.data_dir, "s", *calls, project=str(store.project_dir))
     for text in ("Zq8walrus", "command:Zq8walrusT0ken1234567890", "file:walrus.key", "QUJDwalrus"):
         assert store.search.query(text, shared_only=True) == []
     assert found(store, "file:walrus.key") == found(store, "Zq8walrus") == ["s"]

@@ -115,7 +115,10 @@ async def test_sessions_are_grouped_and_subagents_are_under_their_parent(store, 
 
 
 async def test_a_key_hands_a_session_over(store, home, tmp_path, monkeypatch):
-    put(tmp_path / "bin/codex", '#!/bin/sh\necho "$1" > brief\n').chmod(0o755)
+    put(
+        tmp_path / "bin/codex",
+        '#!/bin/sh\nfor w in $1; do [ -f "$w" ] && /bin/cat "$w" > brief; done; exit 0',
+    ).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     claude_log(home, "c1", "Fix the refunds", cwd=str(home))
     store.sources.add("claude")

@@ -13,6 +13,7 @@ from mindpane_agent.models.request import (
 )
 from mindpane_store import Message, ToolCall
 from mindpane_store.internal import MENTION, Action
+from mindpane_store.text.quoting import labelled, one_line, quoted
 
 NO_RESULT = "[No result was recorded. The call was interrupted, and has not been repeated.]"
 _CLIPPED = "\n[The rest is left out.]"
@@ -63,16 +64,18 @@ def for_model(message: Message) -> Message | None:
         )
     if not message.content.strip():
         return None
-    label = {"user": "", "tool": "[tool result] "}.get(message.role, f"[{message.role}] ")
+    label = {"user": "", "tool": "[tool result] "}.get(message.role, f"[{one_line(message.role)}] ")
     # The user's own words go first, since a long message loses its end.
-    texts = [label + message.content, *map(_mention_for_model, mentions_in(message))]
+    said = labelled(label, message.content) if label else message.content
+    texts = [said, *map(_mention_for_model, mentions_in(message))]
     images = tuple(it for it in message.attachments if it.data)
     return Message("user", "\n\n".join(texts), attachments=images)
 
 
 def _mention_for_model(call: ToolCall) -> str:
-    about = ", ".join(Action(call).details.split("\n"))
-    return f"[Attached, for reference. {about}]\n{call.result.rstrip()}\n[End of the attachment]"
+    about = ", ".join(Action(call).details.splitlines())
+    text = quoted(call.result.rstrip())
+    return f"[Attached, for reference. {about}]\n{text}\n[End of the attachment]"
 
 
 def _call_for_model(call: ToolCall) -> ToolCall:

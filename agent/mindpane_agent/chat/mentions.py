@@ -22,6 +22,7 @@ from mindpane_store.internal import (
     slugify,
     well_formed,
 )
+from mindpane_store.text.quoting import one_line
 
 _START = r"""(?<![^\s(\["'])@"""
 _MENTION = re.compile(_START + r"""(?:"([^"\n]+)"(#[\w-]+)?|(\S+))""")
@@ -124,7 +125,7 @@ def _own(store: Store, word: str, saved: Sequence[Attachment]) -> ToolCall | Att
         session = store.sessions.get(row.id if row else store.sessions.resolve(name))
         # Without the brief's opening, which tells its reader to carry on the work.
         brief = handoff(session, _SESSION_CHARACTERS).partition("\nFrom: ")[2]
-        return _call(bare, f"{redacted_title(session.title)}\n{brief}")
+        return _call(bare, f"{one_line(redacted_title(session.title))}\n{brief}")
     return read_file(store, word, bare, saved)
 
 

@@ -10,6 +10,7 @@ from mindpane_agent.tools.skills import enabled_skills
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
 from mindpane_store.internal import TextFile, as_text
+from mindpane_store.text.quoting import one_line, quoted
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,11 @@ def worker_parts(store: Store, agent: str, left_out: list[str]) -> Iterator[Part
     )
 
 
-def recalled_parts(store: Store, question: str, budget: int, known: Known) -> Iterator[Part]:
-    for passage in recalled(store, question, budget, known):
-        title, path = " ".join(passage.title.split()), Path(passage.summary.path)
+def recalled_parts(
+    store: Store, question: str, budget: int, known: Known, *, personal: bool
+) -> Iterator[Part]:
+    for passage in recalled(store, question, budget, known, personal=personal):
+        title, path = passage.title, Path(passage.summary.path)
         yield Part(f"Recalled: {title}", introduced(passage), path, passage.why)
 
 
@@ -63,7 +66,7 @@ def server_parts(tools: Iterable[Tool]) -> Iterator[Part]:
     for server, text in {tool.server: tool.instructions for tool in tools}.items():
         if text:
             heading = f"## From the MCP server {server}, on using its tools"
-            yield Part(f"MCP server {server}", f"{heading}\n\n{text}")
+            yield Part(f"MCP server {server}", f"{heading}\n\n{quoted(text)}")
 
 
 def _gathered(store: Store, left_out: list[str], *sources: Iterator[Part]) -> Iterator[Part]:
@@ -99,13 +102,15 @@ def _profile(store: Store) -> Iterator[Part]:
         "Your mood": profile.emotional_state,
         **{f"Preference, {key}": as_text(value) for key, value in profile.preferences.items()},
     }
-    lines = [f"- {label}: {value}" for label, value in facts.items() if value]
+    lines = [one_line(f"- {label}: {value}") for label, value in facts.items() if value]
     yield Part(
         "Profile", "\n".join(["## Profile\n", *lines, f"- {_today(store)}"]), store.profile.path
     )
 
 
 def _skills(store: Store) -> Iterator[Part]:
-    if lines := [f"- {skill.name}: {skill.description}" for skill in enabled_skills(store)]:
+    if lines := [
+        one_line(f"- {skill.name}: {skill.description}") for skill in enabled_skills(store)
+    ]:
         intro = "## Skills\n\nCall load_skill for the instructions of one that fits the task.\n"
         yield Part("Skills", "\n".join([intro, *lines]), store.data_dir / "skills")

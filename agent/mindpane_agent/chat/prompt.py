@@ -115,12 +115,14 @@ def build_prompt(
     has_new: bool = True,
     session_id: str = "",
     also_sent: Collection[str] = (),
+    for_client: bool = False,
 ) -> Prompt:
     """With `has_new`, the last of `messages` is the one to answer, and is never cut.
 
     The budget goes to that message, the tools, each part in order, and then history from the
     newest back. No part takes more than half of what is left. Recall leaves out the history, and
-    messages that the caller will add, which are `also_sent`.
+    messages that the caller will add, which are `also_sent`. `for_client` keeps recall to what an
+    API client may read, since the client can have the model repeat its prompt.
     """
     prompt, most_tools = empty_prompt(store, model), len(tools)
     with suppress(ModelError):  # The call itself explains a model that is wrongly named.
@@ -136,7 +138,9 @@ def build_prompt(
     start = max(last_summary(earlier) or 0, len(earlier) - window)
     known = Known({*also_sent, *(m.content for m in earlier[start:])}, session_id, start)
     # As many characters as there are tokens in all is about a quarter of a small budget.
-    reminders = recalled_parts(store, question, min(_MOST_RECALLED, prompt.budget), known)
+    reminders = recalled_parts(
+        store, question, min(_MOST_RECALLED, prompt.budget), known, personal=not for_client
+    )
     parts = (
         worker_parts(store, agent, prompt.left_out)
         if agent

@@ -1,7 +1,6 @@
 """The tools that mindpane itself offers a model."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from difflib import unified_diff
 
@@ -10,6 +9,7 @@ from mindpane_agent.tools.skills import enabled_skills, load_skill
 from mindpane_agent.tools.tool import Arguments, Tool, text_parameters
 from mindpane_store import InvalidValueError, Store, StoreError
 from mindpane_store.internal import with_line
+from mindpane_store.text.quoting import json_line
 
 _SEARCH_RESULTS = 8
 
@@ -32,9 +32,9 @@ def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
 
     def search(arguments: Arguments) -> str:
         hits = store.search.query(
-            _text(arguments, "query"), limit=_SEARCH_RESULTS, shared_only=True
+            _text(arguments, "query"), limit=_SEARCH_RESULTS, shared_only=True, personal=not worker
         )
-        return json.dumps([hit.as_json() for hit in hits], ensure_ascii=False)
+        return json_line([hit.as_json() for hit in hits])
 
     tools = [
         Tool(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mindpane_store.catalog.agent_notes import NoteList
@@ -48,13 +48,20 @@ class Catalog:
             folder.on_write = lambda path: self.tracker.notice([path])
 
     def ask(
-        self, question: Callable[[Listing], Result], progress: Progress | None = None
+        self,
+        question: Callable[[Listing], Result],
+        progress: Progress | None = None,
+        *,
+        kinds: Collection[str] | None = None,
     ) -> Result:
-        """Put a question to the rows as the files are now, whatever state the cache is in."""
+        """Put a question to the rows as the files are now, whatever state the cache is in.
+
+        With `kinds`, only the rows of those sources are brought up to date.
+        """
 
         def answer() -> Result:
-            self.tracker.scan()
-            self.describe(progress)
+            self.tracker.scan(kinds)
+            self.describe(progress, kinds=kinds)
             return question(self.listing())
 
         return self.database.recovering(answer)
@@ -85,9 +92,16 @@ class Catalog:
             if origin in origins
         ]
 
-    def describe(self, progress: Progress | None = None, *, seconds: float | None = None) -> None:
+    def describe(
+        self,
+        progress: Progress | None = None,
+        *,
+        seconds: float | None = None,
+        kinds: Collection[str] | None = None,
+    ) -> None:
         """Read what has no row yet, or one that is out of date. In a hurry, the newest go first."""
-        reader, unread, start = Reader(self.database), self.unread(), time.monotonic()
+        reader, start = Reader(self.database), time.monotonic()
+        unread = [entry for entry in self.unread() if kinds is None or entry.origin.kind in kinds]
         if seconds:
             unread.sort(key=lambda entry: disk.signature(entry.address) or (), reverse=True)
         for done, entry in enumerate(reading_ahead(unread), 1):

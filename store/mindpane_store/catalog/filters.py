@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from mindpane_store.catalog.origins import Origin, without_twins
+from mindpane_store.catalog.scope import Scope
 from mindpane_store.memory.note_files import InstructionFiles
 from mindpane_store.text.unicode import well_formed
 
@@ -11,7 +12,7 @@ from mindpane_store.text.unicode import well_formed
 class Filters(NamedTuple):
     """`source` matches the start of a kind, and `project` and `model` any part of the name.
 
-    Times are of the last change. None stands for any.
+    Times are of the last change. None stands for any. A `Listing` applies `hidden` and `scope`.
     """
 
     source: str | None = None
@@ -24,6 +25,7 @@ class Filters(NamedTuple):
     with_instructions: bool = False
     hidden: bool | None = False
     whole_project: str | None = None
+    scope: Scope | None = None
 
     def sql(self, origins: Collection[Origin]) -> tuple[str, list[object]]:
         """A condition, and the values for its placeholders."""

@@ -6,6 +6,7 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mindpane_store.errors import StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.parsing.shapes import an_object
 
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
 
 
 class Labels(NamedTuple):
-    """By session id."""
+    """By session id. `problem` says why they could not be read."""
 
     titles: dict[str, str] = {}
     hidden: frozenset[str] = frozenset()
+    problem: StoreError | None = None
 
 
 def _interpret(raw: Any) -> Labels:
@@ -38,8 +40,11 @@ class LabelFile:
 
     def read(self) -> Labels:
         if os.path.exists(self._path):
-            with self._folder.warn_on_failure():
+            try:
                 return self._file.read()
+            except StoreError as problem:
+                self._folder.warn(problem)
+                return Labels(problem=problem)
         return Labels()
 
     def set(self, session_id: str, name: str, value: str | bool) -> None:

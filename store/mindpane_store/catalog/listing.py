@@ -12,6 +12,7 @@ from mindpane_store.catalog.labels import Labels
 from mindpane_store.catalog.ledger import Ledger
 from mindpane_store.catalog.origins import Origin, without_twins
 from mindpane_store.catalog.reader import read_safely
+from mindpane_store.catalog.scope import Scope
 from mindpane_store.catalog.tracker import unpacked
 from mindpane_store.memory.note_files import Note, NoteFiles
 from mindpane_store.sessions.message import Usage
@@ -46,6 +47,7 @@ class Listing:
     ) -> None:
         self._database, self.origins, self._pins = database, origins, dict.fromkeys(pins)
         self.labels, self.ledger = labels, Ledger(database, origins)
+        self._in_scope: dict[Scope, tuple[str, list[object]]] = {}
 
     def sessions(
         self,
@@ -92,9 +94,9 @@ class Listing:
             counts[name] = counts.get(name, 0) + count
         return counts
 
-    def subagents(self, parent: SessionSummary) -> list[SessionSummary]:
+    def subagents(self, parent: SessionSummary, scope: Scope | None = None) -> list[SessionSummary]:
         """The runs that it started, oldest first."""
-        where, values = self._where(Filters(kinds=[parent.source]))
+        where, values = self._where(Filters(kinds=[parent.source], scope=scope))
         sql = f"{_SESSIONS} WHERE {where} AND parent = ? ORDER BY created_at, key"
         return [*self._select(sql, *values, _base(parent.id)).values()]
 
@@ -171,16 +173,48 @@ class Listing:
         where, values = filters.sql(self.origins.values())
         if filters.hidden is not None:
             where += f" AND key {'IN' if filters.hidden else 'NOT IN'} ({self._hidden_keys})"
+        if scope := filters.scope:
+            if scope not in self._in_scope:
+                self._in_scope[scope] = self._scope_condition(scope)
+            condition, more = self._in_scope[scope]
+            return f"{where} AND {condition}", [*values, *more]
         return where, values
+
+    def _scope_condition(self, scope: Scope) -> tuple[str, list[object]]:
+        """List what is allowed, so that a row which arrives meanwhile is left out."""
+        if self.labels.problem:  # Which sessions are hidden is not known.
+            raise self.labels.problem
+        sql = (
+            "SELECT DISTINCT origin, project FROM sessions UNION SELECT origin, project FROM notes"
+        )
+        allowed = [
+            f"{origin}:{project}"
+            for origin, project in self._database.rows(sql)
+            if origin in self.origins and scope.allows(self.origins[origin].kind, project)
+        ]
+        is_allowed = "(origin || ':' || project) IN (SELECT value FROM json_each(?))"
+        # A subagent's prompt comes from its parent, wherever the subagent then worked.
+        sql = f"""SELECT DISTINCT id FROM sessions AS s
+            WHERE id IN (SELECT parent FROM sessions WHERE parent IS NOT NULL)
+            AND origin IN ({", ".join(map(str, self.origins))}) AND NOT {is_allowed}"""
+        parents = [name for (name,) in self._database.rows(sql, json.dumps(allowed))]
+        withheld = ", ".join(filter(None, [self._hidden_keys, *map(str, self._runs_of(parents))]))
+        return f"{is_allowed} AND key NOT IN ({withheld})", [json.dumps(allowed)]
 
     @cached_property
     def _hidden_keys(self) -> str:
         """A session's subagents are hidden with it."""
-        if not (hidden := self.labels.hidden):
-            return ""
-        sql = "SELECT key FROM sessions WHERE parent IN (SELECT value FROM json_each(?))"
-        runs = (key for (key,) in self._database.rows(sql, json.dumps([*hidden])))
-        return ", ".join(map(str, [*self._keys(hidden), *runs]))
+        hidden = self.labels.hidden
+        return ", ".join(map(str, [*self._keys(hidden), *self._runs_of(hidden)]))
+
+    def _runs_of(self, session_ids: Collection[str]) -> list[int]:
+        """Return the keys of these sessions' subagents, and of theirs in turn."""
+        if not session_ids:
+            return []
+        sql = """WITH RECURSIVE family (id) AS (SELECT value FROM json_each(?)
+                UNION SELECT s.id FROM sessions AS s JOIN family ON s.parent = family.id)
+            SELECT key FROM sessions WHERE parent IN family"""
+        return [key for (key,) in self._database.rows(sql, json.dumps([*map(_base, session_ids)]))]
 
     def _keys(self, session_ids: Collection[str]) -> dict[int, str]:
         return {key: name for name in session_ids if (key := self.key(name)) is not None}

@@ -175,7 +175,7 @@ class Sessions:
             self._writer.rename(file, well_formed(title))
 
     def hide(self, session_id: str, hidden: bool = True) -> None:
-        """Leave it out of lists, search and recall. Its file is not touched."""
+        """Leave it out of lists and search, and serve it to no one. Its file is not touched."""
         if not self.exists(session_id):
             raise _missing(session_id)
         self._catalog.labels.set(session_id, "hidden", hidden)
@@ -194,14 +194,17 @@ class Sessions:
                     file.place.folder.observe(file.path)  # Polyclaw will delete it in a week.
 
     def fork(self, session_id: str, *, keep: int | None = None, agent: str = "") -> str:
-        """Copy the first `keep` messages, or all, into a new chat or run. Returns its id."""
+        """Copy the first `keep` messages, or all, into a new chat or run. Returns its id.
+
+        The copy stays in the original's project, or it would be served to this one's agents.
+        """
         session = self.get(session_id)
         # The copy cost no tokens.
         messages = [replace(message, usage=None) for message in session.messages[:keep]]
         if self._workspace.is_polyclaw:
             messages = [replace(m, model="", attachments=(), provider_data=None) for m in messages]
         title = f"{session.title.removesuffix(' (fork)')} (fork)"
-        return self._create(None, messages, title, session.model, agent)
+        return self._create(None, messages, title, session.model, agent, session.project)
 
     def export(self, session_id: str, format: str = "markdown") -> str:
         if format not in ("markdown", "json"):
@@ -230,7 +233,13 @@ class Sessions:
         return session_id
 
     def _create(
-        self, session_id: str | None, messages: Messages, title: str, model: str, agent: str
+        self,
+        session_id: str | None,
+        messages: Messages,
+        title: str,
+        model: str,
+        agent: str,
+        project: str = "",
     ) -> str:
         import uuid
 
@@ -244,7 +253,8 @@ class Sessions:
                     f"there is already a session {session_id!r}", "Pick another id."
                 )
             file = SessionFile(session_id, session_id + ENDINGS[bool(agent)], own)
-            self._writer.create(file, messages, well_formed(title), well_formed(model), agent)
+            writer = type(self._writer)(project) if project else self._writer
+            writer.create(file, messages, well_formed(title), well_formed(model), agent)
         return session_id
 
     @contextmanager

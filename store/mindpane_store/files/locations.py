@@ -5,8 +5,9 @@ from pathlib import Path
 
 from mindpane_store import system
 from mindpane_store.errors import InvalidValueError, explained
+from mindpane_store.files import project_roots
 
-PROJECT_STATE = ".polpo"
+PROJECT_STATE = project_roots.PROJECT_STATE
 INTERNAL = ".internal"
 
 StrPath = str | os.PathLike[str]
@@ -31,10 +32,7 @@ def find_project_dir(given: StrPath | None) -> Path:
         return system.all_as_stored(absolute(given))
     with explained("read the current folder", Path()):
         here = Path.cwd()
-    for folder in (here, *here.parents):
-        if os.path.isdir(folder / PROJECT_STATE) or os.path.exists(folder / ".git"):
-            return folder
-    return here
+    return project_roots.ProjectRoots().root_of(here)
 
 
 def is_polyclaw_folder(folder: Path) -> bool:

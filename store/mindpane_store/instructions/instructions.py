@@ -12,6 +12,7 @@ from mindpane_store.catalog.reader import exceeds
 from mindpane_store.config.projects import KnownProjects
 from mindpane_store.errors import NotFoundError
 from mindpane_store.files.locations import StrPath, absolute
+from mindpane_store.files.project_roots import ProjectRoots, is_marked
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.instructions.file import InstructionFile
 from mindpane_store.instructions.inventory import STRAY, USERS, Inventory
@@ -116,7 +117,8 @@ class Instructions:
 
 
 def _project_of(folder: Path, current: str) -> Path:
-    real = Path(os.path.realpath(folder))
-    tops = (f for f in (real, *real.parents) if str(f) == current or os.path.exists(f / ".git"))
-    top = next(tops, real)
-    return real if top == Path(os.path.realpath(Path.home())) else top
+    """Return the folder's project. The current one may have been named, and need no marker."""
+    place, roots, here = Path(os.path.realpath(folder)), ProjectRoots(), Path(current)
+    root = roots.root_of(place)
+    is_below = place.is_relative_to(here) and not roots.is_shared(here)
+    return here if is_below and not (root.is_relative_to(here) and is_marked(root)) else root

@@ -88,6 +88,7 @@ class Search:
         limit: int = 20,
         *,
         shared_only: bool = False,
+        personal: bool = False,
         offset: int = 0,
         source: str | None = None,
         project: str | None = None,
@@ -99,12 +100,13 @@ class Search:
     ) -> list[Hit]:
         """One hit for each session or note, best first. With no words, the newest sessions.
 
-        `shared_only` is for models and API clients. Without `refresh`, the files are taken to be
-        as they were at the last refresh, which suits a query for each keystroke.
+        `shared_only` is for models and API clients: it keeps to `sources.scope(personal=...)`.
+        Without `refresh`, the files are taken to be as they were at the last refresh, which suits
+        a query for each keystroke.
         """
         start, end = (None if t is None else seconds(t) for t in (after, before))
-        kinds = self._sources.shared_kinds() if shared_only else None
-        request = parse(text, Filters(source, project, model, start, end, archived, kinds))
+        scope = self._sources.scope(personal=personal) if shared_only else None
+        request = parse(text, Filters(source, project, model, start, end, archived, scope=scope))
         page = max(0, offset), max(0, limit)
         return self._ask(lambda listing: self._hits(listing, request, *page), refresh=refresh)
 
@@ -114,6 +116,7 @@ class Search:
         budget: int = 8000,
         *,
         shared_only: bool = False,
+        personal: bool = False,
         refresh: bool = True,
         skip: Skip | None = None,
     ) -> list[Passage]:
@@ -123,8 +126,8 @@ class Search:
         """
         from mindpane_store.search.recall.recall import recall
 
-        kinds = self._sources.shared_kinds() if shared_only else None
-        request = parse(question, Filters(kinds=kinds, with_instructions=not shared_only))
+        scope = self._sources.scope(personal=personal) if shared_only else None
+        request = parse(question, Filters(scope=scope, with_instructions=not shared_only))
         return self._ask(
             lambda listing: recall(self._index, listing, request, budget, self._project, skip),
             refresh=refresh,
@@ -197,7 +200,7 @@ class Search:
             matches = (every[document] for document in self._index.newest_first(every))
         seen: set[int] = set()
         for key, row in listing.renamed(request.filters).items():
-            title = row.title if request.filters.kinds is None else redacted_title(row.title)
+            title = row.title if request.filters.scope is None else redacted_title(row.title)
             if all(not term.is_filter and snippets.occurs(term, title) for term in request.terms):
                 seen.add(key)
                 yield _Found(row)
@@ -209,7 +212,7 @@ class Search:
                 key, first = live[match.document]
                 if key in summaries and key not in seen:
                     found = _Found(summaries[key], match, first)
-                    if request.filters.kinds is None or _may_share(found, request):
+                    if request.filters.scope is None or _may_share(found, request):
                         seen.add(key)
                         yield found
             wanted = min(2 * wanted, 4096)
@@ -234,7 +237,7 @@ def _may_share(found: _Found, request: Request) -> bool:
 
 def _hit(found: _Found, request: Request) -> Hit:
     summary, text = found.summary, found.text()
-    if request.filters.kinds is not None:
+    if request.filters.scope is not None:
         summary, text = summary._replace(title=redacted_title(summary.title)), text.redacted()
     shown, highlights, message = snippets.best(text, request.terms)
     kind, title = "note" if isinstance(summary, NoteSummary) else "session", summary.title

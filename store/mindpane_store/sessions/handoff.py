@@ -11,13 +11,14 @@ from mindpane_store.sessions.actions import Action, actions_in, changed_files, w
 from mindpane_store.sessions.message import SUMMARY, Message
 from mindpane_store.sessions.transcript import COMMAND_CHANNEL
 from mindpane_store.text.masking import redact
+from mindpane_store.text.quoting import defused, labelled, one_line, quoted
 
 if TYPE_CHECKING:
     from mindpane_store.sessions.session import Session
 
 BRIEF_BUDGET, _SMALLEST_BUDGET = 8000, 200
 _OPENING = "# Handover\nCarry on this work. Check the files first: they may have changed since."
-_CONTROL = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f]")
 _SHORTEST_ITEM, _LONGEST_LINE, _MOST_EXCHANGES = 40, 500, 50
 _CLOSED = "completed", "deleted"
 
@@ -35,17 +36,20 @@ def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
     facts = f"{session.source} session {session.id}", session.project, session.branch
     # With the most that one item may take, so that a long one leaves room for others.
     parts = {
-        "Goal": ([goal.content] if goal else [], budget // 4),
-        "Summary": ([text.removeprefix(SUMMARY).strip() for text in summaries[-1:]], budget // 3),
-        "Open to-dos": ([f"- {text}" for text in _open_todos(actions)], 300),
-        "Files changed": ([f"- {within(session.project, path)}" for path in session.files], 300),
+        "Goal": ([quoted(_safe(goal.content))] if goal else [], budget // 4),
+        "Summary": (
+            [quoted(_safe(text.removeprefix(SUMMARY).strip())) for text in summaries[-1:]],
+            budget // 3,
+        ),
+        "Open to-dos": ([_bullet(text) for text in _open_todos(actions)], 300),
+        "Files changed": ([_bullet(within(session.project, path)) for path in session.files], 300),
         "Commands that failed": (_failures(actions)[::-1], 500),
         "Last exchanges": (_newest_first(exchanges[-_MOST_EXCHANGES:]), budget // 5),
     }
-    opening = f"{_OPENING}\nFrom: {_safe(' · '.join(filter(None, facts)))}\n"
+    opening = f"{_OPENING}\nFrom: {one_line(_safe(' · '.join(filter(None, facts))))}\n"
     opening = opening if len(opening) < budget // 3 else "# Handover\n"
     wanted = {
-        name: [_cut(_safe(item), max(most, _SHORTEST_ITEM)) for item in items]
+        name: [_cut(item, max(most, _SHORTEST_ITEM)) for item in items]
         for name, (items, most) in parts.items()
         if items
     }
@@ -71,7 +75,7 @@ def digest(messages: Sequence[Message], project: str, goal: str = "") -> list[st
         "Left open": [*_open_todos(actions), *(f"`{command}` fails" for command in failing[::-1])],
     }
     return [
-        f"{name}: {' '.join(_safe('; '.join(items)).split())}"[:_LONGEST_LINE]
+        f"{name}: {one_line(_safe('; '.join(items)))}"[:_LONGEST_LINE]
         for name, items in parts.items()
         if items
     ]
@@ -105,7 +109,11 @@ def _section(name: str, items: list[str], count: int, room: int) -> str:
 
 
 def _newest_first(messages: Iterable[Message]) -> list[str]:
-    return [f"{message.role.capitalize()}: {message.content.strip()}" for message in messages][::-1]
+    return [labelled(f"{m.role.capitalize()}: ", _safe(m.content.strip())) for m in messages][::-1]
+
+
+def _bullet(text: str) -> str:
+    return f"- {defused(one_line(_safe(text)))}"
 
 
 def _failed(actions: Sequence[Action]) -> dict[str, tuple[Action, bool]]:
@@ -126,8 +134,8 @@ def _failures(actions: Sequence[Action]) -> list[str]:
     for command, (action, passed) in _failed(actions).items():
         outcome = f"exit {action.exit_code}" if action.exit_code else "failed"
         tail = [] if passed else _safe(action.output).strip().splitlines()[-4:]
-        first = f"- `{_cut(_safe(command), 200)}` ({outcome}{'; passed later' * passed})"
-        items.append("\n    ".join([first, *tail]))
+        first = f"- `{_cut(one_line(_safe(command)), 200)}` ({outcome}{'; passed later' * passed})"
+        items.append("\n    ".join([first, *map(defused, tail)]))
     # What still fails goes last, where it is the last to be left out.
     return sorted(items, key=lambda item: not item.endswith("passed later)"))
 
@@ -156,4 +164,5 @@ def _cut(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     head = (most - 3) * 2 // 3
-    return f"{text[:head]} … {text[len(text) - (most - 3 - head) :]}"
+    # The end must not start a line, where it would have lost its mark as a quotation.
+    return f"{text[:head].rstrip()} … {text[len(text) - (most - 3 - head) :]}"

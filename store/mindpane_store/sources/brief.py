@@ -1,16 +1,17 @@
 """What an agent is told when a session starts: the project's memory, and the latest work here."""
 
-import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 from mindpane_store.catalog.catalog import Catalog
 from mindpane_store.catalog.digests import digest_of
 from mindpane_store.catalog.filters import Filters
+from mindpane_store.catalog.scope import Scope
 from mindpane_store.memory.project import TEMPLATE
 from mindpane_store.text.masking import redact
+from mindpane_store.text.quoting import one_line
 
 _SESSIONS, _LOOKED_AT = 3, 30
 _READING_SECONDS = 1.0  # For sessions that are new. Any others wait for the next time.
@@ -29,15 +30,14 @@ _LIST_MARK = re.compile(r"^\W*(?:\d{4}-\d\d-\d\d:)?")
 
 def brief(
     catalog: Catalog,
-    project: Path,
-    kinds: Collection[str],
+    scope: Scope,
     memory: str,
     known: Callable[[], str],
     budget: int,
 ) -> str:
     """`known` gives the text that is not to be repeated. With nothing to say, it is empty."""
     lines = _news(redact(memory), known) if memory.strip() else []
-    sessions = catalog.database.recovering(lambda: _sessions(catalog, project, kinds))
+    sessions = catalog.database.recovering(lambda: _sessions(catalog, scope))
     room = budget - len(_OPENING)
     work = _work(sessions, max(room // 2, room - len(_MEMORY) - sum(map(len, lines))))
     body = _memory(lines, room - len(work)) + work
@@ -45,7 +45,7 @@ def brief(
 
 
 def _news(memory: str, known: Callable[[], str]) -> list[str]:
-    """Its lines that say something new, with the headings that they stand under."""
+    """Quote its lines that say something new, with the headings that they stand under."""
 
     def gist(line: str) -> str:
         return " ".join(re.findall(r"\w+", _LIST_MARK.sub("", line).casefold()))
@@ -54,9 +54,9 @@ def _news(memory: str, known: Callable[[], str]) -> list[str]:
     lines, heading = [], ""
     for line in memory.splitlines():
         if re.match(r"#+ ", line):
-            heading = "" if line.startswith("# ") else f"#{line}\n"
+            heading = "" if line.startswith("# ") else f"> {line}\n"
         elif gist(line) not in old:
-            lines.append(f"{heading}{line}\n")
+            lines.append(f"{heading}> {line}\n")
             heading = ""
     return lines
 
@@ -74,23 +74,17 @@ def _memory(lines: list[str], room: int) -> str:
     return _MEMORY + "".join(lines) if lines else ""
 
 
-def _sessions(catalog: Catalog, project: Path, kinds: Collection[str]) -> list[list[str]]:
+def _sessions(catalog: Catalog, scope: Scope) -> list[list[str]]:
     """For each, a heading and its quotations."""
-    catalog.tracker.scan(kinds)
-    catalog.describe(seconds=_READING_SECONDS)
-    listing, names = catalog.listing(), {str(project), os.path.realpath(project)}
-    below = tuple(f"{name}/" for name in names if os.path.exists(f"{name}/.git"))
-    rows = {
-        row.id: row
-        for name in names
-        for row in listing.sessions(Filters(project=name, archived=False, kinds=kinds), _LOOKED_AT)
-        if row.project in names or row.project.startswith(below)
-    }
+    catalog.tracker.scan(scope.kinds)
+    catalog.describe(seconds=_READING_SECONDS, kinds=scope.kinds)
+    # The brief is about this project, even if a source is shared from all of them.
+    listing, here = catalog.listing(), replace(scope, all_projects=())
     sessions = []
-    for row in sorted(rows.values(), key=lambda row: row.updated_at, reverse=True):
+    for row in listing.sessions(Filters(archived=False, scope=here), _LOOKED_AT):
         if quotes := digest_of(catalog.database, listing, row):
             day = f"{datetime.fromtimestamp(row.updated_at):%Y-%m-%d %H:%M}"
-            sessions.append([f"{row.source}, {day}, id {' '.join(row.id.split())}", *quotes])
+            sessions.append([f"{row.source}, {day}, id {one_line(row.id)}", *quotes])
         if len(sessions) == _SESSIONS:
             break
     return sessions

@@ -24,6 +24,7 @@ class Source(NamedTuple):
     path: Path
     shared: bool = False
     keep_copies: bool = False
+    all_projects: bool = False
 
     @property
     def agent(self) -> type[SessionSource]:
@@ -43,19 +44,29 @@ class Grants:
         self.path = state.root / "sources.json"
 
     def read(self) -> list[Source]:
+        return [
+            Source(
+                kind, Path(path), f.get("shared") is True, f.get("keepCopies") is True, _is_wide(f)
+            )
+            for kind, f in sorted(self._granted().items())
+            if is_kind(kind)
+            for path in _paths(f)
+        ]
+
+    def all_projects(self) -> set[str]:
+        """Return the kinds that are shared from every project. Our own may be one."""
+        return {kind for kind, fields in self._granted().items() if _is_wide(fields)}
+
+    def _granted(self) -> dict[str, dict[str, Any]]:
         """A broken file is reported, and grants nothing."""
         try:
             raw = loads((self._state.read(self.path) or b"").strip() or b"{}", self.path)
         except StoreError as problem:
             self._state.warn(problem)
-            return []
+            return {}
         granted = raw.get(self._key) if isinstance(raw, dict) else None
-        return [
-            Source(kind, Path(path), f.get("shared") is True, f.get("keepCopies") is True)
-            for kind, f in (sorted(granted.items()) if isinstance(granted, dict) else ())
-            if is_kind(kind) and isinstance(f, dict)
-            for path in _paths(f)
-        ]
+        pairs = granted.items() if isinstance(granted, dict) else ()
+        return {kind: fields for kind, fields in pairs if isinstance(fields, dict)}
 
     def set_folders(self, kind: str, folders: list[Path], **fields: Any) -> None:
         first, *more = map(str, folders)
@@ -74,6 +85,10 @@ class Grants:
                 section(raw[self._key], kind).update(fields)
 
         JsonFile(self._state, self.path, an_object).edit(change)
+
+
+def _is_wide(fields: dict[str, Any]) -> bool:
+    return fields.get("shared") is True and fields.get("allProjects") is True
 
 
 def _paths(fields: dict[str, Any]) -> list[str]:

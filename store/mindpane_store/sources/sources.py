@@ -15,9 +15,12 @@ from mindpane_store.catalog.filters import Filters
 from mindpane_store.catalog.labels import Labels
 from mindpane_store.catalog.listing import Listing
 from mindpane_store.catalog.origins import Origin
+from mindpane_store.catalog.scope import Scope
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files.fingerprints import names_in
 from mindpane_store.files.locations import StrPath, absolute
+from mindpane_store.files.names import checked_name
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.sessions.log_source import LogSource
 from mindpane_store.sessions.places import only_match
@@ -131,9 +134,14 @@ class Sources:
             self._grants.write(kind, None)
         self._catalog.database.clear()
 
-    def share(self, kind: str, shared: bool = True) -> None:
-        """Let models and API clients search and read it, with keys and tokens redacted."""
-        self._grants.write(self.get(kind).kind, {"shared": shared})
+    def share(self, kind: str, shared: bool = True, *, all_projects: bool = False) -> None:
+        """Let models and API clients read its sessions of the project that they work in.
+
+        `all_projects` gives them those of every project, and of none. Our own chats are always
+        shared within their project, so for the kind "mindpane" only `all_projects` matters.
+        """
+        name = kind if kind == OWN_SOURCE else self.get(kind).kind
+        self._grants.write(name, {"shared": shared, "allProjects": shared and all_projects})
 
     def unshared_kinds(self) -> Sequence[str]:
         """Those that are added or detected."""
@@ -217,19 +225,45 @@ class Sources:
     def shared_kinds(self) -> set[str]:
         return {OWN_SOURCE, *(source.kind for source in self.list() if source.shared)}
 
+    def scope(self, *, personal: bool = False) -> Scope:
+        """Return what models and API clients may be given in this project, as it stands now.
+
+        `personal` is for the user's own assistant, whose memory is the notes and chats that
+        belong to no project.
+        """
+        project, unplaced = (
+            ProjectFolders(self._workspace.project_dir),
+            [OWN_SOURCE] if personal else [],
+        )
+        return Scope(project, self.shared_kinds(), self._grants.all_projects(), unplaced)
+
     def shared_sessions(self, limit: int | None = None, offset: int = 0) -> Summaries:
         """`sessions.list` as models and API clients may see it."""
-        filters = Filters(archived=False, kinds=self.shared_kinds())
-        rows = self._catalog.sessions(filters, limit, offset)
+        rows = self._catalog.sessions(Filters(archived=False, scope=self.scope()), limit, offset)
         return [redacted_summary(row) for row in rows]
 
-    def shared_session(self, session_id: str) -> Session:
+    def shared_session(self, prefix: str) -> Session:
         """`sessions.get` for them, by id or prefix. A session that is not shared is not found."""
-        sessions, shared = self._sessions(), Filters(kinds=self.shared_kinds())
-        if not sessions.places.exact(session_id):
-            matches = self._catalog.ask(lambda listing: listing.ids(session_id, shared))
-            session_id = session_id if session_id in matches else only_match(session_id, matches)
-        return redacted_session(sessions.get(session_id))
+        checked_name(prefix, "a session id")
+        scope = self.scope()
+
+        def find(listing: Listing) -> tuple[str, Summaries]:
+            ids = listing.ids(prefix, Filters(scope=scope))
+            row = listing.find(found := prefix if prefix in ids else only_match(prefix, ids))
+            return found, listing.subagents(row, scope) if row else []
+
+        session_id, runs = self._catalog.ask(find)
+        session = self._sessions().get(session_id)
+        if not scope.allows(session.source, session.project):  # Its file was replaced meanwhile.
+            only_match(prefix, [])
+        shared = [run.id for run in runs if run.id in session.subagents]
+        return redacted_session(session.model_copy(update={"subagents": shared}))
+
+    def shared_chat_files(self) -> set[str]:
+        """Return the paths of our own sessions that are in scope. No source is read."""
+        filters = Filters(kinds=[OWN_SOURCE], scope=self.scope())
+        rows = self._catalog.ask(lambda listing: listing.sessions(filters), kinds=[OWN_SOURCE])
+        return {row.path for row in rows}
 
     def can_resume(self, session: SessionSummary) -> bool:
         try:

@@ -1,46 +1,69 @@
-"""Start an agent on a first prompt."""
+"""Start an agent on a hand-over.
+
+Any user can list a process's arguments, and its children inherit its environment. So the brief
+goes in a private file that lasts while the agent runs, and the first prompt names that file.
+"""
 
 import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from mindpane_store.errors import InvalidValueError, NotFoundError
+from mindpane_store.errors import InvalidValueError, NotFoundError, explained
+from mindpane_store.files import disk
 from mindpane_store.sources.resume import Command
 
-# The words before the prompt, with which an agent answers it and then stays open.
+_READ = "Read the hand-over in {file} and carry on that work."
+_ATTACH = "Carry on the work in this hand-over: @{file}"
+
+
+class _Start(NamedTuple):
+    """The words with which an agent answers a first prompt and then stays open."""
+
+    words: tuple[str, ...]
+    takes_stdin: bool = False
+
+
 _STARTS = {
-    "claude": ("claude",),
-    "codex": ("codex",),
-    "gemini": ("gemini", "--prompt-interactive"),
-    "opencode": ("opencode", "--prompt"),
-    "pi": ("pi",),
-    "qwen": ("qwen", "--prompt-interactive"),
-    "copilot": ("copilot", "--interactive"),
-    "cursor": ("cursor-agent",),
-    "droid": ("droid",),
-    "goose": ("goose", "run", "--interactive", "--text"),
+    "claude": _Start(("claude", _ATTACH)),
+    "codex": _Start(("codex", _READ)),
+    "gemini": _Start(("gemini", "--include-directories={folder}", "--prompt-interactive", _ATTACH)),
+    "opencode": _Start(("opencode",), takes_stdin=True),
+    "pi": _Start(("pi", "@{file}", "Carry on the work in this hand-over.")),
+    "qwen": _Start(("qwen", "--include-directories={folder}", "--prompt-interactive", _ATTACH)),
+    "copilot": _Start(("copilot", "--interactive", _READ)),
+    "cursor": _Start(("cursor-agent", _READ)),
+    "droid": _Start(("droid", _READ)),
+    "goose": _Start(("goose", "run", "--interactive", "--text", _READ)),
 }
-_MOST_BYTES = 120_000  # Linux allows an argument 128 KiB.
 _BY_HAND = "Or print the brief with `mindpane sessions handoff ID`, and paste it in."
 
 
 def startable() -> list[str]:
-    return [kind for kind, words in _STARTS.items() if shutil.which(words[0])]
+    return [kind for kind, start in _STARTS.items() if shutil.which(start.words[0])]
 
 
-def start_command(kind: str, prompt: str, folder: Path) -> Command:
-    if not (words := _STARTS.get(kind)):
+@contextmanager
+def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
+    """Give the command that starts an agent on `brief`. It works until the block ends."""
+    if not (start := _STARTS.get(kind)):
         fix = f"Use one of {', '.join(_STARTS)}. {_BY_HAND}"
         raise InvalidValueError(f"mindpane cannot start {kind!r} on a prompt", fix)
-    if not (program := shutil.which(words[0])):
-        raise NotFoundError(
-            f"the command `{words[0]}` is not on your PATH", f"Install it. {_BY_HAND}"
-        )
+    name, *words = start.words
+    if not (program := shutil.which(name)):
+        raise NotFoundError(f"the command `{name}` is not on your PATH", f"Install it. {_BY_HAND}")
     if not os.path.isdir(folder):
         raise NotFoundError(
             "the session's project folder is gone", f"Restore it. {_BY_HAND}", folder
         )
-    if len(prompt.encode()) > _MOST_BYTES:
-        cause = f"a command cannot take a brief of more than {_MOST_BYTES:,} bytes"
-        raise InvalidValueError(cause, "Give a smaller budget.")
-    return Command([os.path.abspath(program), *words[1:], prompt], folder, {})
+    with explained("make a folder in", Path(tempfile.gettempdir())):
+        temporary = tempfile.TemporaryDirectory(prefix="mindpane-")
+    with temporary as private:
+        file = Path(os.path.realpath(private), "hand-over.md")
+        disk.replace_file(file, brief.encode())
+        arguments = [word.format(file=file, folder=file.parent) for word in words]
+        stdin = file if start.takes_stdin else None
+        yield Command([os.path.abspath(program), *arguments], folder, {}, stdin)

@@ -156,6 +156,7 @@ def test_no_route_serves_a_secret(api, store):
 
 def test_another_agents_sessions_are_served_only_once_shared(api, store, home):
     line = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "a walrus"}}
+    line["cwd"] = str(store.project_dir)
     put(home / ".claude/projects/p/theirs.jsonl", json.dumps(line) + "\n")
     store.sources.add("claude")
     (row,) = store.sessions.list()

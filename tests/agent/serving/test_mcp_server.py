@@ -176,6 +176,7 @@ async def test_secrets_are_masked_and_a_mask_is_never_written_back(store):
 
 async def test_a_source_that_is_not_shared_is_out_of_reach(store, home):
     line = {"type": "user", "uuid": "u", "message": {"role": "user", "content": "a walrus"}}
+    line["cwd"] = str(store.project_dir)
     put(home / ".claude/projects/p/theirs.jsonl", json.dumps(line) + "\n")
     store.sources.add("claude")
     (row,) = store.sessions.list()

@@ -39,7 +39,12 @@ def carry_out(plan: Change, question: str, *, yes: bool, dry_run: bool = False) 
 @click.argument("kind")
 @dry_run_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask, and share no source.")
-def connect(kind: str, dry_run: bool, yes: bool) -> None:
+@click.option(
+    "--all-projects",
+    is_flag=True,
+    help="Share your chats, notes and shared sources from every project, with every agent.",
+)
+def connect(kind: str, dry_run: bool, yes: bool, all_projects: bool) -> None:
     """Give an agent the shared memory: our MCP server, and a brief at each session's start.
 
     KIND is claude, codex, gemini, opencode, qwen, copilot, cursor, vscode or claude-desktop.
@@ -47,11 +52,25 @@ def connect(kind: str, dry_run: bool, yes: bool) -> None:
     store = open_store()
     plan, is_new = store.connections.connect(kind), not store.connections.is_connected(kind)
     title = store.agent_servers.dialect(kind).title
-    if carry_out(plan, f"Connect {title}?", yes=yes, dry_run=dry_run):
-        if is_new and not yes:
-            _ask_what_to_share(store, title)
-        shared = ", ".join(sorted(store.sources.shared_kinds()))
-        note(f"Connected {title}, from its next start. It may read the sessions of: {shared}.")
+    question = (
+        f"Connect {title}, and share from every project?" if all_projects else f"Connect {title}?"
+    )
+    is_changed = carry_out(plan, question, yes=yes, dry_run=dry_run)
+    if is_changed and is_new and not yes:
+        _ask_what_to_share(store, title)
+    if all_projects and not dry_run:
+        for shared in store.sources.shared_kinds():
+            store.sources.share(shared, all_projects=True)
+    if is_changed:
+        note(f"Connected {title}, from its next start. {_what_is_shared(store)}")
+    elif all_projects and not dry_run:
+        note(f"Sharing now covers every project. {_what_is_shared(store)}")
+
+
+def _what_is_shared(store: Store) -> str:
+    scope = store.sources.scope()
+    names = (f"{k} (all projects)" if k in scope.all_projects else k for k in sorted(scope.kinds))
+    return f"In the project that it works in, it may read the sessions of: {', '.join(names)}."
 
 
 def _ask_what_to_share(store: Store, title: str) -> None:

@@ -1,3 +1,5 @@
+import signal
+import sys
 import time
 from pathlib import Path
 
@@ -95,7 +97,7 @@ def pin(prefix: str, off: bool) -> None:
 @_id_argument
 @click.option("--off", is_flag=True, help="Show it again.")
 def hide(prefix: str, off: bool) -> None:
-    """Leave a session out of lists, search and recall. Its file is not touched."""
+    """Leave a session out of lists and search, and serve it to no one. Its file is not touched."""
     all_sessions = open_store().sessions
     all_sessions.hide(all_sessions.resolve(prefix), not off)
 
@@ -113,7 +115,10 @@ def hand_over(prefix: str, budget: int | None, kind: str | None) -> None:
     brief = handoff(session, BRIEF_BUDGET if budget is None else budget)
     if kind is not None:
         folder = Path(session.project or store.project_dir)
-        raise SystemExit(start_command(kind.lower(), brief, folder).run())
+        for ending in (signal.SIGHUP, signal.SIGTERM):  # So that the brief's file is removed.
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+        with start_command(kind.lower(), brief, folder) as command:
+            sys.exit(command.run())
     say_json({"id": session.id, "brief": brief}) if global_option("json") else write(brief)
 
 

@@ -7,7 +7,7 @@ import click
 from mindpane.cli.base import global_option, group, open_store, show
 from mindpane.cli.printing import note, progress_line, say_json
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import kinds
+from mindpane_store.internal import OWN_SOURCE, kinds
 
 _KINDS = click.Choice(kinds(), case_sensitive=False)
 kind_argument = click.argument("kind", metavar="KIND", type=_KINDS)
@@ -29,7 +29,11 @@ def list_() -> None:
             "unreadable" if status.problems and not status.sessions else status.sessions,
             status.damaged,
             status.unknown_records,
-            "yes" if status.source.shared else "no",
+            "all projects"
+            if status.source.all_projects
+            else "yes"
+            if status.source.shared
+            else "no",
             "yes" if status.source.keep_copies else "no",
             status.source.path,
         )
@@ -86,12 +90,28 @@ def remove(kind: str, path: str | None) -> None:
 
 
 @sources.command()
-@kind_argument
+@click.argument("kind", metavar="KIND", type=click.Choice([*kinds(), OWN_SOURCE], False))
+@click.option("--all-projects", is_flag=True, help="Share it from every project, and from none.")
 @click.option("--off", is_flag=True, help="Stop sharing it.")
-def share(kind: str, off: bool) -> None:
-    """Let models and API clients search and read a source, with keys and tokens redacted."""
-    open_store().sources.share(kind, not off)
-    note(f"Only you can see {kind}." if off else f"Models and API clients can now read {kind}.")
+def share(kind: str, all_projects: bool, off: bool) -> None:
+    """Let models and API clients read a source's sessions of the project that they work in.
+
+    Keys and tokens are redacted. The KIND mindpane stands for your own chats and notes, which are
+    always shared within their project.
+    """
+    if off and all_projects:
+        raise click.UsageError("Give either --off or --all-projects.")
+    open_store().sources.share(kind, not off, all_projects=all_projects)
+    if all_projects:
+        note(
+            f"Models and API clients in any project can now read all sessions and notes of {kind}."
+        )
+    elif off and kind != OWN_SOURCE:
+        note(f"Only you can see {kind}.")
+    else:
+        note(
+            f"Models and API clients can now read {kind}, each within the project that it works in."
+        )
 
 
 @sources.command()

@@ -30,7 +30,8 @@ async def hand_over(pane: Pane, session_id: str) -> None:
     choices = (Choice(key, kind) for key, kind in agents.items())
     answer = await choose(pane, "Hand over to", body, Choice("alternative", "Copy"), *choices)
     if answer in agents:
-        run_outside(pane, internal.start_command(agents[answer], brief, folder))
+        with internal.start_command(agents[answer], brief, folder) as command:
+            run_outside(pane, command)
     elif answer:
         pane.app.copy_to_clipboard(brief)
         pane.notify("Copied the brief.")

@@ -7,7 +7,7 @@ from mindpane.presentation.formatting import short_path
 
 SHARING = (
     "A source that you share can be read, with secrets masked, by every agent that you connect, "
-    "by API clients and by mindpane's own chat."
+    "by API clients and by mindpane's own chat, each within the project that it works in."
 )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mindpane_agent.models.request import clip_to_tokens, estimate_tokens
 from mindpane_store import Message, Session
 from mindpane_store.internal import ERASED, digest, fingerprint, redact, sentences
+from mindpane_store.text.quoting import labelled
 
 CHUNK_TOKENS = 2000
 _SAID_TOKENS = 1600
@@ -29,7 +30,8 @@ class Exchange(NamedTuple):
     at: datetime
 
     def as_text(self) -> str:
-        return f"User: {self.said}" + (f"\nAssistant: {self.reply}" if self.reply else "")
+        said = labelled("User: ", self.said)
+        return f"{said}\n{labelled('Assistant: ', self.reply)}" if self.reply else said
 
 
 def exchanges(

@@ -92,6 +92,8 @@ def _on_request(store: Store) -> dict[str, QueuedTurns]:
 def _job(
     store: Store, session_id: str, entry: QueuedTurns, choice: ModelChoice
 ) -> FormationJob | None:
+    if session_id in store.catalog.labels.read().hidden:
+        return None
     model = memory_model(store, choice)
     noted_since = FormationQueue(store).waiting().get(session_id, entry)
     positions = sorted({*entry.positions, *noted_since.positions})

@@ -9,6 +9,7 @@ from mindpane_agent.background.proactive.rules import last_seen
 from mindpane_agent.models.request import Request, clip_to_tokens
 from mindpane_store import Message, Store
 from mindpane_store.internal import Proactive, redact, shown_time, user_files
+from mindpane_store.text.quoting import one_line, quoted
 
 _ANSWER_TOKENS = 1000
 _PART_TOKENS = 500
@@ -45,21 +46,25 @@ def decision_request(store: Store, record: Proactive, now: datetime) -> Request:
     }
     seen = shown_time(last_seen(store) or now, zone)
     facts = [f"It is {shown_time(now, zone)}. The user was last here on {seen}."]
-    facts += [f"## {name}\n{_end_of(text)}" for name, text in parts.items() if text.strip()]
+    facts += [
+        f"## {one_line(name)}\n{quoted(_end_of(redact(text)))}"
+        for name, text in parts.items()
+        if text.strip()
+    ]
     question = Message(role="user", content=redact("\n\n".join(facts)))
     return Request("\n\n".join(filter(None, system)), [question], max_tokens=_ANSWER_TOKENS)
 
 
 def _recent_chats(store: Store) -> dict[str, str]:
     files = user_files(store.sessions.places.own.directory, (".json",))
-    chats = {}
+    chats, hidden = {}, store.catalog.labels.read().hidden
     for file in heapq.nlargest(3, files, key=lambda entry: entry.stat().st_mtime):
-        if not store.sessions.exists(session_id := file.name[:-5]):
+        if (session_id := file.name[:-5]) in hidden or not store.sessions.exists(session_id):
             continue
         session = store.sessions.get(session_id)
         said = [m for m in session.messages[-6:] if m.role in ("user", "assistant") and m.content]
         if any(message.role == "user" for message in said):
-            lines = (f"{message.role}: {message.content[:400]}" for message in said)
+            lines = (f"{m.role}: {one_line(redact(m.content))[:400]}" for m in said)
             chats[f"Chat: {session.title[:80]}"] = "\n".join(lines)
     return chats
 

@@ -92,6 +92,7 @@ def _system_text(store: Store, model: ModelConfig, question: str, earlier: list[
         [Message(role="user", content=question[:_QUESTION_LENGTH])],
         model=model,
         also_sent=earlier,
+        for_client=True,
     )
     return "\n\n".join(part.text for part in prompt.parts if part.title != "Skills")
 

@@ -1,15 +1,17 @@
 """One watcher for the whole server, and a stream of its changes for each client."""
 
 import asyncio
+import os
 import threading
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fastapi import APIRouter, Request
 
 from mindpane_agent.servers.http.responses import EventStream, event
 from mindpane_store import Store
-from mindpane_store.internal import Change, Watcher
+from mindpane_store.internal import OWN_SOURCE, Change, Kind, Watcher
 
 router = APIRouter(tags=["events"])
 _HEARTBEAT_SECONDS = 15
@@ -29,9 +31,11 @@ class ChangeFeed:
         self._listeners: set[_Listener] = set()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
+        self._chats: set[str] = set()  # The files of the sessions in scope.
 
     async def start(self) -> None:
         watcher = await asyncio.to_thread(self._store.watcher)
+        await asyncio.to_thread(self._list_chats)
         self._thread = threading.Thread(
             target=self._watch, args=(watcher, asyncio.get_running_loop()), name="watcher"
         )
@@ -64,7 +68,27 @@ class ChangeFeed:
 
     def _watch(self, watcher: Watcher, loop: asyncio.AbstractEventLoop) -> None:
         for changes in watcher.changes(self._stop):
-            loop.call_soon_threadsafe(self._publish, changes)
+            loop.call_soon_threadsafe(self._publish, self._in_scope(changes))
+
+    def _in_scope(self, changes: set[Change]) -> set[Change]:
+        """Leave out the sessions and notes that are not served, since a name says much."""
+        kinds = {change.kind for change in changes}
+        if Kind.SESSIONS in kinds:
+            self._list_chats()
+        has_notes = Kind.NOTES in kinds and self._store.sources.scope().allows(OWN_SOURCE, "")
+
+        def is_served(kind: Kind, path: Path) -> bool:
+            if kind is Kind.SESSIONS:
+                return str(path) in self._chats
+            return kind is not Kind.NOTES or has_notes
+
+        return {change for change in changes if is_served(*change)}
+
+    def _list_chats(self) -> None:
+        # A deleted file stays on the list, since its event may be yet to come.
+        self._chats = {path for path in self._chats if not os.path.exists(path)}
+        with self._store.warn_on_failure():
+            self._chats |= self._store.sources.shared_chat_files()
 
     def _publish(self, changes: set[Change]) -> None:
         for listener in self._listeners:

@@ -7,8 +7,9 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from mindpane_agent.servers.mcp.paging import page, table, whole_table
+from mindpane_agent.servers.mcp.transcript import quoted_transcript
 from mindpane_store import NotFoundError, Store
-from mindpane_store.internal import MemoryFile, masked, to_markdown
+from mindpane_store.internal import MemoryFile, masked
 
 AgentName = Annotated[str, Field(description="A worker agent's name, for its own memory instead")]
 Offset = Annotated[int, Field(ge=0, description="Where to go on, as the last page said")]
@@ -26,7 +27,7 @@ class Readers:
         self._store = store
 
     def recall(self, question: str, budget: Budget = 8000) -> CallToolResult:
-        """Ask a plain question of the user's past sessions, notes and memory, or paste an error.
+        """Ask a plain question of this project's past sessions and memory, or paste an error.
 
         Gives the passages that bear on it, best first, and none if nothing does.
         """
@@ -34,7 +35,7 @@ class Readers:
         return whole_table([passage.as_json() for passage in passages])
 
     def search(self, query: str, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
-        """Search the user's past sessions, notes and memory. One row for each, best first.
+        """Search this project's past sessions, notes and memory. One row for each, best first.
 
         All words must match. file:PATH, command:TEXT and tool:NAME find sessions by their work.
         """
@@ -42,14 +43,14 @@ class Readers:
         return table(hit.as_json() for hit in hits)
 
     def list_sessions(self, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
-        """List the user's past sessions, newest first."""
+        """List this project's past sessions, newest first."""
         rows = self._store.sources.shared_sessions(limit, offset)
         return table(row.as_json() for row in rows)
 
     def read_session(self, id: str, offset: Offset = 0) -> str:
         """Read a past session, a page at a time. `id` comes from search or list_sessions."""
-        text = to_markdown(self._store.sources.shared_session(id))
-        return page(text, offset, "read_session")
+        text = quoted_transcript(self._store.sources.shared_session(id))
+        return page(text, offset, "read_session", is_quoted=True)
 
     def read_project_memory(self, agent: AgentName = "", offset: Offset = 0) -> str:
         """Read what is known about this project: its commands, design, conventions and traps."""

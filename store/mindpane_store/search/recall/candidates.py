@@ -125,7 +125,7 @@ def read(best_first: list[Found], request: Request, skip: Skip | None) -> Iterat
     for match, first, summary in best_first[:_MOST_DOCUMENTS]:
         text = Text.stored(match.searcher, match.address)
         items = shown = text.items()
-        if request.filters.kinds is not None:
+        if request.filters.scope is not None:
             summary = summary._replace(title=redacted_title(summary.title))
             shown = text.redacted().items()
         heading, day = summary.title, None

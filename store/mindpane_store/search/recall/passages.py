@@ -14,6 +14,7 @@ from mindpane_store.search.recall.relevance import Scan, Scored
 from mindpane_store.search.request import Term
 from mindpane_store.sessions.summary import Summary
 from mindpane_store.text import tokens
+from mindpane_store.text.quoting import labelled, one_line
 
 _WITH_NEIGHBOURS = 6  # So many of the best messages get them, however they score.
 _LINES_AROUND = 3
@@ -62,13 +63,15 @@ def passages(best_first: list[Scored], scans: list[Scan], budget: int) -> list[P
         nonlocal room
         if (number, place) not in taken:
             scan = scans[number]
-            text = _labelled(scan.candidate.units[place])
+            label, said = _label_and_text(scan.candidate.units[place])
+            text = label + said
             # Only the best message may take most of the budget.
             if len(text) > (min(room - 1, budget // 2) if taken else room):
                 size = min(room - 1, max(budget // 4, _LEAST_EXCERPT)) if taken else room
                 if not may_cut or (taken and size < _LEAST_EXCERPT):
                     return False
-                text = _excerpt(text, scan.words(range(place, place + 1)), size)
+                words = scan.words(range(place, place + 1))
+                text = (label + _excerpt(said, words, max(1, size - len(label))))[:size]
             room -= len(text) + bool(taken)
             taken[number, place] = text
         return True
@@ -112,9 +115,11 @@ def _run(candidate: Candidate, place: int, taken: set[int]) -> list[int]:
     return sorted(taken.intersection(sides))
 
 
-def _labelled(unit: Unit) -> str:
-    label = f"[{unit.role}] " if unit.is_work else unit.role and f"{unit.role}: "
-    return label + unit.text
+def _label_and_text(unit: Unit) -> tuple[str, str]:
+    """Only a label starts a line of a passage unquoted, and an excerpt keeps its label."""
+    if not (role := one_line(unit.role)):
+        return "> ", labelled("", unit.text)
+    return f"[{role}] " if unit.is_work else f"{role}: ", labelled("", unit.text)
 
 
 def _excerpt(text: str, words: list[str], size: int) -> str:
@@ -129,7 +134,7 @@ def _excerpt(text: str, words: list[str], size: int) -> str:
     best = max((place for some in places for place in some), key=company, default=0)
     start = max(0, min(tokens.unfolded_offsets(text, [best])[0] - size // 4, len(text) - size + 1))
     piece = "…" * bool(start) + text[start:]
-    return piece if len(piece) <= size else f"{piece[: size - 1]}…"
+    return piece if len(piece) <= size else piece[: size - 1].rstrip("\n") + "…"
 
 
 def _passage(scan: Scan, place: int, run: list[int], text: str) -> Passage:
@@ -137,5 +142,5 @@ def _passage(scan: Scan, place: int, run: list[int], text: str) -> Passage:
     words = [word.replace(" ", "") for word in scan.words(range(run[0], run[-1] + 1))]
     time = datetime.fromtimestamp(unit.seconds or row.updated_at, UTC)
     kind = "note" if scan.candidate.is_note else "session"
-    about = row.id, row.title, row.source, row.project
+    about = row.id, one_line(row.title), row.source, row.project
     return Passage(kind, *about, unit.place, time, text, words, row)

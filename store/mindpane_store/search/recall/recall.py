@@ -5,6 +5,7 @@ import time
 from datetime import date, datetime
 
 from mindpane_store.catalog.listing import Listing
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.search.index import Index
 from mindpane_store.search.recall import candidates
 from mindpane_store.search.recall.candidates import Found, Skip
@@ -37,8 +38,10 @@ def recall(
             return []
         wanted = []
 
+    here = ProjectFolders(project)
+
     def favour(row: Summary, start: float, end: float) -> float:
-        is_here = f"{row.project}/".startswith(f"{project}/")
+        is_here = row.project in here
         newness = _HALF_AS_NEW / (_HALF_AS_NEW + max(0, now - end))
         return (1 + _THEN * _then(when, start, end)) * (
             1 + _THIS_PROJECT * is_here + _NEWER * newness

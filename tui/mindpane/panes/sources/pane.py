@@ -13,16 +13,17 @@ from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
-from mindpane.widgets.dialogs import ask_text, confirm
+from mindpane.widgets.dialogs import Choice, ask_text, choose
 from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_store.internal import Change, Kind, Source, Status, kinds, source_type
 
 _SHARING = (
-    "Your chat model, its agents, and API and MCP clients will be able to search and read these "
-    "sessions.\n\nKeys and tokens are redacted where their shape gives them away. Other secrets "
-    "get through."
+    "Your chat model, its agents, and API and MCP clients will be able to search and read the "
+    "sessions of the project that they work in. With All projects, an agent that works for one "
+    "client can read your sessions for any other.\n\nKeys and tokens are redacted where their "
+    "shape gives them away. Other secrets get through."
 )
 
 
@@ -118,10 +119,13 @@ class SourcesPane(Pane):
     @in_worker
     async def action_share(self) -> None:
         if source := await self._chosen():
-            if source.shared or await confirm(
-                self, f"Share {source.agent.title}?", _SHARING, "Share"
-            ):
-                await asyncio.to_thread(self.store.sources.share, source.kind, not source.shared)
+            sources, title = self.store.sources, f"Share {source.agent.title}?"
+            choices = Choice("confirm", "Share"), Choice("alternative", "All projects")
+            if source.shared:
+                await asyncio.to_thread(sources.share, source.kind, False)
+            elif answer := await choose(self, title, _SHARING, *choices):
+                is_wide = answer == "alternative"
+                await asyncio.to_thread(sources.share, source.kind, all_projects=is_wide)
             self.request_reload()
 
     @in_worker
@@ -160,7 +164,8 @@ def _row(entry: SourceEntry) -> ListRow:
         count = line("cannot be read", "$text-error")
     else:
         count = line(counted(status.sessions, "session") if status else "reading…")
-    flags = ["shared" if source.shared else "private", *["keeps copies"] * source.keep_copies]
+    shared = "shared from all projects" if source.all_projects else "shared"
+    flags = [shared if source.shared else "private", *["keeps copies"] * source.keep_copies]
     right = count + line("·", MUTED).pad(1, 1) + line(" · ".join(flags), MUTED)
     return ListRow(plain(name, "bold") + folder, right)
 
