@@ -13,6 +13,7 @@ from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundErro
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.names import checked_name, existing_spelling
+from mindpane_store.mcp.origin import Origin, swapped
 from mindpane_store.parsing.json_document import json_value
 from mindpane_store.parsing.records import ANY_CASE, Flag, Record, Strings, checked
 from mindpane_store.parsing.shapes import ShapeError, an_object, refusing_bad_shape
@@ -23,6 +24,7 @@ from mindpane_store.text.unicode import as_text
 ServerType = Literal["local", "stdio", "http", "sse"]
 ROOT_KEYS = ("servers", "mcpServers")
 EVERY_TOOL = "*"
+REACH_FIELDS = ("command", "args", "env", "url", "headers")
 _SWITCHES = {"disabled": False, "isdisabled": False, "active": True, "isactive": True}
 _HTTP_SPELLINGS = ("remote", "streamablehttp")
 
@@ -167,31 +169,43 @@ def named_values(lines: Iterable[str], what: str) -> dict[str, str]:
     return values
 
 
-def _interpret(raw: Any) -> dict[str, McpServer]:
+def _interpret(raw: Any) -> dict[str, tuple[McpServer, Origin | None]]:
     root = key_in(an_object(raw), *ROOT_KEYS)
     servers = raw.get(root) or {}
     if not isinstance(servers, dict):
         raise ShapeError("expected an object of servers by name", (root,))
     return {
-        name: McpServer.interpret(fields, (root, name)).model_copy(update={"name": name})
+        name: (
+            McpServer.interpret(fields, (root, name)).model_copy(update={"name": name}),
+            Origin.of_record(fields),
+        )
         for name, fields in servers.items()
         if fields is not None
     }
 
 
 class McpServers:
-    def __init__(self, folder: Folder) -> None:
+    """An imported server is returned with the values that `read_origin` finds in its source."""
+
+    def __init__(
+        self, folder: Folder, read_origin: Callable[[Origin], McpServer | None] = lambda _: None
+    ) -> None:
+        self._read_origin = read_origin
         self.path = existing_spelling(folder.root, "mcp_servers.json")
         self._file = JsonFile(folder, self.path, _interpret)
 
     def list(self) -> list[McpServer]:
-        return list(self._file.read().values())
+        return [self._resolved(*entry) for entry in self._file.read().values()]
 
     def get(self, name: str) -> McpServer:
         servers = self._file.read()
         if name not in servers:
             raise self._unknown(name)
-        return servers[name]
+        return self._resolved(*servers[name])
+
+    def origins(self) -> dict[str, Origin]:
+        """Return the source of each server that takes values from another config."""
+        return {name: origin for name, (_, origin) in self._file.read().items() if origin}
 
     def add(self, name: str, fields: Mapping[str, Any]) -> McpServer:
         return self.add_all({name: fields})[0]
@@ -216,26 +230,31 @@ class McpServers:
 
         if records:
             self._file.edit(change, f"add {', '.join(records)}")
-        return [complete_server(name, record) for name, record in records.items()]
+        added = ((complete_server(n, record), Origin.of_record(record)) for n, record in records.items())
+        return [self._resolved(*entry) for entry in added]
 
     def update(self, name: str, fields: Mapping[str, Any]) -> McpServer:
         """Change these fields of a server, and no others. None removes a field."""
         given = json_value(dict(fields))
 
         def change(servers: dict[str, Any]) -> Any:
+            # A caller hands back the values that it read, and those must stay in their source.
+            values = self._values(McpServer.interpret(servers[name]), Origin.of_record(servers[name]))
+            stand_ins = {value: stand_in for stand_in, value in values.items()}
             for key, value in given.items():
                 if value is None:
                     servers[name].pop(key_in(servers[name], key), None)
                 elif folded(key) == "enabled":
                     put_switch(servers[name], checked(Flag, value, key))
                 else:
-                    put(servers[name], key, value)
+                    put(servers[name], key, swapped(value, stand_ins))
             if given.keys() & {"type", "command", "url"}:
                 complete_server(name, servers[name])
             return servers[name]
 
         saved = self._edit_existing(name, change, f"change {name}")
-        return McpServer.interpret(saved).model_copy(update={"name": name})
+        server = McpServer.interpret(saved).model_copy(update={"name": name})
+        return self._resolved(server, Origin.of_record(saved))
 
     def set_enabled(self, name: str, enabled: bool) -> None:
         self.update(name, {"enabled": enabled})
@@ -258,6 +277,16 @@ class McpServers:
             del servers[name]
 
         self._edit_existing(name, change, f"remove {name}")
+
+    def _values(self, server: McpServer, origin: Origin | None) -> dict[str, str]:
+        source = self._read_origin(origin) if origin else None
+        return origin.values_in(source, server) if origin and source else {}
+
+    def _resolved(self, server: McpServer, origin: Origin | None) -> McpServer:
+        if not (values := self._values(server, origin)):
+            return server
+        fields = {field: swapped(getattr(server, field), values) for field in REACH_FIELDS}
+        return server.model_copy(update=fields)
 
     def _edit_existing(self, name: str, change: Callable[[dict[str, Any]], Any], note: str) -> Any:
         def on_servers(raw: dict[str, Any]) -> Any:

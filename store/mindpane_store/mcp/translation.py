@@ -1,7 +1,9 @@
 """A server's definition from any agent's spelling into ours, and back. No placeholder is filled."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from mindpane_store.errors import InvalidValueError
@@ -9,22 +11,19 @@ from mindpane_store.mcp.dialect import Config, Dialect
 from mindpane_store.mcp.servers import EVERY_TOOL, McpServer
 from mindpane_store.parsing.config_document import Settings
 from mindpane_store.text.keys import folded, pick
-from mindpane_store.text.masking import MASK, is_secret_name, masked, redact
 
 _COPIED = ("type", "description", "command", "args", "env", "cwd", "url", "headers")
 _TOOL_LISTS = "enabled_tools", "includeTools", "tools"
+DENY_LISTS = "disabled_tools", "excludeTools", "disabledTools"
 _TRANSLATED = (
     *(*_TOOL_LISTS, "httpUrl", "env_vars", "bearer_token_env_var", "environment"),
-    *("http_headers", "env_http_headers", "enabled", "disabled", "name"),
+    *("http_headers", "env_http_headers", "enabled", "disabled", "name", *DENY_LISTS),
 )
 _KNOWN_KEYS = frozenset(map(folded, (*_COPIED, *_TRANSLATED)))
-_PLACEHOLDER = re.compile(r"\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(?::-([^}]*))?\}")
+PLACEHOLDER = re.compile(r"\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(?::-([^}]*))?\}")
 PLACES = "workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"
 _BARE_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)")
 _BRACED_VARIABLE = re.compile(r"(?<!\$)\{env:(\w+)\}")
-_SECRET_NAME = re.compile(r"(?i)(?:key|auth|authorization|cookie|credentials?|pass|pwd|_pat|dsn)$")
-_RANDOM = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])(?![/.~])[\w+/=.-]{20,}")
-_TOKEN_IN_PATH = re.compile(r"(?<=[^/]/)(?=[\w=-]*\d)[\w=-]{24,}")
 
 
 def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
@@ -36,8 +35,9 @@ def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
         fields |= {"command": words[0], "args": words[1:]}
     if http_url := pick(raw, "httpUrl"):
         fields |= {"type": "http", "url": http_url}
-    elif fields["url"] and not fields["type"] and not fields["command"]:
-        fields["type"] = dialect.bare_url
+    elif fields["url"] and not fields["command"] and not declares_transport(raw):
+        is_sse = str(fields["url"]).partition("?")[0].rstrip("/").endswith("/sse")
+        fields["type"] = "sse" if is_sse and "sse" in dialect.types else dialect.bare_url
     # Codex names variables where the others write placeholders.
     named = _object(pick(raw, "env_http_headers"))
     headers = _object(pick(raw, "http_headers")) | {k: f"${{{v}}}" for k, v in named.items()}
@@ -48,12 +48,31 @@ def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
     for key, more in (("headers", headers), ("env", env | _object(pick(raw, "environment")))):
         if more:
             fields[key] = more | _object(fields[key])
-    pattern = _BARE_VARIABLE if dialect.has_bare_variables else _BRACED_VARIABLE
     return {
-        key: in_texts(value, lambda text: pattern.sub(r"${\1}", text))
+        key: in_texts(value, partial(_with_our_variables, dialect=dialect, field=key))
         for key, value in fields.items()
         if value is not None
     }
+
+
+def declares_transport(raw: Settings) -> bool:
+    """Return False if the entry leaves it to the agent to choose between HTTP and SSE."""
+    return not raw or bool(pick(raw, "httpUrl")) or pick(raw, "type") not in (None, "", "remote")
+
+
+def _with_our_variables(text: str, dialect: type[Dialect], field: str) -> str:
+    if not dialect.has_bare_variables:
+        return _BRACED_VARIABLE.sub(r"${\1}", text)
+    if field in dialect.escaped_fields:
+        return re.sub(r"\\\$|\$([A-Za-z_]\w*)", lambda m: f"${{{m[1]}}}" if m[1] else "$", text)
+
+    def spelling(match: re.Match[str]) -> str:
+        # The agent leaves an unset `$word` as it is, so in `pa$word` it is part of a password.
+        is_inside_word = text[: match.start()][-1:].isalnum()
+        is_variable = match[1] in os.environ or (match[1].isupper() and not is_inside_word)
+        return f"${{{match[1]}}}" if is_variable else match[0]
+
+    return _BARE_VARIABLE.sub(spelling, text)
 
 
 def left_out(raw: Settings) -> list[str]:
@@ -64,7 +83,7 @@ def left_out(raw: Settings) -> list[str]:
     return [f"{key} is left out" for key in lost]
 
 
-def write_fields(server: McpServer, dialect: Dialect) -> tuple[Settings, list[str]]:
+def write_fields(server: McpServer, dialect: Dialect, config: Config) -> tuple[Settings, list[str]]:
     """The definition as that agent spells it, and notes on what it cannot say."""
     transport, notes = server.type if server.is_remote else "stdio", list[str]()
     if transport not in dialect.types:
@@ -80,19 +99,40 @@ def write_fields(server: McpServer, dialect: Dialect) -> tuple[Settings, list[st
         notes.append(f"{name} is left out, as {dialect.title} has no such field")
         del fields[name]
     fields = in_texts(fields, lambda text: text.replace("${env:", "${"))
-    dialect.reshape(fields)
+    if dialect.has_bare_variables:
+        for name, value in fields.items():
+            fields[name] = in_texts(value, partial(_with_literal_dollars, name, dialect, notes))
+    dialect.reshape(fields, config)
     fields = in_texts(fields, lambda text: _spelt(text, dialect, notes))
     return {dialect.keys.get(k) or k: v for k, v in fields.items()}, [*dict.fromkeys(notes)]
+
+
+def _with_literal_dollars(field: str, dialect: Dialect, notes: list[str], text: str) -> str:
+    """Protect each `$word` from an agent that would take it for a variable."""
+    words = re.findall(r"\$(\w+)", text)
+    can_escape = field in dialect.escaped_fields
+    # The note leaves the word out, since it may be part of a password.
+    if any(word in os.environ or not can_escape for word in words):
+        notes.append(
+            f"{field} has a literal $, and {dialect.title} replaces $word "
+            "if a variable of that name is set"
+        )
+    elif words:
+        notes.append(f"a literal $ in {field} is written as \\$, or {dialect.title} would expand it")
+    return re.sub(r"\$(?=[A-Za-z_])|(?<=\\)\$(?!\{)", r"\\$", text) if can_escape else text
 
 
 def _spelt(text: str, dialect: Dialect, notes: list[str]) -> str:
     def spelling(match: re.Match[str]) -> str:
         prefix, name, default = match.groups()
+        shown = f"${{{prefix or ''}{name}}}"  # A default may be a secret.
         feature = prefix or (name if name in PLACES else "" if default is None else ":-")
         if feature and feature in dialect.placeholders:
             return match[0]
+        if feature in ("pathSeparator", "/"):
+            return os.sep
         if not dialect.variable or (feature in PLACES and feature != "userHome"):
-            notes.append(f"{dialect.title} does not fill in {match[0]}, so put the value there")
+            notes.append(f"{dialect.title} does not fill in {shown}, and passes it on as text")
             return match[0]
         if prefix:
             name = re.sub(r"\W", "_", name).upper()
@@ -101,45 +141,7 @@ def _spelt(text: str, dialect: Dialect, notes: list[str]) -> str:
             notes.append(f"the default for {name} is left out, so export {name}")
         return dialect.variable.format("HOME" if feature == "userHome" else name)
 
-    return _PLACEHOLDER.sub(spelling, text)
-
-
-def without_secrets(server: McpServer) -> tuple[McpServer, list[str]]:
-    """For a file that may be committed: a variable takes the place of each literal secret."""
-    variables: list[str] = []
-
-    def placeholder(name: str) -> str:
-        variable = re.sub(r"[^A-Z\d]", "_", name.upper())
-        variables.append(variable + f"_{len(variables) + 1}" * (variable in variables))
-        return f"${{{variables[-1]}}}"
-
-    def safe(text: str, variable: str, is_secret: bool = False) -> str:
-        literal = _PLACEHOLDER.sub(lambda match: match[3] or "", text)
-        scheme, value = re.findall(r"(?is)^((?:bearer|basic|token) )?(.*)", literal)[0]
-        if value.strip() and (is_secret or _RANDOM.fullmatch(value)):
-            named = _PLACEHOLDER.search(text)
-            return f"{scheme}{placeholder(named[2] if named else variable)}"
-        return re.sub(MASK, lambda _: placeholder(variable), redact(text, MASK))
-
-    def values(named: dict[str, str], prefix: str) -> dict[str, str]:
-        return {
-            name: safe(
-                value, prefix + name, is_secret_name(name) or bool(_SECRET_NAME.search(name))
-            )
-            for name, value in named.items()
-        }
-
-    usual, words = f"{server.name}_secret", zip(server.args, masked(server.args), strict=True)
-    fields = {
-        "command": safe(server.command, usual),
-        "args": [safe(word, usual, shown == MASK) for word, shown in words],
-        "url": safe(_TOKEN_IN_PATH.sub(lambda _: placeholder(usual), server.url), usual),
-        "env": values(server.env, ""),
-        "headers": values(server.headers, f"{server.name}_"),
-        "description": redact(server.description),
-    }
-    notes = [f"a secret is kept out of the project, so export {name}" for name in variables]
-    return server.model_copy(update=fields), notes
+    return PLACEHOLDER.sub(spelling, text)
 
 
 def runnable(fields: Settings, config: Config) -> Settings:
@@ -160,7 +162,7 @@ def runnable(fields: Settings, config: Config) -> Settings:
 
 def essence(server: McpServer) -> list[Any]:
     """What two agents' definitions share if they run the same thing."""
-    plain = in_texts(server.model_dump(), lambda t: _PLACEHOLDER.sub(r"${\2}", t))
+    plain = in_texts(server.model_dump(), lambda t: PLACEHOLDER.sub(r"${\2}", t))
     names = ("url", "headers") if server.is_remote else ("command", "args", "env")
     return [plain[name] for name in names]
 
@@ -171,6 +173,14 @@ def in_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [in_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def texts_of(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_of(item)
 
 
 def _is_tool_table(key: str, value: Any) -> bool:

@@ -1,84 +1,53 @@
 """The MCP servers of every agent, as their own configs have them now. Nothing is started."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.mcp.dialect import PROJECT, USER, Config, Dialect, settings_in
+from mindpane_store.mcp.dialect import LOCAL, PROJECT, USER, Config, Dialect, settings_in
+from mindpane_store.mcp.origin import ORIGIN_KEY
 from mindpane_store.mcp.servers import (
+    REACH_FIELDS,
     ROOT_KEYS,
     McpServer,
     McpServers,
-    complete_server,
     put_switch,
     switches,
 )
-from mindpane_store.mcp.translation import (
-    PLACES,
-    essence,
-    left_out,
-    read_fields,
-    runnable,
-    without_secrets,
-    write_fields,
-)
-from mindpane_store.parsing.config_document import Settings, parsed, within
+from mindpane_store.mcp.tool_limits import strings_at
+from mindpane_store.mcp.translation import PLACES, write_fields
+from mindpane_store.parsing.config_document import Settings, within
 from mindpane_store.sessions.summary import OWN_SOURCE
 from mindpane_store.text.keys import key_in
+from mindpane_store.wiring.copying import Copy, shared_file_notes
+from mindpane_store.wiring.definitions import (
+    Definition,
+    Definitions,
+    differing,
+    ranked,
+    read_definitions,
+)
 from mindpane_store.wiring.dialects import CONFIGURED, dialect_of
+from mindpane_store.wiring.importing import own_name
+from mindpane_store.wiring.origins import by_reference
+from mindpane_store.wiring.parking import move, parking_file, parking_places
 
-# Where a definition waits while it is off, for an agent whose config has no switch.
-_PARKED = "disabledServers"
 _HOW_TO_REACH = "type", "url", "httpUrl", "command", "args"
-Definitions = list["Definition"]
 Edits = list[Edit]
-
-
-class Definition(NamedTuple):
-    """One agent's definition of a server. With a `problem`, `server` has only its name."""
-
-    config: Config
-    server: McpServer
-    raw: Settings
-    problem: str = ""
-
-    @property
-    def agent(self) -> str:
-        return self.config.tool
-
-    def as_json(self) -> dict[str, Any]:
-        place = {"agent": self.agent, "scope": self.config.scope, "path": self.config.path}
-        return self.server.shown() | place | {"problem": self.problem or None}
-
-    def runnable(self) -> McpServer:
-        """For our client. It is named by its place, so that it has an approval of its own."""
-        if self.agent == OWN_SOURCE or self.problem:
-            return self.server
-        name = f"{self.server.name} of {self.agent}"
-        name += f" in {self.config.project}" if self.config.project else ""
-        return complete_server(name, runnable(self.server.model_dump(), self.config))
-
-
-def differing(definitions: Definitions) -> Definitions:
-    """Of one server's definitions, those unlike the commonest. If none is commonest, all."""
-    sound = [(one, essence(one.server)) for one in definitions if not one.problem]
-    counts = [sum(other == own for _, other in sound) for _, own in sound]
-    most = max(counts, default=0)
-    is_tie = counts.count(most) > most
-    return [one for (one, _), count in zip(sound, counts, strict=True) if is_tie or count < most]
+Notes = list[str]
 
 
 class _Ours(Dialect):
     kind = title = OWN_SOURCE
     types, keys = {"stdio": "stdio", "http": "http", "sse": "sse"}, {}
     placeholders = ":-", "input:", *PLACES
-    has_switch = True
+    has_switch = detects_transport = True
 
     def __init__(self, project: Path, path: Path) -> None:
         super().__init__(project)
@@ -89,6 +58,9 @@ class _Ours(Dialect):
         with suppress(StoreError):  # Reading the servers reports it.
             root = key_in(settings_in(self._path), *ROOT_KEYS)
         return [Config(OWN_SOURCE, self._path, None, (root,))]
+
+    def accepted_name(self, name: str) -> str:
+        return own_name(name)
 
 
 class AgentServers:
@@ -101,12 +73,13 @@ class AgentServers:
 
     def fingerprint(self) -> object:
         """It changes whenever `list` may."""
-        return {
-            path: disk.signature(path)
+        paths = [
+            path
             for dialect in map(self.dialect, CONFIGURED)
             for config in dialect.configs()
             for path in (config.path, *(names.path for names in dialect.off_lists(config)))
-        }
+        ]
+        return {path: disk.signature(path) for path in (*paths, parking_file(self._workspace))}
 
     def in_use(self, also: Collection[str] = ()) -> Sequence[str]:
         """Ourselves, and the agents that have a folder here."""
@@ -117,29 +90,59 @@ class AgentServers:
         """Ours first. A file that cannot be read is reported, and the others are listed."""
         found: Definitions = []
         for kind in (OWN_SOURCE, *CONFIGURED):
-            found += self.of(kind, on_problem or self._workspace.warn)
+            # An agent that is not installed does not run the servers of another's file.
+            is_installed = kind == OWN_SOURCE or self.dialect(kind).home.is_dir()
+            found += self.of(kind, on_problem or self._workspace.warn, borrowed=is_installed)
         return found
 
-    def of(self, kind: str, on_problem: Callable[[StoreError], None] | None = None) -> Definitions:
-        """With no `on_problem`, a file that cannot be read is an error."""
-        dialect, found = self.dialect(kind), list[Definition]()
-        for config in dialect.configs():
+    def of(
+        self,
+        kind: str,
+        on_problem: Callable[[StoreError], None] | None = None,
+        *,
+        borrowed: bool = True,
+    ) -> Definitions:
+        """Return an agent's definitions, with those that it passes over last.
+
+        With no `on_problem`, a file that cannot be read is an error.
+        """
+        dialect, found, files = self.dialect(kind), list[Definition](), dict[Path, Settings]()
+        for config in (c for c in dialect.configs() if borrowed or not dialect.borrows(c)):
             try:
-                found += self._read(dialect, config)
+                if kind == OWN_SOURCE:
+                    found += [Definition(config, server, {}) for server in self._own.list()]
+                else:
+                    found += read_definitions(self._workspace, dialect, config, files)
             except StoreError as problem:
                 if not on_problem:
                     raise
                 on_problem(problem)
-        return found
+        return ranked(found, dialect)
 
-    def find(self, name: str, kind: str | None = None, scope: str | None = None) -> Definition:
-        """With no `kind`, ours; or else any agent's, if they agree."""
-        among = self.of(kind) if kind else self.list()
-        found = [d for d in among if d.server.name == name and scope in (None, d.config.scope)]
+    def find(
+        self, name: str, kind: str | None = None, scope: str | None = None, flag: str = "--scope"
+    ) -> Definition:
+        """Find a definition: with no `kind`, ours, or else any agent's if they all agree.
+
+        A name that an agent has in two scopes needs `scope`, which the user gives with `flag`.
+        """
+        named = [d for d in (self.of(kind) if kind else self.list()) if d.server.name == name]
+        found = [one for one in named if scope in (None, one.config.scope)]
+        if not found and scope == PROJECT:  # A local server is the project's too.
+            found = [one for one in named if one.config.scope == LOCAL]
         if not found:
             cause = f"{kind or 'no agent'} has {'no' if kind else 'a'} server {name!r}"
+            cause += f" in the scope {scope}" if scope else ""
             raise NotFoundError(cause, "See `mindpane mcp list --all`.")
-        if not kind and found[0].agent != OWN_SOURCE and differing(found):
+        if found[0].agent == OWN_SOURCE:
+            return found[0]
+        for agent in dict.fromkeys(one.agent for one in found):
+            scopes = [*dict.fromkeys(one.config.scope for one in found if one.agent == agent)]
+            if len(scopes) > 1:
+                cause = f"{self.dialect(agent).title} has {name!r} in the scopes "
+                cause += f"{' and '.join(scopes)}, and uses the {scopes[0]} one"
+                raise ConflictError(cause, f"Say which with {flag} {' or '.join(scopes)}.")
+        if not kind and differing([one for one in found if not one.overridden_by]):
             agents = ", ".join(dict.fromkeys(one.agent for one in found))
             raise ConflictError(f"{name!r} differs among {agents}", "Say which with --from.")
         return found[0]
@@ -148,130 +151,157 @@ class AgentServers:
         """A definition of that name there is replaced, but for the keys that only it knows."""
         if source.problem:
             raise InvalidValueError(source.problem, "Correct it first.", source.config.path)
-        server, notes = source.server, left_out(source.raw)
-        if source.config.project and scope == USER:
-            server = _anchored(source)
-        if scope == PROJECT:
-            server, more = without_secrets(server)
-            notes += more
         dialect = self.dialect(kind)
-        there = [
-            d for d in self.of(kind) if (d.server.name, d.config.scope) == (server.name, scope)
-        ]
-        config = there[0].config if there else self.place(dialect, scope)
-        if config == source.config:
-            raise InvalidValueError(f"{server.name!r} is there already", "Name another agent.")
-        plan = self.define(dialect, config, server, there[0] if there else None)
-        plan.notes[:0] = notes
-        if not there and not server.enabled:
-            plan.edits += self._switch(dialect, config, server.name, {}, False)
-            plan.notes.append("it is switched off, as the original is")
-        return plan
+        copy = Copy(source, self.dialect(source.agent), dialect, scope)
+        server, extra = copy.server, {dialect.deny_key: copy.denied} if copy.denied else {}
+        rivals = [one for one in self.of(kind) if one.server.name == server.name]
+        old = next((one for one in rivals if _is_replaced(one, dialect, scope)), None)
+        config = old.config if old else self.place(dialect, scope)
+        if (config.path, config.keys) == (source.config.path, source.config.keys):
+            cause = f"{dialect.title} reads {server.name!r} from that very file already"
+            raise InvalidValueError(cause, "Name another agent or scope.", config.path)
+        notes = [*copy.notes, *self._place_notes(dialect, config, server.name, rivals)]
+        if kind == OWN_SOURCE:
+            home = source.parked_from or source.config
+            server, extra = by_reference(server, home, source.server.name)
+            notes += [f"its secret values stay in {home.path}, and are read from there"] if extra else []
+        edits = Edits()
+        if not old and not server.enabled:
+            config = next(iter(parking_places(self._workspace, dialect, config)), config)
+            extra |= {"enabled": False} if dialect.has_switch else {}
+            edits = dialect.switch(config, server.name, False)
+            notes.append("it is switched off, as the original is")
+        elif (old and not old.server.enabled) or dialect.switched_off(config, [server.name]):
+            notes.append(f"{dialect.title} has it switched off, until you run `mindpane mcp enable`")
+        change = self.define(dialect, config, server, old, extra)
+        return Change(self._workspace, change.title, change.edits + edits, notes + change.notes)
+
+    def _place_notes(
+        self, dialect: Dialect, config: Config, name: str, rivals: Definitions
+    ) -> Notes:
+        """Say how a definition in `config` bears on the agent's others, and on other agents."""
+        notes, order = shared_file_notes(dialect, config), dialect.configs()
+        for rival in (one.config for one in rivals if one.config != config):
+            if rival in order and config in order and not dialect.replacement_of(rival):
+                winner, loser = sorted((rival, config), key=order.index)
+                verb = "merges it over" if dialect.merges_scopes else "prefers it to"
+                notes.append(
+                    f"{name!r} is in the {winner.scope} config {winner.path}, and {dialect.title} "
+                    f"{verb} the {loser.scope} one in {loser.path}"
+                )
+        if config.project and not os.path.exists(config.path):
+            for other in map(self.dialect, CONFIGURED):
+                notes += other.creation_notes(config.path)
+        return notes
 
     def define(
-        self, dialect: Dialect, config: Config, server: McpServer, old: Definition | None
+        self,
+        dialect: Dialect,
+        config: Config,
+        server: McpServer,
+        old: Definition | None,
+        extra: Settings | None = None,
     ) -> Change:
-        """Only the fields that differ from `old` are written."""
-        fields, notes = write_fields(server, dialect)
-        before = write_fields(old.server, dialect)[0] if old and not old.problem else {}
-        reach = {key: value for key, value in fields.items() if key in _HOW_TO_REACH}
+        """Write the fields that differ from `old`, and the `extra` keys in the agent's spelling."""
+        update, notes = _updater(dialect, config, server, old, extra or {})
 
         def change(settings: Settings) -> None:
             servers = within(settings, config.keys, config.path, make=True)
             if not old or not isinstance(servers.get(server.name), dict):
                 servers[server.name] = {}
-            raw = servers[server.name]
-            if any(before.get(key) != fields.get(key) for key in _HOW_TO_REACH):
-                # The file may spell these in another way than we do.
-                _follow(raw, {key: raw[key] for key in _HOW_TO_REACH if key in raw}, reach)
-            _follow(raw, before, fields)
+            update(servers[server.name])
 
         title = f"{'change' if old else 'add'} {server.name}"
         return Change(self._workspace, title, [Edit.of_settings(config.path, change)], notes)
 
     def edit(self, old: Definition, server: McpServer) -> Change:
-        plan = self.define(dialect := self.dialect(old.agent), old.config, server, old)
+        change = self.define(dialect := self.dialect(old.agent), old.config, server, old)
         if server.enabled != old.server.enabled:
-            plan.edits += self._switch(dialect, old.config, server.name, old.raw, server.enabled)
-        return plan
+            _updater(dialect, old.config, server, old, {})[0](raw := deepcopy(old.raw))
+            change.edits += self._switch(dialect, old._replace(raw=raw), server.enabled)
+        change.notes += shared_file_notes(dialect, old.config)
+        return change
 
     def set_enabled(self, found: Definition, enabled: bool) -> Change:
-        dialect, name = self.dialect(found.agent), found.server.name
-        edits = self._switch(dialect, found.config, name, found.raw, enabled)
+        dialect = self.dialect(found.agent)
+        title = f"{'enable' if enabled else 'disable'} {found.server.name}"
         notes = [dialect.switch_note] if dialect.switch_note else []
-        return Change(self._workspace, f"{'en' if enabled else 'dis'}able {name}", edits, notes)
+        if found.overridden_by:
+            notes.append(f"{dialect.title} uses {found.overridden_by.path} instead.")
+        return Change(self._workspace, title, self._switch(dialect, found, enabled), notes)
 
     def remove(self, found: Definition) -> Change:
-        (_, path, _, keys), name = found.config, found.server.name
+        path, keys, name = found.config.path, found.config.keys, found.server.name
         edit = Edit.of_settings(path, lambda settings: within(settings, keys, path).pop(name, None))
-        return Change(self._workspace, f"remove {name}", [edit])
+        notes = shared_file_notes(self.dialect(found.agent), found.config)
+        home = found.parked_from or found.config
+        with suppress(StoreError):  # A fault in our own file must not stop this.
+            for ours, origin in self._own.origins().items():
+                if (origin.path, origin.keys) == (home.path, (*home.keys, name)):
+                    needed = ", ".join(origin.values)
+                    notes.append(f"mindpane's {ours} read its values here, and now needs {needed}")
+        return Change(self._workspace, f"remove {name}", [edit], notes)
 
     def place(self, dialect: Dialect, scope: str) -> Config:
-        """Where a new definition goes."""
-        configs = [config for config in dialect.configs() if config.scope == scope]
+        """Return the config that a new definition goes into."""
+        configs = [config for config in dialect.writable_configs() if config.scope == scope]
         if not configs:
-            cause = f"{dialect.title} has no servers for this project alone"
+            cause = f"{dialect.title} has no servers in the scope {scope} here"
             raise InvalidValueError(cause, "Use the scope user.")
-        return next((c for c in configs if len(c.keys) == 1 and os.path.exists(c.path)), configs[0])
+        folder = dialect.project if scope == PROJECT else dialect.home if dialect.new_files else None
+        new = [folder / name for name in dialect.new_files if folder]
+        return min(configs, key=lambda c: 0 if os.path.exists(c.path) else 1 if c.path in new else 2)
 
-    def _read(self, dialect: Dialect, config: Config) -> Iterator[Definition]:
-        if dialect.kind == OWN_SOURCE:
-            yield from (Definition(config, server, {}) for server in self._own.list())
-            return
-        settings = parsed(self._workspace.foreign.read(config.path), config.path)
-        parked = [config._replace(keys=(_PARKED,))] if _parks(dialect, config) else []
-        for place in (config, *parked):
-            for name, raw in within(settings, place.keys, config.path).items():
-                if isinstance(raw, dict):
-                    enabled = place is config and not dialect.is_off(config, name)
-                    yield _definition(place, name, raw, type(dialect), enabled)
+    def _switch(self, dialect: Dialect, found: Definition, enabled: bool) -> Edits:
+        config, name = found.config, found.server.name
+        parking = parking_places(self._workspace, dialect, found.parked_from or config)
+        target = found.parked_from if enabled else next(iter(parking), None)
+        if target and target != config:
+            raw = deepcopy(found.raw)
+            if enabled and switches(raw):
+                put_switch(raw, True)
+            return move(name, found.raw, raw, config, target)
 
-    def _switch(
-        self, dialect: Dialect, config: Config, name: str, raw: Settings, enabled: bool
-    ) -> Edits:
         def change(settings: Settings) -> None:
-            servers = within(settings, config.keys, config.path)
-            if not isinstance(fields := servers.get(name), dict):
-                return
-            if dialect.has_switch or (switches(fields) and (enabled or _parks(dialect, config))):
+            fields = within(settings, config.keys, config.path).get(name)
+            if isinstance(fields, dict) and (
+                dialect.has_switch or (enabled and (switches(fields) or "enabled" in fields))
+            ):
                 put_switch(fields, enabled)
-            elif _parks(dialect, config) and enabled == (config.keys == (_PARKED,)):
-                other = within(
-                    settings, (dialect.root if enabled else _PARKED,), config.path, make=True
-                )
-                if other.setdefault(name, fields) != fields:
-                    cause = f"has two servers named {name!r}, one on and one off"
-                    raise ConflictError(cause, "Remove one of them.", config.path)
-                del servers[name]
-                if not settings[_PARKED]:
-                    del settings[_PARKED]
 
         return [Edit.of_settings(config.path, change), *dialect.switch(config, name, enabled)]
 
 
-def _parks(dialect: Dialect, config: Config) -> bool:
-    return not (dialect.has_switch or dialect.off_lists(config))
+def _is_replaced(found: Definition, dialect: Dialect, scope: str) -> bool:
+    """Return True if a copy into `scope` takes the place of this definition."""
+    config = found.parked_from or found.config
+    is_usable = config in dialect.writable_configs() and not dialect.replacement_of(config)
+    return config.scope == scope and is_usable
 
 
-def _definition(
-    config: Config, name: str, raw: Settings, dialect: type[Dialect], enabled: bool
-) -> Definition:
-    own_switches = {key: raw[key] for key in (*switches(raw), "enabled") if key in raw}
-    try:
-        server = complete_server(name, read_fields(raw, dialect) | own_switches)
-    except StoreError as error:
-        return Definition(config, McpServer(name=name, enabled=enabled), raw, error.cause)
-    return Definition(
-        config, server.model_copy(update={"enabled": enabled and server.enabled}), raw
-    )
+def _updater(
+    dialect: Dialect, config: Config, server: McpServer, old: Definition | None, extra: Settings
+) -> tuple[Callable[[Settings], None], Notes]:
+    """Return a function that turns the entry of `old` into that of `server`, with notes."""
+    fields, notes = write_fields(server, dialect, config)
+    before = Settings()
+    if old and not old.problem:
+        with suppress(InvalidValueError):  # It has a transport that the agent lacks.
+            before = write_fields(old.server, dialect, config)[0]
+    reach = {key: value for key, value in fields.items() if key in _HOW_TO_REACH}
 
+    def update(raw: Settings) -> None:
+        if dialect.kind == OWN_SOURCE:  # `old` has the values that its stand-ins were filled with.
+            _follow(raw, {key: raw.get(key) for key in (*REACH_FIELDS, ORIGIN_KEY)}, {})
+            raw |= deepcopy(fields)
+        elif any(before.get(key) != fields.get(key) for key in _HOW_TO_REACH):
+            # The file may spell these in another way than we do.
+            _follow(raw, {key: raw[key] for key in _HOW_TO_REACH if key in raw}, reach)
+        _follow(raw, before, fields)
+        denied = [*strings_at(raw, dialect.deny_key), *extra.get(dialect.deny_key, ())]
+        raw |= extra | ({dialect.deny_key: [*dict.fromkeys(denied)]} if denied else {})
 
-def _anchored(source: Definition) -> McpServer:
-    """A project's server that names the project's files needs its folder anywhere else."""
-    server, project = source.server, source.config.project
-    needs_it = project and (server.names_a_file_in(project) or "${workspaceFolder" in str(server))
-    fields = server.model_dump()
-    return complete_server(server.name, runnable(fields, source.config) if needs_it else fields)
+    return update, notes
 
 
 def _follow(raw: Settings, old: Settings, new: Settings) -> None:

@@ -143,10 +143,10 @@ def _reach(words: list[str], options: dict[str, Any]) -> dict[str, Any]:
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def remove(name: str, kind: str, scope: str | None) -> None:
+def remove(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
     """Remove a server. The file's history keeps it."""
-    if kind != OWN_SOURCE:
-        mcp_agents.change(name, kind, scope, None)
+    if kind != OWN_SOURCE or dry_run:
+        mcp_agents.change(name, kind, scope, None, dry_run)
         return
     from mindpane_agent.mcp_client.state import remove_server
 
@@ -157,10 +157,10 @@ def remove(name: str, kind: str, scope: str | None) -> None:
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def enable(name: str, kind: str, scope: str | None) -> None:
+def enable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
     """Switch a server on. One of ours that was imported or edited still needs `mcp check`."""
-    if kind != OWN_SOURCE:
-        mcp_agents.change(name, kind, scope, True)
+    if kind != OWN_SOURCE or dry_run:
+        mcp_agents.change(name, kind, scope, True, dry_run)
         return
     from mindpane_agent.mcp_client.approval import ServerApprovals
 
@@ -174,10 +174,10 @@ def enable(name: str, kind: str, scope: str | None) -> None:
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def disable(name: str, kind: str, scope: str | None) -> None:
+def disable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
     """Switch a server off."""
-    if kind != OWN_SOURCE:
-        mcp_agents.change(name, kind, scope, False)
+    if kind != OWN_SOURCE or dry_run:
+        mcp_agents.change(name, kind, scope, False, dry_run)
         return
     open_store().mcp.set_enabled(name, False)
     note(f"Disabled {name}.")
@@ -240,9 +240,10 @@ def check(name: str, timeout: float | None) -> None:
 @mcp.command("import")
 @click.argument("sources", nargs=-1, metavar="[TOOL | FILE]...")
 @click.option("--only", multiple=True, metavar="NAME", help="Take just this server. Repeatable.")
+@click.option("--scope", type=mcp_agents.SCOPES, help="Take only the servers of this scope.")
 @click.option("--dry-run", is_flag=True, help="Show the preview and stop.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
-def import_(sources: tuple[str, ...], only: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+def import_(sources: tuple[str, ...], only: tuple[str, ...], scope: str | None, dry_run: bool, yes: bool) -> None:
     """Take servers from other tools. They arrive disabled, and nothing is run.
 
     TOOL is claude, claude-desktop, cursor, vscode, codex, gemini, opencode, qwen or copilot; by
@@ -250,7 +251,10 @@ def import_(sources: tuple[str, ...], only: tuple[str, ...], dry_run: bool, yes:
     """
 
     store = open_store()
-    found = [entry for entry in store.mcp_import.preview(sources) if not only or entry.name in only]
+    found = store.mcp_import.preview(sources, scope)
+    for name in only:
+        _require_one_scope(name, found)
+    found = [entry for entry in found if not only or entry.name in only]
     if missing := set(only) - {entry.name for entry in found}:
         fail(f"no server {min(missing)!r} was found. See `mindpane mcp import --dry-run`.")
     rows = (
@@ -264,6 +268,14 @@ def import_(sources: tuple[str, ...], only: tuple[str, ...], dry_run: bool, yes:
     elif yes or not sys.stdin.isatty() or click.confirm(f"Import {new}?", True, err=True):
         store.mcp_import.apply(found)
         note(f"Imported {new}, disabled. To use one: `mcp check NAME`, then `mcp enable NAME`.")
+
+
+def _require_one_scope(name: str, found: list[Found]) -> None:
+    places = [entry.config for entry in found if entry.original_name == name]
+    for tool in dict.fromkeys(place.tool for place in places):
+        scopes = [*dict.fromkeys(place.scope for place in places if place.tool == tool)]
+        if len(scopes) > 1:
+            fail(f"{tool} has {name!r} in the scopes {' and '.join(scopes)}. Pick one with --scope.")
 
 
 def _as_json(entry: Found) -> dict[str, Any]:

@@ -6,21 +6,23 @@ from mindpane.cli.base import Function, command, global_option, open_store, show
 from mindpane.cli.connect import carry_out, dry_run_option
 from mindpane.cli.printing import note
 from mindpane.presentation.formatting import short_path
+from mindpane.presentation.wiring import sentences
 from mindpane_store.internal import OWN_SOURCE
 
-_SCOPES = click.Choice(["user", "project"])
+SCOPES = click.Choice(["user", "project", "local"])
 
 
 def place_options(function: Function) -> Function:
     agent = click.option(
         "--in", "kind", default=OWN_SOURCE, metavar="KIND", help="In that agent's own config."
     )
-    scope = click.option("--scope", type=_SCOPES, help="With --in. The project's comes first.")
-    return agent(scope(function))
+    scope = click.option("--scope", type=SCOPES, help="With --in, if two scopes have the name.")
+    yes = click.option("--yes", "-y", is_flag=True, help="Accepted for scripts; nothing is asked.")
+    return agent(scope(dry_run_option(yes(function))))
 
 
 def list_all() -> None:
-    from mindpane_store.internal import differing
+    from mindpane_store.wiring.definitions import differing
 
     found = sorted(open_store().agent_servers.list(), key=lambda one: one.server.name.casefold())
     records, rows = [], []
@@ -28,7 +30,8 @@ def list_all() -> None:
         server = one.server
         differs = one in differing([other for other in found if other.server.name == server.name])
         records.append(one.as_json() | {"differs": differs})
-        state = ("on" if server.enabled else "off") + ", differs" * differs
+        state = "overridden" if one.overridden_by else "on" if server.enabled else "off"
+        state += ", differs" if differs else ""
         target = one.problem or server.target()
         rows.append((server.name, one.agent, one.config.scope, server.type, state, target))
     show(records, rows, ("name", "agent", "scope", "type", "state", "command or URL"))
@@ -36,16 +39,17 @@ def list_all() -> None:
         note("No agent has an MCP server here.")
 
 
-def change(name: str, kind: str, scope: str | None, enabled: bool | None) -> None:
-    """None removes it."""
+def change(name: str, kind: str, scope: str | None, enabled: bool | None, dry_run: bool) -> None:
+    """Switch a server in an agent's config, or remove it if `enabled` is None."""
     servers = open_store().agent_servers
     found = servers.find(name, kind, scope)
     plan = servers.remove(found) if enabled is None else servers.set_enabled(found, enabled)
     done = {None: "Removed", True: "Enabled", False: "Disabled"}[enabled]
-    if paths := ", ".join(map(short_path, plan.apply())):
-        note(
-            " ".join([f"{done} {name} in {paths}.", *plan.notes, "`mindpane undo` takes it back."])
-        )
+    if dry_run or global_option("json"):
+        carry_out(plan, "", yes=True, dry_run=dry_run)
+    elif plan.apply():
+        where = short_path((found.parked_from or found.config).path)
+        note(f"{done} {name} of {where}. {sentences(plan.notes)}`mindpane undo` takes it back.")
     else:
         note(f"{name} is {done.lower()} already.")
 
@@ -53,14 +57,23 @@ def change(name: str, kind: str, scope: str | None, enabled: bool | None) -> Non
 @command()
 @click.argument("name")
 @click.option("--from", "origin", metavar="KIND", help="By default ours, or whichever has it.")
+@click.option("--from-scope", type=SCOPES, help="Which one, if two scopes have the name.")
 @click.option("--to", "kind", metavar="KIND", required=True, help="The agent that gets it.")
-@click.option("--scope", type=_SCOPES, default="user", help="By default, the user's config.")
+@click.option("--scope", type=SCOPES, default="user", help="By default, the user's config.")
 @dry_run_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-def copy(name: str, origin: str | None, kind: str, scope: str, dry_run: bool, yes: bool) -> None:
+def copy(
+    name: str,
+    origin: str | None,
+    from_scope: str | None,
+    kind: str,
+    scope: str,
+    dry_run: bool,
+    yes: bool,
+) -> None:
     """Copy a server to an agent, in that agent's spelling. It says what cannot be carried over."""
     servers = open_store().agent_servers
-    plan = servers.copy(servers.find(name, origin), kind, scope)
+    plan = servers.copy(servers.find(name, origin, from_scope, "--from-scope"), kind, scope)
     title = servers.dialect(kind).title
     if carry_out(plan, f"Copy {name} to {title}?", yes=yes, dry_run=dry_run):
         note(f"Copied {name} to {title}. `mindpane undo` takes it back.")

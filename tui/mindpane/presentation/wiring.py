@@ -14,3 +14,8 @@ SHARING = (
 def described(diffs: Mapping[Path, str], notes: Iterable[str]) -> str:
     changes = (f"{short_path(path)}\n{diff}" for path, diff in diffs.items())
     return "\n".join([*changes, *(f"Note: {note.removesuffix('.')}." for note in notes)])
+
+
+def sentences(notes: Iterable[str]) -> str:
+    """Join notes into running text, with a space after each."""
+    return "".join(f"Note: {note.removesuffix('.')}. " for note in notes)

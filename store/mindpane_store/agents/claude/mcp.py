@@ -2,11 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, NameList
+from mindpane_store.mcp.dialect import Config, Dialect, NameList, readable_settings
 from mindpane_store.mcp.hooks import session_start
+from mindpane_store.mcp.tool_limits import ToolLimit, permission_limits
+
+_RESERVED_NAMES = "workspace", "claude-in-chrome", "computer-use"
 
 
 class Mcp(Dialect):
@@ -15,28 +20,51 @@ class Mcp(Dialect):
     project_files = (".mcp.json",)
     types = {"stdio": "stdio", "http": "http", "sse": "sse"}
     placeholders = (":-",)
+    own_variables = r"CLAUDE_(?:PLUGIN_\w+|PROJECT_DIR)"
     switch_note = "This holds for this project: Claude Code switches servers for each one."
 
     @property
     def _state(self) -> Path:
         return (self.home if os.environ.get(self.folder_variable) else Path.home()) / ".claude.json"
 
+    @cached_property
+    def _project_keys(self) -> tuple[str, str]:
+        return "projects", str(_main_checkout(self.project))
+
+    @property
+    def _settings_files(self) -> list[Path]:
+        ours = (self.project / ".claude" / name for name in ("settings.local.json", "settings.json"))
+        return [*dict.fromkeys([*ours, self.home / "settings.json"])]
+
     def configs(self) -> list[Config]:
-        private = "projects", str(self.project), self.root
+        local = (*self._project_keys, self.root)
         return [
+            Config(self.kind, self._state, self.project, local, is_local=True),
             *super().configs(),
-            Config(self.kind, self._state, self.project, private),
             Config(self.kind, self._state, None, (self.root,)),
         ]
 
     def off_lists(self, config: Config) -> Sequence[NameList]:
-        here = "projects", str(self.project)
-        lists = [NameList(self._state, (*here, "disabledMcpServers"))]
-        if config.path != self._state:
-            refused = "disabledMcpjsonServers"
-            lists.append(NameList(self._state, (*here, refused)))
-            lists.append(NameList(self.project / ".claude/settings.local.json", (refused,)))
-        return lists
+        switches = NameList(self._state, (*self._project_keys, "disabledMcpServers"))
+        return [switches, *self._refusals(config)]
+
+    def skips(self, config: Config, name: str) -> bool:
+        return any(name in refused.names() for refused in self._refusals(config))
+
+    def _refusals(self, config: Config) -> list[NameList]:
+        """Return the lists of the servers of `.mcp.json` that the user has declined."""
+        if config.path == self._state:
+            return []
+        key = "disabledMcpjsonServers"
+        in_settings = (NameList(path, (key,)) for path in self._settings_files)
+        return [NameList(self._state, (*self._project_keys, key)), *in_settings]
+
+    def accepted_name(self, name: str) -> str:
+        return f"{name}-mcp" if name in _RESERVED_NAMES else name
+
+    def tool_limits(self, name: str) -> list[ToolLimit]:
+        files = ((path, readable_settings(path)) for path in self._settings_files)
+        return [limit for path, found in files for limit in permission_limits(found, name, path)]
 
     def lock_of(self, path: Path) -> Path | None:
         is_state = os.path.realpath(path) == os.path.realpath(self._state)
@@ -44,3 +72,13 @@ class Mcp(Dialect):
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         return [session_start(self.home / "settings.json", command)]
+
+
+def _main_checkout(project: Path) -> Path:
+    """Return the folder under which Claude Code files a project: from a worktree, the main one."""
+    top = next((f for f in (project, *project.parents) if os.path.exists(f / ".git")), project)
+    with suppress(OSError, ValueError):  # Only a linked worktree has both of these files.
+        inside = top / (top / ".git").read_text().removeprefix("gitdir:").strip()
+        shared = (inside / (inside / "commondir").read_text().strip()).resolve()
+        return shared.parent if shared.name == ".git" else shared
+    return top

@@ -11,6 +11,7 @@ class Mcp(Dialect):
     user_files = ("claude_desktop_config.json",)
     types = {"stdio": ""}
     variable = ""
+    has_hidden_tool_switches = True
     connect_note = "Claude Desktop works in no project, so it gets the memory of this one."
 
     @property

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Dialect, settings_in
+from mindpane_store.mcp.dialect import Config, Dialect, settings_in
 from mindpane_store.mcp.hooks import SECONDS, handlers, is_ours, session_start
 from mindpane_store.parsing.config_document import Settings, within
 
@@ -22,12 +22,17 @@ class Mcp(Dialect):
     types = {"stdio": "", "http": ""}
     keys = {"headers": "http_headers", "tools": "enabled_tools", "description": ""}
     variable = ""
+    merges_scopes = True
+    deny_key = "disabled_tools"
     has_switch = True
     connect_note = (
         "Codex runs only the hooks that you have trusted. `trusted_hash` trusts this one."
     )
 
-    def reshape(self, fields: Settings) -> None:
+    def accepted_name(self, name: str) -> str:
+        return re.sub(r"[^a-zA-Z0-9_:@/.-]+", "-", name) or "server"
+
+    def reshape(self, fields: Settings, config: Config) -> None:
         for key in fields.keys() & {"env", "headers"}:
             for name, value in [*fields[key].items()]:
                 found = _VARIABLE.fullmatch(value)

@@ -1,6 +1,8 @@
 """GitHub Copilot CLI's MCP servers and hooks."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from mindpane_store.files.change import Edit
 from mindpane_store.mcp.dialect import Config, Dialect, NameList
@@ -11,13 +13,28 @@ from mindpane_store.parsing.config_document import Settings
 class Mcp(Dialect):
     kind, title = "copilot", "Copilot CLI"
     folder, folder_variable = "~/.copilot", "COPILOT_HOME"
-    user_files, project_files = ("mcp-config.json",), (".github/mcp.json",)
+    user_files, project_files = ("mcp-config.json",), (".mcp.json", ".github/mcp.json")
+    new_files, borrowed_files = (".github/mcp.json",), (".mcp.json",)
     types = {"stdio": "local", "http": "http", "sse": "sse"}
     keys = {"description": ""}
     placeholders = (":-",)
     has_bare_variables = True
 
-    def reshape(self, fields: Settings) -> None:
+    def replacement_of(self, config: Config) -> Config | None:
+        preferred = config._replace(path=self.project / ".mcp.json")
+        is_ignored = config.project and config != preferred and os.path.exists(preferred.path)
+        return preferred if is_ignored else None
+
+    def creation_notes(self, path: Path) -> list[str]:
+        own = self.project / ".github/mcp.json"
+        if path != self.project / ".mcp.json" or not os.path.exists(own):
+            return []
+        return [f"{self.title} ignores {own} once {path} exists"]
+
+    def reshape(self, fields: Settings, config: Config) -> None:
+        if self.borrows(config):  # Claude Code reads it too, and does not know the type `local`.
+            fields["type"] = "stdio" if "command" in fields else fields["type"]
+            return
         if "command" in fields:
             fields.setdefault("args", [])
         fields.setdefault("tools", ["*"])

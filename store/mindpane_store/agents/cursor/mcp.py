@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Dialect
+from mindpane_store.mcp.dialect import Dialect, readable_settings
 from mindpane_store.mcp.hooks import session_start
+from mindpane_store.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 
 
 class Mcp(Dialect):
@@ -15,6 +16,15 @@ class Mcp(Dialect):
     variable = "${{env:{}}}"
     placeholders = "workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"
     project_variable = "CURSOR_PROJECT_DIR"
+    detects_transport = has_hidden_tool_switches = True
+
+    def tool_limits(self, name: str) -> list[ToolLimit]:
+        limits = []
+        for path in (self.project / ".cursor/cli.json", self.home / "cli-config.json"):
+            rules = strings_at(readable_settings(path), "permissions", "deny")
+            tools = [rule[4:-1] for rule in rules if rule.startswith("Mcp(")]
+            limits += matching_limits(tools, name, "{}:", path)
+        return limits
 
     def project_argument(self) -> str:
         return "${workspaceFolder}"

@@ -1,10 +1,13 @@
 """Gemini CLI's MCP servers and hooks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, NameList, settings_in
+from mindpane_store.mcp.dialect import Config, Dialect, NameList, readable_settings, settings_in
 from mindpane_store.mcp.hooks import SECONDS, added_context, session_start
+from mindpane_store.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 from mindpane_store.parsing.config_document import Settings
 
 _SWITCHES = "mcp-server-enablement.json"  # What `gemini mcp disable` writes.
@@ -13,30 +16,77 @@ _SWITCHES = "mcp-server-enablement.json"  # What `gemini mcp disable` writes.
 class Mcp(Dialect):
     kind, title = "gemini", "Gemini CLI"
     folder, folder_variable = "~/.gemini", "GEMINI_CLI_HOME/.gemini"
-    user_files, project_files = ("settings.json",), (".gemini/settings.json",)
+    user_files = ("settings.json",)
+    project_files: Sequence[str] = (".gemini/settings.json",)
     keys = {"tools": "includeTools"}
     placeholders: Sequence[str] = (":-",)
-    has_bare_variables = True
+    has_bare_variables = detects_transport = True
+    escaped_fields: Sequence[str] = ("env", "headers")
+    deny_key = "excludeTools"
 
-    def reshape(self, fields: Settings) -> None:
+    def reshape(self, fields: Settings, config: Config) -> None:
         if fields.get("type") == "http":
             del fields["type"]
             fields["httpUrl"] = fields.pop("url")
 
+    @property
+    def settings_files(self) -> list[Path]:
+        return [config.path for config in self.configs() if not self.borrows(config)]
+
     def off_lists(self, config: Config) -> Sequence[NameList]:
-        paths = dict.fromkeys([config.path, *(other.path for other in self.configs())])
+        paths = sorted(self.settings_files, key=lambda path: path != config.path)
         return [NameList(path, ("mcp", "excluded")) for path in paths]
 
-    def is_off(self, config: Config, name: str) -> bool:
-        switch = settings_in(self.home / _SWITCHES, name.lower())
-        return switch.get("enabled") is False or super().is_off(config, name)
+    def _allow_lists(self) -> list[NameList]:
+        """Return the lists outside which no server is started."""
+        lists = (NameList(path, ("mcp", "allowed")) for path in self.settings_files)
+        return [allowed for allowed in lists if allowed.names()]
+
+    def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
+        off = super().switched_off(config, names)
+        for allowed in self._allow_lists():
+            patterns = allowed.names()
+            off |= {name for name in names if not any(fnmatchcase(name, p) for p in patterns)}
+        switches = self.home / _SWITCHES
+        return off | {n for n in names if settings_in(switches, n.lower()).get("enabled") is False}
 
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
-        forget = Edit.of_settings(self.home / _SWITCHES, lambda off: off.pop(name.lower(), None))
-        return super().switch(config, name, enabled) + [forget] * enabled
+        edits = super().switch(config, name, enabled)
+        if enabled:
+            path = self.home / _SWITCHES
+            edits.append(Edit.of_settings(path, lambda off: off.pop(name.lower(), None)))
+            edits += [allowed.put(name, True) for allowed in self._allow_lists()]
+        return edits
+
+    def tool_limits(self, name: str) -> list[ToolLimit]:
+        limits = []
+        for path in self.settings_files:
+            settings = readable_settings(path)
+            rules = strings_at(settings, "tools", "exclude") + strings_at(settings, "excludeTools")
+            for form in ("mcp_{}_", "mcp__{}__", "{}__"):
+                limits += matching_limits(rules, name, form, path)
+        for settings_file in self.settings_files:
+            for path in sorted(settings_file.parent.glob("policies/*.toml")):
+                limits += _policy_limits(path, name)
+        return limits
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         return [session_start(self.home / "settings.json", command, timeout=SECONDS * 1000)]
 
     def hook_output(self, brief: str) -> object:
         return added_context(brief)
+
+
+def _policy_limits(path: Path, server: str) -> list[ToolLimit]:
+    """Return the limits that a file of the policy engine puts on a server's tools."""
+    rules, limits = readable_settings(path).get("rule"), list[ToolLimit]()
+    for rule in rules if isinstance(rules, list) else ():
+        if not isinstance(rule, dict) or rule.get("decision") not in ("deny", "ask_user"):
+            continue
+        tools = strings_at(rule, "toolName") or [str(rule.get("toolName", "*"))]
+        is_denial = rule["decision"] == "deny" and not rule.keys() & {"argsPattern", "modes"}
+        if "mcpName" not in rule:
+            limits += matching_limits(tools, server, "mcp_{}_", path, is_denial=is_denial)
+        elif rule["mcpName"] in (server, "*"):
+            limits += [ToolLimit(tool, path, is_denial) for tool in tools]
+    return limits

@@ -1,12 +1,26 @@
 """Qwen Code's MCP servers and hooks, which it has from Gemini CLI."""
 
 from mindpane_store.agents.gemini import mcp as gemini
+from mindpane_store.mcp.dialect import Config, readable_settings
+from mindpane_store.mcp.tool_limits import ToolLimit, permission_limits
 
 
 class Mcp(gemini.Mcp):
     kind, title = "qwen", "Qwen Code"
     folder, folder_variable = "~/.qwen", "QWEN_HOME"
-    project_files = (".qwen/settings.json",)
+    project_files = (".qwen/settings.json", ".mcp.json")
+    borrowed_files = (".mcp.json",)
     types = {"stdio": "", "http": "http", "sse": ""}
     bare_url = "sse"
-    placeholders = ()
+    detects_transport = False
+    placeholders = escaped_fields = ()
+
+    def writable_configs(self) -> list[Config]:
+        """Qwen Code fills in no variable in `.mcp.json`, so a copy goes to its own file."""
+        return [config for config in self.configs() if not self.borrows(config)]
+
+    def tool_limits(self, name: str) -> list[ToolLimit]:
+        limits = super().tool_limits(name)
+        for path in self.settings_files:
+            limits += permission_limits(readable_settings(path), name, path)
+        return limits

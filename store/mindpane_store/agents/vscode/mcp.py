@@ -17,6 +17,8 @@ class Mcp(Dialect):
     keys = {"tools": "", "description": ""}
     variable = "${{env:{}}}"
     placeholders = "workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"
+    own_variables = r"cwd|execPath|workspaceRoot|(?:relativeF|f)ile\w*|lineNumber|selectedText"
+    detects_transport = has_hidden_tool_switches = True
 
     @property
     def home(self) -> Path:

@@ -16,6 +16,7 @@ from mindpane.panes.mcp.table import LEGEND, ServerTable
 from mindpane.panes.mcp.tool_call import call_by_hand
 from mindpane.panes.mcp.views import ServerRow, ServerView, ToolView
 from mindpane.presentation.formatting import counted
+from mindpane.presentation.wiring import sentences
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import Notice
 from mindpane.runtime.services import Services
@@ -275,11 +276,14 @@ class McpPane(Pane):
     @in_worker
     async def action_delete(self) -> None:
         if view := self._servers.cell.view:
+            notes: list[str] = []
             if view.is_ours:
                 await asyncio.to_thread(remove_server, self.store, view.server.name)
             else:
-                await asyncio.to_thread(self.store.agent_servers.remove(view.definition).apply)
-            self.notify(f"Removed {view.server.name}. /undo brings it back.")
+                change = await asyncio.to_thread(self.store.agent_servers.remove, view.definition)
+                await asyncio.to_thread(change.apply)
+                notes = change.notes
+            self.notify(f"Removed {view.server.name}. {sentences(notes)}/undo brings it back.")
             await self._apply()
 
     @in_worker

@@ -12,7 +12,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store.internal import OWN_SOURCE
 
-LEGEND = "● on  ○ off  ≠ differs  p this project's  ←→ agent"
+LEGEND = "● on  ○ off  ◌ overridden  ≠ differs  p this project's  ←→ agent"
 _NAME_WIDTHS = 8, 24
 _STANDING_WIDTH = 17
 
@@ -108,11 +108,13 @@ def _stops(row: ServerRow, agent: str) -> Sequence[ServerView | None]:
 
 def _mark(view: ServerView | None, has_cursor: bool) -> Content:
     text, style = "·", MUTED
-    if view and (view.definition.problem or view.state.error):
+    if view and view.definition.overridden_by:
+        text = "◌"
+    elif view and (view.definition.problem or view.state.error):
         text, style = "✗", "$text-error"
     elif view:
         text, style = ("●", "$text-success") if view.server.enabled else ("○", MUTED)
     if view:
         text += "p" * bool(view.definition.config.project) + "≠" * view.differs
-        style = "$text-warning" if view.differs and view.server.enabled else style
+        style = "$text-warning" if view.differs and view.definition.runs else style
     return Content.styled(f"[{text}]" if has_cursor else f" {text} ", style)

@@ -59,7 +59,7 @@ class ServerRow(NamedTuple):
     @property
     def is_unused(self) -> bool:
         """Only if every agent that has it switched on is known never to have called it."""
-        agents = [view.definition.agent for view in self.views if view.server.enabled]
+        agents = [view.definition.agent for view in self.views if view.definition.runs]
         return bool(agents) and all(self.calls.get(agent) == 0 for agent in agents)
 
 
@@ -152,7 +152,8 @@ def _tokens(tools: list[ToolView]) -> int:
 def details_title(view: ServerView) -> str:
     config = view.definition.config
     place = "built in" * view.server.builtin if view.is_ours else short_path(config.path)
-    return " · ".join(filter(None, (view.server.name, config.tool, view.server.type, place)))
+    scope = "" if view.is_ours else config.scope
+    return " · ".join(filter(None, (view.server.name, config.tool, view.server.type, scope, place)))
 
 
 def definition_blocks(view: ServerView, *, reveal: bool = False) -> list[Block]:
@@ -175,6 +176,9 @@ def detail_blocks(row: ServerRow, view: ServerView, *, reveal: bool) -> list[Blo
     state, unset, blocks = view.state, view.launch.unset, list[Block]()
     if view.definition.problem:
         return text_blocks(view.definition.problem, "error")
+    if winner := view.definition.overridden_by:
+        used = f"the {winner.scope} config, {short_path(winner.path)}"
+        blocks += text_blocks(f"This one does not run: the agent uses {used}.", "warning")
     if view.is_ours and not view.approved:
         blocks += text_blocks("Nothing is run or contacted until you approve this.", "warning")
     if unset:
@@ -219,7 +223,7 @@ def agent_blocks(store: Store, agents: Sequence[str], rows: Sequence[ServerRow])
         state = "not connected"
         with suppress(StoreError):  # The table reports a broken config.
             state = "has the shared memory" if store.connections.is_connected(kind) else state
-        names = [row.name for row in rows if any(v.server.enabled for v in row.of(kind))]
+        names = [row.name for row in rows if any(v.definition.runs for v in row.of(kind))]
         blocks += text_blocks(f"{store.agent_servers.dialect(kind).title} · {state}")
         blocks += text_blocks(f"  {', '.join(names) or 'No server is on.'}", "muted")
     hint = "/connect gives an agent the shared memory, and a brief when it starts."
