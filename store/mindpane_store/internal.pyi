@@ -254,11 +254,11 @@ from .usage.report import GROUPINGS as GROUPINGS
 from .usage.report import Total as Total
 from .usage.report import UsageReport as UsageReport
 from .wiring.connections import Connections as Connections
+from .wiring.definitions import Definition as Definition
+from .wiring.definitions import differing as differing
 from .wiring.dialects import CONFIGURED as CONFIGURED
 from .wiring.dialects import dialect_of as dialect_of
 from .wiring.dialects import lock_of as lock_of
 from .wiring.importing import Found as Found
 from .wiring.importing import McpImport as McpImport
 from .wiring.servers import AgentServers as AgentServers
-from .wiring.servers import Definition as Definition
-from .wiring.servers import differing as differing

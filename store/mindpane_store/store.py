@@ -102,7 +102,9 @@ class Store(Workspace):
 
     @cached_property
     def mcp(self) -> parts.McpServers:
-        return parts.McpServers(self.data_folder)
+        from mindpane_store.wiring.origins import read_origin
+
+        return parts.McpServers(self.data_folder, partial(read_origin, self))
 
     @cached_property
     def mcp_import(self) -> parts.McpImport:

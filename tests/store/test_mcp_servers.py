@@ -143,7 +143,7 @@ def test_import_from_the_six_tools(store, configs, tmp_path, monkeypatch):
     }
     notes = {entry.name: entry.note for entry in found}
     assert notes["user"] == "already there"
-    assert notes["codex-local"] == "disabled_tools is left out"
+    assert notes["codex-local"] == ""  # Its denied tool is outside its list of allowed ones.
     assert "type: expected" in notes["bad"]
 
 

@@ -16,7 +16,7 @@ from mindpane_store.text.masking import is_secret_name, redact
 _WORD = r"(?:(?:[A-Z]?[a-z]{1,20}|[A-Z]{1,12})\d{0,2}|[a-z]{1,2}\d[a-z]{1,2}|v?\d{1,5})"
 _PLAIN = re.compile(rf"[@._]?{_WORD}(?:(?:[-_.,:/@]|/[.@_]|==| ){_WORD})*/?")
 _CONSTANT = re.compile(
-    r"(?i)true|false|yes|no|on|off|none|auto|all|\d{1,2}|trace|debug|info|warn|warning|error"
+    r"(?i)true|false|yes|no|on|off|none|auto|all|\$?\d{1,2}|trace|debug|info|warn|warning|error"
     r"|dev|development|test|staging|prod|production|stdio|sse|http|streamable-http|json|utf-8"
     r"|localhost|127\.0\.0\.1|0\.0\.0\.0|(?:text|application)/[a-z+-]+|\.{1,2}|"
 )

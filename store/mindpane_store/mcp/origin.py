@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     @classmethod
     def of_record(cls, record: object) -> Self | None:
         """Read the origin in a server's record. One that is malformed counts as none."""
-        raw = record.get(ORIGIN_KEY) if isinstance(record, dict) else None
+        raw: Any = record.get(ORIGIN_KEY) if isinstance(record, dict) else None
         match raw:
             case {"agent": str(agent), "path": str(path), "keys": [*keys], "values": dict(values)}:
                 project = absolute(str(raw["project"])) if raw.get("project") else None
@@ -55,7 +55,7 @@ def texts_by_location(server: "McpServer") -> dict[str, str]:
 
 
 def swapped(value: Any, replacements: dict[str, str]) -> Any:
-    """Return a copy of a JSON value in which each text that is a key of `replacements` is swapped."""
+    """Return a copy of a JSON value, with each whole text looked up in `replacements`."""
     if isinstance(value, dict):
         return {key: swapped(item, replacements) for key, item in value.items()}
     if isinstance(value, list):

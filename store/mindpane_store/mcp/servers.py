@@ -230,7 +230,9 @@ class McpServers:
 
         if records:
             self._file.edit(change, f"add {', '.join(records)}")
-        added = ((complete_server(n, record), Origin.of_record(record)) for n, record in records.items())
+        added = (
+            (complete_server(n, record), Origin.of_record(record)) for n, record in records.items()
+        )
         return [self._resolved(*entry) for entry in added]
 
     def update(self, name: str, fields: Mapping[str, Any]) -> McpServer:
@@ -239,7 +241,9 @@ class McpServers:
 
         def change(servers: dict[str, Any]) -> Any:
             # A caller hands back the values that it read, and those must stay in their source.
-            values = self._values(McpServer.interpret(servers[name]), Origin.of_record(servers[name]))
+            values = self._values(
+                McpServer.interpret(servers[name]), Origin.of_record(servers[name])
+            )
             stand_ins = {value: stand_in for stand_in, value in values.items()}
             for key, value in given.items():
                 if value is None:

@@ -118,7 +118,9 @@ def _with_literal_dollars(field: str, dialect: Dialect, notes: list[str], text: 
             "if a variable of that name is set"
         )
     elif words:
-        notes.append(f"a literal $ in {field} is written as \\$, or {dialect.title} would expand it")
+        notes.append(
+            f"a literal $ in {field} is written as \\$, or {dialect.title} would expand it"
+        )
     return re.sub(r"\$(?=[A-Za-z_])|(?<=\\)\$(?!\{)", r"\\$", text) if can_escape else text
 
 

@@ -1,5 +1,6 @@
 """Another program's JSON or TOML config: read as plain values, and changed only where they do."""
 
+import re
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
@@ -12,15 +13,25 @@ from mindpane_store.parsing.json_parse import loads
 Settings = dict[str, Any]
 
 
+class BrokenConfigError(BrokenFileError):
+    """Another program's config does not parse. `doctor --fix` repairs only our own files."""
+
+    def __init__(self, problem: str, path: Path | None, line: int = 1, column: int = 1) -> None:
+        super().__init__(problem, path, line, column)
+        self.fix = "Correct it in an editor, then try again."
+
+
 def parsed(data: bytes | None, path: Path) -> Settings:
     if not data or not (text := decode_text(data)).strip():
         return {}
     try:
         value = _toml_values(text) if _is_toml(path) else loads(data, path)
+    except BrokenFileError as error:
+        raise BrokenConfigError(error.problem, path, error.line, error.column) from None
     except (ValueError, RecursionError) as error:
-        raise BrokenFileError(f"it is not valid TOML: {error}", path) from None
+        raise _toml_error(str(error), text, path) from None
     if not isinstance(value, dict):
-        raise BrokenFileError("expected an object, as in {...}", path)
+        raise BrokenConfigError("expected an object, as in {...}", path)
     return value
 
 
@@ -53,7 +64,7 @@ def within(
             if make:
                 settings[key] = inner
         if not isinstance(inner, dict):
-            raise BrokenFileError(f"{key}: expected an object, as in {{...}}", path)
+            raise BrokenConfigError(f"{key}: expected an object, as in {{...}}", path)
         settings = inner
     return settings
 
@@ -65,6 +76,14 @@ def is_config(path: Path) -> bool:
 
 def _is_toml(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
+
+
+def _toml_error(message: str, text: str, path: Path) -> BrokenConfigError:
+    """Before Python 3.14, tomllib gives the position only in its message."""
+    problem, _, position = message.partition(" (at ")
+    lines = text.rstrip().split("\n")
+    line, column = map(int, re.findall(r"\d+", position) or (len(lines), len(lines[-1]) + 1))
+    return BrokenConfigError(f"it is not valid TOML: {problem}", path, line, column)
 
 
 def _toml_values(text: str) -> Settings:

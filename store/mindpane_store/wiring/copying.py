@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mindpane_store.mcp.dialect import PROJECT, USER, Config, Dialect
 from mindpane_store.mcp.harmless import looks_secret
-from mindpane_store.mcp.servers import EVERY_TOOL, McpServer, complete_server
+from mindpane_store.mcp.servers import EVERY_TOOL, complete_server
 from mindpane_store.mcp.tool_limits import ToolLimit, strings_at
 from mindpane_store.mcp.translation import (
     DENY_LISTS,
@@ -82,30 +82,30 @@ class Copy:
         source, target = self._source, self._target
         if target and target.kind == source.kind:
             return
-        fills_variables = not target or target.variable.startswith("$")
         texts = texts_of(self._found.raw or self.server.model_dump())
-        for text in dict.fromkeys(r for text in texts for r in _REFERENCE.findall(text)):
-            known = PLACEHOLDER.fullmatch(text)
-            if not known or (source.own_variables and re.fullmatch(source.own_variables, known[2])):
-                self.notes.append(f"{self._title} does not understand {text}, so put its value there")
-            elif not source.variable.startswith("$") and (fills_variables or known[1] is None):
-                self.notes.append(
-                    f"{source.title} passes {text} on as text, but the copy takes it for a variable"
-                )
+        for reference in dict.fromkeys(r for text in texts for r in _REFERENCE.findall(text)):
+            known = PLACEHOLDER.fullmatch(reference)
+            shown = re.sub(r":-.*\}", "}", reference)  # A default may be a secret.
+            if not known or re.fullmatch(source.own_variables, known[2]):
+                note = f"{self._title} does not understand {shown}, so put its value there"
+            elif not source.variable.startswith("$"):
+                note = f"{source.title} passes {shown} on as text, but it is copied as a variable"
+            else:
+                continue
+            self.notes.append(note)
 
     def _check_transport(self, target: Dialect) -> None:
         server, source = self.server, self._source
+        if not server.is_remote or "http" not in target.types:
+            return
         path = server.url.partition("?")[0].rstrip("/")
-        is_guess = source.detects_transport and not declares_transport(self._found.raw)
-        if server.type == "sse" and target.types.get("sse", "sse") == target.types.get("http"):
-            self.notes.append(f"{self._title} cannot be told to use SSE, and tries HTTP first")
-        elif server.type == "http" and source.detects_transport and not path.endswith("/mcp"):
-            if (is_guess or path.endswith("/sse")) and target.types.get("sse") != target.types.get(
-                "http"
-            ):
-                self.notes.append(
-                    f"{source.title} falls back from HTTP to SSE, and the copy is set to HTTP"
-                )
+        is_guess = not declares_transport(self._found.raw) and not path.endswith("/mcp")
+        may_be_sse = source.detects_transport and (is_guess or path.endswith("/sse"))
+        if target.types.get("sse") == target.types["http"]:
+            if server.type == "sse":
+                self.notes.append(f"{self._title} cannot be told to use SSE, and tries HTTP first")
+        elif server.type == "http" and may_be_sse:
+            self.notes.append(f"{source.title} falls back to SSE, but the copy is set to HTTP")
 
     def _anchor(self, target: Dialect, scope: str) -> None:
         """Make relative paths mean the same where the copy starts."""

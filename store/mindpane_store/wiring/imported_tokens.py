@@ -59,7 +59,7 @@ class _Cleaner:
 
     def rescue(self, servers: Settings) -> None:
         """Save the imported servers whose values no agent's config has any longer."""
-        orphans = {}
+        orphans = Settings()
         for name in self._imported & servers.keys():
             withheld = _withheld(name, servers[name])
             if len(self._best_origin(withheld)[1]) < len(withheld):
@@ -87,7 +87,9 @@ class _Cleaner:
         for name, record in _servers_of(settings).items():
             withheld = _withheld(name, record)
             origin, found = self._best_origin(withheld)
-            gone = {one.value: one.stand_in for one in (withheld if name in self._imported else found)}
+            gone = {
+                one.value: one.stand_in for one in (withheld if name in self._imported else found)
+            }
             for key in [key for key in record if folded(key) in REACH_FIELDS]:
                 record[key] = swapped(record[key], gone)
             if origin:

@@ -138,7 +138,9 @@ def entries_in(config: Config) -> Iterator[tuple[str, Any, Config]]:
     holders = [(root, config._replace(keys=()))]
     holders.append((pick(root, "mcp"), config._replace(keys=(key_in(root, "mcp"),))))
     for folder, holder in object_of(root.get("projects")).items():
-        holders.append((holder, Config(config.tool, config.path, Path(folder), ("projects", folder), True)))
+        holders.append(
+            (holder, Config(config.tool, config.path, Path(folder), ("projects", folder), True))
+        )
     roots: Sequence[str] = ROOT_KEYS
     if config.tool == "opencode":
         holders, roots = holders[:1], ["mcp"]

@@ -35,7 +35,9 @@ def read_origin(workspace: Workspace, origin: Origin) -> McpServer | None:
     for path, keys in places:
         try:
             if raw := _entry(path, keys, disk.signature(path)):
-                return source_server("".join(name), raw, Config(origin.agent, origin.path, origin.project))
+                return source_server(
+                    "".join(name), raw, Config(origin.agent, origin.path, origin.project)
+                )
         except StoreError:
             continue  # The stand-ins stay, and starting the server names them as unset.
     return None

@@ -153,7 +153,8 @@ class AgentServers:
             raise InvalidValueError(source.problem, "Correct it first.", source.config.path)
         dialect = self.dialect(kind)
         copy = Copy(source, self.dialect(source.agent), dialect, scope)
-        server, extra = copy.server, {dialect.deny_key: copy.denied} if copy.denied else {}
+        server = copy.server
+        extra: Settings = {dialect.deny_key: copy.denied} if copy.denied else {}
         rivals = [one for one in self.of(kind) if one.server.name == server.name]
         old = next((one for one in rivals if _is_replaced(one, dialect, scope)), None)
         config = old.config if old else self.place(dialect, scope)
@@ -164,7 +165,8 @@ class AgentServers:
         if kind == OWN_SOURCE:
             home = source.parked_from or source.config
             server, extra = by_reference(server, home, source.server.name)
-            notes += [f"its secret values stay in {home.path}, and are read from there"] if extra else []
+            if extra:
+                notes.append(f"its secret values stay in {home.path}, and are read from there")
         edits = Edits()
         if not old and not server.enabled:
             config = next(iter(parking_places(self._workspace, dialect, config)), config)
@@ -172,7 +174,9 @@ class AgentServers:
             edits = dialect.switch(config, server.name, False)
             notes.append("it is switched off, as the original is")
         elif (old and not old.server.enabled) or dialect.switched_off(config, [server.name]):
-            notes.append(f"{dialect.title} has it switched off, until you run `mindpane mcp enable`")
+            notes.append(
+                f"{dialect.title} has it switched off, until you run `mindpane mcp enable`"
+            )
         change = self.define(dialect, config, server, old, extra)
         return Change(self._workspace, change.title, change.edits + edits, notes + change.notes)
 
@@ -248,9 +252,10 @@ class AgentServers:
         if not configs:
             cause = f"{dialect.title} has no servers in the scope {scope} here"
             raise InvalidValueError(cause, "Use the scope user.")
-        folder = dialect.project if scope == PROJECT else dialect.home if dialect.new_files else None
-        new = [folder / name for name in dialect.new_files if folder]
-        return min(configs, key=lambda c: 0 if os.path.exists(c.path) else 1 if c.path in new else 2)
+        existing = (config for config in configs if os.path.exists(config.path))
+        folders = dialect.project, dialect.home
+        preferred = {folder / name for folder in folders for name in dialect.new_files}
+        return next(existing, None) or min(configs, key=lambda one: one.path not in preferred)
 
     def _switch(self, dialect: Dialect, found: Definition, enabled: bool) -> Edits:
         config, name = found.config, found.server.name

@@ -243,7 +243,9 @@ def check(name: str, timeout: float | None) -> None:
 @click.option("--scope", type=mcp_agents.SCOPES, help="Take only the servers of this scope.")
 @click.option("--dry-run", is_flag=True, help="Show the preview and stop.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
-def import_(sources: tuple[str, ...], only: tuple[str, ...], scope: str | None, dry_run: bool, yes: bool) -> None:
+def import_(
+    sources: tuple[str, ...], only: tuple[str, ...], scope: str | None, dry_run: bool, yes: bool
+) -> None:
     """Take servers from other tools. They arrive disabled, and nothing is run.
 
     TOOL is claude, claude-desktop, cursor, vscode, codex, gemini, opencode, qwen or copilot; by
@@ -275,7 +277,9 @@ def _require_one_scope(name: str, found: list[Found]) -> None:
     for tool in dict.fromkeys(place.tool for place in places):
         scopes = [*dict.fromkeys(place.scope for place in places if place.tool == tool)]
         if len(scopes) > 1:
-            fail(f"{tool} has {name!r} in the scopes {' and '.join(scopes)}. Pick one with --scope.")
+            fail(
+                f"{tool} has {name!r} in the scopes {' and '.join(scopes)}. Pick one with --scope."
+            )
 
 
 def _as_json(entry: Found) -> dict[str, Any]:

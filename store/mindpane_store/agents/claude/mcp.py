@@ -33,7 +33,9 @@ class Mcp(Dialect):
 
     @property
     def _settings_files(self) -> list[Path]:
-        ours = (self.project / ".claude" / name for name in ("settings.local.json", "settings.json"))
+        ours = (
+            self.project / ".claude" / name for name in ("settings.local.json", "settings.json")
+        )
         return [*dict.fromkeys([*ours, self.home / "settings.json"])]
 
     def configs(self) -> list[Config]:

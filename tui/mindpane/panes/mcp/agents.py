@@ -19,7 +19,11 @@ async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
     fields = [
         FormField("agent", "To", "choice", "", (*others, source.agent)),
         FormField(
-            "scope", "Scope", "choice", "A project's file gets no secret. Only Claude Code has local.", ("user", "project", "local")
+            "scope",
+            "Scope",
+            "choice",
+            "A project's file gets no secret. Only Claude Code has local.",
+            ("user", "project", "local"),
         ),
     ]
 

@@ -173,18 +173,9 @@ def definition_blocks(view: ServerView, *, reveal: bool = False) -> list[Block]:
 
 def detail_blocks(row: ServerRow, view: ServerView, *, reveal: bool) -> list[Block]:
     """What needs attention comes first, since a small screen shows only a few lines."""
-    state, unset, blocks = view.state, view.launch.unset, list[Block]()
+    state, blocks = view.state, _warning_blocks(view)
     if view.definition.problem:
         return text_blocks(view.definition.problem, "error")
-    if winner := view.definition.overridden_by:
-        used = f"the {winner.scope} config, {short_path(winner.path)}"
-        blocks += text_blocks(f"This one does not run: the agent uses {used}.", "warning")
-    if view.is_ours and not view.approved:
-        blocks += text_blocks("Nothing is run or contacted until you approve this.", "warning")
-    if unset:
-        blocks += text_blocks(f"Not set in the environment: {', '.join(unset)}", "warning")
-    if state.error and not unset:
-        blocks += text_blocks(state.error[0].upper() + state.error[1:], "error")
     if view.server.description:
         blocks += text_blocks(view.server.description, "muted")
     blocks += definition_blocks(view, reveal=reveal) + text_blocks(f"Calls     {_calls(row)}")
@@ -205,6 +196,20 @@ def detail_blocks(row: ServerRow, view: ServerView, *, reveal: bool) -> list[Blo
             blocks += text_blocks("\n".join(map("  ".join, offers)), "muted")
     if state.stderr:
         blocks += text_blocks("\nIts latest messages (stderr)") + text_blocks(state.stderr, "muted")
+    return blocks
+
+
+def _warning_blocks(view: ServerView) -> list[Block]:
+    error, unset, blocks = view.state.error, view.launch.unset, list[Block]()
+    if winner := view.definition.overridden_by:
+        used = f"the {winner.scope} config, {short_path(winner.path)}"
+        blocks += text_blocks(f"This one does not run: the agent uses {used}.", "warning")
+    if view.is_ours and not view.approved:
+        blocks += text_blocks("Nothing is run or contacted until you approve this.", "warning")
+    if unset:
+        blocks += text_blocks(f"Not set in the environment: {', '.join(unset)}", "warning")
+    elif error:
+        blocks += text_blocks(error[0].upper() + error[1:], "error")
     return blocks
 
 
