@@ -38,6 +38,8 @@ from mindpane_store.wiring.importing import own_name
 from mindpane_store.wiring.origins import by_reference
 from mindpane_store.wiring.parking import move, parking_file, parking_places
 
+__all__ = ["AgentServers", "Definition"]
+
 _HOW_TO_REACH = "type", "url", "httpUrl", "command", "args"
 Edits = list[Edit]
 Notes = list[str]
@@ -52,6 +54,10 @@ class _Ours(Dialect):
     def __init__(self, project: Path, path: Path) -> None:
         super().__init__(project)
         self._path = path
+
+    @property
+    def home(self) -> Path:
+        return self._path.parent
 
     def configs(self) -> list[Config]:
         root = ROOT_KEYS[0]
@@ -91,7 +97,7 @@ class AgentServers:
         found: Definitions = []
         for kind in (OWN_SOURCE, *CONFIGURED):
             # An agent that is not installed does not run the servers of another's file.
-            is_installed = kind == OWN_SOURCE or self.dialect(kind).home.is_dir()
+            is_installed = self.dialect(kind).home.is_dir()
             found += self.of(kind, on_problem or self._workspace.warn, borrowed=is_installed)
         return found
 
