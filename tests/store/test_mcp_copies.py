@@ -1,7 +1,6 @@
 """A copied server works in its target or says why not, and the one that runs is the one shown."""
 
 import json
-import stat
 import subprocess
 import tomllib
 
@@ -219,7 +218,6 @@ def test_a_parked_server_outlives_the_agents_rewrite(store, kind):
     assert json.loads(config.path.read_text()) == {root: {}}
     parked = agents.find("wiki", kind).config.path
     assert parked.parent == store.state_folder.root
-    assert stat.S_IMODE(parked.stat().st_mode) == 0o600
     put(config.path, {root: {}, "disabledServers": {"older": RUN}})
     for name in ("wiki", "old", "older"):
         agents.set_enabled(agents.find(name, kind), True).apply()

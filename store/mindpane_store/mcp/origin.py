@@ -1,13 +1,10 @@
 """Where an imported server's secret values stay: in the config that it came from."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from mindpane_store.files.locations import absolute
-
-if TYPE_CHECKING:
-    from mindpane_store.mcp.servers import McpServer
 
 ORIGIN_KEY = "importedFrom"
 
@@ -37,21 +34,11 @@ class Origin(NamedTuple):
         project = {"project": _portable(self.project)} if self.project else {}
         return fields | project | {"values": self.values}
 
-    def values_in(self, source: "McpServer", server: "McpServer") -> dict[str, str]:
-        """Return the value that `source` now has for each stand-in of `server`."""
-        texts = texts_by_location(source)
+    def values_in(self, texts: dict[str, str], url: str) -> dict[str, str]:
+        """Return each stand-in's value among the source's `texts`, for a server at `url`."""
         values = {key: texts[place] for key, place in self.values.items() if place in texts}
         # An edited or synced definition must not send the source's token to another host.
-        is_elsewhere = _host(values.get(server.url, server.url)) != _host(source.url)
-        return {} if server.is_remote and is_elsewhere else values
-
-
-def texts_by_location(server: "McpServer") -> dict[str, str]:
-    """Return each text of a server under a name such as `url`, `args.0` or `env.KEY`."""
-    texts = {"command": server.command, "url": server.url}
-    texts |= {f"args.{index}": word for index, word in enumerate(server.args)}
-    texts |= {f"env.{name}": value for name, value in server.env.items()}
-    return texts | {f"headers.{name}": value for name, value in server.headers.items()}
+        return values if _host(values.get(url, url)) == _host(texts["url"]) else {}
 
 
 def swapped(value: Any, replacements: dict[str, str]) -> Any:

@@ -95,6 +95,13 @@ class McpServer(Record):
             return [self.type, self.url, sorted(self.headers.items())]
         return [self.command, self.args, sorted(self.env.items()), self.cwd]
 
+    def texts(self) -> dict[str, str]:
+        """Return each text under a location such as `url`, `args.0` or `env.KEY`."""
+        texts = {"command": self.command, "url": self.url}
+        texts |= {f"args.{index}": word for index, word in enumerate(self.args)}
+        texts |= {f"env.{name}": value for name, value in self.env.items()}
+        return texts | {f"headers.{name}": value for name, value in self.headers.items()}
+
     def names_a_file_in(self, folder: Path) -> bool:
         """Whether the command line holds a relative path that exists in `folder`."""
         words = [self.command, *self.args] if "/" in self.command else self.args
@@ -284,7 +291,7 @@ class McpServers:
 
     def _values(self, server: McpServer, origin: Origin | None) -> dict[str, str]:
         source = self._read_origin(origin) if origin else None
-        return origin.values_in(source, server) if origin and source else {}
+        return origin.values_in(source.texts(), server.url) if origin and source else {}
 
     def _resolved(self, server: McpServer, origin: Origin | None) -> McpServer:
         if not (values := self._values(server, origin)):

@@ -10,7 +10,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.journal import Journal, Version
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.mcp.dialect import Config
-from mindpane_store.mcp.origin import ORIGIN_KEY, Origin, swapped, texts_by_location
+from mindpane_store.mcp.origin import ORIGIN_KEY, Origin, swapped
 from mindpane_store.mcp.servers import REACH_FIELDS, ROOT_KEYS, McpServer, McpServers
 from mindpane_store.mcp.withholding import Withheld, withhold
 from mindpane_store.parsing.config_document import Settings, edited, parsed
@@ -120,7 +120,7 @@ def _sources(configs: Iterable[Config]) -> Iterator[Source]:
         with suppress(StoreError):
             for name, raw, config in entries_in(file):
                 with suppress(StoreError):
-                    yield config, name, texts_by_location(source_server(name, raw, config))
+                    yield config, name, source_server(name, raw, config).texts()
 
 
 def _readable(journal: Journal) -> Iterator[tuple[Version, bytes | None]]:
