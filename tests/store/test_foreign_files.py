@@ -26,7 +26,7 @@ def test_a_write_has_history_and_undo_and_leaves_nothing_beside_the_file(store, 
     assert not store.health()
 
 
-def test_a_file_on_another_disk_is_staged_beside_itself(store, home, monkeypatch):
+def test_a_file_is_staged_beside_itself_as_it_may_be_on_another_disk(store, home, monkeypatch):
     path, replace = put(home / "disk/AGENTS.md", "one\n"), os.replace
 
     def within_one_folder(source, target):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mindpane_store import ConflictError, InvalidValueError, NotFoundError, Store
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
-from mindpane_store.history.revert import without_change
+from mindpane_store.files.revert import without_change
 from support.files import put, snapshot
 
 

@@ -176,7 +176,9 @@ def test_the_user_finds_them_and_a_model_only_once_they_are_shared(store, home):
 
 def remembered(store, line):
     agent, everywhere, text = split_place(line)
-    paths = remember(store, store.instructions.loaded, text, agent, everywhere)
+    change = remember(store, store.instructions, text, agent, everywhere)
+    change.apply()
+    paths = change.paths
     return [os.path.relpath(path, store.project_dir.parent) for path in paths]
 
 

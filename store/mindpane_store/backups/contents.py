@@ -9,6 +9,7 @@ from mindpane_store.backups.names import is_backup_name
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk, locations
 from mindpane_store.files.folder import Folder
+from mindpane_store.files.foreign import is_config_copy
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.files.transaction import PLAN_PREFIX
 from mindpane_store.files.workspace import Workspace
@@ -22,14 +23,14 @@ def is_internal(name: str) -> bool:
 
 
 def is_carried(name: str) -> bool:
-    """False for locks, temporary files, other backups and git's own files."""
+    """False for locks, temporary files, other backups, git's own files and agents' keys."""
     _, *steps = name.split("/")
     last = steps[-1]
     if last.endswith(disk.TEMPORARY_SUFFIX) or is_backup_name(last):
         return False
     if last.startswith(system.DELETED_PREFIXES):
         return False  # The backup's own scratch file is one, and would be copied into itself.
-    if any(step.casefold() == ".git" for step in steps):
+    if any(step.casefold() == ".git" for step in steps) or is_config_copy("/".join(steps)):
         return False
     is_plan = len(steps) == 2 and last.startswith(PLAN_PREFIX)
     is_passing = is_plan or last in ("lock", ".gitignore") or last.endswith(".lock")

@@ -37,6 +37,10 @@ def check_interrupted(workspace: Workspace) -> Iterator[Finding]:
         workspace.data_folder.finish_interrupted()
         return "The files are whole again."
 
+    if workspace.has_interrupted_change():
+        problem = "a change to your agents' files was interrupted, and may be half done"
+        fix = f"{automatic_fix('finish it')} `mindpane undo` takes it back."
+        yield Finding(workspace.changes.log.folder, problem, fix, repair=finish)
     problem = "a restore or migration was interrupted, so some files are old and some new"
     try:
         for plan in interrupted_plans(workspace.data_folder, workspace.project_folder):

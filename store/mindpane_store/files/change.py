@@ -1,30 +1,40 @@
-"""Changes to an agent's files, which can be shown before they are made."""
+"""All that one command does to other agents' files, planned so that it can be shown first."""
 
-import time
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.files import disk
+from mindpane_store.files.change_writer import read_whole
 from mindpane_store.files.diff import unified
-from mindpane_store.files.owner_lock import owner_lock
+from mindpane_store.files.folder import Transform
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.parsing.config_document import Settings, edited
-
-_A_SAVE_SECONDS = 0.5
+from mindpane_store.parsing.encoding import decode_text, encode_text
 
 
 class Edit(NamedTuple):
     """`change` gives a file's new bytes from its old ones; None stands for no file."""
 
     path: Path
-    change: Callable[[bytes | None], bytes | None]
+    change: Transform
 
     @classmethod
     def of_settings(cls, path: Path, change: Callable[[Settings], object]) -> "Edit":
+        """Edit a JSON or TOML config: `change` alters its values in place."""
         return cls(path, lambda data: edited(data, path, change))
+
+    @classmethod
+    def of_text(cls, path: Path, change: Callable[[str], str]) -> "Edit":
+        """Edit a text file, which keeps its encoding and line ends."""
+
+        def transform(data: bytes | None) -> bytes | None:
+            new = change(old := decode_text(data or b""))
+            return data if new == old else encode_text(new, data, path)
+
+        return cls(path, transform)
 
 
 @dataclass
@@ -36,8 +46,14 @@ class Change:
     edits: list[Edit]
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def paths(self) -> list[Path]:
+        """The files that it edits. A file with several names is listed under the first."""
+        first = {_identity(edit.path): edit.path for edit in reversed(self.edits)}
+        return [*dict.fromkeys(first[_identity(edit.path)] for edit in self.edits)]
+
     def diffs(self) -> dict[Path, str]:
-        """For each file that would change, with secrets masked."""
+        """Return the diff of each file that would change, with secrets masked."""
         pairs = {path: (old := self._read(path), self.changed(path, old)) for path in self.paths}
         return {
             path: unified(old, new, hide_secrets=True)
@@ -46,35 +62,25 @@ class Change:
         }
 
     def apply(self) -> list[Path]:
-        """Each change is made to the file as it is then. Returns the files that changed."""
-        paths = [*self.diffs()]  # So that one broken file stops all of it.
-        for path in paths:
-            folder, change = self.workspace.folder_for(path), partial(self._changed_now, path)
-            with folder.lock(), owner_lock(self.workspace.lock_of(path)):
-                folder.update(path, change, note=self.title, is_repeatable=True)
-        return paths
-
-    @property
-    def paths(self) -> list[Path]:
-        return [*dict.fromkeys(edit.path for edit in self.edits)]
-
-    def _read(self, path: Path) -> bytes | None:
-        return _whole(path, self.workspace.folder_for(path).read(path))
+        """Edit the files as they are now, all or none, and return those that changed."""
+        transforms = {path: partial(self.changed, path) for path in self.paths}
+        return self.workspace.changes.apply(self.title, transforms)
 
     def changed(self, path: Path, data: bytes | None) -> bytes | None:
-        changes = (edit.change for edit in self.edits if edit.path == path)
+        """Return what one file would hold after the change, if it held `data` before."""
+        file = _identity(path)
+        changes = (edit.change for edit in self.edits if _identity(edit.path) == file)
         return reduce(lambda before, change: change(before), changes, data)
 
-    def _changed_now(self, path: Path, data: bytes | None) -> bytes | None:
-        return self.changed(path, _whole(path, data))
+    def _read(self, path: Path) -> bytes | None:
+        self.workspace.folder_for(path).guard(path)
+        return read_whole(path)
 
 
-def _whole(path: Path, data: bytes | None) -> bytes | None:
-    """A program that saves in place empties the file first. What it then writes counts."""
-    deadline = time.monotonic() + _A_SAVE_SECONDS
-    while data == b"" and time.monotonic() < deadline:
-        if (found := disk.signature(path)) and time.time() - found[1] / 1e9 > _A_SAVE_SECONDS:
-            break
-        time.sleep(0.002)
-        data = disk.read_bytes(path)
-    return data
+def _identity(path: Path) -> object:
+    """Return a value that is the same for all of a file's names, hard links included."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return (status.st_dev, status.st_ino) if status.st_nlink > 1 else os.path.realpath(path)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mindpane_store.errors import (
-    BrokenFileError,
     ConflictError,
     LockTimeoutError,
     ReadOnlyError,
@@ -29,7 +28,7 @@ FORMAT_VERSION = 1
 LOCK_TIMEOUT_SECONDS = 30.0
 _ATTEMPTS = 20
 
-Change = Callable[[bytes | None], bytes | None]
+Transform = Callable[[bytes | None], bytes | None]
 Warn = Callable[[StoreError], None]
 
 
@@ -63,6 +62,7 @@ class Folder:
         self.before_lock: Callable[[], None] = lambda: None
         self.on_write: Callable[[Path], object] = lambda path: None
         self.lock_timeout = LOCK_TIMEOUT_SECONDS
+        self.is_private = private
         self.dir_mode, self.file_mode = (0o700, 0o600) if private else (0o777, 0o666)
         self._journals = lru_cache(maxsize=16)(self._journal)
 
@@ -83,6 +83,13 @@ class Folder:
         log = self.internal / "history" / f"{self.key_for(path)}.log"
         self.guard(log)
         return Journal(log, self.relative(path), self.kept)
+
+    def keeps_versions(self, path: Path) -> bool:
+        return not path.is_relative_to(self.internal)
+
+    def restorable(self, path: Path, copy: bytes | None, current: bytes | None) -> bytes | None:
+        """Return what to write to the file, given content that was made from our copies of it."""
+        return copy
 
     def kept(self, content: bytes | None) -> bytes | None:
         """What a copy of one of its files may hold."""
@@ -151,25 +158,22 @@ class Folder:
     def update(
         self,
         path: Path,
-        change: Change,
+        change: Transform,
         *,
         note: str = "",
         likely: bytes | None = None,
-        is_repeatable: bool = False,
     ) -> bytes | None:
         """Apply `change` to the file's current bytes; None stands for no file.
 
         `change` runs again if an editor, which takes no lock, saves meanwhile. `likely` is
         content that the caller has cached: `change` gets that very object if it is current.
-        If it `is_repeatable`, it is also made to a save in place that our rename overtook.
         """
         self.guard(path)
         with self.lock(), explained("save", path):
             for _ in range(_ATTEMPTS):
                 old = likely if likely and disk.holds(path, likely) else disk.read_bytes(path)
                 new = change(old)
-                again = change if is_repeatable else None
-                if new is old or new == old or self._commit(path, old, new, note, again):
+                if new is old or new == old or self._commit(path, old, new, note):
                     self.on_write(path)
                     return new
         raise ConflictError("another program keeps changing it", "Try again in a moment.", path)
@@ -200,8 +204,7 @@ class Folder:
 
     def observe(self, path: Path, before: bytes | None = None) -> None:
         """Keep the file as it is now, after an outside edit that replaced `before`."""
-        current = self.read(path)
-        if self.journal(path).ends_with(current):
+        if not self.keeps_versions(path) or self.journal(path).ends_with(self.read(path)):
             return
         with self.lock():
             journal = self.journal(path)
@@ -209,15 +212,10 @@ class Folder:
                 journal.keep(before)
             journal.keep(self.read(path))
 
-    def _commit(
-        self, path: Path, old: bytes | None, new: bytes | None, note: str, again: Change | None
-    ) -> bool:
-        if new and len(new) > MAX_FILE_BYTES:
-            cause = f"the change would exceed the limit of {MAX_FILE_BYTES // MEBIBYTE} MiB"
-            raise StoreError(cause, "Store less in this file.", path)
-        _refuse_read_only(path)
+    def _commit(self, path: Path, old: bytes | None, new: bytes | None, note: str) -> bool:
+        refuse_unwritable(path, new)
         target = Path(os.path.realpath(path))
-        journal = None if path.is_relative_to(self.internal) else self.journal(path)
+        journal = self.journal(path) if self.keeps_versions(path) else None
         # The old file stays open, to see what reaches it between the comparison and the rename.
         with disk.opened(target) as previous:
             seen = _written(previous)
@@ -232,16 +230,11 @@ class Folder:
                 if late != old:
                     journal.add(late, OUTSIDE, "saved at the same instant", sync=True)
                 journal.add(new, acting_author.get() or self.author, note)
-            if late != old and not (again and self._repeated(path, again, late, new, note)):
-                self._merge_late(target, old, late, new)
+            if late != old:
+                self.merge_late(target, old, late, new)
         return True
 
     def _replace(self, path: Path, target: Path, old: bytes | None, new: bytes | None) -> bool:
-        return self._replace_from(target.parent, path, target, old, new)
-
-    def _replace_from(
-        self, staging: Path, path: Path, target: Path, old: bytes | None, new: bytes | None
-    ) -> bool:
         if new is None:
             if not disk.holds(target, old):
                 return False
@@ -249,29 +242,17 @@ class Folder:
             disk.sync_dir(path.parent)
             return True
         disk.make_dirs(target.parent, self.dir_mode)
-        with disk.staged(target, new, self.file_mode, staging) as temporary:
+        with disk.staged(target, new, self.file_mode) as temporary:
             if not disk.holds(target, old):
                 return False
             os.replace(temporary, target)
         disk.sync_dir(target.parent)
         return True
 
-    def _repeated(
-        self, path: Path, change: Change, late: bytes | None, new: bytes | None, note: str
-    ) -> bool:
-        def both(now: bytes | None) -> bytes | None:
-            return change(late if now == new else now)
-
-        with suppress(BrokenFileError):  # That save was caught halfway.
-            if late:
-                self.update(path, both, note=note, is_repeatable=True)
-                return True
-        return False
-
-    def _merge_late(
+    def merge_late(
         self, target: Path, old: bytes | None, late: bytes | None, new: bytes | None
     ) -> None:
-        """Lines that were added to the end of the old file go on the end of the new one."""
+        """Carry over lines that were added to the old file as it was replaced, or else warn."""
         is_lines = target.suffix.lower() in (".md", ".jsonl")
         if is_lines and late and old is not None and new is not None and late.startswith(old):
             gap = b"\n" if new.rstrip(b"\0")[-1:] not in b"\r\n" else b""
@@ -312,8 +293,16 @@ def _written(file: BinaryIO | None) -> tuple[float, int] | None:
     return (status.st_mtime, status.st_size) if status else None
 
 
+def refuse_unwritable(path: Path, content: bytes | None) -> None:
+    """Refuse to write a read-only file, or content past the size limit."""
+    if content and len(content) > MAX_FILE_BYTES:
+        cause = f"the change would exceed the limit of {MAX_FILE_BYTES // MEBIBYTE} MiB"
+        raise StoreError(cause, "Store less in this file.", path)
+    _refuse_read_only(path)
+
+
 def _refuse_read_only(path: Path) -> None:
     # A rename would get past the file's own permissions, which the user set for a reason.
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):
         if not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
             raise ReadOnlyError("the file is read-only", "Run `chmod u+w` on it first.", path)

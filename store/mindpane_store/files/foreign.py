@@ -1,10 +1,11 @@
 """Files that are not ours, such as CLAUDE.md or another agent's config, on the one write path.
 
-Their lock is the data folder's, and their history and drafts are in its `.internal/foreign/`.
+Each write is a recorded change. The versions and drafts of text files are in the data folder's
+`.internal/foreign/`.
 """
 
-import errno
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +14,20 @@ from mindpane_store import system
 from mindpane_store.files import disk
 from mindpane_store.files.approvals import Approvals
 from mindpane_store.files.erased import Erased
-from mindpane_store.files.folder import Folder
+from mindpane_store.files.folder import Folder, Transform
 from mindpane_store.files.journal import Journal
+from mindpane_store.files.locations import INTERNAL
 from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.rewrite import Rewriter, rewrite
+from mindpane_store.parsing.config_document import is_config
 
 _WRITTEN = "written"
+
+
+def is_config_copy(name: str) -> bool:
+    """Return True for a file of the data folder in which release 0.1 kept an agent's config."""
+    pattern = rf"{INTERNAL}/foreign/history/.*\.(jsonc?|toml)\.[0-9a-f]{{16}}\.log"
+    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
 
 
 class ForeignFiles(Folder):
@@ -31,14 +40,37 @@ class ForeignFiles(Folder):
         approvals: Approvals,
         erased: Erased,
         lock_of: Callable[[Path], Path | None],
+        apply: Callable[[str, dict[Path, Transform]], object],
     ) -> None:
-        super().__init__(
-            Path("/"), warn=data.warn, author=data.author, private=False, guard=self._check_links
-        )
+        super().__init__(Path("/"), warn=data.warn, author=data.author, guard=self._check_links)
         self._data, self._approvals, self._erased = data, approvals, erased
-        self._lock_of = lock_of
+        self._lock_of, self._apply = lock_of, apply
         self._tops = project, Path(os.path.realpath(project))
-        self.internal = data.internal / "foreign"
+        self.internal, self.is_private = data.internal / "foreign", False
+
+    def update(
+        self, path: Path, change: Transform, *, note: str = "", likely: bytes | None = None
+    ) -> bytes | None:
+        """Edit one file as a recorded change. Our drafts of such files are saved plainly."""
+        if path.is_relative_to(self.internal):
+            return super().update(path, change, note=note)
+        results = []
+
+        def transform(data: bytes | None) -> bytes | None:
+            results.append(change(data))
+            return results[-1]
+
+        self._apply(note, {path: transform})
+        return results[-1]
+
+    def keeps_versions(self, path: Path) -> bool:
+        """A config is never copied, because it holds its agent's keys and logins."""
+        return super().keeps_versions(path) and not is_config(path)
+
+    def restorable(self, path: Path, copy: bytes | None, current: bytes | None) -> bytes | None:
+        from mindpane_store.files.unmask import unmasked  # A reader has no need of it.
+
+        return unmasked(copy, current, self._erased, path)
 
     def relative(self, path: Path) -> str:
         return system.real_path(path)
@@ -66,8 +98,17 @@ class ForeignFiles(Folder):
         self.guard(path)
         return rewrite(path, write, before, lambda: owner_lock(self._lock_of(path)))
 
+    def config_copies(self) -> list[Path]:
+        """Return the logs of release 0.1 that hold whole configs, and wait to be migrated."""
+        folder = self.internal / "history"
+        logs = (folder / name for name in (os.listdir(folder) if os.path.isdir(folder) else ()))
+        return sorted(log for log in logs if is_config_copy(self._data.relative(log)))
+
     def was_written(self, path: Path) -> bool:
-        """By mindpane on this machine. A synced data folder can bring a history of any path."""
+        """Return True if release 0.1 wrote the file on this machine, before changes had records.
+
+        A synced data folder can bring a history of any path.
+        """
         return self._approvals.has(_WRITTEN, self.relative(path))
 
     def _check_links(self, path: Path) -> None:
@@ -82,17 +123,3 @@ class ForeignFiles(Folder):
                 self._approvals.check_links(folder, path)
             if folder in self._tops:
                 return
-
-    def _replace(self, path: Path, target: Path, old: bytes | None, new: bytes | None) -> bool:
-        """The temporary file is made in the data folder, so that a kill leaves none behind."""
-        disk.make_dirs(self.internal)
-        try:
-            is_replaced = self._replace_from(self.internal, path, target, old, new)
-        except OSError as error:
-            if error.errno != errno.EXDEV:  # No rename leads from one disk to another.
-                raise
-            is_replaced = super()._replace(path, target, old, new)
-        if is_replaced and not path.is_relative_to(self.internal) and not self.was_written(target):
-            with self.warn_on_failure():
-                self._approvals.grant(_WRITTEN, str(target))
-        return is_replaced

@@ -27,13 +27,17 @@ COMPACT_AT = 2 * KEEP_VERSIONS
 MAX_CHANGE_BYTES = 64 * MEBIBYTE
 KEEP_LARGE_VERSIONS = 10
 OUTSIDE = "outside edit"
+UNDO_NOTE = "undo of version"
 HEADER_START = b'{"file":'
 _MAX_NOTE = 200
 _DAY = 86_400
 
 
 class Version(NamedTuple):
-    """The state of a file after one change. `size` is None if the file did not exist."""
+    """The state of a file after one change. `size` is None if the file did not exist.
+
+    `change` is the id of the recorded change to several files that it was part of, if any.
+    """
 
     number: int
     time: float
@@ -41,6 +45,7 @@ class Version(NamedTuple):
     size: int | None
     checksum: int
     note: str
+    change: str = ""
 
 
 class _Record(NamedTuple):
@@ -104,12 +109,15 @@ class Journal:
         *,
         when: float | None = None,
         sync: bool = False,
+        change: str = "",
     ) -> None:
         with self._mutex:
             records, base, content = self._scan(), self._newest_content(), self._kept(content)
             number = records[-1].version.number + 1 if records else int(content is not None)
             when = believable(time.time() if when is None else when)
-            version = Version(number, when, _short(author), *identity(content), _short(note))
+            version = Version(
+                number, when, _short(author), *identity(content), _short(note), change
+            )
             packed = _packed(base or b"", content or b"")
             header = self._header(version, not base, packed)
             end = records[-1].offset + records[-1].length if records else 0
@@ -243,7 +251,7 @@ class Journal:
 
     def _next_record(self, file: BinaryIO, log_size: int) -> _Record | None:
         try:
-            fields = orjson.loads(file.readline(1 << 16))
+            fields = {"change": ""} | orjson.loads(file.readline(1 << 16))
             version = Version(*(fields[name] for name in Version._fields))
             record = _Record(version, fields["whole"], file.tell(), fields["length"])
             sound = all(map(isinstance, (*version, fields["file"], record.length), _FIELD_TYPES))
@@ -257,7 +265,7 @@ class Journal:
         return record if version.time < 1e11 else None
 
 
-_FIELD_TYPES = (int, int | float, str, int | None, int, str, str, int)
+_FIELD_TYPES = (int, int | float, str, int | None, int, str, str, str, int)
 
 
 def believable(file_time: float) -> float:

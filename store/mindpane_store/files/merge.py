@@ -80,7 +80,7 @@ def _edits(base: list[str], side: list[str], is_theirs: bool) -> list[_Edit]:
 
 
 def _overlapping(edits: list[_Edit]) -> list[list[_Edit]]:
-    """Group edits that touch. An insertion beside a changed line is independent of it."""
+    """Group edits that touch. Lines added or deleted beside a changed one are independent."""
     groups: list[list[_Edit]] = []
     for edit in edits:
         if groups and any(_clash(earlier, edit) for earlier in groups[-1]):
@@ -95,7 +95,8 @@ def _clash(earlier: _Edit, later: _Edit) -> bool:
         return True
     alike = (earlier.start == earlier.stop) == (later.start == later.stop)
     shares_lines = not set(earlier.lines).isdisjoint(later.lines)
-    return later.start == earlier.stop and (alike or shares_lines)
+    neither_deletes = bool(earlier.lines and later.lines)
+    return later.start == earlier.stop and ((alike and neither_deletes) or shares_lines)
 
 
 def _resolved(base: list[str], start: int, stop: int, group: list[_Edit]) -> str | Conflict:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files import disk, locations
@@ -14,10 +14,15 @@ from mindpane_store.files.authors import LIBRARY
 from mindpane_store.files.drafts import DraftFile
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.fingerprints import checksum
-from mindpane_store.files.folder import Folder
+from mindpane_store.files.folder import Folder, Transform
 from mindpane_store.files.foreign import ForeignFiles
 from mindpane_store.files.locations import StrPath
 from mindpane_store.files.transaction import finish_interrupted, is_interrupted
+
+if TYPE_CHECKING:
+    from mindpane_store.files.change_writer import ChangeWriter
+
+PENDING_CHANGE = "pending.json"
 
 
 def _log_warning(problem: StoreError) -> None:
@@ -52,10 +57,9 @@ class Workspace:
         )
         self.data_folder.before_lock = self._before_writing
         self.warn_on_failure = self.data_folder.warn_on_failure
-        both = self.data_folder, self.project_folder
-        for folder in both:
-            folder.is_interrupted = partial(is_interrupted, folder, *both)
-            folder.finish_interrupted = partial(finish_interrupted, *both)
+        for folder in (self.data_folder, self.project_folder):
+            folder.is_interrupted = partial(self._is_interrupted, folder)
+            folder.finish_interrupted = self._finish_interrupted
 
     def warn(self, problem: StoreError) -> None:
         self.on_warning(problem)
@@ -120,9 +124,39 @@ class Workspace:
 
     @cached_property
     def foreign(self) -> ForeignFiles:
-        return ForeignFiles(
-            self.data_folder, self.project_dir, self.approvals, self.erased, self.lock_of
+        def apply(title: str, transforms: dict[Path, Transform]) -> object:
+            return self.changes.apply(title, transforms)
+
+        parts = self.data_folder, self.project_dir, self.approvals, self.erased
+        return ForeignFiles(*parts, self.lock_of, apply)
+
+    @cached_property
+    def changes(self) -> "ChangeWriter":
+        """The write path for other agents' files, with the record of what it changed."""
+        from mindpane_store.files.change_log import ChangeLog
+        from mindpane_store.files.change_writer import ChangeWriter
+
+        log = ChangeLog(self._changes_folder / PENDING_CHANGE, self.erased)
+        parts = self.data_folder, self.erased, self.folder_for, self.lock_of, self.project_dir
+        return ChangeWriter(log, *parts)
+
+    @cached_property
+    def _changes_folder(self) -> Path:
+        return self.state_folder.root / "changes" / self._known_here.name
+
+    def has_interrupted_change(self) -> bool:
+        return os.path.exists(self._changes_folder / PENDING_CHANGE)
+
+    def _is_interrupted(self, folder: Folder) -> bool:
+        both = self.data_folder, self.project_folder
+        return (folder is both[0] and self.has_interrupted_change()) or is_interrupted(
+            folder, *both
         )
+
+    def _finish_interrupted(self) -> None:
+        finish_interrupted(self.data_folder, self.project_folder)
+        if self.has_interrupted_change():
+            self.changes.finish_interrupted()
 
     @cached_property
     def state_folder(self) -> Folder:

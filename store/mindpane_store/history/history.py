@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mindpane_store.files.journal import OUTSIDE, Version, believable, identity
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.history.config_versions import ConfigVersions
 from mindpane_store.history.logs import logs
 from mindpane_store.history.trash import TrashCan
 from mindpane_store.history.undo import Undone, undo_in, undo_last
@@ -62,8 +64,11 @@ class History:
         """Files that have history, each with its newest version, latest change first."""
         paths = ((log.path(), log.journal) for log in logs(self._workspace))
         found = ((path, journal.versions()[-1]) for path, journal in paths if path)
-        newest = islice((pair for pair in found if pair[1].number), limit)
-        return sorted(newest, key=lambda pair: pair[1].time, reverse=True)
+        newest = [*islice((pair for pair in found if pair[1].number), limit)]
+        records = self._workspace.changes.log.newest_first()
+        configs = {path for r in records for path in r.paths if self._is_foreign_config(path)}
+        newest += [(path, self._all(path)[-1]) for path in configs]
+        return sorted(newest, key=lambda pair: pair[1].time, reverse=True)[:limit]
 
     def versions(self, file: StrPath) -> list[Version]:
         """Newest first. The first is the file as it is now, whether or not that was recorded."""
@@ -73,6 +78,8 @@ class History:
         """The file's exact bytes at that version; None if it did not exist then."""
         path = self.locate(file)
         folder = self._workspace.folder_for(path)
+        if self._is_foreign_config(path):
+            return ConfigVersions(self._workspace, path).content(number, folder.read(path))
         journal = folder.journal(path)
         if all(version.number != number for version in journal.versions()):
             versions = self._all(path)
@@ -100,10 +107,12 @@ class History:
     def restore(self, file: StrPath, number: int) -> None:
         """Make that version the current one. What it replaces is kept, even if it is broken."""
         path = self.locate(file)
-        content = self.content(path, number)
-        self._workspace.folder_for(path).update(
-            path, lambda _: content, note=f"restore version {number}"
-        )
+        folder = self._workspace.folder_for(path)
+        if self._is_foreign_config(path):
+            restored = partial(ConfigVersions(self._workspace, path).content, number)
+        else:
+            restored = partial(folder.restorable, path, self.content(path, number))
+        folder.update(path, restored, note=f"restore version {number}")
 
     def undo(self, file: StrPath | None = None) -> Undone:
         """Take back the last change, to one file or to any. Each call goes one further back."""
@@ -111,7 +120,12 @@ class History:
             return undo_last(self._workspace, self._trash)
         return undo_in(self._workspace, self._trash, self.locate(file))
 
+    def _is_foreign_config(self, path: Path) -> bool:
+        return not self._workspace.folder_for(path).keeps_versions(path)
+
     def _all(self, path: Path) -> list[Version]:
+        if self._is_foreign_config(path):
+            return ConfigVersions(self._workspace, path).list()
         folder = self._workspace.folder_for(path)
         journal, current = folder.journal(path), folder.read(path)
         versions = journal.versions()
@@ -123,6 +137,8 @@ class History:
         return [*versions, Version(number, when, OUTSIDE, *identity(current), "")]
 
     def _has_history_elsewhere(self, path: Path) -> bool:
+        if self._is_foreign_config(path):
+            return os.path.exists(path) or bool(self._all(path))
         return self._adopt(path) or self._workspace.folder_for(path).journal(path).log.exists()
 
     def _is_known(self, path: Path) -> bool:

@@ -1,7 +1,8 @@
 """Which change is the last one, and taking it back.
 
-There is no separate stack to fall out of step with the files. An undo is a version whose note
-names the version that it took back, so any process can carry on from where another stopped.
+For one of our files, an undo is a version whose note names the version that it took back, so any
+process can carry on from where another stopped. A change to other agents' files has a record
+(`files/change_log.py`), and is taken back as a whole.
 """
 
 import heapq
@@ -13,19 +14,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mindpane_store.errors import ConflictError, NotFoundError
-from mindpane_store.files.folder import Folder
+from mindpane_store.files.change_log import Record
 from mindpane_store.files.foreign import ForeignFiles
-from mindpane_store.files.journal import OUTSIDE, Journal, Version
+from mindpane_store.files.journal import OUTSIDE, UNDO_NOTE, Journal, Version
 from mindpane_store.files.json_merge import MergeConflictError
+from mindpane_store.files.revert import without_change
 from mindpane_store.files.trash import RESTORED, TRASHED, Trashed
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.history.logs import Log, logs
-from mindpane_store.history.revert import without_change
 from mindpane_store.history.trash import TrashCan
 
 # Notes that start so belong to a change of many files, which only a backup takes back.
 RESTORE_NOTE, MIGRATION_NOTE = "backup restored", "migration applied"
-_UNDO_NOTE = re.compile(r"undo of version (\d+)")
+_UNDO_NOTE = re.compile(rf"{UNDO_NOTE} (\d+)")
 _AUTOMATIC_NOTE = re.compile(
     rf"activity|expiry|run .*|(propose|send|react to) a message|{TRASHED}|{RESTORED}"
 )
@@ -36,25 +37,30 @@ _CHAT_NOTES = ("message", "create")
 
 
 class Undone(NamedTuple):
-    """The change that was taken back."""
+    """The change that was taken back. `others` are its files besides `path`."""
 
     path: Path
     time: float
     author: str
     note: str
+    others: tuple[Path, ...] = ()
 
 
 class _Change(NamedTuple):
     time: float
     path: Path
-    what: Version | Trashed
+    what: Version | Trashed | Record
 
 
 def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
     """The newest change, in either folder, that a person would mean."""
+    if interrupted := _interrupted(workspace):
+        return interrupted
     trashed = trash.list()
     in_trash = {entry.path for entry in trashed}
-    changes = heapq.merge(map(_deletion, trashed), _newest_first(workspace, in_trash), key=_age)
+    recorded = map(_recorded, workspace.changes.log.newest_first())
+    versions = _newest_first(workspace, in_trash)
+    changes = heapq.merge(map(_deletion, trashed), recorded, versions, key=_age)
     for change in changes:
         what = change.what
         if isinstance(what, Version) and what.note.startswith((RESTORE_NOTE, MIGRATION_NOTE)):
@@ -67,21 +73,51 @@ def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
 
 def undo_in(workspace: Workspace, trash: TrashCan, path: Path) -> Undone:
     """The newest change to one file, which may be an outside edit that nobody has seen yet."""
-    folder = workspace.folder_for(path)
+    if interrupted := _interrupted(workspace, path):
+        return interrupted
+    folder, records = workspace.folder_for(path), workspace.changes.log.touching(path)
     trashed = [entry for entry in trash.list() if entry.path == path]
     if trashed and not os.path.lexists(path):
         changes = [_deletion(trashed[0])]
     elif (path.parent / "archive" / path.name).is_file() and not os.path.lexists(path):
         raise NotFoundError("is in the archive", "Run `mindpane sessions restore`.", path)
-    elif (journal := folder.journal(path)).versions():
+    elif folder.keeps_versions(path) and (journal := folder.journal(path)).versions():
         folder.observe(path)
-        changes = [_Change(v.time, path, v) for v in _open(journal) if not _appends(journal, v)]
+        by_id = {record.id: record for record in records}
+        versions = [
+            version for version in standing_versions(journal) if not _appends(journal, version)
+        ]
+        changes = [_Change(v.time, path, by_id.get(v.change, v)) for v in versions]
     else:
-        changes = []
+        changes = [_Change(record.time, path, record) for record in records]
     for change in changes:
         if undone := _take_back(workspace, trash, change):
             return undone
     raise NotFoundError("has no change to undo", "See `mindpane history` for its versions.", path)
+
+
+def _interrupted(workspace: Workspace, path: Path | None = None) -> Undone | None:
+    """Take back the change of a command that was killed, which is the last one of all."""
+    if not workspace.has_interrupted_change():
+        return None
+    with workspace.data_folder.bare_lock():
+        pending = workspace.changes.log.pending()
+        is_meant = pending and pending.files and (path is None or pending.patch_of(path))
+        was_rolled_back = workspace.changes.finish_interrupted(take_back=bool(is_meant))
+    # An interrupted undo counts once it is completed, and any other change once it is rolled back.
+    if not (pending and is_meant) or was_rolled_back != (pending.undoes is None):
+        return None
+    return _undone(pending._replace(title=pending.title.removeprefix("undo ")), path)
+
+
+def _undone(record: Record, path: Path | None) -> Undone:
+    path = path or record.paths[0]
+    others = [Path(p["path"]) for p in record.files if p is not record.patch_of(path)]
+    return Undone(path, record.time, record.author, record.title, tuple(others))
+
+
+def _recorded(record: Record) -> _Change:
+    return _Change(record.time, record.paths[0], record)
 
 
 def _age(change: _Change) -> float:
@@ -92,8 +128,8 @@ def _deletion(entry: Trashed) -> _Change:
     return _Change(entry.deleted_at, entry.path, entry)
 
 
-def _open(journal: Journal) -> list[Version]:
-    """Changes that have not been taken back, newest first."""
+def standing_versions(journal: Journal) -> list[Version]:
+    """Return the changes that have not been taken back, newest first."""
     changes: dict[int, Version] = {}
     for earlier, version in pairwise(journal.versions()):
         if undo := _UNDO_NOTE.fullmatch(version.note):
@@ -131,8 +167,8 @@ def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Change]:
         return
     is_session = log.journal.name.startswith("sessions/")
     latest = float("inf")
-    for version in _open(log.journal):
-        if version.author == OUTSIDE and (is_session or is_foreign):
+    for version in standing_versions(log.journal):
+        if version.change or (version.author == OUTSIDE and (is_session or is_foreign)):
             continue
         if is_session and version.note in _CHAT_NOTES:
             continue
@@ -152,14 +188,23 @@ def _take_back(workspace: Workspace, trash: TrashCan, change: _Change) -> Undone
             return None
         trash.restore(what)
         return Undone(path, what.deleted_at, what.author, f"delete {what.label}")
+    if isinstance(what, Record):
+        with workspace.data_folder.lock():
+            if what.id not in workspace.changes.log.ids():
+                return None  # Another process took it back while this one waited for the lock.
+            workspace.changes.undo(what)
+        return _undone(what, path)
     with folder.lock():
         # Another process may have taken it back while this one waited for the lock.
-        if what not in _open(folder.journal(path)) or not _revert(folder, path, what):
+        if what not in standing_versions(folder.journal(path)) or not _revert(
+            workspace, path, what
+        ):
             return None
     return Undone(path, what.time, what.author, what.note)
 
 
-def _revert(folder: Folder, path: Path, version: Version) -> bool:
+def _revert(workspace: Workspace, path: Path, version: Version) -> bool:
+    folder, note = workspace.folder_for(path), f"{UNDO_NOTE} {version.number}"
     journal = folder.journal(path)
     before, after = journal.content(version.number - 1), journal.content(version.number)
     changed = False
@@ -167,12 +212,16 @@ def _revert(folder: Folder, path: Path, version: Version) -> bool:
     def change(current: bytes | None) -> bytes | None:
         nonlocal changed
         is_gone = current is None and after is not None
-        new = current if is_gone else without_change(path, before, after, current)
+        new = None if is_gone else without_change(path, before, after, folder.kept(current))
+        new = folder.restorable(path, new, current)
         changed = new != current
         return new
 
     try:
-        folder.update(path, change, note=f"undo of version {version.number}")
+        if isinstance(folder, ForeignFiles):
+            workspace.changes.apply(note, {path: change}, undoes="")
+        else:
+            folder.update(path, change, note=note)
     except MergeConflictError:
         cause = f"version {version.number} cannot be taken back alone: later changes build on it"
         fix = f"To drop those too, restore version {version.number - 1} from its history."

@@ -94,7 +94,9 @@ class Instructions:
             raise NotFoundError("there is no such folder", "Name one to start in.", start)
         return Path(os.path.realpath(start))
 
-    def loaded(self, kind: str, folder: StrPath | None = None) -> Loading:
+    def loaded(
+        self, kind: str, folder: StrPath | None = None, probe: Probe | None = None
+    ) -> Loading:
         """What the agent is given when it starts in the folder; by default, in the project."""
         from mindpane_store.instructions.agents import rules_of
         from mindpane_store.loading.loading import Loading
@@ -102,7 +104,7 @@ class Instructions:
         rules, start = rules_of(kind), self.start_in(folder or self.project)
         project = _project_of(start, self.project)
         nested = [Path(name) for name in self.inventory.nested(str(project))]
-        return Loading(rules, start, project, Probe(), self._workspace.approvals, nested)
+        return Loading(rules, start, project, probe or Probe(), self._workspace.approvals, nested)
 
     def text_loaded(self, kind: str | None) -> str:
         """For an agent whose rules are not known, that of the files which most agents read."""

@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from mindpane_store.errors import InvalidValueError
+from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.names import existing_spelling
-from mindpane_store.files.text_file import TextFile, with_line
+from mindpane_store.files.text_file import with_line
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.instructions.agents import READERS, installed, rules_of
+from mindpane_store.instructions.instructions import Instructions
 from mindpane_store.loading.entry import PROJECT, USER, State
 from mindpane_store.loading.loading import Loading
+from mindpane_store.loading.probe import Probe
 from mindpane_store.loading.rules import INSTRUCTIONS
 from mindpane_store.memory.project import StandingInstructions, require_text
 from mindpane_store.sessions.summary import OWN_SOURCE
@@ -32,33 +35,36 @@ def split_place(text: str) -> tuple[str, bool, str]:
 
 
 def remember(
-    workspace: Workspace, load: Callable[[str], Loading], text: str, agent: str, everywhere: bool
-) -> list[Path]:
-    """A file that several agents load gets the line once."""
+    workspace: Workspace, instructions: Instructions, text: str, agent: str, everywhere: bool
+) -> Change:
+    """Plan to add the line for one agent or for all. A file that several load gets it once."""
     text = require_text(text)
     line = text if text.startswith(("- ", "* ", "#")) else f"- {text}"
     kinds = installed() if agent == ALL else [agent] * (agent != OWN_SOURCE)
     # Those that share AGENTS.md go first, as some others load it when they have no file of theirs.
     kinds.sort(key=lambda kind: rules_of(kind).remembers[0] != "AGENTS.md")
-    written: dict[str, Path] = {}
+    change, planned = Change(workspace, "remember a line", []), dict[Path, bytes]()
     for kind in kinds:
-        loading = load(kind)
+        loading = instructions.loaded(kind, probe=Probe(planned))
+        written = set(map(os.path.realpath, planned))
         if any(os.path.realpath(file.path) in written for file in loading.files):
             continue
         if path := _place(loading, everywhere):
-            file = TextFile(workspace.folder_for(path), path)
-            file.update(lambda old: old if line in old.split("\n") else with_line(old, line))
-            written[os.path.realpath(path)] = path
+            change.edits.append(Edit.of_text(path, partial(_with_new_line, line)))
+            planned[path] = change.changed(path, workspace.folder_for(path).read(path)) or b""
         elif agent != ALL:
             where = "every project" if everywhere else "one project"
             cause = f"{loading.rules.title} has no file of instructions for {where}"
             raise InvalidValueError(cause, "Name another place.")
-    if agent not in (ALL, OWN_SOURCE):
-        return list(written.values())
-    soul = TextFile(workspace.data_folder, existing_spelling(workspace.data_dir, "SOUL.md"))
-    own = soul if everywhere else StandingInstructions(workspace.project_folder)
-    own.append(text)
-    return [*written.values(), own.path]
+    if agent in (ALL, OWN_SOURCE):
+        soul = existing_spelling(workspace.data_dir, "SOUL.md")
+        own = soul if everywhere else StandingInstructions(workspace.project_folder).path
+        change.edits.append(Edit.of_text(own, lambda old: with_line(old, text)))
+    return change
+
+
+def _with_new_line(line: str, text: str) -> str:
+    return text if line in text.split("\n") else with_line(text, line)
 
 
 def _place(loading: Loading, everywhere: bool) -> Path | None:

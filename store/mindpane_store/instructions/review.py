@@ -112,10 +112,10 @@ class Review:
                 self._accept(path, pair[1])
 
     def revert(self, change: FileChange) -> None:
-        def without(now: bytes | None) -> bytes:
+        def without(now: bytes | None) -> bytes | None:
             if folder.kept(now) != change.now:
                 raise _stale(change)
-            return change.reverted
+            return folder.restorable(change.path, change.reverted, now)
 
         folder = self._workspace.folder_for(change.path)
         with self._workspace.data_folder.lock():

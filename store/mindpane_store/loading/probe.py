@@ -41,14 +41,19 @@ def still_hold(marks: Mapping[str, int]) -> bool:
 
 
 class Probe:
-    def __init__(self) -> None:
+    """`planned` are files that a change is about to write. They are seen as if it had."""
+
+    def __init__(self, planned: Mapping[Path, bytes] | None = None) -> None:
         self.marks: dict[str, int] = {}
         self.variables: dict[str, str] = {}
         self.home = Path(os.path.realpath(Path.home()))
         self.variable("HOME")
         self._modes: dict[str, int] = {}
         self._names: dict[Path, list[str]] = {}
-        self._bytes: dict[Path, bytes] = {}
+        self._bytes: dict[Path, bytes] = dict(planned or {})
+        for path in self._bytes:
+            self._modes |= dict.fromkeys(map(str, path.parents), stat.S_IFDIR)
+            self._modes[str(path)] = stat.S_IFREG
 
     def variable(self, name: str) -> str:
         return self.variables.setdefault(name, os.environ.get(name, ""))

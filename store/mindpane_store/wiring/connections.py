@@ -1,25 +1,25 @@
 """Give another agent our MCP server and a session-start hook, and take them away again."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
+from itertools import takewhile
 from pathlib import Path
 
 from mindpane_store.errors import ConflictError, StoreError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.locations import absolute
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.mcp.dialect import OUR_SERVER, USER, Dialect
+from mindpane_store.mcp.dialect import OUR_SERVER, USER, Config, Dialect
 from mindpane_store.mcp.servers import McpServer
-from mindpane_store.parsing.config_document import Settings, edited, parsed
+from mindpane_store.parsing.config_document import Settings, edited, parsed, within
 from mindpane_store.wiring.dialects import CONFIGURED, dialect_of
 from mindpane_store.wiring.servers import AgentServers, Definition
 
 _SERVE = ["mcp", "serve", "--review"]
-_WIRING = re.compile(rb"(?s)\bmindpane\b.*--(?:review|for)\b")
 # A GUI has none of the shell's variables, and what is shared is kept under these.
 _INHERITED = "XDG_STATE_HOME", "XDG_CACHE_HOME"
 
@@ -53,7 +53,7 @@ class Connections:
         dialect, old = dialect_of(kind)(self._workspace.project_dir), self._entry(kind)
         edits = self._servers.remove(old).edits if old and _is_ours(old.server) else []
         removal = Change(self._workspace, "", edits + dialect.hook(None))
-        edits = [self._undoing(removal, path, f"connect {kind}") for path in removal.paths]
+        edits = [self._undoing(removal, path, kind, old and old.config) for path in removal.paths]
         return Change(self._workspace, f"disconnect {kind}", edits)
 
     def stale(self) -> Iterator[StoreError]:
@@ -103,28 +103,33 @@ class Connections:
             *([] if is_usual else ["--data-dir", str(self._workspace.data_dir)]),
         ]
 
-    def _undoing(self, removal: Change, path: Path, title: str) -> Edit:
-        journal = self._workspace.folder_for(path).journal(path)
-        versions = journal.versions()
-        last = max((n for n, version in enumerate(versions) if version.note == title), default=0)
-        first = last
-        while first > 1 and versions[first - 1].note == title:
-            first -= 1
-        before = journal.content(versions[first - 1].number) if last else None
-        left = journal.content(versions[last].number) if last else None
+    def _undoing(self, removal: Change, path: Path, kind: str, server: Config | None) -> Edit:
+        """Take back our `connect` where it is on record, and else remove what it would add."""
+        changes = self._workspace.changes
+        recent = takewhile(lambda r: r.title != f"disconnect {kind}", changes.log.touching(path))
+        patches = [r.patch_of(path) for r in recent if r.title == f"connect {kind}"]
 
         def change(data: bytes | None) -> bytes | None:
-            if (without := removal.changed(path, data)) == data:
-                return data
-            # If it was connected before too, the old bytes would bring it back.
-            if last and data == left and not _WIRING.search(before or b""):
-                return before
-            if without is None:
-                return None
-            old, now = parsed(before, path), parsed(data, path)
-            return edited(without, path, lambda settings: _prune(settings, now, old))
+            with suppress(ConflictError):
+                before = reduce(lambda d, p: changes.taken_back(p, d), filter(None, patches), data)
+                if removal.changed(path, before) == before or (
+                    before != data and _is_wired_by_hand(before, path, server)
+                ):
+                    return before
+            if (without := removal.changed(path, data)) in (data, None):
+                return without
+            now = parsed(data, path)
+            return edited(without, path, lambda settings: _prune(settings, now))
 
         return Edit(path, change)
+
+
+def _is_wired_by_hand(data: bytes | None, path: Path, config: Config | None) -> bool:
+    """Return True if the file has our server as the user wrote it, and not as `connect` does."""
+    servers = (
+        within(parsed(data, path), config.keys, path) if config and config.path == path else {}
+    )
+    return OUR_SERVER in servers and _SERVE[-1] not in str(servers[OUR_SERVER])
 
 
 def _hook(dialect: Dialect, program: list[str]) -> list[Edit]:
@@ -142,11 +147,10 @@ def _program(server: McpServer) -> list[str]:
     return words[: next(starts, 0)]
 
 
-def _prune(settings: Settings, connected: Settings, before: Settings) -> None:
-    """Take out the objects and lists that held only ours, unless they were there before."""
+def _prune(settings: Settings, connected: Settings) -> None:
+    """Take out the objects and lists that held only ours."""
     for key, value in [*settings.items()]:
-        if isinstance(value, dict):
-            earlier = before.get(key)
-            _prune(value, connected[key], earlier if isinstance(earlier, dict) else {})
-        if value in ({}, []) and connected[key] and key not in before:
+        if isinstance(value, dict) and value != connected[key]:
+            _prune(value, connected[key])
+        if value in ({}, []) and connected[key]:
             del settings[key]

@@ -155,10 +155,16 @@ def check(all_projects: bool) -> None:
 @click.argument("text")
 @click.option("--for", "agent", metavar="KIND", default="all", help="One agent; by default, all.")
 @click.option("--everywhere", is_flag=True, help="For every project, and not this one alone.")
-def remember(text: str, agent: str, everywhere: bool) -> None:
+@click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
+@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
+def remember(text: str, agent: str, everywhere: bool, dry_run: bool) -> None:
     """Add TEXT as a line to a file that the agent loads."""
-    store = open_store()
-    paths = internal.remember(
-        store, store.instructions.loaded, text_argument(text), agent.lower(), everywhere
-    )
-    show(paths, ([f"Added to {short_path(path)}."] for path in paths))
+    store, line = open_store(), text_argument(text)
+    change = internal.remember(store, store.instructions, line, agent.lower(), everywhere)
+    if dry_run:
+        diffs = change.diffs()
+        lines = (line for path, diff in diffs.items() for line in (path, *diff.splitlines()))
+        show(change.paths, ([line] for line in lines))
+        return
+    change.apply()
+    show(change.paths, ([f"Added to {short_path(path)}."] for path in change.paths))

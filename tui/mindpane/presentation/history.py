@@ -52,7 +52,8 @@ def version_note(version: Version) -> str:
 
 def undone_text(undone: Undone, file: str) -> str:
     what = f"“{undone.note}”" if undone.note else "the change"
-    return f"Took back {what} in {file} ({undone.author}, {local_time(undone.time)})."
+    files = ", ".join([file, *map(str, undone.others)])
+    return f"Took back {what} in {files} ({undone.author}, {local_time(undone.time)})."
 
 
 def undone_by_title(store: Store, undone: Undone) -> str:

@@ -183,7 +183,9 @@ class CommandRunner:
     async def _remember(self, argument: str) -> None:
         def add() -> str:
             store, (agent, everywhere, text) = self._store, internal.split_place(argument)
-            paths = internal.remember(store, store.instructions.loaded, text, agent, everywhere)
+            change = internal.remember(store, store.instructions, text, agent, everywhere)
+            change.apply()
+            paths = change.paths
             names = ", ".join(place(path, store.instructions.project) for path in paths)
             where = "the standing instructions" if paths == [store.context.path] else names
             return f"Added to {where}: {text}"
