@@ -123,6 +123,8 @@ def test_a_value_of_no_known_kind_never_goes_into_a_project(secret, data):
     for fields in (
         {"command": "npx", "args": args, "env": {"A": secret, "B": f"${{B:-{secret}}}", "C": url}},
         {"command": "sh", "args": ["-c", f"A={secret} run; npx {' '.join(args)}"]},
+        {"command": "node", "args": ["server.js", secret]},
+        {"command": "docker", "args": ["run", "--read-only", "image", secret]},
         {"command": f"npx -y pkg --pass {secret}"},
         {"type": "http", "url": url, "headers": {"X-Team": secret, "A": f"Bearer {secret}"}},
     ):

@@ -31,7 +31,11 @@ _SETTING_NAME = re.compile(
 # Programs whose first operand is a package, an image, a module or a script.
 _LAUNCHERS = re.compile(r"npx|bunx?|pnpm|pnpx|npm|yarn|uvx?|pipx|deno|node|docker|podman|python.*")
 _SWITCHES = frozenset(("-y", "--yes", "-i", "--rm", "--init", "-q", "--quiet", "-m", "-S", "-u"))
-_SUBCOMMAND = re.compile(r"run|exec|dlx|tool|x|start|serve|server|mcp")
+_LAUNCHER_OPTION = re.compile(
+    r"-[epvw]|--(?:env|env-file|volume|mount|name|network|from|with|package|directory|python)"
+)
+_LAUNCHER_VERB = re.compile(r"run|exec|dlx|tool|x")
+_SUBCOMMAND = re.compile(r"run|start|serve")
 _SERVER_NAME = re.compile(r"(?:.*[-_./])?(?:mcp|server)(?:[-_.@/].*)?")
 _ENDPOINT = re.compile(r"(?:.*-)?mcp|sse|api|http|stream|messages|server|latest|v\d+|[a-z]{0,2}")
 _FLAG = re.compile(rf"-[A-Za-z]|--|--{_WORD}(?:-{_WORD})*")
@@ -107,11 +111,13 @@ def harmless_arguments(command: str, args: Sequence[str]) -> Iterator[bool]:
             yield is_harmless(header[2], header[1])
         elif flag:
             yield is_harmless(word, flag.lstrip("-"))
-        elif _SUBCOMMAND.fullmatch(word) or is_harmless(word):
+            # After a flag that we do not know, this word may have been the package.
+            wants_package = wants_package and bool(_LAUNCHER_OPTION.fullmatch(flag))
+        elif wants_package and _LAUNCHER_VERB.fullmatch(word):
             yield True
         else:
-            is_named = wants_package or _SERVER_NAME.fullmatch(word)
-            yield bool(is_named and _PLAIN.fullmatch(word))
+            is_named = wants_package or _SERVER_NAME.fullmatch(word) or _SUBCOMMAND.fullmatch(word)
+            yield bool(is_named and _PLAIN.fullmatch(word)) or is_harmless(word)
             wants_package = False
 
 
