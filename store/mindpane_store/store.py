@@ -203,7 +203,8 @@ class Store(Workspace):
 
     @cached_property
     def secrets(self) -> parts.Scanner:
-        return parts.Scanner(self, self.catalog, parts.SecretPlaces(self, self.instructions))
+        places = parts.SecretPlaces(self, self.instructions, self.sources, self.backups)
+        return parts.Scanner(self, self.catalog, places)
 
     @cached_property
     def eraser(self) -> parts.Eraser:
@@ -226,7 +227,7 @@ class Store(Workspace):
     def health(self, progress: parts.Progress = lambda done, total: None) -> list[parts.Finding]:
         """What is wrong with the files. It changes nothing."""
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
-        findings = parts.examine(self, quiet.backups, progress)
+        findings = parts.examine(self, quiet.backups, quiet.secrets.places, progress)
         findings += parts.check_sources(quiet.sources.status())
         stale = quiet.connections.stale()
         return findings + [parts.Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]

@@ -6,14 +6,16 @@ import json
 import random
 import uuid
 
+import pyrage
 import pytest
 
+from mindpane_store.files.drafts import Draft
 from mindpane_store.leaks import reading
 from mindpane_store.text.masking import redact, secrets_in
 from mindpane_store.text.secret_rules import all_rules, compiled
 from support.files import put, snapshot
 from support.logs import call, chat, claude_line, claude_log, lines, worked
-from support.secrets import ALPHANUMERIC, anthropic_key, github_token, noise
+from support.secrets import ALPHANUMERIC, anthropic_key, erase, github_token, holding, noise
 
 UPPER, HEX = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789abcdef"
 PEM = "\n".join(["-----BEGIN {0}-----", *(noise(64, n) for n in range(5)), "-----END {0}-----"])
@@ -143,3 +145,26 @@ def test_the_samples_raise_no_alarm(sample, name, tmp_path):
         path for path in tmp_path.rglob("*.*") if path.is_file() and ".cache" not in path.parts
     ]
     assert files and not [p for p in files if reading.in_file(p.read_bytes(), p.name)]
+
+
+def test_our_history_drafts_and_backups_are_searched_or_named(store, cli):
+    first, second = github_token(1), github_token(2)
+    for text in ("Start\n" * 3000, "Start\n" * 3000 + f"Use {first}\n", "Nothing now\n"):
+        store.memory.write(text)
+    (draft := store.draft(store.soul.path)).save(Draft("", f"Use\n{second}"))
+    backup = store.backups.create().path
+    found = {leak.preview[-4:]: leak.places for leak in store.secrets.scan()}
+    log = store.folder_of(store.memory.path).journal(store.memory.path).log
+    assert {place.path for place in found[first[-4:]]} == {str(log), str(backup)}
+    assert {place.path for place in found[second[-4:]]} == {str(draft.path), str(backup)}
+    assert "version 2 of memory.md" in cli("secrets", "scan", status=1).stdout
+    assert not holding(first, store.catalog.database.root)
+
+    for key in (first, second):
+        erase(store, key)
+    cli("secrets", "scan")
+    recipient = str(pyrage.x25519.Identity.generate().to_public())
+    sealed = store.backups.create(recipients=[recipient]).path
+    backup.write_bytes(backup.read_bytes()[:200])
+    assert store.secrets.report().unread.keys() == {sealed, backup}
+    assert str(sealed) in cli("secrets", "scan", status=1).stderr

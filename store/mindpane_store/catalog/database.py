@@ -15,7 +15,7 @@ from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.locations import user_cache_dir
 
 # Raise this whenever a reader, the schema or the index changes: the cache is then made again.
-VERSION = 9
+VERSION = 10
 
 _BUSY_SECONDS = 30
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")

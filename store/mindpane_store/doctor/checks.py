@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -15,6 +14,13 @@ from mindpane_store.doctor import repairs
 from mindpane_store.doctor.finding import Finding, automatic_fix, finding_for
 from mindpane_store.doctor.internal_checks import check_format, check_history, check_interrupted
 from mindpane_store.doctor.readers import bad_lines, first_problem, is_session
+from mindpane_store.doctor.secret_checks import (
+    OTHERS_CAN_READ,
+    check_erasure_key,
+    check_exposure,
+    exposed,
+    others_can_read,
+)
 from mindpane_store.errors import BrokenFileError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
@@ -22,6 +28,7 @@ from mindpane_store.files.kinds import DATA_FOLDERS, PROJECT_FOLDERS, STATE_ENDI
 from mindpane_store.files.names import is_user_file, user_files
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.history.logs import logs
+from mindpane_store.leaks.places import SecretPlaces
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.parsing.encoding import decode_text, detect_encoding
 from mindpane_store.parsing.json_parse import loads
@@ -37,7 +44,7 @@ _SKILL = "skill.md"
 
 
 def examine(
-    workspace: Workspace, backups: Backups, progress: Progress = no_progress
+    workspace: Workspace, backups: Backups, places: SecretPlaces, progress: Progress = no_progress
 ) -> list[Finding]:
     """In the order in which to repair them."""
     layout = ArchiveLayout(workspace)
@@ -58,7 +65,15 @@ def examine(
     findings += _check_folders_in_the_way(workspace)
     if not interrupted:
         findings += _check_temporary(temporary)
-    return findings + list(_check_backups(backups.folder))
+    findings += _check_backups(backups.folder)
+    findings += check_erasure_key(workspace)
+    reported = {finding.path for finding in findings if OTHERS_CAN_READ in finding.problem}
+    try:
+        findings += check_exposure(workspace, places, reported)
+    except StoreError as error:
+        if all(finding.path != error.path for finding in findings):
+            findings.append(finding_for(workspace.data_dir, error))
+    return findings
 
 
 def _is_temporary(name: str) -> bool:
@@ -104,8 +119,8 @@ def _check_file(
         problem = "is neither UTF-8 nor Windows-1252, so its letters show wrongly"
         yield Finding(path, problem, "Save it as UTF-8 in an editor.")
     session, is_text = is_session(workspace, path), path.suffix.lower() == ".md"
-    if not session and not is_text and _others_can_read(path) and _holds_secrets(data):
-        yield _exposed(path, "holds secrets")
+    if not session and not is_text and others_can_read(path) and _holds_secrets(data):
+        yield exposed(path, "holds secrets")
     if len(data) > (LARGE_SESSION if session else LARGE_MARKDOWN if is_text else LARGE_JSON):
         fix = "Carry on in a new session." if session else "Move out what is no longer needed."
         yield Finding(path, f"is unusually large ({len(data) / MEBIBYTE:.1f} MiB)", fix)
@@ -127,25 +142,12 @@ def _broken(
     return Finding(path, problem, _BY_HAND, *place)
 
 
-def _others_can_read(path: Path) -> bool:
-    try:
-        return bool(path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH))
-    except OSError:
-        return False
-
-
 def _holds_secrets(data: bytes) -> bool:
     try:
         value = loads(data)
         return bool(masked(value) != value)
     except (StoreError, RecursionError):
         return redact(text := decode_text(data)) != text
-
-
-def _exposed(path: Path, what: str) -> Finding:
-    problem = f"{what}, and its mode lets other users read it"
-    fix = automatic_fix("make it private, as `chmod go-rwx` does")
-    return Finding(path, problem, fix, repair=partial(repairs.make_private, path))
 
 
 def _check_temporary(files: list[tuple[Folder, Path]]) -> Iterator[Finding]:
@@ -166,8 +168,8 @@ def _stray(folder: Folder, path: Path) -> Finding:
 def _check_backups(folder: Path) -> Iterator[Finding]:
     try:
         for entry in user_files(folder, (".tar.gz",)):
-            if _others_can_read(Path(entry.path)):
-                yield _exposed(Path(entry.path), "is a backup that is not encrypted")
+            if others_can_read(Path(entry.path)):
+                yield exposed(Path(entry.path), "is a backup that is not encrypted")
     except StoreError as error:
         yield finding_for(folder, error)
     for path in folder.glob(f".backup.*{disk.TEMPORARY_SUFFIX}"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from mindpane_store.backups.archive import Manifest
 from mindpane_store.backups.backups import Backups
 from mindpane_store.backups.snapshot import Snapshot
 from mindpane_store.catalog.catalog import Catalog, Progress
+from mindpane_store.catalog.origins import Origin
 from mindpane_store.catalog.sessions import Sessions
 from mindpane_store.erasure import ours, subjects
 from mindpane_store.erasure.git_history import look_in_git
@@ -20,8 +20,7 @@ from mindpane_store.erasure.reach import Reach, reach_of
 from mindpane_store.erasure.storage import scrub_snapshot
 from mindpane_store.erasure.sweep import ErasureReport, Sweep
 from mindpane_store.erasure.theirs import Theirs
-from mindpane_store.errors import LockTimeoutError, NotFoundError, StoreError, explained
-from mindpane_store.files import disk
+from mindpane_store.errors import LockTimeoutError, NotFoundError, StoreError
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.trash import Trashed
 from mindpane_store.files.workspace import Workspace
@@ -144,7 +143,13 @@ class Eraser:
 
     def scrub_restored(self, snapshot: Snapshot, manifest: Manifest) -> None:
         """Take out of a backup, as it is read, what has been erased since it was made."""
-        orders = Orders(self._on_record()).before(manifest.created_at.timestamp())
+        erased, made = self._workspace.erased, manifest.created_at.timestamp()
+        records = [r for r in erased.all() if made <= r["time"]]
+        if any("sealed" in record for record in records) and (problem := erased.missing_key()):
+            self._workspace.warn(
+                StoreError(f"the backup may bring back erased text: {problem.cause}", problem.fix)
+            )
+        orders = Orders([*map(Order.from_record, records)])
         if orders.orders and (left := scrub_snapshot(orders, snapshot, manifest).left):
             self._workspace.warn(StoreError(f"the backup may bring back erased text: {left.cause}"))
 
@@ -154,12 +159,14 @@ class Eraser:
         for may_change in (True, False):
             some = Orders([order for order in plan.orders if order.with_sources == may_change])
             if some.scrubber() or some.logs:
-                theirs = Theirs(sweep.apart(may_change), some, may_change=may_change)
-                for origin in self._parts.catalog.sources():
+                theirs = Theirs(workspace, sweep.apart(may_change), some, may_change=may_change)
+                for origin in self._origins():
                     if not isinstance(source := origin.source, KeptCopies | NoteFiles):
                         theirs.scrub_source(origin, source)
-                theirs.scrub_files(workspace, reach.instructions, "instructions")
-                theirs.scrub_files(workspace, reach.configs, "config")
+                theirs.scrub_files(reach.instructions, "instructions")
+                theirs.scrub_agent_files(reach.agent_files)
+        for path, problem in reach.unread.items():
+            sweep.miss(path, problem)
         for key, folder in reach.folders.items():
             if sweep.changes and folder.is_interrupted():
                 folder.finish_interrupted()
@@ -168,11 +175,17 @@ class Eraser:
         ours.scrub_backups(sweep, orders, self._parts.backups, workspace.data_folder, projects)
         return sweep.report
 
+    def _origins(self) -> list[Origin]:
+        """Return the sources, and the agents that could be: a text must not outlive it there."""
+        sources = self._parts.secrets.places.sources
+        others = (Origin.of(source.kind, sources.open(source)) for source in sources.detected())
+        return [*self._parts.catalog.sources(), *others]
+
     def _finish(self, plan: ErasurePlan, sweep: Sweep) -> None:
         orders = Orders(plan.orders)
         for key, folder in plan.reach.folders.items():
             look_in_git(sweep, orders, key, folder.root)
-        for path in (*plan.reach.instructions, *plan.reach.configs):
+        for path in (*plan.reach.instructions, *plan.reach.agent_files):
             if path in sweep.report.erased or path in sweep.report.unreached:
                 look_in_git(sweep, orders, "", path)
         if any(order.subject != subjects.TRASH for order in plan.orders):
@@ -208,18 +221,11 @@ class Eraser:
         return fitting[-1] if is_one else None
 
     def _on_record(self) -> list[Order]:
-        return [*map(Order.from_record, self._workspace.erased.all())]
+        return [Order.from_record(r) for r in self._workspace.erased.all() if "sealed" not in r]
 
     def _record(self, orders: list[Order], dropped: Collection[str] = ()) -> None:
-        erased = self._workspace.erased
         with self._workspace.data_folder.lock():
-            records = {record["id"]: record for record in erased.all()}
-            records |= {order.id: order.as_record() for order in orders}
-            if kept := [record for name, record in records.items() if name not in dropped]:
-                disk.replace_file(erased.path, json.dumps(kept).encode())
-            else:
-                with explained("remove", erased.path):
-                    erased.path.unlink(missing_ok=True)
+            self._workspace.erased.save([order.as_record() for order in orders], dropped)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -79,8 +79,9 @@ class Order:
 
     @classmethod
     def from_record(cls, record: Erasure) -> Order:
-        texts = [Text([*map(Trace._make, t["traces"])], t["within"]) for t in record["texts"]]
-        return replace(cls(**record), texts=texts, files=[Doomed(**f) for f in record["files"]])
+        texts = [Text([Trace(*row) for row in t["traces"]], t["within"]) for t in record["texts"]]
+        fields = {name: value for name, value in record.items() if name != "sealed"}
+        return replace(cls(**fields), texts=texts, files=[Doomed(**f) for f in record["files"]])
 
 
 class Orders:
@@ -110,7 +111,3 @@ class Orders:
 
     def doomed_in(self, folder: str) -> list[Doomed]:
         return [file for file in self.files if file.folder == folder]
-
-    def before(self, moment: float) -> Orders:
-        """Those that bear on a copy made then. A later copy holds only what was put back."""
-        return Orders([order for order in self.orders if moment <= order.time])

@@ -13,7 +13,7 @@ from mindpane_store.catalog.database import Database, remove
 from mindpane_store.erasure.order import DATA, Orders
 from mindpane_store.erasure.scrubbing import WHOLE, Item, OutOfReach, is_doomed_trash
 from mindpane_store.erasure.storage import BACKUP, scrub, scrub_backup, scrub_leftover, storage_of
-from mindpane_store.erasure.sweep import Place, Sweep
+from mindpane_store.erasure.sweep import Place, Sweep, rewriting
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
@@ -35,7 +35,7 @@ def scrub_folder(sweep: Sweep, orders: Orders, key: str, folder: Folder) -> None
         if name.startswith(f"{INTERNAL}/trash/") and path.is_symlink():
             _unlink_if_doomed(sweep, item)  # What it leads to was never deleted.
         else:
-            sweep.file(item, storage_of(name).title, scrub, folder.lock)
+            sweep.file(item, storage_of(name).title, scrub, rewriting(folder.lock))
         if (scrubber := orders.scrubber()) and scrubber.holds(os.fsencode(name)) and path.exists():
             sweep.miss(path, OutOfReach("its name holds it", "Rename or delete the file."))
     for name, problem in skipped.items():
@@ -51,9 +51,9 @@ def scrub_backups(
     ours = {"", *(series_of(data.root, project) for project in (None, *projects))}
     for backup in backups.list():
         item = Item(orders, DATA if backup.series in ours else "", backup.path.name, backup.path)
-        sweep.file(item, BACKUP, scrub_backup)
+        sweep.file(item, BACKUP, scrub_backup, rewriting())
     for path in backups.folder.glob(f".*{disk.TEMPORARY_SUFFIX}"):
-        sweep.file(Item(orders, "", path.name, path), "leftover", scrub_leftover)
+        sweep.file(Item(orders, "", path.name, path), "leftover", scrub_leftover, rewriting())
 
 
 def scrub_cache(sweep: Sweep, database: Database) -> None:

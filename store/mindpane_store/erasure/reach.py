@@ -9,7 +9,7 @@ from mindpane_store.erasure.subjects import key_of
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.locations import PROJECT_STATE
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.leaks.places import SecretPlaces
+from mindpane_store.leaks.places import Holder, SecretPlaces, Unread
 
 
 class Reach(NamedTuple):
@@ -17,7 +17,8 @@ class Reach(NamedTuple):
 
     folders: dict[str, Folder]
     instructions: list[Path]
-    configs: list[Path]
+    agent_files: dict[Path, Holder]
+    unread: Unread
 
 
 def reach_of(workspace: Workspace, places: SecretPlaces, orders: list[Order]) -> Reach:
@@ -29,9 +30,13 @@ def reach_of(workspace: Workspace, places: SecretPlaces, orders: list[Order]) ->
         if project.is_absolute() and os.path.isdir(project / PROJECT_STATE):
             folder = workspace.in_project(str(project)).project_folder
             folders.setdefault(key_of(workspace, folder), folder)
+    unread = Unread()
+    is_theirs = is_everywhere or Orders(orders).logs
+    agent_files = places.agent_files(places.projects(), unread) if is_theirs else {}
     if not is_everywhere:
-        return Reach(folders, [], [])
+        return Reach(folders, [], agent_files, unread)
     ours = tuple(f"{os.path.realpath(folder.root)}/" for folder in folders.values())
     files = dict.fromkeys(file.target for file in places.instructions())
     instructions = [Path(path) for path in files if not path.startswith(ours)]
-    return Reach(folders | {"": workspace.state_folder}, instructions, [*places.configs()])
+    theirs = {p: holder for p, holder in agent_files.items() if not str(p).startswith(ours)}
+    return Reach(folders | {"": workspace.state_folder}, instructions, theirs, unread)

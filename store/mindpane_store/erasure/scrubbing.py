@@ -40,7 +40,8 @@ WHOLE = Found(goes_whole=True)
 class Item(NamedTuple):
     """A file, by its folder and its name there. `read` gives another file of that folder.
 
-    `made` is the time of the backup that it is in. `path` is for messages.
+    `made` is the time of the backup that it is in. `path` is for messages. `keeps_lengths` if
+    other files point at offsets in it.
     """
 
     orders: Orders
@@ -49,6 +50,7 @@ class Item(NamedTuple):
     path: Path
     read: Callable[[str], bytes | None] = lambda name: None
     made: float | None = None
+    keeps_lengths: bool = False
 
     def scrubber(self, name: str = "") -> Scrubber | None:
         return self.orders.scrubber((name or self.name) if self.folder == DATA else "")
@@ -76,15 +78,17 @@ Scrub = Callable[[Item, BinaryIO, BinaryIO | None], Found]
 def scrub_text(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     if not (scrubber := item.scrubber()):
         return Found()
-    places, in_structure, is_binary = 0, False, None
-    for part in scrubber.stream(file):
+    places, in_structure, is_binary, left = 0, False, None, None
+    for part in scrubber.stream(file, item.name, keep_lengths=item.keeps_lengths):
+        if part.is_left:
+            left = OutOfReach("holds it outside any value", "Take the text out in an editor.")
         places, in_structure = places + part.places, in_structure or part.in_structure
         is_binary = _is_binary(item.name, part.data) if is_binary is None else is_binary
         if places and is_binary:
             raise not_written(item.path)
         if out:
             out.write(part.data)
-    return Found(places, in_structure)
+    return Found(places, in_structure, left=left)
 
 
 def scrub_seen(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
@@ -127,7 +131,7 @@ def scrub_history(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
                 continue  # A damaged version cannot be restored, and may hold anything.
             if scrubber:
                 version = version._replace(note=scrubber.text(version.note))
-                data = data and scrubber.file(data, known).data
+                data = data and scrubber.file(data, known, journal.name).data
             yield version, data
 
     if out:

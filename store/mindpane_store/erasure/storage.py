@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import zlib
 from contextlib import suppress
@@ -29,30 +30,42 @@ from mindpane_store.erasure.scrubbing import (
 )
 from mindpane_store.errors import StoreError
 from mindpane_store.files.disk import TEMPORARY_SUFFIX
+from mindpane_store.files.erased import is_exposed
 from mindpane_store.files.journal import HEADER_START
-
-_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+from mindpane_store.leaks.unpacking import GZIP, ZSTANDARD, is_history
 
 
 def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     """For a file that may have any form, which its first bytes show."""
     start = file.read(len(HEADER_START) + 200)
     file.seek(0)
-    if start.startswith(_ZSTANDARD):
+    if start.startswith(ZSTANDARD):
         return scrub_packed(item, file, out)
-    if start.startswith(_GZIP) or encryption.protection(file):
+    if start.startswith(GZIP) or encryption.protection(file):
         return scrub_backup(item, file, out)
-    is_history = start.startswith(HEADER_START) and b'","number":' in start
-    return (scrub_history if is_history else scrub_text)(item, file, out)
+    return (scrub_history if is_history(start) else scrub_text)(item, file, out)
 
 
 def scrub_trash(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     return WHOLE if is_doomed_trash(item) else scrub_any(item, file, out)
 
 
+def scrub_kept(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """A kept copy may be put back in its log's place, where forks point into it."""
+    return scrub_any(item._replace(keeps_lengths=".zst" in item.name), file, out)
+
+
+def scrub_erasures(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """An old backup has the record unencrypted, where it confirms guesses. No restore needs it."""
+    with suppress(ValueError, TypeError, LookupError):
+        if item.made and any(map(is_exposed, json.load(file))):
+            return WHOLE
+    return Found()
+
+
 def scrub_leftover(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     """Half of a backup or of a kept copy is of no use. An old version may be the only one."""
-    is_packed = file.read(4).startswith((_GZIP, _ZSTANDARD, b"age-"))
+    is_packed = file.read(4).startswith((GZIP, ZSTANDARD, b"age-"))
     file.seek(0)
     return WHOLE if is_packed else scrub_any(item, file, out)
 
@@ -96,6 +109,8 @@ def scrub_snapshot(
         except StoreError as problem:
             left = OutOfReach(f"{name} in it {problem.cause}", "Delete the backup when you can.")
             continue
+        if found.left:
+            left = OutOfReach(f"{name} in it {found.left.cause}", "Delete the backup when you can.")
         if found.goes_whole:
             del snapshot.files[name]
         elif found:
@@ -136,9 +151,11 @@ STORAGE = (
     _storage(
         "record",
         scrub_nothing,
-        "~lock ~*.lock ~.gitignore ~erased.json ~format.json ~migrations.json ~interrupted*.json"
-        " ~dismissed-secrets.json open-sessions/* known-folders/* background/*",
+        "~lock ~*.lock ~.gitignore ~format.json ~migrations.json ~interrupted*.json"
+        " ~dismissed-secrets.json open-sessions/* known-folders/* background/* erasure-keys.txt",
     ),
+    _storage("record", scrub_erasures, "~erased.json"),
+    _storage("undo record", scrub_any, "changes/*"),
     _storage(SESSION, scrub_text, "sessions/*"),
     _storage("memory", scrub_any, "memory/* memory.md"),
     _storage("history", scrub_history, "~history/*.log ~foreign/history/*.log"),
@@ -153,7 +170,7 @@ STORAGE = (
         scrub_text,
         "~projects.json* ~formation.json* ~api-conversations.json* ~proactive.json* ~budget.json*",
     ),
-    _storage("kept copy", scrub_any, "kept/*"),
+    _storage("kept copy", scrub_kept, "kept/*"),
     _storage(BACKUP, scrub_any, "backups/*"),
     _storage("skill", scrub_any, "skills/*"),
     _storage("theme", scrub_text, "themes/*"),

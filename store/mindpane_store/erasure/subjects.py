@@ -195,4 +195,4 @@ def _texts(texts: Iterable[str], within: tuple[str, ...] = ()) -> list[Text]:
 
 def _is_long_enough(text: str) -> bool:
     """What is part of the marker could never be gone."""
-    return len("".join(text.replace(ERASED, "").split())) >= SHORTEST
+    return len("".join(text.lower().replace(ERASED, "").split())) >= SHORTEST

@@ -4,23 +4,28 @@ import os
 import stat
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from mindpane_store import system
 from mindpane_store.catalog.catalog import Progress
 from mindpane_store.erasure.scrubbing import Found, Item, OutOfReach, Scrub
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
+from mindpane_store.files.rewrite import Lock, Rewriter, rewrite
 
 _STAGED = f".erasing{disk.TEMPORARY_SUFFIX}"
 WITH_SOURCES = "To change it, erase again with --sources."
 _ATTEMPTS = 5
 Thing = TypeVar("Thing")
-Lock = Callable[[], AbstractContextManager[object]]
+Rewrite = Callable[[Path, Rewriter | None, disk.Signature], bool]
+
+
+def rewriting(lock: Lock = nullcontext) -> Rewrite:
+    """Return what rewrites one of our own files under its folder's lock."""
+    return lambda path, write, before: rewrite(path, write, before, lock)
 
 
 class Place(NamedTuple):
@@ -85,7 +90,7 @@ class Sweep:
         item: Item,
         what: str,
         scrub: Scrub,
-        lock: Lock = nullcontext,
+        rewrite: Rewrite,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         """`check` raises if the file is not to be changed now."""
@@ -93,14 +98,14 @@ class Sweep:
         try:
             with explained("change", path):
                 if not path.name.endswith(_STAGED):
-                    self._file(item, what, scrub, lock, check)
+                    self._file(item, what, scrub, rewrite, check)
                 elif self.changes:
                     path.unlink(missing_ok=True)
         except StoreError as problem:
             self.miss(path, problem)
 
     def _file(
-        self, item: Item, what: str, scrub: Scrub, lock: Lock, check: Callable[[], None]
+        self, item: Item, what: str, scrub: Scrub, rewrite: Rewrite, check: Callable[[], None]
     ) -> None:
         path = item.path
         for _ in range(_ATTEMPTS):
@@ -121,53 +126,31 @@ class Sweep:
                 self.report.left.append(Place(path, what, found))
                 raise
             target = Path(os.path.realpath(path)) if path.is_symlink() else None
-            change = _remove if found.goes_whole else _replace
-            if not self.changes or change(item, scrub, lock, before):
+            has_other_names = not target and path.stat().st_nlink > 1
+            how = None if found.goes_whole else scrub
+            if not self.changes or _change(item, how, rewrite, before):
                 self.report.erased[path] = Place(path, what, found)
                 if found.goes_whole and target:
                     self.miss(target, OutOfReach(f"is the file that {path} led to", "Delete it."))
                     self.report.links[target] = self.report.unreached[target]
+                elif found.goes_whole and has_other_names:
+                    fix = f"Find it with `find ~ -xdev -inum {before[3]}`, and delete it."
+                    self.miss(path, OutOfReach("has a hard link, which still holds it", fix))
+                    self.report.links[path] = self.report.unreached[path]
                 return
         raise OutOfReach("another program keeps changing it", "Stop that, and erase again.")
 
 
-def _replace(item: Item, scrub: Scrub, lock: Lock, before: disk.Signature) -> bool:
-    """Unlike the write path, this keeps no old version. The file keeps its mode and its time."""
-    target = Path(os.path.realpath(item.path))
-    staged = target.with_name(f".{target.name[:100]}{_STAGED}")
-    staged.unlink(missing_ok=True)
-    try:
-        with disk.opened(target) as file:
-            if file is None:
-                return False
-            status = os.fstat(file.fileno())
-            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
-                found = scrub(item, file, out)
-                out.flush()
-                disk.copy_owner_and_mode(status, out.fileno())
-                os.utime(out.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
-                system.sync(out.fileno())
-        with lock():
-            if not found.places or disk.signature(target) != before:
-                return False
-            os.replace(staged, target)
-        disk.sync_dir(target.parent)
-        return True
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-def _remove(item: Item, scrub: Scrub, lock: Lock, before: disk.Signature) -> bool:
+def _change(item: Item, scrub: Scrub | None, rewrite: Rewrite, before: disk.Signature) -> bool:
+    """Scrub the file, or with no `scrub` remove it. Return False if it changed meanwhile."""
     path = item.path
-    with lock():
-        if disk.signature(path) != before:
-            return False
-        path.unlink()
-    disk.sync_dir(path.parent)
-    if path.parent.parent.name == "trash":
+    if scrub:
+        return rewrite(path, lambda file, out: bool(scrub(item, file, out).places), before)
+    is_removed = rewrite(path, None, before)
+    if is_removed and path.parent.parent.name == "trash":
         with suppress(OSError):
             path.parent.rmdir()
-    return True
+    return is_removed
 
 
 def _refuse_read_only(path: Path) -> None:

@@ -1,12 +1,14 @@
 """Other agents' logs, instructions and configs. They change only if the user asks for that."""
 
-import glob
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from mindpane_store.agents.registry import source_type
+from mindpane_store.agents.secret_files import Forks, secret_files
 from mindpane_store.catalog.origins import Origin
 from mindpane_store.catalog.reader import read_safely
 from mindpane_store.erasure.in_use import Processes
@@ -16,6 +18,8 @@ from mindpane_store.erasure.storage import scrub_any
 from mindpane_store.erasure.sweep import WITH_SOURCES, Place, Sweep
 from mindpane_store.errors import StoreError
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.leaks.places import HISTORY, Holder, Unread, list_sessions
+from mindpane_store.sessions import compressed
 from mindpane_store.sessions.log_source import LogSource
 from mindpane_store.sessions.source import SessionSource
 
@@ -23,43 +27,57 @@ LOG = "log"
 
 
 class Theirs:
-    def __init__(self, sweep: Sweep, orders: Orders, *, may_change: bool) -> None:
-        self._sweep, self._orders, self._may_change = sweep, orders, may_change
-        self._processes = Processes()
+    def __init__(
+        self, workspace: Workspace, sweep: Sweep, orders: Orders, *, may_change: bool
+    ) -> None:
+        self._foreign, self._sweep, self._orders = workspace.foreign, sweep, orders
+        self._may_change, self._processes = may_change, Processes()
+        self._logs: set[str] = set()
 
     def scrub_source(self, origin: Origin, source: SessionSource) -> None:
-        try:
-            addresses = source.changes({})
-        except Exception as error:
-            problem = OutOfReach(f"cannot be listed ({error})", "Check the folder.")
-            self._sweep.miss(source.folder, problem)
-            return
-        has_logs = isinstance(source, LogSource)
+        unread = Unread()
+        addresses = list_sessions(source, unread)
+        for path, problem in unread.items():
+            self._sweep.miss(path, problem)
+        doomed = {name for name in addresses if origin.name_of(name) in self._orders.logs}
+        forks = secret_files(origin.kind).forks
+        needed = forks.still_needed(doomed, addresses) if forks and doomed else set()
         for address, fingerprint in self._sweep.counting(sorted(addresses.items())):
-            is_doomed = origin.name_of(address) in self._orders.logs
-            if not (has_logs and os.path.isfile(address)):
-                self._look_in_store(source, address, fingerprint, is_doomed=is_doomed)
+            if not (isinstance(source, LogSource) and os.path.isfile(address)):
+                self._look_in_store(source, address, fingerprint, is_doomed=address in doomed)
                 continue
+            scrub: Scrub = _whole if address in doomed else scrub_any
+            if forks and address in needed:
+                scrub = partial(_empty, forks)
+            item = Item(self._orders, "", address, Path(address), keeps_lengths=bool(forks))
             check = partial(self._check_log, source, address, is_side_log=False)
-            self._file(address, f"{origin.kind} {LOG}", _whole if is_doomed else scrub_any, check)
-        if isinstance(source, LogSource):
-            has_doomed = any(name.startswith(f"{origin.kind}/") for name in self._orders.logs)
-            for path in _side_logs(source):
-                if path not in addresses:
-                    check = partial(self._check_log, source, path, is_side_log=True)
-                    scrub = _scrub_side_log if has_doomed else scrub_any
-                    self._file(path, f"{origin.kind} file", scrub, check)
+            self._sweep.file(item, f"{origin.kind} {LOG}", scrub, self._foreign.rewrite, check)
+            self._logs.add(address)
 
-    def scrub_files(self, workspace: Workspace, paths: Iterable[Path], what: str) -> None:
+    def scrub_agent_files(self, files: dict[Path, Holder]) -> None:
+        """Scrub settings, logins and prompt history. Call it after `scrub_source`."""
+        for path, (kind, role) in self._sweep.counting(files.items()):
+            if role != HISTORY:
+                self.scrub_files([path], role)
+            elif str(path) not in self._logs:
+                has_doomed = any(name.startswith(f"{kind}/") for name in self._orders.logs)
+                source = source_type(kind)(path.parent, self._foreign.warn)
+                check = partial(self._check_log, source, str(path), is_side_log=True)
+                self._file(
+                    path, f"{kind} file", _scrub_side_log if has_doomed else scrub_any, check
+                )
+
+    def scrub_files(self, paths: Iterable[Path], what: str) -> None:
         def check(path: Path) -> None:
             self._check_asked("belongs to another agent")
-            workspace.foreign.guard(path)
+            self._foreign.guard(path)
 
         for path in paths if self._orders.scrubber() else ():
-            self._file(str(path), what, scrub_any, partial(check, path))
+            self._file(path, what, scrub_any, partial(check, path))
 
-    def _file(self, path: str, what: str, scrub: Scrub, check: Callable[[], None]) -> None:
-        self._sweep.file(Item(self._orders, "", path, Path(path)), what, scrub, check=check)
+    def _file(self, path: Path, what: str, scrub: Scrub, check: Callable[[], None]) -> None:
+        item = Item(self._orders, "", str(path), path)
+        self._sweep.file(item, what, scrub, self._foreign.rewrite, check)
 
     def _check_asked(self, cause: str) -> None:
         if not self._may_change:
@@ -106,11 +124,19 @@ def _project(source: SessionSource, address: str) -> str | None:
     return transcript.project or None
 
 
-def _side_logs(source: LogSource) -> Iterator[str]:
-    for pattern in source.side_logs:
-        found = glob.iglob(pattern, root_dir=source.folder, recursive=True)
-        paths = (f"{source.folder}/{name}" for name in sorted(found))
-        yield from (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+def _empty(forks: Forks, item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """Take all that was said out of a log that must stay, because forks point into it."""
+    changed = 0
+    with ExitStack() as streams:
+        if item.name.endswith(compressed.ENDING):
+            streams.enter_context(compressed.damage_in(item.path))
+            file = compressed.unpacking(file)
+            out = out and streams.enter_context(compressed.packing(out))
+        for line in file:
+            changed += (empty := forks.emptied(line)) != line
+            if out:
+                out.write(empty)
+    return Found(changed)
 
 
 def _whole(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:

@@ -77,7 +77,8 @@ class Workspace:
         return type(self)(self.data_dir, project, author=self.author, on_warning=self.warn)
 
     def draft(self, path: Path, part: str = "") -> DraftFile:
-        return DraftFile(self.folder_for(path), path, part)
+        folder = self.folder_for(path)
+        return DraftFile(folder, path, part, self.erased, is_foreign=folder is self.foreign)
 
     def folder_of(self, path: Path) -> Folder:
         for folder in (self.project_folder, self.data_folder):

@@ -1,1 +1,1 @@
-"""Find the keys and tokens that have reached sessions, memory, instructions and MCP configs."""
+"""Find the keys and tokens that have reached sessions, agents' files and mindpane's own."""

@@ -1,6 +1,7 @@
 """A secret and its places, without the secret."""
 
 import hashlib
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store.sessions.summary import iso_seconds
@@ -22,6 +23,7 @@ class LeakPlace(NamedTuple):
     session: str | None = None
     message: int | None = None
     line: int | None = None
+    part: str | None = None  # The version, the member of a backup, or the table.
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"time": iso_seconds(self.time), "sent_to": self.sent_to or None}
@@ -70,3 +72,10 @@ class Leak(NamedTuple):
             "sent_to": self.sent_to,
             "places": [place.as_json() for place in self.places],
         }
+
+
+class ScanReport(NamedTuple):
+    """`unread` says, for each place that could not be searched, why and what to do."""
+
+    leaks: list[Leak]
+    unread: dict[Path, str]

@@ -36,17 +36,20 @@ class Read(NamedTuple):
     secrets: Secrets
     cursor: Any = None
     is_whole: bool = True
+    problem: str = ""  # Why a part of it could not be read.
 
 
 def in_session(source: SessionSource, address: str, cursor: Any = None) -> Read:
     if isinstance(source, LogSource) and os.path.isfile(address):
-        return (
-            Read({}) if "problems" in source.facts_of(address) else _in_log(Path(address), cursor)
-        )
+        if problems := source.facts_of(address).get("problems"):
+            return Read({}, problem=problems[0])
+        return _in_log(Path(address), cursor)
     transcript, secrets = read_safely(source, address, cursor), Secrets()
     for message in transcript.messages:
         _add(secrets, _text_of(message))
-    return Read(secrets, transcript.cursor, not transcript.start)
+    return Read(
+        secrets, transcript.cursor, not transcript.start, next(iter(transcript.problems), "")
+    )
 
 
 def places_in_session(
@@ -75,11 +78,18 @@ def places_in_session(
 def in_file(data: bytes, name: str) -> dict[bytes, tuple[str, int]]:
     """Each secret's kind, and the line on which it first is."""
     data, secrets = decode_text(data).encode(), Secrets()
-    _add(secrets, _plain(data) if ".json" in name or name.endswith(".toml") else data)
+    has_escapes = ".json" in name or ".toml" in name or data.startswith(b"{")
+    _add(secrets, _plain(data) if has_escapes else data)
     return {
         secret: (kind, data.count(b"\n", 0, max(0, data.find(secret[:20]))) + 1)
         for secret, kind in secrets.items()
     }
+
+
+def in_bytes(data: bytes) -> Secrets:
+    """Return the secrets in data that may be JSON, text or neither."""
+    _add(secrets := Secrets(), _plain(data))
+    return secrets
 
 
 def _in_log(path: Path, cursor: Any) -> Read:

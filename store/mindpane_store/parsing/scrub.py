@@ -12,15 +12,10 @@ from mindpane_store.errors import StoreError
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
 from mindpane_store.parsing.encoding import detect_encoding
 from mindpane_store.parsing.json_parse import loads
-from mindpane_store.text.secret_rules import ERASED
+from mindpane_store.parsing.scrub_config import ESCAPE, MARKER, Edit, config_edits, inside
 from mindpane_store.text.traces import Span, Trace, Traces
 from mindpane_store.text.unicode import well_formed
 
-MARKER = ERASED.encode()
-_ESCAPE = re.compile(
-    rb"""(\\(?:["\\/'bfnrt]|u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}"""
-    rb"|u[\da-fA-F]{4}|x[\da-fA-F]{2}))"
-)
 _BLOCK = 4 * MEBIBYTE
 _DEEPEST = 5  # JSON in a string of JSON, and so on.
 _TOKEN = re.compile(
@@ -35,15 +30,18 @@ _TITLE = rb'(?i)"\w*(?:title|label|name|summary|prompt)"\s*:\s*"((?:[^"\\]|\\.){
 _CUT_END = rb'(?:\xe2\x80\xa6|\\u2026|\.\.\.| \(fork\))?"'
 _SHORTEST_PIECE = 16
 Known = dict[bytes, list[Span]]
-Edit = tuple[int, int, bytes]
 
 
 class Scrubbed(NamedTuple):
-    """`in_structure` if the text was also a key, a role, an id or a time."""
+    """`in_structure` if the text was also a key, a role, an id or a time.
+
+    `is_left` if the text is there, but in no value or comment that could be changed.
+    """
 
     data: bytes
     places: int = 0
     in_structure: bool = False
+    is_left: bool = False
 
 
 class Scrubber:
@@ -63,39 +61,52 @@ class Scrubber:
         scrubbed = self.part(text.encode(errors="surrogatepass"))
         return scrubbed.data.decode(errors="replace") if scrubbed.places else text
 
-    def file(self, data: bytes, known: Known | None = None) -> Scrubbed:
+    def file(self, data: bytes, known: Known | None = None, name: str = "") -> Scrubbed:
         """Pass the same `known` with each version of a file, as most of each is like the last."""
         encoding = detect_encoding(data[:4])
         if not encoding.is_wide:
-            return self.part(data, known)
+            return self.part(data, known, name)
         try:
             text = data[: len(data) & ~1].decode(encoding.codec, "surrogatepass")
         except UnicodeError:
             return self.part(data)
-        scrubbed = self.part(text.encode(errors="surrogatepass"))
+        scrubbed = self.part(text.encode(errors="surrogatepass"), name=name)
         if not scrubbed.places:
-            return Scrubbed(data)
+            return scrubbed._replace(data=data)
         text = scrubbed.data.decode(errors="surrogatepass")
         wide = text.encode(encoding.codec, "surrogatepass")
         return scrubbed._replace(data=wide + data[len(data) & ~1 :])
 
-    def stream(self, file: BinaryIO) -> Iterator[Scrubbed]:
-        """A log is taken some lines at a time, as it may have any size."""
+    def stream(
+        self, file: BinaryIO, name: str = "", *, keep_lengths: bool = False
+    ) -> Iterator[Scrubbed]:
+        """Scrub a file of any size, some lines at a time. Its `name` shows its syntax."""
         block = file.read(_BLOCK) + file.readline()
         if len(block) >= _BLOCK and (b"\0" in block[:4] or not _is_json(block.partition(b"\n")[0])):
             block += file.read(MAX_FILE_BYTES) + file.readline()
-        yield self.file(block)
-        while block := file.read(_BLOCK):
-            yield self.part(block + file.readline())
+        part = self.file(block, name=name)
+        while True:
+            is_padded = keep_lengths and part.places
+            yield part._replace(data=_with_lengths_of(block, part.data)) if is_padded else part
+            if not (block := file.read(_BLOCK) + file.readline()):
+                return
+            part = self.part(block)
 
-    def part(self, data: bytes, known: Known | None = None) -> Scrubbed:
-        """A document or some whole lines. What was JSON still is."""
+    def places(self, text: str) -> list[str]:
+        """Return what each marker in the scrubbed text stands for, in order."""
+        data = text.encode(errors="surrogatepass")
+        marks = (mark.span() for mark in re.finditer(re.escape(MARKER), data))
+        spans = _merged([*self._spans(data), *marks])
+        return [data[start:end].decode(errors="replace") for start, end in spans]
+
+    def part(self, data: bytes, known: Known | None = None, name: str = "") -> Scrubbed:
+        """Scrub a document or some whole lines. What was JSON, TOML or YAML still is."""
         whole = self._spans(data) if known is None else self._spans_by_block(data, known)
         if not (spans := _merged([*whole, *self._cut_titles(data)])):
             return Scrubbed(data)
-        edits: list[Edit] = []
-        in_structure = False
-        for (start, end), within in _by_record(data, spans).items():
+        in_config = config_edits(name, data, spans)
+        edits, in_structure = in_config or [], False
+        for (start, end), within in _by_record(data, spans).items() if in_config is None else ():
             if start == end:
                 edits += ((*span, MARKER) for span in within)
                 continue
@@ -106,11 +117,13 @@ class Scrubber:
         for start, end, marker in sorted(edits):
             pieces += data[done:start], marker * (start >= done)
             done = max(done, end)
-        return Scrubbed(b"".join([*pieces, data[done:]]), len(spans) * bool(edits), in_structure)
+        scrubbed = b"".join([*pieces, data[done:]])
+        is_left = scrubbed == data
+        return Scrubbed(scrubbed, 0 if is_left else len(spans), in_structure, is_left)
 
     def _spans(self, data: bytes, depth: int = 0) -> list[Span]:
         found = self._traces.spans(data)
-        if depth == _DEEPEST or b"\\" not in data or len(parts := _ESCAPE.split(data)) == 1:
+        if depth == _DEEPEST or b"\\" not in data or len(parts := ESCAPE.split(data)) == 1:
             return found
         plain = parts.copy()
         plain[1::2] = map(_unescaped, parts[1::2])
@@ -143,7 +156,7 @@ class Scrubber:
 
 def unescaped(data: bytes) -> bytes:
     """With one level of backslash escapes undone."""
-    parts = _ESCAPE.split(data)
+    parts = ESCAPE.split(data)
     parts[1::2] = map(_unescaped, parts[1::2])
     return b"".join(parts)
 
@@ -153,6 +166,18 @@ def _unescaped(escape: bytes) -> bytes:
     if escape[1:2] == b"x":
         return bytes.fromhex(escape[2:].decode())
     return b"'" if escape == b"\\'" else well_formed(json.loads(b'"%b"' % escape)).encode()
+
+
+def _with_lengths_of(old: bytes, new: bytes) -> bytes:
+    """Pad each line with spaces, which JSON ignores, so that offsets into the file still hold."""
+    pairs = [(old.removesuffix(b"\n"), new.removesuffix(b"\n"))]
+    if old.count(b"\n") == new.count(b"\n"):
+        pairs = [*zip(pairs[0][0].split(b"\n"), pairs[0][1].split(b"\n"), strict=True)]
+    fitted = (
+        (line if len(line) <= len(was) else line.replace(MARKER, b"*")).ljust(len(was))
+        for was, line in pairs
+    )
+    return b"\n".join(fitted) + (b"\n" if old.endswith(b"\n") else b"")
 
 
 def _merged(spans: list[Span]) -> list[Span]:
@@ -200,27 +225,18 @@ def _in_json(
         if first == len(spans):
             return
         for low, high in spans[first : bisect_left(spans, (stop, 0))]:
+            if token[0] in (b"true", b"false", b"null"):
+                continue
             if not (token[1] or token[3]):
                 yield (begin, stop, b'"%b"' % MARKER), bool(_STRUCTURE.fullmatch(key))
             elif token[3]:
                 opening = 1 if token[3].startswith(b"'") else 2
                 closing = 0 if token[3].startswith(b"//") else opening
-                yield _inside(data, begin + opening, stop - closing, low, high), False
+                yield inside(data, begin + opening, stop - closing, low, high), False
             elif not token[2]:
                 is_structure = bool(_STRUCTURE.fullmatch(key)) and b" " not in token[1]
-                yield _inside(data, begin + 1, stop - 1, low, high), is_structure
+                yield inside(data, begin + 1, stop - 1, low, high), is_structure
             elif begin <= low and high <= stop:  # A text that runs on from a key goes by its value.
                 is_field = bool(re.fullmatch(rb'"[A-Za-z_]+"', token[1]))
-                yield _inside(data, begin + 1, stop - 1, low, high), is_field
+                yield inside(data, begin + 1, stop - 1, low, high), is_field
         key = token[1] if token[2] else b""
-
-
-def _inside(data: bytes, begin: int, stop: int, low: int, high: int) -> Edit | None:
-    """The part of a span that is in a string, widened so that it cuts no escape in two."""
-    low, high = max(low, begin), min(high, stop)
-    for escape in _ESCAPE.finditer(data, begin, min(stop, high + 12)):
-        if escape.start() < low < escape.end():
-            low = escape.start()
-        if escape.start() < high < escape.end():
-            high = escape.end()
-    return (low, high, MARKER) if low < high else None

@@ -167,7 +167,9 @@ def _pack(log: BinaryIO, out: BinaryIO, scrubber: "Scrubber | None", *, is_packe
 
     if scrubber:
         with compressed.packing(out) as packed:
-            for part in scrubber.stream(compressed.unpacking(log) if is_packed else log):
+            # Forks may point at offsets in the log, which its copy may have to replace.
+            records = compressed.unpacking(log) if is_packed else log
+            for part in scrubber.stream(records, keep_lengths=True):
                 packed.write(part.data)
     elif is_packed:
         shutil.copyfileobj(log, out)

@@ -23,26 +23,29 @@ from mindpane.presentation.history import local_time
 from mindpane.presentation.sanitize import one_line
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from mindpane_store import Store
-    from mindpane_store.internal import ErasureReport, Leak, Order
+    from mindpane_store.internal import Leak, Order
 
 _PLACES_SHOWN = 5
 
 
 @group()
 def secrets() -> None:
-    """Keys and tokens that have leaked into sessions, memory, instructions and MCP configs."""
+    """Keys and tokens that have leaked into sessions, agents' settings and mindpane's own files."""
 
 
 @secrets.command()
 @click.option("--all", "everything", is_flag=True, help="Every place, and dismissed findings too.")
 def scan(everything: bool) -> None:
-    """List each secret once, masked, with its places. The exit status is 1 if there is one.
+    """List each secret once, masked, with its places.
 
-    Nothing is checked over a network.
+    The exit status is 1 if there is one, or if a place could not be searched. Nothing is checked
+    over a network.
     """
     store = open_store()
-    leaks = store.secrets.scan(progress_line("Scanning"), dismissed=everything)
+    leaks, unread = store.secrets.report(progress_line("Scanning"), dismissed=everything)
     if global_option("json"):
         say_json([leak.as_json() for leak in leaks])
     elif leaks:
@@ -52,9 +55,10 @@ def scan(everything: bool) -> None:
             "`mindpane erase --finding ID`. For a false alarm, `mindpane secrets dismiss ID`."
         )
     else:
-        note("No secrets found.")
+        note("No secrets found in what could be searched." if unread else "No secrets found.")
+    _note_places("Not searched", unread)
     _note_what_was_left_out(store)
-    if any(not leak.dismissed for leak in leaks):
+    if unread or any(not leak.dismissed for leak in leaks):
         sys.exit(1)
 
 
@@ -73,8 +77,8 @@ def _described(leak: Leak, everything: bool) -> str:
 
 
 def _note_what_was_left_out(store: Store) -> None:
-    if kinds := ", ".join(dict.fromkeys(source.kind for source in store.sources.detected())):
-        note(f"The logs of {kinds} were not read. To cover them: `mindpane sources add --all`.")
+    if problem := store.erased.missing_key():
+        note(f"Note that {problem.cause}. {problem.fix}")
     if store.erased.is_unfinished:
         note("An erasure was interrupted. Run `mindpane erase` to finish it.")
 
@@ -140,7 +144,7 @@ def carry_out(
         (say if dry_run and not global_option("json") else note)(
             "\n".join(lines) or wording.NOWHERE
         )
-        _note_unreached(plan.report)
+        _note_places("Out of reach", plan.report.unreached)
     if dry_run:
         report = plan.report
         note("Nothing was changed.")
@@ -148,7 +152,7 @@ def carry_out(
         confirm(f"{wording.NO_UNDO} Erase?", yes)
         report = store.eraser.erase(plan, progress_line("Erasing"))
         note(wording.outcome(report) + f" {wording.NO_UNDO}" * yes)
-        _note_unreached(report)
+        _note_places("Out of reach", report.unreached)
     if global_option("json"):
         say_json(report.as_json())
     _note_what_was_left_out(store)
@@ -156,9 +160,9 @@ def carry_out(
         sys.exit(1)
 
 
-def _note_unreached(report: ErasureReport) -> None:
-    for why, paths in wording.by_reason(report).items():
-        note("\n  ".join([f"Out of reach: {why}", *(one_line(str(p), 2000) for p in paths)]))
+def _note_places(heading: str, reasons: dict[Path, str]) -> None:
+    for why, paths in wording.by_reason(reasons).items():
+        note("\n  ".join([f"{heading}: {why}", *(one_line(str(p), 2000) for p in paths)]))
 
 
 def _typed() -> str:

@@ -24,7 +24,7 @@ def exposure(leak: Leak) -> str:
 def spot(place: LeakPlace, title: str | None = None) -> str:
     """Where in its file it is. `title` is that of its session."""
     if place.session is None:
-        return f"line {place.line}"
+        return ", ".join(filter(None, [place.part, f"line {place.line}" if place.line else ""]))
     part = "not in a shown message" if place.message is None else f"message {place.message + 1}"
     return f"{title or f'session {place.session[:8]}'}, {part}"
 
@@ -37,10 +37,10 @@ def changes(report: ErasureReport) -> list[tuple[str, str, str]]:
     ]
 
 
-def by_reason(report: ErasureReport) -> dict[str, list[Path]]:
-    """What was out of reach."""
+def by_reason(reasons: dict[Path, str]) -> dict[str, list[Path]]:
+    """Group the places that could not be reached or searched by the reason."""
     groups: dict[str, list[Path]] = {}
-    for path, why in report.unreached.items():
+    for path, why in reasons.items():
         groups.setdefault(why, []).append(path)
     return groups
 

@@ -32,13 +32,14 @@ from mindpane_store.internal import (
 )
 
 _NONE = "✓ No secrets found."
-_MOST_PLACES = 200
+_NONE_SO_FAR = "No secrets found in what could be searched."
+_MOST_PLACES, _MOST_UNREAD = 200, 3
 
 
 class SecretsPane(ListDetailPane[Leak]):
     ABOUT = (
-        "These are the keys and tokens in your agents' sessions, memory, instructions and MCP "
-        "configs. Nothing is checked over a network.\n\n"
+        "These are the keys and tokens in your agents' sessions, settings and instructions, and "
+        "in mindpane's own files. Nothing is checked over a network.\n\n"
         "Rotate a key that was sent to a model, and then erase it. Erasing shows every place "
         "first, and has no undo."
     )
@@ -69,6 +70,7 @@ class SecretsPane(ListDetailPane[Leak]):
         )
         self._with_dismissed = False
         self._titles: dict[str | None, str] = {}
+        self._unread: dict[Path, str] = {}
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -81,13 +83,13 @@ class SecretsPane(ListDetailPane[Leak]):
             self.rows.empty = "The scan did not finish."
             self.rows.refresh()
             raise
-        self.rows.empty = _NONE
+        self.rows.empty = _NONE_SO_FAR if self._unread else _NONE
         self.show_items(leaks)
         self.rows.border_title = line(f"Secrets · {len(leaks):,}" if leaks else "Secrets")
         self._caption.show(await asyncio.to_thread(self._left_out))
 
     def _scan(self, told: Callable[[int, int], None]) -> tuple[list[Leak], dict[str | None, str]]:
-        leaks = self.store.secrets.scan(told, dismissed=self._with_dismissed)
+        leaks, self._unread = self.store.secrets.report(told, dismissed=self._with_dismissed)
         ids = {p.session for leak in leaks for p in leak.places[:_MOST_PLACES] if p.session}
 
         def titles(listing: Listing) -> dict[str | None, str]:
@@ -98,8 +100,10 @@ class SecretsPane(ListDetailPane[Leak]):
     def _left_out(self) -> str:
         if self.store.erased.is_unfinished:
             return "An erasure was interrupted. The next one finishes it, as does `mindpane erase`."
-        names = ", ".join(dict.fromkeys(s.agent.title for s in self.store.sources.detected()))
-        return f"The logs of {names} are not read until you add them in /sources." * bool(names)
+        unread = [f"Not searched: {short_path(path)} {why}" for path, why in self._unread.items()]
+        if (more := len(unread) - _MOST_UNREAD) > 0:
+            unread[_MOST_UNREAD:] = [f"`mindpane secrets scan` lists {more:,} more."]
+        return "\n".join(unread)
 
     def key(self, leak: Leak) -> str:
         return leak.id
@@ -214,7 +218,7 @@ def _places(report: ErasureReport) -> list[Block]:
 
 def _unreached(report: ErasureReport) -> list[Block]:
     blocks: list[Block] = []
-    for why, paths in wording.by_reason(report).items():
+    for why, paths in wording.by_reason(report.unreached).items():
         blocks += TextBlock(""), TextBlock(f"Out of reach: {wording.in_the_app(why)}", "warning")
         blocks += (TextBlock(short_path(path), "muted") for path in paths)
     return blocks
