@@ -54,24 +54,29 @@ def test_an_agent_starts_on_the_brief_in_a_terminal(agent, store, tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     store.sessions.append("work", "user", "Feed the zebra")
     agent.skip_first_questions()
-    if agent.kind == "codex":  # It attaches no file, so its model reads the one that is named.
+    is_read_by_the_model = agent.kind in ("codex", "opencode")  # The others attach the file.
+    if is_read_by_the_model:
         agent.model.say(agent.shell(f"cat {temporary}/mindpane-*/hand-over.md"), "Done.")
     words = ["-m", "mindpane", "sessions", "handoff", "work", "--to", agent.kind]
     variables = os.environ | agent.variables | {"TERM": "xterm-256color", "TMPDIR": str(temporary)}
-    terminal, screen = (
-        pexpect.spawn(sys.executable, words, env=variables, dimensions=(40, 120)),
-        b"",
-    )
+    terminal = pexpect.spawn(sys.executable, words, env=variables, dimensions=(40, 120))
     deadline = time.monotonic() + 45
-    with terminal:
-        while not any("Feed the zebra" in request.text for request in agent.model.requests):
-            assert time.monotonic() < deadline, screen[-3000:]
+
+    def wait_for(text):
+        while not any(text in request.text for request in agent.model.requests):
+            assert time.monotonic() < deadline, terminal.before[-3000:]
             terminal.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.2)
-            screen = terminal.before
+
+    with terminal:
+        if agent.kind == "opencode":  # It asks before it reads outside the project.
+            terminal.expect("Allow once")
+            terminal.send("\r")
+        wait_for("Feed the zebra")
+        assert not terminal.getecho()  # The agent has the keyboard.
         assert terminal.isalive()
         exposed = list(arguments_and_variables(terminal.pid))
         assert len(exposed) > 2 and not any(b"zebra" in text for text in exposed)
-        if agent.kind == "codex":
+        if is_read_by_the_model:
             (file,) = temporary.glob("mindpane-*/hand-over.md")
             assert any(f"Read the hand-over in {file}" in r.text for r in agent.model.requests)
     assert not [*temporary.glob("mindpane-*")]

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,14 +20,12 @@ class Command(NamedTuple):
     arguments: list[str]
     folder: Path
     environment: dict[str, str]
-    stdin: Path | None = None
 
     def run(self) -> int:
         """Give it the terminal until it ends. Returns its exit status."""
-        with explained("run", Path(self.arguments[0])), ExitStack() as files:
-            stdin = files.enter_context(self.stdin.open("rb")) if self.stdin else None
+        with explained("run", Path(self.arguments[0])):
             environment = {**os.environ, "PWD": str(self.folder), **self.environment}
-            child = subprocess.Popen(self.arguments, stdin=stdin, cwd=self.folder, env=environment)
+            child = subprocess.Popen(self.arguments, cwd=self.folder, env=environment)
         while True:
             try:
                 return child.wait()

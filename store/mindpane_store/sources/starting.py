@@ -2,6 +2,7 @@
 
 Any user can list a process's arguments, and its children inherit its environment. So the brief
 goes in a private file that lasts while the agent runs, and the first prompt names that file.
+Standard input will not do: an agent that reads its prompt there no longer gets the keyboard.
 """
 
 import os
@@ -10,7 +11,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError, NotFoundError, explained
 from mindpane_store.files import disk
@@ -18,32 +18,24 @@ from mindpane_store.sources.resume import Command
 
 _READ = "Read the hand-over in {file} and carry on that work."
 _ATTACH = "Carry on the work in this hand-over: @{file}"
-
-
-class _Start(NamedTuple):
-    """The words with which an agent answers a first prompt and then stays open."""
-
-    words: tuple[str, ...]
-    takes_stdin: bool = False
-
-
+# The words with which an agent answers a first prompt and then stays open.
 _STARTS = {
-    "claude": _Start(("claude", _ATTACH)),
-    "codex": _Start(("codex", _READ)),
-    "gemini": _Start(("gemini", "--include-directories={folder}", "--prompt-interactive", _ATTACH)),
-    "opencode": _Start(("opencode",), takes_stdin=True),
-    "pi": _Start(("pi", "@{file}", "Carry on the work in this hand-over.")),
-    "qwen": _Start(("qwen", "--include-directories={folder}", "--prompt-interactive", _ATTACH)),
-    "copilot": _Start(("copilot", "--interactive", _READ)),
-    "cursor": _Start(("cursor-agent", _READ)),
-    "droid": _Start(("droid", _READ)),
-    "goose": _Start(("goose", "run", "--interactive", "--text", _READ)),
+    "claude": ("claude", _ATTACH),
+    "codex": ("codex", _READ),
+    "gemini": ("gemini", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
+    "opencode": ("opencode", "--prompt", _READ),
+    "pi": ("pi", "@{file}", "Carry on the work in this hand-over."),
+    "qwen": ("qwen", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
+    "copilot": ("copilot", "--interactive", _READ),
+    "cursor": ("cursor-agent", _READ),
+    "droid": ("droid", _READ),
+    "goose": ("goose", "run", "--interactive", "--text", _READ),
 }
 _BY_HAND = "Or print the brief with `mindpane sessions handoff ID`, and paste it in."
 
 
 def startable() -> list[str]:
-    return [kind for kind, start in _STARTS.items() if shutil.which(start.words[0])]
+    return [kind for kind, words in _STARTS.items() if shutil.which(words[0])]
 
 
 @contextmanager
@@ -52,7 +44,7 @@ def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
     if not (start := _STARTS.get(kind)):
         fix = f"Use one of {', '.join(_STARTS)}. {_BY_HAND}"
         raise InvalidValueError(f"mindpane cannot start {kind!r} on a prompt", fix)
-    name, *words = start.words
+    name, *words = start
     if not (program := shutil.which(name)):
         raise NotFoundError(f"the command `{name}` is not on your PATH", f"Install it. {_BY_HAND}")
     if not os.path.isdir(folder):
@@ -65,5 +57,4 @@ def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
         file = Path(os.path.realpath(private), "hand-over.md")
         disk.replace_file(file, brief.encode())
         arguments = [word.format(file=file, folder=file.parent) for word in words]
-        stdin = file if start.takes_stdin else None
-        yield Command([os.path.abspath(program), *arguments], folder, {}, stdin)
+        yield Command([os.path.abspath(program), *arguments], folder, {})
