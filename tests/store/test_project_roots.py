@@ -61,3 +61,14 @@ def test_a_project_has_its_folders_and_worktrees_and_nothing_else(tmp_path):
         assert held == [*inside]
         assert not any(odd in folders for odd in ("", ".", "src", f"{top}/\0"))
     assert not any(str(top) in ProjectFolders(tmp_path / asker) for asker in outside)
+
+
+def test_remember_writes_no_line_of_a_project_to_the_home_folder(home, cli, monkeypatch):
+    for folder in (".git", ".codex", "Downloads/demo"):
+        (home / folder).mkdir(parents=True)
+    monkeypatch.chdir(home / "Downloads/demo")
+    cli("memory", "remember", "Use tabs")
+    assert "Use tabs" in (home / "Downloads/demo/AGENTS.md").read_text()
+    monkeypatch.chdir(home)
+    assert "not a project" in cli("memory", "remember", "Use tabs", status=1).stderr
+    assert not [*home.glob("*.md")]

@@ -8,6 +8,7 @@ from pathlib import Path
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.names import existing_spelling
+from mindpane_store.files.project_roots import ProjectRoots
 from mindpane_store.files.text_file import with_line
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.instructions.agents import READERS, installed, rules_of
@@ -41,6 +42,10 @@ def remember(
     text = require_text(text)
     line = text if text.startswith(("- ", "* ", "#")) else f"- {text}"
     kinds = installed() if agent == ALL else [agent] * (agent != OWN_SOURCE)
+    if kinds and not everywhere and ProjectRoots().is_shared(workspace.project_dir):
+        cause = "this folder is not a project, and agents would load the line in all below it"
+        fix = "Run this in the project's folder, or add the line for every project."
+        raise InvalidValueError(cause, fix, workspace.project_dir)
     # Those that share AGENTS.md go first, as some others load it when they have no file of theirs.
     kinds.sort(key=lambda kind: rules_of(kind).remembers[0] != "AGENTS.md")
     change, planned = Change(workspace, "remember a line", []), dict[Path, bytes]()
