@@ -34,7 +34,8 @@ def test_a_scrubbed_log_is_resumed(agent, store, cli):
     (leak,) = store.secrets.scan()
     assert (leak.kind, bool(leak.sent_to)) == ("github-pat", True)
     assert [place.message for place in leak.places if place.session] == [0]
-    holders = {str(path).removesuffix("-wal") for path in holding(key, agent.home)}
+    theirs = holding(key, agent.home) - holding(key, store.catalog.database.root)
+    holders = {str(path).removesuffix("-wal") for path in theirs}
     assert str(settings) in holders == {place.path for place in leak.places}
 
     has_a_store = agent.kind in ("opencode", "codex")

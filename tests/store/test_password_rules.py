@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mindpane_store.leaks.reading import in_file
-from mindpane_store.text.masking import redact, secrets_in
+from mindpane_store.text.masking import MASK, masked, redact, redacted_value, secrets_in
 from support.secrets import noise
 
 PASSWORD = "Tr0ub4" + "dor3xQ"
@@ -91,6 +91,15 @@ def test_a_password_is_masked_and_listed(place):
     assert PASSWORD not in redact(record := json.dumps({"command": text, "id": "a1b2c3d4"}))
     assert [text[found.start : found.end] for found in secrets_in(text)] == [PASSWORD]
     assert [*in_file(record.encode(), "log.jsonl")] == [PASSWORD.encode()]
+
+
+def test_a_password_in_a_json_value_is_masked_by_its_neighbours():
+    def call(password):
+        headers = {"Authorization": f"Basic {password}"}
+        return {"command": ["curl", "-u", f"me:{password}", "host"], "sent": headers, "n": []}
+
+    assert redacted_value(call(PASSWORD)) == call("[redacted]")
+    assert masked(call(PASSWORD)["command"]) == call(MASK)["command"]
 
 
 def test_a_quoted_password_goes_whole():

@@ -1,6 +1,7 @@
 """Keep keys and tokens off screens, and out of what is passed to models and other programs."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mindpane_store.text.keys import folded
@@ -30,7 +31,8 @@ def masked(value: Any, name: str = "", *, secret: bool = False) -> Any:
     if isinstance(value, list):
         # In a command line, the word after `--api-key` is the key.
         flags = [v if isinstance(v, str) and v.startswith("-") else "" for v in ["", *value]]
-        return [masked(item, flag, secret=secret) for item, flag in zip(value, flags, strict=False)]
+        words = zip(_redacted_words(value, MASK), flags, strict=False)
+        return [masked(item, flag, secret=secret) for item, flag in words]
     if value in (None, "") or isinstance(value, bool) or re.fullmatch(_PLACEHOLDER, str(value)):
         return value
     if secret:
@@ -51,9 +53,9 @@ def redact(text: str, replacement: str = REDACTED) -> str:
 def redacted_value(value: Any) -> Any:
     """A copy of a JSON value, with `redact` done to each text in it."""
     if isinstance(value, dict):
-        return {key: redacted_value(item) for key, item in value.items()}
+        return {key: _redacted_field(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [*map(redacted_value, value)]
+        return [*map(redacted_value, _redacted_words(value, REDACTED))]
     return redact(value) if isinstance(value, str) else value
 
 
@@ -62,6 +64,23 @@ def secrets_in(text: str) -> "list[Secret]":
     from mindpane_store.text.real_secrets import real_secrets
 
     return real_secrets(_byte_for_letter(text))
+
+
+def _redacted_field(name: object, value: Any) -> Any:
+    """Redact a value with its name before it, since that may be all that shows it to be secret."""
+    if isinstance(value, str) and re.search(r"(?i)pass|pw|auth|secret|api.?key|cookie", str(name)):
+        field = redact(f"{name}: {value}")
+        if field.startswith(label := f"{name}: "):
+            return field.removeprefix(label)
+    return redacted_value(value)
+
+
+def _redacted_words(words: Sequence[Any], replacement: str) -> Sequence[Any]:
+    """Redact a list that may be a command's words, where one word makes another a secret."""
+    if not all(isinstance(word, str) and "\t" not in word for word in words):
+        return words
+    hidden = redact("\t".join(words), replacement).split("\t")
+    return hidden if len(hidden) == len(words) else words
 
 
 def _is_suspect(data: bytes, match: Match) -> bool:
