@@ -45,6 +45,7 @@ class Change:
     title: str
     edits: list[Edit]
     notes: list[str] = field(default_factory=list)
+    _results: dict[Path, tuple[bytes | None, bytes | None]] = field(default_factory=dict)
 
     @property
     def paths(self) -> list[Path]:
@@ -55,6 +56,7 @@ class Change:
     def diffs(self) -> dict[Path, str]:
         """Return the diff of each file that would change, with secrets masked."""
         pairs = {path: (old := self._read(path), self.changed(path, old)) for path in self.paths}
+        self._results = pairs
         return {
             path: unified(old, new, hide_secrets=True)
             for path, (old, new) in pairs.items()
@@ -63,7 +65,7 @@ class Change:
 
     def apply(self) -> list[Path]:
         """Edit the files as they are now, all or none, and return those that changed."""
-        transforms = {path: partial(self.changed, path) for path in self.paths}
+        transforms = {path: partial(self._as_shown, path) for path in self.paths}
         return self.workspace.changes.apply(self.title, transforms)
 
     def changed(self, path: Path, data: bytes | None) -> bytes | None:
@@ -71,6 +73,11 @@ class Change:
         file = _identity(path)
         changes = (edit.change for edit in self.edits if _identity(edit.path) == file)
         return reduce(lambda before, change: change(before), changes, data)
+
+    def _as_shown(self, path: Path, data: bytes | None) -> bytes | None:
+        """Reuse the result that `diffs` showed, unless the file has changed since."""
+        shown = self._results.get(path)
+        return shown[1] if shown and shown[0] == data else self.changed(path, data)
 
     def _read(self, path: Path) -> bytes | None:
         self.workspace.folder_for(path).guard(path)

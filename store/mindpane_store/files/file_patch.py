@@ -13,7 +13,7 @@ from mindpane_store.errors import ConflictError
 from mindpane_store.files import key_patch
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.json_merge import MergeConflictError
-from mindpane_store.files.merge import shared_ends
+from mindpane_store.files.merge import differing_lines, shared_ends
 from mindpane_store.files.revert import without_change
 from mindpane_store.files.unmask import unmasked, would_write_mask
 from mindpane_store.parsing.config_document import edited, is_config, parsed
@@ -122,9 +122,10 @@ def _spliced(patch: FilePatch, current: bytes | None) -> bytes:
 
 def _splices(old: str, new: str) -> Iterator[Splice]:
     """Compare by lines and by commas, as a config may be all on one line."""
+    offset, old, new = differing_lines(old, new)
     old_pieces, new_pieces = _PIECE.findall(old), _PIECE.findall(new)
     head, tail = shared_ends(old_pieces, new_pieces)
-    offset = sum(map(len, new_pieces[:head]))
+    offset += sum(map(len, new_pieces[:head]))
     before, after = (pieces[head : len(pieces) - tail] for pieces in (old_pieces, new_pieces))
     if len(before) + len(after) > _MOST_COMPARED_PIECES:
         return

@@ -68,6 +68,32 @@ def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     return head, next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
 
 
+def differing_lines(old: str, new: str, context: int = 0) -> tuple[int, str, str]:
+    """Return where the first line that differs starts, and both texts without their shared ends.
+
+    It compares blocks, so a small change to a large text is found without splitting it.
+    """
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    stop = len(old) - tail
+    for _ in range(context + 1):
+        head = max(0, old.rfind("\n", 0, head))
+        stop = old.find("\n", stop) + 1 or len(old)
+    head += bool(head)
+    return head, old[head:stop], new[head : stop + len(new) - len(old)]
+
+
+def _shared_length(old: str, new: str) -> int:
+    length, block = 0, 1 << 16
+    while block:
+        part = old[length : length + block]
+        if len(part) == block and new.startswith(part, length):
+            length += block
+        else:
+            block //= 2
+    return length
+
+
 def _edits(base: list[str], side: list[str], is_theirs: bool) -> list[_Edit]:
     head, tail = shared_ends(base, side)
     old, new = base[head : len(base) - tail], side[head : len(side) - tail]

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
-from copy import deepcopy
+from functools import lru_cache
+import pickle
 from pathlib import Path
 from typing import Any
 
 from mindpane_store.errors import BrokenFileError, InvalidValueError
+from mindpane_store.limits import MEBIBYTE
 from mindpane_store.parsing.encoding import decode_text, encode_text
 from mindpane_store.parsing.json_parse import loads
 
@@ -22,6 +24,11 @@ class BrokenConfigError(BrokenFileError):
 
 
 def parsed(data: bytes | None, path: Path) -> Settings:
+    """Return a config's values. They may be shared with other callers, so do not change them."""
+    return (_parse_once if data and len(data) > MEBIBYTE else _parse)(data, path)
+
+
+def _parse(data: bytes | None, path: Path) -> Settings:
     if not data or not (text := decode_text(data)).strip():
         return {}
     try:
@@ -35,12 +42,16 @@ def parsed(data: bytes | None, path: Path) -> Settings:
     return value
 
 
+# One command looks at a config many times, and Claude Code's can be tens of megabytes.
+_parse_once = lru_cache(maxsize=2)(_parse)
+
+
 def edited(data: bytes | None, path: Path, change: Callable[[Settings], object]) -> bytes | None:
     """The file after `change` has altered its values in place. Comments and layout stay."""
     from mindpane_store.parsing.json_document import JsonDocument  # A reader has no need of it.
 
     old = parsed(data, path)
-    change(new := deepcopy(old))
+    change(new := pickle.loads(pickle.dumps(old)))  # Many times faster than `deepcopy`.
     if new == old:
         return data
     if _is_toml(path):
@@ -50,7 +61,26 @@ def edited(data: bytes | None, path: Path, change: Callable[[Settings], object])
     if (document := JsonDocument(data, old)).loses_comments:
         cause = "is JSON5, which cannot be changed without rewriting all of it"
         raise InvalidValueError(cause, "Put its keys and texts in double quotes.", path)
-    return document.holding(new).data
+    result = document.holding(_sharing(old, new)).data
+    # The comparison by text is for NaN, which equals nothing.
+    if (values := parsed(result, path)) != new and repr(values) != repr(new):
+        raise _unsafe_layout(path)
+    return result
+
+
+def _sharing(old: Settings, new: Settings) -> Settings:
+    """Return `new` with the very objects of `old` where they are equal, which the editor skips."""
+    for key, value in new.items():
+        if isinstance(value, dict | list) and value == old.get(key):
+            new[key] = old[key]
+        elif isinstance(value, dict) and isinstance(old.get(key), dict):
+            _sharing(old[key], value)
+    return new
+
+
+def _unsafe_layout(path: Path) -> InvalidValueError:
+    cause = "is laid out in a way that mindpane cannot change safely"
+    return InvalidValueError(cause, "Make this change in an editor.", path)
 
 
 def within(
@@ -97,8 +127,7 @@ def _toml_holding(text: str, old: Settings, new: Settings, path: Path) -> str:
 
     result = holding(text, old, new)
     if _without_empty(parsed(result.encode(), path)) != _without_empty(new):
-        cause = "is laid out in a way that mindpane cannot change safely"
-        raise InvalidValueError(cause, "Make this change in an editor.", path)
+        raise _unsafe_layout(path)
     return result
 
 

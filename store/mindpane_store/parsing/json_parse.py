@@ -18,8 +18,8 @@ _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
 # JSON that was pasted from a chat brings its code fence, which counts as a comment.
 _COMMENT = rf"(?s){_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|```[A-Za-z5]*|[\0\x1a]++(?=\s*\Z))"
 _LAST_COMMA = rf"(?s){_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])"
-_DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
-_BEYOND_64_BITS = b"0" * 19
+_DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
+_BEYOND_64_BITS = b" " + b"0" * 19  # Digits after a decimal point do not count.
 
 
 def blank_extras(text: str, *, commas: bool = True) -> str:
@@ -34,7 +34,7 @@ def blank_extras(text: str, *, commas: bool = True) -> str:
 
 def loads(data: bytes, path: Path | None = None, *, exact: bool = True) -> Any:
     """Parse a whole file. With `exact=False`, huge integers may come back as floats."""
-    if not exact or _BEYOND_64_BITS not in data.translate(_DIGITS_TO_ZERO):
+    if not exact or _BEYOND_64_BITS not in b" " + data.translate(_DIGITS_TO_ZERO):
         try:
             return orjson.loads(data)
         except orjson.JSONDecodeError:
