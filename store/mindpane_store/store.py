@@ -142,6 +142,11 @@ class Store(Workspace):
     hook_states: cached_property[parts.Collection[parts.HookState]] = _collection("hook-states")
     mcp_states: cached_property[parts.Collection[parts.McpState]] = _collection("mcp-states")
 
+    def _upgrade(self) -> None:
+        from mindpane_store.migrations.upgrade import remove_stored_keys
+
+        remove_stored_keys(self, self.backups)
+
     def _approve_commands_in_force(self) -> None:
         for command in self.settings.commands():
             self.settings.approvals.grant(command)

@@ -91,7 +91,9 @@ def _leading_to(texts: set[str], value: Any) -> Any:
         parts = [_leading_to(texts, item) for item in value]
         # A flag stays, because it tells whether the word after it is a secret.
         pairs = zip(parts, value, strict=True)
-        return [item if isinstance(item, str) else part for part, item in pairs] if any(parts) else []
+        return (
+            [item if isinstance(item, str) else part for part, item in pairs] if any(parts) else []
+        )
     return value if isinstance(value, str) and value in texts else None
 
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from mindpane_store.errors import InvalidValueError, StoreError
+from mindpane_store.errors import InvalidValueError, ReadOnlyError, StoreError
 from mindpane_store.files import disk, locations
 from mindpane_store.files.approvals import Approvals
 from mindpane_store.files.authors import LIBRARY
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mindpane_store.files.change_writer import ChangeWriter
 
 PENDING_CHANGE = "pending.json"
+_UPGRADED = b"2"  # Release 0.1 left a folder's marker empty.
 
 
 def _log_warning(problem: StoreError) -> None:
@@ -45,6 +46,7 @@ class Workspace:
         self.data_dir = locations.find_data_dir(data_dir)
         self.project_dir = locations.find_project_dir(project_dir)
         self.author, self.on_warning = author, on_warning
+        self._is_upgrading = False
         self.erased = Erased(self.data_dir)
         self.is_polyclaw = locations.is_polyclaw_folder(self.data_dir)
         self.data_folder = Folder(self.data_dir, warn=self.warn, author=author)
@@ -99,24 +101,39 @@ class Workspace:
         return None
 
     def notice_upgrade(self) -> None:
-        """The first release ran commands unasked. Those that it left in force stay approved.
+        """Bring what an earlier release stored up to date. The first write does this too.
 
-        That is so once for each folder on each machine, and only if no later release has written
-        to the folder, wherever that was. A sync or a restore gets nothing approved.
+        The first release ran commands unasked. Those that it left in force stay approved, once for
+        each folder on each machine, and only if no later release has written to the folder.
         """
-        if not os.path.exists(self._known_here) and self.data_folder.is_of_first_release():
+        known = disk.signature(self._known_here)
+        if not known and self.data_folder.is_of_first_release():
             with suppress(StoreError):  # Then they are asked for.
                 disk.replace_file(self._known_here, b"")
                 self._approve_commands_in_force()
+        is_old = not (known and known[2]) and os.path.isdir(self.data_folder.internal / "history")
+        if not self._is_upgrading and (is_old or self.foreign.config_copies()):
+            self._is_upgrading = True  # The upgrade takes the lock, which leads back here.
+            try:
+                with suppress(ReadOnlyError):  # A folder that cannot be written is still read.
+                    self._upgrade()
+                    disk.replace_file(self._known_here, _UPGRADED)
+            except StoreError as problem:
+                self.warn(problem)
+            else:
+                self._is_upgrading = False
+
+    def _upgrade(self) -> None:
+        """The facade does this, as it has the backups."""
 
     def _approve_commands_in_force(self) -> None:
         """The facade does this, as it has the settings."""
 
     def _before_writing(self) -> None:
         self.notice_upgrade()
-        if not os.path.exists(self._known_here):
+        if not (self._is_upgrading or os.path.exists(self._known_here)):
             with suppress(StoreError):
-                disk.replace_file(self._known_here, b"")
+                disk.replace_file(self._known_here, _UPGRADED)
 
     @cached_property
     def _known_here(self) -> Path:

@@ -26,9 +26,10 @@ from mindpane_store.history.trash import TrashCan
 
 # Notes that start so belong to a change of many files, which only a backup takes back.
 RESTORE_NOTE, MIGRATION_NOTE = "backup restored", "migration applied"
+TOKENS_NOTE = "keep imported tokens out"
 _UNDO_NOTE = re.compile(rf"{UNDO_NOTE} (\d+)")
 _AUTOMATIC_NOTE = re.compile(
-    rf"activity|expiry|run .*|(propose|send|react to) a message|{TRASHED}|{RESTORED}"
+    rf"activity|expiry|run .*|(propose|send|react to) a message|{TRASHED}|{RESTORED}|{TOKENS_NOTE}"
 )
 _AUTOMATIC_FILE = re.compile(
     r"(.*-states|interactions|skill_usage|facts|inbox|task_projects)\.json", re.IGNORECASE

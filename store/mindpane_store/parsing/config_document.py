@@ -1,9 +1,9 @@
 """Another program's JSON or TOML config: read as plain values, and changed only where they do."""
 
+import pickle
 import re
 from collections.abc import Callable
 from functools import lru_cache
-import pickle
 from pathlib import Path
 from typing import Any
 

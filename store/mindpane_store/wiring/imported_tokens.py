@@ -1,14 +1,16 @@
 """Take the tokens that earlier imports stored out of `mcp_servers.json` and its history."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.folder import Transform
 from mindpane_store.files.journal import Journal, Version
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.history.undo import TOKENS_NOTE
 from mindpane_store.mcp.dialect import Config
 from mindpane_store.mcp.origin import ORIGIN_KEY, Origin, swapped
 from mindpane_store.mcp.servers import REACH_FIELDS, ROOT_KEYS, McpServer, McpServers
@@ -23,12 +25,15 @@ _SHORTEST_TOKEN = 8  # In a version that does not parse, a shorter text could be
 Source = tuple[Config, str, dict[str, str]]
 
 
-def clean_imported_tokens(workspace: Workspace) -> list[str]:
+def clean_imported_tokens(
+    workspace: Workspace, clean_copies: Callable[[Transform], None] = lambda clean: None
+) -> list[str]:
     """Replace stored tokens with references, and return the names of the servers changed.
 
     A value that an agent's config still has is read from there. An imported one that no config
     has any longer moves to a private file in the state folder, so that its server still runs.
     A value that only the user typed stays. It is safe to run again, also after a kill.
+    If there are tokens, `clean_copies` first gets the function that cleans a version of the file.
     """
     folder = workspace.data_folder
     path = McpServers(folder).path
@@ -38,12 +43,14 @@ def clean_imported_tokens(workspace: Workspace) -> list[str]:
         journal = folder.journal(path)
         cleaner = _Cleaner(workspace, path, _imported_names(_readable(journal), path))
         before = _servers_in(data := folder.read(path), path)
+        cleaner.rescue(before)
+        # This also collects the values, which a version that does not parse needs.
+        versions = [data, *(content for _, content in _readable(journal))]
+        if [*map(cleaner.cleaned, versions)] != versions:
+            clean_copies(cleaner.cleaned)
         if before:
-            cleaner.rescue(before)
-            data = folder.update(path, cleaner.cleaned, note="keep imported tokens out")
+            data = folder.update(path, cleaner.cleaned, note=TOKENS_NOTE)
         old = [*_readable(journal)]
-        for _, content in old:  # A version that does not parse needs all the values first.
-            cleaner.cleaned(content)
         new = [(version, cleaner.cleaned(content)) for version, content in old]
         if new != old:
             disk.replace_file(journal.log, b"".join(journal.packed(new)))
