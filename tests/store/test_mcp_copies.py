@@ -1,6 +1,7 @@
 """A copied server works in its target or says why not, and the one that runs is the one shown."""
 
 import json
+import stat
 import subprocess
 import tomllib
 
@@ -106,11 +107,12 @@ def test_a_tool_denied_outside_the_entry_stays_denied_or_is_named(store, home, k
 
 
 def test_a_limit_that_no_entry_can_hold_is_named(store, home):
-    put(home / CLAUDE, servers(db=RUN))
+    put(home / CLAUDE, servers(db=RUN | {"tools": [{"name": "drop"}]}))
     rules = {"deny": ["mcp__db__drop_*"], "ask": ["mcp__db"]}
     put(store.project_dir / ".claude/settings.local.json", {"permissions": rules})
     notes = copy(store, "db", "claude", "gemini")
     assert "denies the tool drop_*" in notes and "restricts every tool" in notes
+    assert "tools is left out" in notes
 
 
 @given(st.from_regex(r"[a-z]{3}[A-Za-z0-9!#%+]{3,20}", fullmatch=True), st.data())
@@ -220,6 +222,7 @@ def test_a_parked_server_outlives_the_agents_rewrite(store, kind):
     assert json.loads(config.path.read_text()) == {root: {}}
     parked = agents.find("wiki", kind).config.path
     assert parked.parent == store.state_folder.root
+    assert stat.S_IMODE(parked.stat().st_mode) == 0o600
     put(config.path, {root: {}, "disabledServers": {"older": RUN}})
     for name in ("wiki", "old", "older"):
         agents.set_enabled(agents.find(name, kind), True).apply()

@@ -30,7 +30,7 @@ def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
     """Any dialect's keys count, since people paste definitions from one into another."""
     fields = {key: pick(raw, key) for key in _COPIED}
     tools = (pick(raw, key) for key in _TOOL_LISTS)
-    fields["tools"] = next((names for names in tools if isinstance(names, list)), None)
+    fields["tools"] = next((names for names in tools if _is_name_list(names)), None)
     if isinstance(words := fields["command"], list) and words:
         fields |= {"command": words[0], "args": words[1:]}
     if http_url := pick(raw, "httpUrl"):
@@ -186,8 +186,12 @@ def texts_of(value: Any) -> Iterator[str]:
 
 
 def _is_tool_table(key: str, value: Any) -> bool:
-    """Under `tools`, Codex has settings for each tool."""
-    return key == "tools" and not isinstance(value, list)
+    """Under `tools`, Codex and Claude Code have settings for each tool."""
+    return key == "tools" and not _is_name_list(value)
+
+
+def _is_name_list(value: Any) -> bool:
+    return isinstance(value, list) and not any(isinstance(item, dict) for item in value)
 
 
 def _object(value: Any) -> Settings:

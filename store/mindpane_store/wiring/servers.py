@@ -13,6 +13,7 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.mcp.dialect import LOCAL, PROJECT, USER, Config, Dialect, settings_in
 from mindpane_store.mcp.origin import ORIGIN_KEY
 from mindpane_store.mcp.servers import (
+    EVERY_TOOL,
     REACH_FIELDS,
     ROOT_KEYS,
     McpServer,
@@ -168,6 +169,8 @@ class AgentServers:
             cause = f"{dialect.title} reads {server.name!r} from that very file already"
             raise InvalidValueError(cause, "Name another agent or scope.", config.path)
         notes = [*copy.notes, *self._place_notes(dialect, config, server.name, rivals)]
+        if dialect.borrows(config) and EVERY_TOOL not in server.tools:
+            notes.append("the others ignore its list of tools, or skip a remote server with one")
         if kind == OWN_SOURCE:
             home = source.parked_from or source.config
             server, extra = by_reference(server, home, source.server.name)
