@@ -16,8 +16,9 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.mcp.dialect import OUR_SERVER, USER, Config, Dialect
 from mindpane_store.mcp.servers import McpServer
 from mindpane_store.parsing.config_document import Settings, edited, parsed, within
+from mindpane_store.wiring.definitions import Definition
 from mindpane_store.wiring.dialects import CONFIGURED, dialect_of
-from mindpane_store.wiring.servers import AgentServers, Definition
+from mindpane_store.wiring.servers import AgentServers
 
 _SERVE = ["mcp", "serve", "--review"]
 # A GUI has none of the shell's variables, and what is shared is kept under these.

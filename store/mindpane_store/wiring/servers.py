@@ -39,8 +39,6 @@ from mindpane_store.wiring.importing import own_name
 from mindpane_store.wiring.origins import by_reference
 from mindpane_store.wiring.parking import move, parking_file, parking_places
 
-__all__ = ["AgentServers", "Definition"]
-
 _HOW_TO_REACH = "type", "url", "httpUrl", "command", "args"
 Edits = list[Edit]
 Notes = list[str]
