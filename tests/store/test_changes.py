@@ -202,9 +202,13 @@ def test_no_mask_is_written_over_their_text(store, config):
     store.foreign.update(path, lambda _: b"# P\na\n")
     with pytest.raises(ConflictError, match="erased"):
         store.history.undo()
-    with pytest.raises(ConflictError, match="cannot be undone"):
-        remove_wiki(store, config)
-    assert KEY in config.read_text() and KEY.encode() not in our_bytes(store)
+    assert change_of(store, config, lambda s: s.pop("mcpServers")).removes_erased_text()
+    remove_wiki(store, config)
+    with pytest.raises(ConflictError, match="erased"):
+        store.history.undo()
+    assert "wiki" not in config.read_text() and KEY.encode() not in our_bytes(store)
+    assert store.changes.skip_last().paths == [config]
+    assert next(store.changes.log.newest_first()).paths == [path]
 
 
 @pytest.mark.parametrize("how", ["once", "full"])
@@ -306,3 +310,18 @@ def test_after_a_kill_undo_never_takes_back_an_older_change(store, home):
         assert (path.read_text(), rules.read_text()) == (text, "# P\n- keep\n")
         if not was_killed:
             break
+
+
+def test_a_parked_server_whose_token_was_erased_is_not_put_back_masked(store, home):
+    path = put(home / ".cursor/mcp.json", json.dumps({"mcpServers": {"wiki": WIKI}}))
+    servers = store.agent_servers
+    servers.set_enabled(servers.find("wiki", "cursor"), False).apply()
+    store.eraser.erase(store.eraser.plan(store.eraser.of_text(KEY)))
+    with pytest.raises(StoreError, match="erased"):
+        servers.set_enabled(servers.find("wiki", "cursor"), True).apply()
+    assert "erased" not in path.read_text()
+
+
+def test_a_new_file_of_ours_in_a_project_is_private_if_it_holds_a_secret(store):
+    store.memory.write(f"The token is {KEY}\n")
+    assert store.memory.path.stat().st_mode & 0o777 == 0o600

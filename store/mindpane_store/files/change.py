@@ -1,5 +1,6 @@
 """All that one command does to other agents' files, planned so that it can be shown first."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,8 +11,9 @@ from typing import NamedTuple
 from mindpane_store.files.change_writer import read_whole
 from mindpane_store.files.diff import unified
 from mindpane_store.files.folder import Transform
+from mindpane_store.files.key_patch import steps_between
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.parsing.config_document import Settings, edited
+from mindpane_store.parsing.config_document import Settings, edited, is_config, parsed
 from mindpane_store.parsing.encoding import decode_text, encode_text
 
 
@@ -67,6 +69,16 @@ class Change:
         """Edit the files as they are now, all or none, and return those that changed."""
         transforms = {path: partial(self._as_shown, path) for path in self.paths}
         return self.workspace.changes.apply(self.title, transforms)
+
+    def removes_erased_text(self) -> bool:
+        """Return True if it cannot be undone, because we keep no text that was erased."""
+        erased = self.workspace.erased
+        for path in filter(is_config, self.paths if erased.scrubber else ()):
+            old = parsed(data := self._read(path), path)
+            steps = [*steps_between(old, parsed(self.changed(path, data), path))]
+            if erased.text(kept := json.dumps(steps, ensure_ascii=False, default=str)) != kept:
+                return True
+        return False
 
     def changed(self, path: Path, data: bytes | None) -> bytes | None:
         """Return what one file would hold after the change, if it held `data` before."""

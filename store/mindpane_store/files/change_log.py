@@ -102,6 +102,9 @@ class ChangeLog:
         """Record a change that was made earlier."""
         self._write(self._path_of(record.id), record)
 
+    def remove(self, record: Record) -> None:
+        self._remove(self._path_of(record.id))
+
     def _path_of(self, name: str) -> Path:
         return self.folder / f"{name}.json"
 

@@ -4,7 +4,6 @@ The order is: take every lock, compute and parse each result, save the record, s
 swap each one in, and close the record. So no file changes before its undo is safe on disk.
 """
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,7 +13,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from mindpane_store.errors import BrokenFileError, ConflictError, StoreError, explained
+from mindpane_store.errors import (
+    BrokenFileError,
+    ConflictError,
+    NotFoundError,
+    StoreError,
+    explained,
+)
 from mindpane_store.files import disk, file_swap
 from mindpane_store.files.authors import acting_author
 from mindpane_store.files.change_log import ChangeLog, Record
@@ -22,9 +27,12 @@ from mindpane_store.files.erased import Erased
 from mindpane_store.files.file_patch import FilePatch, checksum_of, patch_between, taken_back
 from mindpane_store.files.folder import Folder, Transform, refuse_unwritable
 from mindpane_store.files.journal import OUTSIDE, UNDO_NOTE
+from mindpane_store.files.locations import user_state_dir
 from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.privacy import gains_secret
+from mindpane_store.files.unmask import would_write_mask
 from mindpane_store.parsing.config_document import is_config, parsed
+from mindpane_store.text.secret_rules import ERASED
 
 _ATTEMPTS = 20
 _A_SAVE_SECONDS = 0.5
@@ -81,6 +89,14 @@ class ChangeWriter:
                 self._carry_out(record, writes)
         return [write.path for write in writes]
 
+    def skip_last(self) -> Record:
+        """Let the newest change stand for good, so that an undo goes further back."""
+        with self._data.lock():
+            if (record := next(self.log.newest_first(), None)) is None:
+                raise NotFoundError("no change to another agent's file is on record")
+            self.log.remove(record)
+        return record
+
     def undo(self, record: Record) -> None:
         """Take back all of a change, or none of it if any of its files has changed there since."""
         transforms = {Path(p["path"]): partial(self.taken_back, p) for p in record.files}
@@ -133,10 +149,18 @@ class ChangeWriter:
         if new == found:
             return None
         refuse_unwritable(path, new)
+        # A definition that we parked may have been erased since.
+        if self._erased.scrubber and is_config(path) and not self._is_ours(path):
+            mask = ERASED.encode()
+            if (new or b"").count(mask) > (found or b"").count(mask):
+                raise would_write_mask(path)
         patch = patch_between(path, found, new)
         if folders := file_swap.missing_folders(path):
             patch["new_folders"] = [*map(str, folders)]
         return _Write(path, transform, found, found, new, patch)
+
+    def _is_ours(self, path: Path) -> bool:
+        return self._folder_for(path).keeps_versions(path) or path.is_relative_to(user_state_dir())
 
     def _carry_out(self, record: Record, writes: list[_Write]) -> None:
         try:
@@ -155,12 +179,6 @@ class ChangeWriter:
 
     def _record(self, record: Record, writes: list[_Write]) -> None:
         record.files[:] = [write.patch for write in writes]
-        for patch in record.files if record.undoes is None else ():
-            old_values = json.dumps(patch.get("steps", []), ensure_ascii=False, default=str)
-            if self._erased.text(old_values) != old_values:
-                cause = "the change cannot be undone: it would remove a text that was erased"
-                fix = "Erase that text with --sources first, or make the change in an editor."
-                raise ConflictError(cause, fix, Path(patch["path"]))
         self.log.begin(record)
 
     def _stage(self, record: Record, write: _Write) -> None:

@@ -85,7 +85,7 @@ def taken_back(
     except MergeConflictError as conflict:
         what = ".".join(conflict.args) or "the same lines"
         cause = f"has changed since at {what}, so the change cannot be taken back alone"
-        fix = "Nothing was changed. Edit the file, or restore a version from `mindpane history`."
+        fix = "Nothing was changed. Edit the file by hand; `mindpane undo --skip` goes past this."
         raise ConflictError(cause, fix, path) from None
 
 

@@ -22,6 +22,7 @@ from mindpane_store.files.journal import OUTSIDE, Journal
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
+from mindpane_store.parsing.encoding import decode_text
 from mindpane_store.parsing.json_parse import loads
 
 FORMAT_VERSION = 1
@@ -242,12 +243,20 @@ class Folder:
             disk.sync_dir(path.parent)
             return True
         disk.make_dirs(target.parent, self.dir_mode)
-        with disk.staged(target, new, self.file_mode) as temporary:
+        with disk.staged(target, new, self._mode_for(old, new)) as temporary:
             if not disk.holds(target, old):
                 return False
             os.replace(temporary, target)
         disk.sync_dir(target.parent)
         return True
+
+    def _mode_for(self, old: bytes | None, new: bytes) -> int:
+        """Return the mode of a new file. Even in a project, one that holds a secret is private."""
+        if self.is_private or old is not None:
+            return self.file_mode
+        from mindpane_store.text.masking import secrets_in
+
+        return 0o600 if secrets_in(decode_text(new)) else self.file_mode
 
     def merge_late(
         self, target: Path, old: bytes | None, late: bytes | None, new: bytes | None

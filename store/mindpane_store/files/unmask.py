@@ -14,7 +14,8 @@ from mindpane_store.text.secret_rules import ERASED
 
 def would_write_mask(path: Path) -> ConflictError:
     cause = f"the old content holds text that was erased, and {ERASED} would stand in its place"
-    return ConflictError(cause, "Nothing was changed. Make this change in an editor.", path)
+    fix = "Nothing was changed. Edit the file by hand; `mindpane undo --skip` goes past an undo."
+    return ConflictError(cause, fix, path)
 
 
 def unmasked(

@@ -90,11 +90,18 @@ def _list_files(store: Store) -> None:
 
 @command()
 @click.argument("file", required=False, type=click.Path())
-def undo(file: str | None) -> None:
+@click.option("--skip", is_flag=True, help="Let the last change to agents' files stand instead.")
+def undo(file: str | None, skip: bool) -> None:
     """Take back the last change to FILE, or the last change to any file.
 
     Repeat it to go further back. What was added later, such as a chat's newer messages, stays.
     """
+    if skip and file:
+        raise click.UsageError("Give FILE or --skip, not both.")
+    if skip:
+        title = open_store().changes.skip_last().title or "the last change"
+        note(f"“{title}” stands. The next undo goes further back.")
+        return
     undone = open_store().history.undo(file)
     if global_option("json"):
         say_json(undone._asdict() | {"time": _moment(undone.time)})

@@ -6,7 +6,7 @@ from mindpane.cli.base import Function, command, global_option, open_store, show
 from mindpane.cli.connect import carry_out, dry_run_option
 from mindpane.cli.printing import note
 from mindpane.presentation.formatting import short_path
-from mindpane.presentation.wiring import sentences
+from mindpane.presentation.wiring import how_to_undo, sentences
 from mindpane_store.internal import OWN_SOURCE
 
 SCOPES = click.Choice(["user", "project", "local"])
@@ -45,11 +45,12 @@ def change(name: str, kind: str, scope: str | None, enabled: bool | None, dry_ru
     found = servers.find(name, kind, scope)
     plan = servers.remove(found) if enabled is None else servers.set_enabled(found, enabled)
     done = {None: "Removed", True: "Enabled", False: "Disabled"}[enabled]
+    undo = how_to_undo(plan, "`mindpane undo`")
     if dry_run or global_option("json"):
         carry_out(plan, "", yes=True, dry_run=dry_run)
     elif plan.apply():
         where = short_path((found.parked_from or found.config).path)
-        note(f"{done} {name} of {where}. {sentences(plan.notes)}`mindpane undo` takes it back.")
+        note(f"{done} {name} of {where}. {sentences(plan.notes)}{undo}")
     else:
         note(f"{name} is {done.lower()} already.")
 

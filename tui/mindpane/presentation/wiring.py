@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mindpane.presentation.formatting import short_path
+from mindpane_store.files.change import Change
 
 SHARING = (
     "A source that you share can be read, with secrets masked, by every agent that you connect, "
@@ -19,3 +20,10 @@ def described(diffs: Mapping[Path, str], notes: Iterable[str]) -> str:
 def sentences(notes: Iterable[str]) -> str:
     """Join notes into running text, with a space after each."""
     return "".join(f"Note: {note.removesuffix('.')}. " for note in notes)
+
+
+def how_to_undo(change: Change, command: str) -> str:
+    """Say how a change that is not yet applied can be taken back, or why it cannot."""
+    if change.removes_erased_text():
+        return "It held a text that you erased, so this cannot be undone."
+    return f"{command} takes it back."

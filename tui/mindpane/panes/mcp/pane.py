@@ -16,7 +16,7 @@ from mindpane.panes.mcp.table import LEGEND, ServerTable
 from mindpane.panes.mcp.tool_call import call_by_hand
 from mindpane.panes.mcp.views import ServerRow, ServerView, ToolView
 from mindpane.presentation.formatting import counted
-from mindpane.presentation.wiring import sentences
+from mindpane.presentation.wiring import how_to_undo, sentences
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import Notice
 from mindpane.runtime.services import Services
@@ -276,14 +276,15 @@ class McpPane(Pane):
     @in_worker
     async def action_delete(self) -> None:
         if view := self._servers.cell.view:
-            notes: list[str] = []
+            notes, undo = list[str](), "/undo brings it back."
             if view.is_ours:
                 await asyncio.to_thread(remove_server, self.store, view.server.name)
             else:
                 change = await asyncio.to_thread(self.store.agent_servers.remove, view.definition)
+                undo = await asyncio.to_thread(how_to_undo, change, "/undo")
                 await asyncio.to_thread(change.apply)
                 notes = change.notes
-            self.notify(f"Removed {view.server.name}. {sentences(notes)}/undo brings it back.")
+            self.notify(f"Removed {view.server.name}. {sentences(notes)}{undo}")
             await self._apply()
 
     @in_worker
