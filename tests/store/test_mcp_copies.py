@@ -230,6 +230,15 @@ def test_a_parked_server_outlives_the_agents_rewrite(store, kind):
     assert json.loads(parked.read_text()) == {}
 
 
+def test_a_value_erased_while_parked_is_not_written_back_as_a_mask(store, home, cli):
+    path = put(home / CURSOR, servers(wiki=RUN | {"env": {"KEY": "walrus-key-77"}}))
+    cli("mcp", "disable", "wiki", "--in", "cursor")
+    cli("erase", "walrus-key-77", "--yes")
+    for words in ("enable wiki --in cursor", "copy wiki --to codex --yes"):
+        assert "was erased" in cli("mcp", *words.split(), status=1).stderr
+    assert "erased" not in path.read_text()
+
+
 @pytest.mark.parametrize(
     ("text", "position"),
     [("[a]\nb = []\nc = npx\n", "line 3, column 5"), ('[a]\nb = """x\ny\n', "line 3, column 2")],

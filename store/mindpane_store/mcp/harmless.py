@@ -35,7 +35,7 @@ _LAUNCHER_OPTION = re.compile(
     r"-[epvw]|--(?:env|env-file|volume|mount|name|network|from|with|package|directory|python)"
 )
 _LAUNCHER_VERB = re.compile(r"run|exec|dlx|tool|x")
-_SUBCOMMAND = re.compile(r"run|start|serve")
+_SUBCOMMAND = re.compile(r"run|start|serve|connect|proxy|watch|echo|read|read-?only")
 _SERVER_NAME = re.compile(r"(?:.*[-_./])?(?:mcp|server)(?:[-_.@/].*)?")
 _ENDPOINT = re.compile(r"(?:.*-)?mcp|sse|api|http|stream|messages|server|latest|v\d+|[a-z]{0,2}")
 _FLAG = re.compile(rf"-[A-Za-z]|--|--{_WORD}(?:-{_WORD})*")

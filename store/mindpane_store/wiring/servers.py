@@ -26,6 +26,7 @@ from mindpane_store.mcp.translation import PLACES, write_fields
 from mindpane_store.parsing.config_document import Settings, within
 from mindpane_store.sessions.summary import OWN_SOURCE
 from mindpane_store.text.keys import key_in
+from mindpane_store.text.secret_rules import ERASED
 from mindpane_store.wiring.copying import Copy, shared_file_notes
 from mindpane_store.wiring.definitions import (
     Definition,
@@ -156,6 +157,7 @@ class AgentServers:
         """A definition of that name there is replaced, but for the keys that only it knows."""
         if source.problem:
             raise InvalidValueError(source.problem, "Correct it first.", source.config.path)
+        _refuse_erased(source)
         dialect = self.dialect(kind)
         copy = Copy(source, self.dialect(source.agent), dialect, scope)
         server = copy.server
@@ -269,6 +271,8 @@ class AgentServers:
         parking = parking_places(self._workspace, dialect, found.parked_from or config)
         target = found.parked_from if enabled else next(iter(parking), None)
         if target and target != config:
+            if enabled:
+                _refuse_erased(found)
             raw = deepcopy(found.raw)
             if enabled and switches(raw):
                 put_switch(raw, True)
@@ -282,6 +286,14 @@ class AgentServers:
                 put_switch(fields, enabled)
 
         return [Edit.of_settings(config.path, change), *dialect.switch(config, name, enabled)]
+
+
+def _refuse_erased(found: Definition) -> None:
+    """Keep the mask that an erase left in a definition out of an agent's config."""
+    if ERASED in str(found.raw or found.server.identity()):
+        cause = f"a value of {found.server.name!r} was erased"
+        fix = f"Put a new value in place of {ERASED} in that file, or in the MCP pane."
+        raise InvalidValueError(cause, fix, found.config.path)
 
 
 def _is_replaced(found: Definition, dialect: Dialect, scope: str) -> bool:
