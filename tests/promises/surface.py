@@ -85,7 +85,8 @@ def unpack(root):
     with tarfile.open(HERE / "released-state.tar.gz") as archive:
         archive.extractall(root, filter="tar")
     state = Path(root, "home/.local/state/mindpane").glob("*.json")
-    for pointer in (Path(root, "data/task_projects.json"), Path(root, "data/inbox.json"), *state):
+    naming_the_project = "task_projects.json", "inbox.json", "sessions/chat.json"
+    for pointer in (*(Path(root, "data", name) for name in naming_the_project), *state):
         pointer.write_text(pointer.read_text().replace("/tmp/released", str(root)))
 
 
