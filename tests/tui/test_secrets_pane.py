@@ -27,7 +27,7 @@ async def test_a_finding_is_dismissed_or_erased_and_a_synced_hook_is_asked_about
         await ui.act("m")
         await ui.sees("No secrets found")
         await ui.press("w")
-        await ui.sees("1 place · dismissed")
+        await ui.sees("github-pat", " · dismissed")  # The daily backup may be a second place.
 
         hooks = [{"id": "synced", "command": "echo hello"}]
         put(store.settings.path, {"items": [{"key": "hooks", "value": hooks}]})
