@@ -1,12 +1,13 @@
 """Describe the public surface, one fact to a line, by using it as a program would.
 
-`released-surface.txt` is this script's output under the Python of a release:
+`released-surface.txt` gains this script's output under the Python of each release:
 
 env -i PYTHONPATH=tests RELEASE/.venv/bin/python tests/promises/surface.py
 """
 
 import asyncio
 import dataclasses
+import hashlib
 import inspect
 import json
 import os
@@ -29,6 +30,9 @@ from support.api import serving
 from support.model_server import ScriptedModel
 
 HERE = Path(__file__).resolve().parent
+VERSIONS = "0", "1"  # What the first release stored, then each released format.
+WRITTEN_IN = "/tmp/released"
+NAMING_PATHS = "data", "sessions", "mindpane", ".internal"  # Folders whose JSON holds that path.
 COLLECTIONS = (
     "storage kv settings pins designs project_settings skill_states hook_states mcp_states"
 )
@@ -36,7 +40,7 @@ MEMBERS = {
     "sessions": "list get exists resolve create append set_status rename pin fork export delete"
     " restore",
     "archive": "policy preview apply",
-    "search": "query refresh",
+    "search": "query recall refresh",
     "memory": "init agent agents",
     "memory context soul": "path exists read write append update",
     "notes": "daily topic days topics log",
@@ -67,6 +71,9 @@ settings list; settings get theme.name; kv list; kv get theme; state list; state
 state show deployments d1; history; history memory.md; history memory.md --diff 2; trash list
 history memory.md --show 1; backup list; backup verify BACKUP; migrate --dry-run; doctor; status
 backup restore BACKUP --dry-run; prompt hello; tools list; mcp import IMPORT --dry-run
+recall why is the export slow; usage; sessions handoff chat; memory files; memory changes
+blame CLAUDE.md; context loaded claude; projects list; mcp list --all; brief; memory check
+connect claude --dry-run; mcp copy github --from claude --to gemini --dry-run; secrets scan
 ask hello; sessions fork chat; sessions rename chat Title; sessions restore deleted
 sessions delete learnt; sources add codex .; memory append fact; undo; kv set a 1; kv delete a
 kv batch {}; settings set ai.maxSteps 3; profile set name Robin; proactive queue Hello
@@ -80,20 +87,31 @@ DOCUMENTS = [f"{PROJECT}/{name}" for name in ("memory", "memory/agent/reviewer",
 GETS = ["/api/v1/projects", "/api/v1/sessions", "/api/v1/sessions/chat", "/api/v1/search?q=export"]
 
 
-def unpack(root):
+def unpack(root, version=VERSIONS[-1]):
     """Put the released `data`, `project` and `home` into `root`."""
-    with tarfile.open(HERE / "released-state.tar.gz") as archive:
+    with tarfile.open(HERE / f"state-{version}.tar.gz") as archive:
         archive.extractall(root, filter="tar")
-    state = Path(root, "home/.local/state/mindpane").glob("*.json")
-    naming_the_project = "task_projects.json", "inbox.json", "sessions/chat.json"
-    for pointer in (*(Path(root, "data", name) for name in naming_the_project), *state):
-        pointer.write_text(pointer.read_text().replace("/tmp/released", str(root)))
+    for path in [*Path(root).rglob("*")]:
+        if path.suffix == ".json" and path.parent.name in NAMING_PATHS:
+            path.write_text(path.read_text().replace(WRITTEN_IN, str(root)))
+    # What we keep of other agents' files is filed by their absolute paths.
+    internal = Path(root, "data/.internal")
+    for log in [*internal.glob("foreign/history/*.log")]:
+        data = log.read_bytes().replace(WRITTEN_IN.encode(), os.fsencode(root))
+        file = json.loads(data.partition(b"\n")[0])["file"]
+        digest = hashlib.sha256(file.encode()).hexdigest()[:16]
+        log.unlink()
+        log.with_name(f"{log.name.rsplit('.', 2)[0]}.{digest}.log").write_bytes(data)
+    if (seen := Path(f"{internal}/seen{WRITTEN_IN}")).exists():
+        os.renames(seen, f"{internal}/seen{root}")
 
 
 def run(*arguments):
     command = [sys.executable, "-m", "mindpane", "--json", *arguments]
     done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
-    assert done.returncode == 0, (arguments, done.stdout, done.stderr)
+    # These exit with 1 when they have something to report.
+    may_report = arguments[:2] in (("secrets", "scan"), ("memory", "check"))
+    assert done.returncode in (0, may_report), (arguments, done.stdout, done.stderr)
     return json.loads(done.stdout) if done.stdout.strip() else None
 
 
@@ -176,6 +194,7 @@ def _returned(store):
         "sessions.get": ["chat"],
         "archive.preview": ["24h", datetime(2200, 1, 1, tzinfo=UTC)],
         "search.query": ["export"],
+        "search.recall": ["why is the export slow"],
         "state.plugins.get": ["wiki"],
         "state.deployments.get": ["d1"],
         "state.conversations.get": ["c1"],
@@ -286,7 +305,9 @@ def main():
             os.environ.update(HOME=f"{root}/home", MINDPANE_DATA_DIR=f"{root}/data", TZ="UTC")
             os.environ.update(MINDPANE_MODEL="scripted", MINDPANE_BASE_URL=model.url)
             lines |= describe(part)
-    (HERE / "released-surface.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
+    path = HERE / "released-surface.txt"
+    lines |= set(path.read_text().splitlines())
+    path.write_text("".join(f"{line}\n" for line in sorted(lines)))
 
 
 if __name__ == "__main__":

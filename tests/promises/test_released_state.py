@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from promises.surface import run, unpack
+from promises.surface import VERSIONS, run, unpack
 from support.app import running
 
 CALL = ("explain", '{"table": "orders"}', "Seq Scan")
 
 
-@pytest.fixture(autouse=True)
-def released(tmp_path, warnings):
-    unpack(tmp_path)
+@pytest.fixture(autouse=True, params=VERSIONS)
+def released(request, tmp_path, warnings):
+    unpack(tmp_path, request.param)
     yield
     assert warnings == []
 
@@ -31,6 +31,7 @@ def test_nothing_is_damaged_and_reading_changes_no_file(store):
         roots = (store.data_dir, store.project_dir)
         return {p: p.read_bytes() for root in roots for p in root.rglob("*") if p.is_file()}
 
+    run("status")  # The first command cleans what the release kept of other agents' keys.
     before = files()
     assert [finding.problem for finding in store.health()] == []
     assert not any(store.sessions.get(row.id).damaged for row in store.sessions.list())
@@ -118,7 +119,7 @@ def test_records(store):
     assert (proactive.enabled, proactive.preferences.max_daily) == (True, 2)
     assert proactive.pending.message == "Happy new century"
     assert [sent.message for sent in proactive.sent] == ["Did it finish?"]
-    notes, wiki = store.mcp.list()
+    notes, wiki = store.mcp.list()[:2]
     assert (notes.command, notes.args, notes.enabled) == ("notes-mcp", ["-v"], False)
     assert (notes.env, wiki.url) == ({"TOKEN": "${NOTES_TOKEN}"}, "http://127.0.0.1:9/mcp")
 

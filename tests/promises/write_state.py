@@ -1,6 +1,6 @@
-"""Write `released-state.tar.gz`. Run it with the Python of a release, never of this checkout:
+"""Write `state-VERSION.tar.gz`. Run it with the Python of a release, never of this checkout:
 
-env -i PYTHONPATH=tests RELEASE/.venv/bin/python tests/promises/write_state.py
+env -i PYTHONPATH=tests RELEASE/.venv/bin/python tests/promises/write_state.py VERSION
 """
 
 import asyncio
@@ -21,6 +21,7 @@ from support.model_server import ScriptedModel
 
 ROOT = Path("/tmp/released")  # The files hold paths, so the folder has a fixed and neutral one.
 VPN = "Deploys need the VPN."
+LOGIN, TOKEN, ERASED = "made-up-login-5c1e77", "made-up-token-9d42ab", "plover-4471-quay"
 
 
 def cli(*arguments):
@@ -63,6 +64,24 @@ def kept_copy():
     for action in ("add", "keep", "share"):
         cli("sources", action, "claude")
     log.unlink()
+
+
+def other_agents():
+    """What the commands that write other agents' files, and `erase`, leave behind."""
+    home = Path.home()
+    servers = {"github": {"command": "github-mcp", "env": {"GITHUB_TOKEN": TOKEN}}}
+    write_lines(home / ".claude.json", {"primaryApiKey": LOGIN, "mcpServers": servers})
+    write_lines(home / ".cursor/mcp.json", {"mcpServers": {"docs": {"command": "docs-mcp"}}})
+    (ROOT / "project/CLAUDE.md").write_text(f"# Shop\n\nThe door code is {ERASED}\n")
+    cli("memory", "files")
+    subprocess.run([sys.executable, "-m", "mindpane", "erase", ERASED, "--yes"], check=False)
+    cli("sessions", "rename", "kept", "Certificates")
+    cli("mcp", "import", "claude", "--yes")
+    cli("mcp", "disable", "docs", "--in", "cursor")
+    cli("memory", "remember", "Use pnpm", "--for", "claude")
+    cli("mcp", "copy", "github", "--from", "claude", "--to", "codex", "--yes")
+    with open(ROOT / "project/CLAUDE.md", "a") as file:
+        file.write("- An agent added this\n")
 
 
 def texts(store):
@@ -145,7 +164,7 @@ def anonymous(member):
 def main():
     (ROOT / "project/.git").mkdir(parents=True)
     (ROOT / "home").mkdir()
-    target = Path(__file__).resolve().with_name("released-state.tar.gz")
+    target = Path(__file__).resolve().with_name(f"state-{sys.argv[1]}.tar.gz")
     os.chdir(ROOT / "project")
     os.environ.update(HOME=str(ROOT / "home"), MINDPANE_DATA_DIR=str(ROOT / "data"), TZ="UTC")
     store = Store()
@@ -156,8 +175,10 @@ def main():
         texts(store)
         records(store)
         with_a_model(store, model)
+    other_agents()
     store.backups.create()
     store.soul.write("# Wren, after the backup\n")
+    shutil.rmtree(ROOT / "home/.cache", ignore_errors=True)
     with tarfile.open(target, "w:gz") as archive:
         for name in ("data", "project", "home"):
             archive.add(ROOT / name, name, filter=anonymous)

@@ -1,33 +1,15 @@
 """What release 0.1 stored of other agents' keys is cleaned, and its changes can still be undone."""
 
-import io
 import json
-import tarfile
-from pathlib import Path
 from unittest import mock
 
 from mindpane_store import Store
-from mindpane_store.files.journal import OUTSIDE, Journal
-from support.files import put
+from mindpane_store.files.journal import OUTSIDE
+from support.files import put, stored_text
 
 LOGIN = "sk-ant-api03-" + "Ab3dE9xY" * 10
 TOKEN = "ghp_" + "Zq8Rk3Vn7Lw2Xp9Tb4Hc6Jd1Mf5Gs0YaQeUi"
 WIKI = {"command": "wiki", "env": {"GITHUB_TOKEN": TOKEN}}
-
-
-def stored_text(folder):
-    """All that a folder holds, with its backups and history logs unpacked."""
-
-    def unpacked(name, data):
-        if name.endswith(".tar.gz"):
-            with tarfile.open(fileobj=io.BytesIO(data)) as tar:
-                return b"".join(unpacked(m.name, tar.extractfile(m).read()) for m in tar)
-        if name.endswith(".log"):
-            return b"".join(bytes(c) for _, c, _ in Journal(Path()).replayed(io.BytesIO(data)))
-        return data
-
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return b"".join(unpacked(path.name, path.read_bytes()) for path in files).decode()
 
 
 def as_the_release_left_it(store, home):
