@@ -223,7 +223,7 @@ def test_every_kind_of_storage_has_a_scrub(store):
     assert packers == {
         *("files/journal.py", "backups/archive.py", "sessions/compressed.py", "sources/kept.py"),
         *("catalog/database.py", "search/shard.py", "agents/sqlite.py", "erasure/storage.py"),
-        "leaks/unpacking.py",
+        *("leaks/unpacking.py", "parsing/config_document.py"),  # These two store nothing.
     }
 
 

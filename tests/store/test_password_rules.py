@@ -14,6 +14,8 @@ mysql -u root -p{} prod
 /usr/bin/mysqldump -h db -p'{}' prod > out.sql
 docker exec db mariadb -e "select 1;" -p"{}"
 mysql -u root \\\\n  -p{} prod
+Bash(mysql -p{}:*)
+Bash(redis-cli -a {})
 sshpass -p {} ssh -p 2222 db
 sshpass -p'{}' scp a b
 curl -u admin:{} https://shop.test

@@ -12,7 +12,8 @@ _PROSE = (
     r"(?!(?:flag|option|argument|parameter|string|value|and|or|is|to|for|with|in|the|if|when|as"
     r"|true|false|null|none|None|True|False|was|are|not|on|from|instead)s?(?![^\s\"'`.,:;)]))"
 )
-_BARE = r"""[^\s"'`\\;|&<>]{1,200}"""
+# It ends before the `:*)` or `)` that closes an entry of a permission list.
+_BARE = r"""(?:(?!(?::\*)?\)(?![^\s"'\\,]))[^\s"'`\\;|&<>]){1,200}"""
 _DOUBLE = rf"""\\?"{_NO_VALUE}(?![\s,\]}}])([^"\n]{{1,200}}?)\\?\""""
 _SINGLE = rf"'{_NO_VALUE}(?![\s,])([^'\n]{{1,200}})'"
 _WORD = rf"(?:{_DOUBLE}|{_SINGLE}|{_NO_VALUE}{_PROSE}(?![-=(\[{{])({_BARE}))"
