@@ -11,7 +11,7 @@ import click
 from mindpane.cli import root
 from mindpane.commands import COMMANDS
 from mindpane.runtime.keys import KEYS, key_label
-from mindpane_store.internal import KNOWN
+from mindpane_store.state.config.known_settings import KNOWN
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 INTRODUCTION = """\

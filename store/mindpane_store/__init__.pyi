@@ -1,3 +1,4 @@
+from .activity.search.recall.passages import Passage as Passage
 from .errors import BrokenFileError as BrokenFileError
 from .errors import ConflictError as ConflictError
 from .errors import InvalidValueError as InvalidValueError
@@ -6,13 +7,12 @@ from .errors import NotFoundError as NotFoundError
 from .errors import ReadOnlyError as ReadOnlyError
 from .errors import StoreError as StoreError
 from .errors import UntrustedError as UntrustedError
-from .search.recall.passages import Passage as Passage
-from .sessions.message import Attachment as Attachment
-from .sessions.message import Message as Message
-from .sessions.message import ToolCall as ToolCall
-from .sessions.message import Usage as Usage
-from .sessions.session import Session as Session
-from .sessions.source import SessionSource as SessionSource
-from .sessions.source import Transcript as Transcript
+from .model.sessions.message import Attachment as Attachment
+from .model.sessions.message import Message as Message
+from .model.sessions.message import ToolCall as ToolCall
+from .model.sessions.message import Usage as Usage
+from .model.sessions.session import Session as Session
+from .model.sessions.source import SessionSource as SessionSource
+from .model.sessions.source import Transcript as Transcript
 from .state.collections.entry import Entry as Entry
 from .store import Store as Store

@@ -7,19 +7,62 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from mindpane_store import internal as parts
 from mindpane_store.errors import BrokenFileError, StoreError
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mindpane_store.activity.catalog.archive import Archive
+    from mindpane_store.activity.catalog.catalog import Catalog
+    from mindpane_store.activity.catalog.sessions import Sessions
+    from mindpane_store.activity.search.search import Search
+    from mindpane_store.activity.sources.sources import Sources
+    from mindpane_store.activity.usage.report import UsageReport
+    from mindpane_store.care.backups.backups import Backups
+    from mindpane_store.care.backups.snapshot import Progress
+    from mindpane_store.care.doctor.finding import Finding
+    from mindpane_store.care.erasure.eraser import Eraser
+    from mindpane_store.care.leaks.scanner import Scanner
+    from mindpane_store.care.migrations.migrations import Migrations
+    from mindpane_store.files.history.history import History
+    from mindpane_store.files.history.trash import TrashCan
+    from mindpane_store.files.kinds import Change
+    from mindpane_store.files.text_file import TextFile
+    from mindpane_store.files.watcher import Area, Watcher
+    from mindpane_store.state.collections.collection import Collection
+    from mindpane_store.state.collections.designs import Designs
+    from mindpane_store.state.collections.entry import Entry
+    from mindpane_store.state.collections.pins import Pins
+    from mindpane_store.state.collections.project_settings import ProjectSettings
+    from mindpane_store.state.collections.states import HookState, McpState, SkillState
+    from mindpane_store.state.config.projects import KnownProjects
+    from mindpane_store.state.config.settings import Settings
+    from mindpane_store.state.external.files import StateFiles
+    from mindpane_store.state.mcp.servers import McpServers
+    from mindpane_store.state.memory.facts import Facts
+    from mindpane_store.state.memory.inbox import Inbox
+    from mindpane_store.state.memory.notes import Notes
+    from mindpane_store.state.memory.project import ProjectMemory
+    from mindpane_store.state.proactive import ProactiveFile
+    from mindpane_store.state.profile import ProfileFile
+    from mindpane_store.state.schedule.scheduler import Scheduler
+    from mindpane_store.state.tables.catalog import Tables
+    from mindpane_store.steering.instructions.audit import Audit
+    from mindpane_store.steering.instructions.instructions import Instructions
+    from mindpane_store.steering.mcp.connections import Connections
+    from mindpane_store.steering.mcp.importing import McpImport
+    from mindpane_store.steering.mcp.servers import AgentServers
 
 Result = TypeVar("Result")
 
 
 def _collection(name: str) -> cached_property[Any]:
     def opened(workspace: Workspace) -> Any:
-        return parts.open_collection(workspace, name)
+        from mindpane_store.state.collections.catalog import open_collection
+
+        return open_collection(workspace, name)
 
     return cached_property(opened)
 
@@ -35,21 +78,27 @@ class Store(Workspace):
         """The time in the user's zone."""
         return datetime.now(self.profile.zone())
 
-    def watcher(self, *more: parts.Area) -> parts.Watcher:
-        layouts = {self.data_folder: parts.DATA_FOLDERS, self.project_folder: parts.PROJECT_FOLDERS}
-        return parts.Watcher(layouts, more)
+    def watcher(self, *more: Area) -> Watcher:
+        from mindpane_store.files.kinds import DATA_FOLDERS, PROJECT_FOLDERS
+        from mindpane_store.files.watcher import Watcher
 
-    def follow(self, stop: threading.Event) -> Iterator[set[parts.Change]]:
+        layouts = {self.data_folder: DATA_FOLDERS, self.project_folder: PROJECT_FOLDERS}
+        return Watcher(layouts, more)
+
+    def follow(self, stop: threading.Event) -> Iterator[set[Change]]:
         """Block, yielding an empty batch and then the changes here, in the sources and in the
         agents' instructions.
 
         Meanwhile lists and searches check only the files that were seen to change.
         """
-        state = parts.Area(lambda: [str(self.state_folder.root)], parts.Kind.SESSIONS)
-        sources = parts.Area(self.sources.directories, parts.Kind.SESSIONS, named_in=state)
+        from mindpane_store.files.kinds import Kind
+        from mindpane_store.files.watcher import Area
+
+        state = Area(lambda: [str(self.state_folder.root)], Kind.SESSIONS)
+        sources = Area(self.sources.directories, Kind.SESSIONS, named_in=state)
         inventory, project = self.instructions.inventory, self.instructions.project
         find = partial(inventory.directories, project)
-        theirs = parts.Area(find, parts.Kind.INSTRUCTIONS, named_in=state, wants=inventory.may_hold)
+        theirs = Area(find, Kind.INSTRUCTIONS, named_in=state, wants=inventory.may_hold)
         watcher = self.watcher(state, sources, theirs)
         with self.catalog.tracker.following():
             yield set()
@@ -60,90 +109,124 @@ class Store(Workspace):
                 yield changes
 
     @cached_property
-    def catalog(self) -> parts.Catalog:
-        return parts.Catalog(self, lambda: self.sources.origins(), lambda: self.pins)
+    def catalog(self) -> Catalog:
+        from mindpane_store.activity.catalog.catalog import Catalog
+
+        return Catalog(self, lambda: self.sources.origins(), lambda: self.pins)
 
     @cached_property
-    def sessions(self) -> parts.Sessions:
-        return parts.Sessions(self, self.catalog, lambda: self.pins)
+    def sessions(self) -> Sessions:
+        from mindpane_store.activity.catalog.sessions import Sessions
+
+        return Sessions(self, self.catalog, lambda: self.pins)
 
     @property
-    def memory(self) -> parts.ProjectMemory:
-        return parts.ProjectMemory(self.project_folder, self.now)
+    def memory(self) -> ProjectMemory:
+        from mindpane_store.state.memory.project import ProjectMemory
+
+        return ProjectMemory(self.project_folder, self.now)
 
     @property
-    def context(self) -> parts.TextFile:
-        return parts.StandingInstructions(self.project_folder)
+    def context(self) -> TextFile:
+        from mindpane_store.state.memory.project import StandingInstructions
+
+        return StandingInstructions(self.project_folder)
 
     @property
-    def soul(self) -> parts.TextFile:
-        return parts.TextFile(self.data_folder, existing_spelling(self.data_dir, "SOUL.md"))
+    def soul(self) -> TextFile:
+        from mindpane_store.files.text_file import TextFile
+
+        return TextFile(self.data_folder, existing_spelling(self.data_dir, "SOUL.md"))
 
     @cached_property
-    def notes(self) -> parts.Notes:
-        return parts.Notes(self.data_folder, self.now)
+    def notes(self) -> Notes:
+        from mindpane_store.state.memory.notes import Notes
+
+        return Notes(self.data_folder, self.now)
 
     @cached_property
-    def facts(self) -> parts.Facts:
-        files = parts.FactFiles(self.data_folder, self.notes, self.profile)
-        return parts.Facts(self.data_folder, files, self.proactive)
+    def facts(self) -> Facts:
+        from mindpane_store.state.memory.fact_files import FactFiles
+        from mindpane_store.state.memory.facts import Facts
+
+        files = FactFiles(self.data_folder, self.notes, self.profile)
+        return Facts(self.data_folder, files, self.proactive)
 
     @cached_property
-    def inbox(self) -> parts.Inbox:
-        return parts.Inbox(self, self.facts, self.storage, self.now)
+    def inbox(self) -> Inbox:
+        from mindpane_store.state.memory.inbox import Inbox
+
+        return Inbox(self, self.facts, self.storage, self.now)
 
     @cached_property
-    def profile(self) -> parts.ProfileFile:
-        return parts.ProfileFile(self)
+    def profile(self) -> ProfileFile:
+        from mindpane_store.state.profile import ProfileFile
+
+        return ProfileFile(self)
 
     @cached_property
-    def proactive(self) -> parts.ProactiveFile:
-        return parts.ProactiveFile(self, self.profile.zone)
+    def proactive(self) -> ProactiveFile:
+        from mindpane_store.state.proactive import ProactiveFile
+
+        return ProactiveFile(self, self.profile.zone)
 
     @cached_property
-    def mcp(self) -> parts.McpServers:
-        from mindpane_store.wiring.origins import read_origin
+    def mcp(self) -> McpServers:
+        from mindpane_store.state.mcp.servers import McpServers
+        from mindpane_store.steering.mcp.origins import read_origin
 
-        return parts.McpServers(self.data_folder, partial(read_origin, self))
-
-    @cached_property
-    def mcp_import(self) -> parts.McpImport:
-        return parts.McpImport(self, self.mcp)
+        return McpServers(self.data_folder, partial(read_origin, self))
 
     @cached_property
-    def agent_servers(self) -> parts.AgentServers:
-        return parts.AgentServers(self, self.mcp)
+    def mcp_import(self) -> McpImport:
+        from mindpane_store.steering.mcp.importing import McpImport
+
+        return McpImport(self, self.mcp)
 
     @cached_property
-    def connections(self) -> parts.Connections:
-        return parts.Connections(self, self.agent_servers)
+    def agent_servers(self) -> AgentServers:
+        from mindpane_store.steering.mcp.servers import AgentServers
+
+        return AgentServers(self, self.mcp)
+
+    @cached_property
+    def connections(self) -> Connections:
+        from mindpane_store.steering.mcp.connections import Connections
+
+        return Connections(self, self.agent_servers)
 
     def lock_of(self, path: Path) -> Path | None:
-        return parts.lock_of(path, self.project_dir)
+        from mindpane_store.steering.mcp.dialects import lock_of
+
+        return lock_of(path, self.project_dir)
 
     def brief(self, budget: int = 2000, kind: str | None = None) -> str:
         """For the start of a session with that agent."""
 
+        from mindpane_store.activity.sources.brief import brief
+
         def known() -> str:
             return f"{self.context.read()}\n{self.instructions.text_loaded(kind)}"
 
-        return parts.brief(self.catalog, self.sources.scope(), self.memory.read(), known, budget)
+        return brief(self.catalog, self.sources.scope(), self.memory.read(), known, budget)
 
     @cached_property
-    def settings(self) -> parts.Settings:
-        return parts.Settings(self)
+    def settings(self) -> Settings:
+        from mindpane_store.state.config.settings import Settings
 
-    storage: cached_property[parts.Collection[parts.Entry]] = _collection("storage")
-    kv: cached_property[parts.Collection[parts.Entry]] = _collection("kv")
-    pins: cached_property[parts.Pins] = _collection("pinned")
-    designs: cached_property[parts.Designs] = _collection("designs")
-    project_settings: cached_property[parts.ProjectSettings] = _collection("project-settings")
-    skill_states: cached_property[parts.Collection[parts.SkillState]] = _collection("skill-states")
-    hook_states: cached_property[parts.Collection[parts.HookState]] = _collection("hook-states")
-    mcp_states: cached_property[parts.Collection[parts.McpState]] = _collection("mcp-states")
+        return Settings(self)
+
+    storage: cached_property[Collection[Entry]] = _collection("storage")
+    kv: cached_property[Collection[Entry]] = _collection("kv")
+    pins: cached_property[Pins] = _collection("pinned")
+    designs: cached_property[Designs] = _collection("designs")
+    project_settings: cached_property[ProjectSettings] = _collection("project-settings")
+    skill_states: cached_property[Collection[SkillState]] = _collection("skill-states")
+    hook_states: cached_property[Collection[HookState]] = _collection("hook-states")
+    mcp_states: cached_property[Collection[McpState]] = _collection("mcp-states")
 
     def _upgrade(self) -> None:
-        from mindpane_store.migrations.upgrade import remove_stored_keys
+        from mindpane_store.care.migrations.upgrade import remove_stored_keys
 
         remove_stored_keys(self, self.backups)
 
@@ -151,13 +234,17 @@ class Store(Workspace):
         for command in self.settings.commands():
             self.settings.approvals.grant(command)
 
-    def collection(self, name: str) -> parts.Collection[Any]:
+    def collection(self, name: str) -> Collection[Any]:
         """A collection by the name of its file, with or without `.json`."""
-        found: parts.Collection[Any] = getattr(self, parts.attribute_for(name))
+        from mindpane_store.state.collections.catalog import attribute_for
+
+        found: Collection[Any] = getattr(self, attribute_for(name))
         return found
 
-    def _collections(self) -> list[parts.Collection[Any]]:
-        return [getattr(self, attribute) for attribute in parts.COLLECTIONS.values()]
+    def _collections(self) -> list[Collection[Any]]:
+        from mindpane_store.state.collections.catalog import COLLECTIONS
+
+        return [getattr(self, attribute) for attribute in COLLECTIONS.values()]
 
     def sweep(self) -> int:
         """Remove expired entries from every collection, and return how many."""
@@ -172,83 +259,120 @@ class Store(Workspace):
         return removed
 
     @cached_property
-    def state(self) -> parts.StateFiles:
-        return parts.StateFiles(self)
+    def state(self) -> StateFiles:
+        from mindpane_store.state.external.files import StateFiles
 
-    def tables(self) -> parts.Tables:
-        return parts.Tables(self.data_folder, self._collections(), self.scheduler, self.state)
+        return StateFiles(self)
+
+    def tables(self) -> Tables:
+        from mindpane_store.state.tables.catalog import Tables
+
+        return Tables(self.data_folder, self._collections(), self.scheduler, self.state)
 
     @cached_property
-    def archive(self) -> parts.Archive:
-        return parts.Archive(self, self.catalog, self.settings, self.pins)
+    def archive(self) -> Archive:
+        from mindpane_store.activity.catalog.archive import Archive
+
+        return Archive(self, self.catalog, self.settings, self.pins)
 
     @cached_property
-    def search(self) -> parts.Search:
-        return parts.Search(
+    def search(self) -> Search:
+        from mindpane_store.activity.search.search import Search
+
+        return Search(
             self.catalog, self.sources, str(self.project_dir), self.instructions.list_for_search
         )
 
     @property
-    def usage(self) -> parts.UsageReport:
-        return parts.UsageReport(self.catalog)
+    def usage(self) -> UsageReport:
+        from mindpane_store.activity.usage.report import UsageReport
+
+        return UsageReport(self.catalog)
 
     @cached_property
-    def sources(self) -> parts.Sources:
-        return parts.Sources(self, self.catalog, lambda: self.sessions)
+    def sources(self) -> Sources:
+        from mindpane_store.activity.sources.sources import Sources
+
+        return Sources(self, self.catalog, lambda: self.sessions)
 
     @cached_property
-    def history(self) -> parts.History:
-        return parts.History(self, self.trash, lambda path: self.audit.adopt(path))
+    def history(self) -> History:
+        from mindpane_store.files.history.history import History
+
+        return History(self, self.trash, lambda path: self.audit.adopt(path))
 
     @cached_property
-    def trash(self) -> parts.TrashCan:
-        return parts.TrashCan(
-            self, parts.preview_trashed, lambda entry: self.eraser.purge([entry]).unreached
-        )
+    def trash(self) -> TrashCan:
+        from mindpane_store.files.history.trash import TrashCan
+        from mindpane_store.state.sessions.recovery import preview_trashed
+
+        return TrashCan(self, preview_trashed, lambda entry: self.eraser.purge([entry]).unreached)
 
     @cached_property
-    def secrets(self) -> parts.Scanner:
-        places = parts.SecretPlaces(self, self.instructions, self.sources, self.backups)
-        return parts.Scanner(self, self.catalog, places)
+    def secrets(self) -> Scanner:
+        from mindpane_store.care.leaks.places import SecretPlaces
+        from mindpane_store.care.leaks.scanner import Scanner
+
+        places = SecretPlaces(self, self.instructions, self.sources, self.backups)
+        return Scanner(self, self.catalog, places)
 
     @cached_property
-    def eraser(self) -> parts.Eraser:
-        return parts.Eraser(self, self)
+    def eraser(self) -> Eraser:
+        from mindpane_store.care.erasure.eraser import Eraser
+
+        return Eraser(self, self)
 
     @cached_property
-    def backups(self) -> parts.Backups:
-        return parts.Backups(
+    def backups(self) -> Backups:
+        from mindpane_store.care.backups.backups import Backups
+
+        return Backups(
             self, self.settings, self.now, lambda *read: self.eraser.scrub_restored(*read)
         )
 
     @cached_property
-    def migrations(self) -> parts.Migrations[Store]:
-        return parts.Migrations(self, self.backups)
+    def migrations(self) -> Migrations[Store]:
+        from mindpane_store.care.migrations.migrations import Migrations
+
+        return Migrations(self, self.backups)
 
     @cached_property
-    def scheduler(self) -> parts.Scheduler:
-        return parts.Scheduler(self, self.profile.zone)
+    def scheduler(self) -> Scheduler:
+        from mindpane_store.state.schedule.scheduler import Scheduler
 
-    def health(self, progress: parts.Progress = lambda done, total: None) -> list[parts.Finding]:
+        return Scheduler(self, self.profile.zone)
+
+    def health(self, progress: Progress = lambda done, total: None) -> list[Finding]:
         """What is wrong with the files. It changes nothing."""
+        from mindpane_store.care.doctor.checks import examine
+        from mindpane_store.care.doctor.finding import Finding
+        from mindpane_store.care.doctor.source_checks import check_sources
+
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
-        findings = parts.examine(self, quiet.backups, quiet.secrets.places, progress)
-        findings += parts.check_sources(quiet.sources.status())
+        findings = examine(self, quiet.backups, quiet.secrets.places, progress)
+        findings += check_sources(quiet.sources.status())
         stale = quiet.connections.stale()
-        return findings + [parts.Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
+        return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 
     @cached_property
-    def projects(self) -> parts.KnownProjects:
-        return parts.KnownProjects(self.data_folder)
+    def projects(self) -> KnownProjects:
+        from mindpane_store.state.config.projects import KnownProjects
+
+        return KnownProjects(self.data_folder)
 
     @cached_property
-    def instructions(self) -> parts.Instructions:
-        return parts.Instructions(self, self.catalog, self.projects)
+    def instructions(self) -> Instructions:
+        from mindpane_store.steering.instructions.instructions import Instructions
+
+        return Instructions(self, self.catalog, self.projects)
 
     @cached_property
-    def audit(self) -> parts.Audit:
-        calls_on = partial(parts.calls_on, self.search, self.sessions)
-        return parts.Audit(self, self.instructions, calls_on)
+    def audit(self) -> Audit:
+        from mindpane_store.steering.instructions.audit import Audit
+        from mindpane_store.steering.instructions.blame import calls_on
+
+        calls_on = partial(calls_on, self.search, self.sessions)
+        return Audit(self, self.instructions, calls_on)
 
     def remember_project(self) -> None:
         self.projects.add(self.project_dir)

@@ -14,7 +14,8 @@ from mindpane_agent.models.config import configured_model
 from mindpane_agent.servers.mcp.paging import PAGE_CHARACTERS, page
 from mindpane_agent.servers.mcp.readers import Readers
 from mindpane_store import Message, ToolCall
-from mindpane_store.internal import MENTION, handoff
+from mindpane_store.activity.handoff import handoff
+from mindpane_store.model.sessions.message import MENTION
 from support.files import put
 from support.logs import call, chat
 

@@ -11,7 +11,7 @@ import pexpect
 import pytest
 
 from agents.model import Call
-from mindpane_store.internal import Action
+from mindpane_store.model.sessions.actions import Action
 from support.files import put
 
 pytestmark = pytest.mark.agents

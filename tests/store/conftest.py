@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from mindpane_store.catalog.reader import Reader
+from mindpane_store.activity.catalog.reader import Reader
 
 
 @pytest.fixture

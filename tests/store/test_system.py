@@ -150,7 +150,7 @@ def test_only_our_own_commands_have_their_allocator_tuned(store, start, is_tuned
     script = f"""
 import gc
 from mindpane_store import Store, system
-from mindpane_store.internal import tune_for_short_run
+from mindpane_store.runtime.tuning import tune_for_short_run
 system.return_blocks_over = print
 {start}
 Store().search.refresh()

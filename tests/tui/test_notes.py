@@ -2,7 +2,7 @@
 
 import pytest
 
-from mindpane_store.memory.project import TEMPLATE
+from mindpane_store.state.memory.project import TEMPLATE
 from support.app import running
 from support.files import put
 

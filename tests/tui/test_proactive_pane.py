@@ -1,7 +1,7 @@
 import pytest
 
 from mindpane_agent.background import loop
-from mindpane_store.config.known_settings import NOTIFY_COMMAND
+from mindpane_store.state.config.known_settings import NOTIFY_COMMAND
 from support.app import running
 from support.background import World
 from support.files import put, snapshot

@@ -8,8 +8,8 @@ from textual.content import Content
 
 from mindpane.panes.sessions import browser, indexing
 from mindpane.widgets import rows
-from mindpane_store.internal import child_command
-from mindpane_store.search import index_writer, search
+from mindpane_store.activity.search import index_writer, search
+from mindpane_store.runtime.child_process import child_command
 from support.app import running
 from support.files import put
 from support.logs import chat, claude_log

@@ -1,4 +1,4 @@
-from mindpane_store.internal import end_short_run, preload
+from mindpane_store.runtime.tuning import end_short_run, preload
 
 
 def main() -> None:

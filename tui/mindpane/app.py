@@ -40,7 +40,8 @@ from mindpane.shell.typeahead import TypeAhead
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import Label
 from mindpane_store import Store
-from mindpane_store.internal import Change, redact
+from mindpane_store.files.kinds import Change
+from mindpane_store.text.masking import redact
 
 _MOVERS = ("_submitted", "_command_wanted", "_session_wanted", "_switch", "_open", "_go_to")
 

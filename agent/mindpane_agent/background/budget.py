@@ -4,7 +4,9 @@ from datetime import datetime
 from typing import Any
 
 from mindpane_store import Store
-from mindpane_store.internal import DAILY_TOKENS, JsonFile, an_object
+from mindpane_store.files.json_file import JsonFile
+from mindpane_store.state.config.known_settings import DAILY_TOKENS
+from mindpane_store.text.parsing.shapes import an_object
 
 
 class TokenBudget:

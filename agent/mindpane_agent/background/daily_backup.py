@@ -14,7 +14,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import child_command, start_as_child
+from mindpane_store.runtime.child_process import child_command, start_as_child
 
 
 async def back_up(store: Store, now: datetime) -> None:

@@ -12,7 +12,7 @@ from mindpane_agent.background.proactive.messenger import Messenger
 from mindpane_agent.background.schedule.runner import TaskRunner, describe, run_event
 from mindpane_agent.events import Event, Report
 from mindpane_store import StoreError
-from mindpane_store.internal import BACKGROUND
+from mindpane_store.state.config.known_settings import BACKGROUND
 
 Job = Callable[[], Awaitable[None]]
 _AFTER_A_FAILURE = timedelta(minutes=1)

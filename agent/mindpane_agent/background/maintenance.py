@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mindpane_agent.background.daily_backup import back_up
 from mindpane_agent.chat.checkpoint import recover
 from mindpane_store import Store
-from mindpane_store.internal import BACKGROUND
+from mindpane_store.state.config.known_settings import BACKGROUND
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 Run = Callable[[Store, datetime], Awaitable[str | None]]

@@ -9,7 +9,11 @@ from mindpane_agent.background.budget import TokenBudget
 from mindpane_agent.background.maintenance import backs_up_while_disabled
 from mindpane_agent.background.proactive.rules import outlook
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import BACKGROUND, DAILY_TOKENS, Lease, disk, explained, shown_time
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.files.lease import Lease
+from mindpane_store.state.config.known_settings import BACKGROUND, DAILY_TOKENS
+from mindpane_store.text.parsing.times import shown_time
 
 _LATELY = timedelta(minutes=65)  # So that an hourly cron line counts.
 

@@ -15,14 +15,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mindpane_store import Session, Store, ToolCall
-from mindpane_store.internal import (
-    MODEL_AUTHOR,
-    Lease,
-    authored_by,
-    disk,
-    explained,
-    well_formed,
-)
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.files.lease import Lease
+from mindpane_store.text.unicode import well_formed
 
 CHANNEL = "mindpane"
 

@@ -12,7 +12,8 @@ from mindpane_agent.models.client import ModelClient
 from mindpane_agent.models.config import ModelConfig, ModelError, no_model
 from mindpane_agent.models.request import Reply, Request, estimate_tokens
 from mindpane_store import ConflictError, InvalidValueError, Message, Store, Usage
-from mindpane_store.internal import MODEL_AUTHOR, SUMMARY, authored_by
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.model.sessions.message import SUMMARY
 from mindpane_store.text.quoting import labelled, one_line, quoted
 
 _INSTRUCTIONS = """\

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from mindpane_store import Store
-from mindpane_store.internal import JsonFile, Record, disk
+from mindpane_store.files import disk
+from mindpane_store.files.json_file import JsonFile
+from mindpane_store.text.parsing.records import Record
 
 _LONGEST_WAIT_SECONDS = 6 * 3600
 # A turn is noted just before it is saved. One that is still missing after this never will be.

@@ -12,7 +12,8 @@ from mindpane_agent.models.request import (
     reasoning_tokens,
 )
 from mindpane_store import Message, ToolCall
-from mindpane_store.internal import MENTION, Action
+from mindpane_store.model.sessions.actions import Action
+from mindpane_store.model.sessions.message import MENTION
 from mindpane_store.text.quoting import labelled, one_line, quoted
 
 NO_RESULT = "[No result was recorded. The call was interrupted, and has not been repeated.]"

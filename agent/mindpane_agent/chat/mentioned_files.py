@@ -9,15 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mindpane_store import Attachment, InvalidValueError, NotFoundError, Store, ToolCall
-from mindpane_store.internal import (
-    MEBIBYTE,
-    MENTION,
-    decode_text,
-    disk,
-    explained,
-    project_files,
-    well_formed,
-)
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.limits import MEBIBYTE
+from mindpane_store.model.loading.walk import project_files
+from mindpane_store.model.sessions.message import MENTION
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.unicode import well_formed
 
 IMAGE_TYPES = {
     ".png": "image/png",

@@ -11,18 +11,16 @@ from typing import NamedTuple
 from mindpane_agent.chat.mentioned_files import read_file
 from mindpane_agent.mcp_client.hub import McpHub
 from mindpane_store import Attachment, Message, NotFoundError, Store, StoreError, ToolCall
-from mindpane_store.internal import (
-    MENTION,
-    SessionSummary,
-    TextFile,
-    handoff,
-    is_private,
-    project_files,
-    redacted_title,
-    slugify,
-    well_formed,
-)
+from mindpane_store.activity.handoff import handoff
+from mindpane_store.activity.sources.sharing import redacted_title
+from mindpane_store.files.approvals import is_private
+from mindpane_store.files.names import slugify
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.model.loading.walk import project_files
+from mindpane_store.model.sessions.message import MENTION
+from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.text.quoting import one_line
+from mindpane_store.text.unicode import well_formed
 
 _START = r"""(?<![^\s(\["'])@"""
 _MENTION = re.compile(_START + r"""(?:"([^"\n]+)"(#[\w-]+)?|(\S+))""")

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from mindpane_agent.models.ollama import last_context_length
 from mindpane_store import Session, Store, Usage
-from mindpane_store.internal import OWN_SOURCE, PROMPT_TOKENS, Total, context_window, cost
+from mindpane_store.activity.usage.prices import context_window, cost
+from mindpane_store.activity.usage.report import Total
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.config.known_settings import PROMPT_TOKENS
 
 
 class Meter(NamedTuple):

@@ -9,8 +9,9 @@ from mindpane_agent.models.request import estimate_tokens
 from mindpane_agent.tools.skills import enabled_skills
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import TextFile, as_text
+from mindpane_store.files.text_file import TextFile
 from mindpane_store.text.quoting import one_line, quoted
+from mindpane_store.text.unicode import as_text
 
 
 @dataclass(frozen=True)

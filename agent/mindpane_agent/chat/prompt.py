@@ -32,7 +32,7 @@ from mindpane_agent.models.request import (
 from mindpane_agent.models.tool_schemas import with_plain_schema
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Message, Store
-from mindpane_store.internal import HISTORY_MESSAGES, PROMPT_TOKENS, REASONING
+from mindpane_store.state.config.known_settings import HISTORY_MESSAGES, PROMPT_TOKENS, REASONING
 
 _MOST_OPENAI_TOOLS = 128
 _MOST_RECALLED = 6000  # Characters.

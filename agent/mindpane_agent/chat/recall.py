@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mindpane_store import Passage, Store
-from mindpane_store.internal import SessionSummary, Summary
+from mindpane_store.model.sessions.summary import SessionSummary, Summary
 from mindpane_store.text.quoting import one_line
 
 

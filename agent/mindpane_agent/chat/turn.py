@@ -24,13 +24,10 @@ from mindpane_agent.tools.own import own_tools
 from mindpane_agent.tools.runner import Ask, ToolRunner
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Attachment, InvalidValueError, Message, Store, StoreError, ToolCall
-from mindpane_store.internal import (
-    MAX_STEPS,
-    MODEL_AUTHOR,
-    authored_by,
-    reasoning_alone,
-    require_text,
-)
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.model.sessions.message import reasoning_alone
+from mindpane_store.state.config.known_settings import MAX_STEPS
+from mindpane_store.state.memory.project import require_text
 
 _REMEMBER = re.compile(r"\s*remember:", re.IGNORECASE)
 _NOTE_SECONDS = 1.0

@@ -5,7 +5,7 @@ import json
 
 from mindpane_agent.mcp_client.launch import depends_on_project
 from mindpane_store import Store
-from mindpane_store.internal import McpServer
+from mindpane_store.state.mcp.servers import McpServer
 
 
 class ServerApprovals:

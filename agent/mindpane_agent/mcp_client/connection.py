@@ -17,7 +17,7 @@ from mindpane_agent.mcp_client.state import ServerState, SignInNeededError, Stat
 from mindpane_agent.mcp_client.timing import Timing
 from mindpane_agent.models.request import ToolSpec
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import McpServer
+from mindpane_store.state.mcp.servers import McpServer
 
 if TYPE_CHECKING:
     from mindpane_agent.mcp_client.session import McpSession

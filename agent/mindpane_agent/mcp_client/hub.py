@@ -15,7 +15,7 @@ from mindpane_agent.mcp_client.timing import Timing, configured_timing
 from mindpane_agent.mcp_client.tool_names import model_names
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import McpServer
+from mindpane_store.state.mcp.servers import McpServer
 
 if TYPE_CHECKING:
     from mindpane_agent.mcp_client.session import McpSession

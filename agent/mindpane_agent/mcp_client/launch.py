@@ -10,7 +10,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import MASK, McpServer, is_secret_name, redact
+from mindpane_store.state.mcp.servers import McpServer
+from mindpane_store.text.masking import MASK, is_secret_name, redact
 
 _PLACEHOLDER = re.compile(r"\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(?::-([^}]*))?\}")
 _OUR_SERVER = re.compile(r"\bmindpane\b.*\smcp\s+serve\b")

@@ -13,7 +13,7 @@ from mcp.client import oauth
 
 from mindpane_agent.mcp_client.launch import Launch
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.internal import Lease
+from mindpane_store.files.lease import Lease
 
 _SERVICE = "mindpane MCP"
 _SIGNED_IN = "MCP sign-ins"

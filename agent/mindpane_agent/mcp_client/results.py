@@ -6,7 +6,7 @@ from typing import Any
 from mcp import types
 from pydantic import BaseModel, Field, ValidationError
 
-from mindpane_store.internal import first_problem
+from mindpane_store.text.parsing.records import first_problem
 
 
 class _Schema(BaseModel):

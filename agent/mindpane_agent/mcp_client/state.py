@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from mindpane_agent.models.request import ToolSpec
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import iso, pick, seconds_or_none
+from mindpane_store.text.keys import pick
+from mindpane_store.text.parsing.dates import iso, seconds_or_none
 
 # Each write is kept in the file's history, so a check that finds nothing new is seldom written.
 _RESTAMP_SECONDS = 15 * 60

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mindpane_store import Store
-from mindpane_store.internal import MCP_CALL_SECONDS, MCP_CONNECT_SECONDS
+from mindpane_store.state.config.known_settings import MCP_CALL_SECONDS, MCP_CONNECT_SECONDS
 
 
 class Timing(NamedTuple):

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mindpane_agent.mcp_client.launch import Launch
 from mindpane_agent.mcp_client.oauth import SignIn, uses_proxy
-from mindpane_store.internal import MAX_LINE_BYTES
+from mindpane_store.limits import MAX_LINE_BYTES
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _KEPT_BYTES = 64 * 1024

@@ -32,7 +32,8 @@ from mindpane_agent.models.errors import cut_short
 from mindpane_agent.models.replay import history, provider_data
 from mindpane_agent.models.request import Reply, Request, Thought, estimate_tokens, request_tokens
 from mindpane_store import ToolCall, Usage
-from mindpane_store.internal import reasoning_alone, well_formed
+from mindpane_store.model.sessions.message import reasoning_alone
+from mindpane_store.text.unicode import well_formed
 
 pydantic_ai.BANNER_ENABLED = False
 # Their advice is for programmers, and would land on the screen.

@@ -13,7 +13,10 @@ from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.errors import ModelRefusal
 from mindpane_agent.models.request import Reply, Request, Thought, named_tools
 from mindpane_store import Message
-from mindpane_store.internal import DECODER, first_problem, json_value, preload
+from mindpane_store.runtime.tuning import preload
+from mindpane_store.text.parsing.json_document import json_value
+from mindpane_store.text.parsing.json_parse import DECODER
+from mindpane_store.text.parsing.records import first_problem
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import BASE_URL, MODEL, TIMEOUT
+from mindpane_store.state.config.known_settings import BASE_URL, MODEL, TIMEOUT
 
 KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",

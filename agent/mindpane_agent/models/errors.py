@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mindpane_agent.models.config import ModelConfig, ModelError
-from mindpane_store.internal import REDACTED, redact
+from mindpane_store.text.masking import REDACTED, redact
 
 NOT_A_COMPLETION = "not_a_completion"
 _DETAIL_LENGTH = 300

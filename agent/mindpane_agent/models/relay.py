@@ -7,7 +7,7 @@ from typing import Any
 from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.connection import calling, openai_client
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import json_value
+from mindpane_store.text.parsing.json_document import json_value
 
 Json = dict[str, Any]
 

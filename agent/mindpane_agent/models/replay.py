@@ -27,7 +27,7 @@ from pydantic_ai.messages import (
 
 from mindpane_agent.models.request import Request
 from mindpane_store import Message
-from mindpane_store.internal import json_value
+from mindpane_store.text.parsing.json_document import json_value
 
 _ORIGIN = ("kind", "model_name", "provider_name", "canonical_system")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mindpane_store import Message, StoreError, ToolCall, Usage
-from mindpane_store.internal import BYTES_PER_TOKEN
-from mindpane_store.internal import estimate_tokens as estimate_tokens
+from mindpane_store.text.size import BYTES_PER_TOKEN
+from mindpane_store.text.size import estimate_tokens as estimate_tokens
 
 _MOST_NAMED = 20
 _IMAGE_TOKENS = 1000  # Providers scale an image down, to about this.

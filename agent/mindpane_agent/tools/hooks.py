@@ -11,17 +11,12 @@ from pydantic import Field
 
 from mindpane_agent.tools.shell import CommandResult, run_command
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.internal import (
-    ANY_CASE,
-    HOOKS,
-    NOTIFY_COMMAND,
-    HookState,
-    Number,
-    Record,
-    ShapeError,
-    UserCommand,
-    iso,
-)
+from mindpane_store.state.collections.states import HookState
+from mindpane_store.state.config.commands import UserCommand
+from mindpane_store.state.config.known_settings import HOOKS, NOTIFY_COMMAND
+from mindpane_store.text.parsing.dates import iso
+from mindpane_store.text.parsing.records import ANY_CASE, Number, Record
+from mindpane_store.text.parsing.shapes import ShapeError
 
 
 class Hook(Record):

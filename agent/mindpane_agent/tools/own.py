@@ -8,7 +8,7 @@ from mindpane_agent.tools.propose_task import propose_task_tool
 from mindpane_agent.tools.skills import enabled_skills, load_skill
 from mindpane_agent.tools.tool import Arguments, Tool, text_parameters
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.internal import with_line
+from mindpane_store.files.text_file import with_line
 from mindpane_store.text.quoting import json_line
 
 _SEARCH_RESULTS = 8

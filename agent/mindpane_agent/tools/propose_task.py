@@ -5,7 +5,10 @@ from typing import Any
 
 from mindpane_agent.tools.tool import Arguments, Tool, text_parameters
 from mindpane_store import Store
-from mindpane_store.internal import BACKGROUND, Task, as_text, future_time
+from mindpane_store.state.config.known_settings import BACKGROUND
+from mindpane_store.state.schedule.task import Task
+from mindpane_store.text.parsing.times import future_time
+from mindpane_store.text.unicode import as_text
 
 
 def propose_task_tool(store: Store) -> Tool:

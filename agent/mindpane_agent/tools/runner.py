@@ -9,7 +9,8 @@ from enum import Enum
 from mindpane_agent.tools.hooks import run_hooks
 from mindpane_agent.tools.tool import Arguments, Tool
 from mindpane_store import InvalidValueError, Store, StoreError, ToolCall
-from mindpane_store.internal import MODEL_AUTHOR, authored_by, well_formed
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.text.unicode import well_formed
 
 
 class Answer(Enum):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.internal import redact
+from mindpane_store.text.masking import redact
 
 _KEPT_OUTPUT = 2000
 

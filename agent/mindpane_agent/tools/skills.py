@@ -5,14 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store import BrokenFileError, NotFoundError, Store, StoreError
-from mindpane_store.internal import (
-    TextFile,
-    existing_spelling,
-    front_matter,
-    iso,
-    well_formed,
-    without_front_matter,
-)
+from mindpane_store.files.names import existing_spelling
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.text.parsing.dates import iso
+from mindpane_store.text.parsing.front_matter import front_matter, without_front_matter
+from mindpane_store.text.unicode import well_formed
 
 
 class Skill(NamedTuple):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.locations import absolute
-from mindpane_store.sessions.source import SessionSource
-from mindpane_store.sessions.summary import OWN_SOURCE
+from mindpane_store.model.sessions.source import SessionSource
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 ENTRY_POINTS = "mindpane.sources"
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mindpane_store.errors import UntrustedError
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.shapes import an_object
 from mindpane_store.text.keys import section
+from mindpane_store.text.parsing.shapes import an_object
 
 if TYPE_CHECKING:
     from mindpane_store.files.json_file import JsonFile

@@ -8,13 +8,13 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.files.change_writer import read_whole
+from mindpane_store.files.changes.key_patch import steps_between
+from mindpane_store.files.changes.writer import read_whole
 from mindpane_store.files.diff import unified
 from mindpane_store.files.folder import Transform
-from mindpane_store.files.key_patch import steps_between
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.parsing.config_document import Settings, edited, is_config, parsed
-from mindpane_store.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.config_document import Settings, edited, is_config, parsed
+from mindpane_store.text.parsing.encoding import decode_text, encode_text
 
 
 class Edit(NamedTuple):

@@ -10,9 +10,9 @@ from typing import Any
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files.merge import differing_lines, shared_ends
-from mindpane_store.parsing.encoding import decode_text, split_lines
-from mindpane_store.parsing.json_parse import loads
 from mindpane_store.text.masking import MASK, is_secret_name, masked, redact
+from mindpane_store.text.parsing.encoding import decode_text, split_lines
+from mindpane_store.text.parsing.json_parse import loads
 
 _CONTEXT = 3
 _MOST_COMPARED_LINES = 20_000  # The matcher is quadratic at worst.

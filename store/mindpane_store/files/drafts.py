@@ -14,8 +14,8 @@ from mindpane_store.errors import explained
 from mindpane_store.files import disk
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.encoding import decode_text
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.json_parse import loads
 from mindpane_store.text.secret_rules import ERASED
 
 

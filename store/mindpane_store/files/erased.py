@@ -21,7 +21,7 @@ from mindpane_store.files.lease import Lease
 from mindpane_store.files.locations import INTERNAL
 
 if TYPE_CHECKING:
-    from mindpane_store.parsing.scrub import Scrubber
+    from mindpane_store.text.parsing.scrub import Scrubber
 
 Erasure = dict[str, Any]  # As `erasure/order.py` writes it.
 # The id of a finding or of a fact is a hash too.
@@ -158,7 +158,7 @@ def _read(signature: disk.Signature | None, erasures: list[Erasure]) -> _Known:
     locked = tuple(erasure["id"] for erasure in erasures if "sealed" in erasure)
     if not (rows or logs):
         return _Known(signature, erasures, locked=locked)
-    from mindpane_store.parsing.scrub import Scrubber
+    from mindpane_store.text.parsing.scrub import Scrubber
     from mindpane_store.text.traces import Trace
 
     scrubber = Scrubber(Trace(*row) for row in rows) if rows else None

@@ -22,8 +22,8 @@ from mindpane_store.files.journal import OUTSIDE, Journal
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
-from mindpane_store.parsing.encoding import decode_text
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.json_parse import loads
 
 FORMAT_VERSION = 1
 LOCK_TIMEOUT_SECONDS = 30.0

@@ -19,7 +19,7 @@ from mindpane_store.files.journal import Journal
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.rewrite import Rewriter, rewrite
-from mindpane_store.parsing.config_document import is_config
+from mindpane_store.text.parsing.config_document import is_config
 
 _WRITTEN = "written"
 

@@ -10,9 +10,9 @@ from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
 from mindpane_store.files.folder import Folder
 from mindpane_store.limits import MAX_NESTING
-from mindpane_store.parsing.json_document import JsonDocument
-from mindpane_store.parsing.json_parse import too_deep, well_formed_json
-from mindpane_store.parsing.shapes import ShapeError, refusing_bad_shape
+from mindpane_store.text.parsing.json_document import JsonDocument
+from mindpane_store.text.parsing.json_parse import too_deep, well_formed_json
+from mindpane_store.text.parsing.shapes import ShapeError, refusing_bad_shape
 
 View = TypeVar("View")
 Result = TypeVar("Result")

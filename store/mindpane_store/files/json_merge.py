@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from mindpane_store.files.merge import merge
-from mindpane_store.parsing.json_tree import same
 from mindpane_store.text.keys import folded
+from mindpane_store.text.parsing.json_tree import same
 
 ABSENT: Any = object()
 

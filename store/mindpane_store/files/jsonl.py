@@ -14,8 +14,8 @@ from mindpane_store.errors import BrokenFileError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
 from mindpane_store.limits import MAX_LINE_BYTES, MEBIBYTE
-from mindpane_store.parsing.encoding import Encoding, detect_encoding
-from mindpane_store.parsing.json_parse import DECODER, loads_text, well_formed_json
+from mindpane_store.text.parsing.encoding import Encoding, detect_encoding
+from mindpane_store.text.parsing.json_parse import DECODER, loads_text, well_formed_json
 
 Record = dict[str, Any]
 # Its offset in the file, if reading could start there; its number, from 1; and what it holds.

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from mindpane_store.errors import BrokenFileError, StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_file import JsonFile
-from mindpane_store.parsing.records import Record
+from mindpane_store.text.parsing.records import Record
 
 Model = TypeVar("Model", bound=Record)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mindpane_store.errors import ReadOnlyError, StoreError, explained
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.json_parse import loads
 
 FORMAT, APPLIED = "format.json", "migrations.json"
 

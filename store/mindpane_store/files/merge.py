@@ -3,7 +3,7 @@
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from mindpane_store.parsing.encoding import split_lines
+from mindpane_store.text.parsing.encoding import split_lines
 
 
 class Conflict(NamedTuple):

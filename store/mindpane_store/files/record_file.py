@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_file import JsonFile
-from mindpane_store.parsing.json_document import json_value
-from mindpane_store.parsing.records import Record, checked, typed_value
 from mindpane_store.text.keys import key_in, put, section
+from mindpane_store.text.parsing.json_document import json_value
+from mindpane_store.text.parsing.records import Record, checked, typed_value
 
 Model = TypeVar("Model", bound=Record)
 

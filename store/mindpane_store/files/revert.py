@@ -5,9 +5,9 @@ from pathlib import Path
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.json_merge import ABSENT, MergeConflictError, merge_values
 from mindpane_store.files.merge import merge
-from mindpane_store.parsing.encoding import decode_text, encode_text
-from mindpane_store.parsing.json_document import JsonDocument
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.json_document import JsonDocument
+from mindpane_store.text.parsing.json_parse import loads
 
 
 def without_change(

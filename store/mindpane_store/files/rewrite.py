@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from mindpane_store import system
 from mindpane_store.errors import BrokenFileError, StoreError, explained
 from mindpane_store.files import disk
-from mindpane_store.parsing.config_document import is_config, parsed
+from mindpane_store.text.parsing.config_document import is_config, parsed
 
 # It streams the new content from the old, and returns False if there is nothing to change.
 Rewriter = Callable[[BinaryIO, BinaryIO], bool]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import decode_text, encode_text
 
 
 class TextFile:

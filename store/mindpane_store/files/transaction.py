@@ -21,7 +21,7 @@ from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.authors import acting_author
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.json_parse import loads
 
 PLAN_PREFIX, _BACKWARD = "interrupted", "-back.json"
 _FLUSHING_THREADS = 16

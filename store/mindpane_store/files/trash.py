@@ -11,7 +11,7 @@ from mindpane_store.errors import NotFoundError, StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.authors import acting_author
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.text.parsing.json_parse import loads
 
 TRASHED, RESTORED = "moved to the trash", "back from the trash"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files.erased import Erased
-from mindpane_store.parsing.encoding import decode_text, encode_text, split_lines
+from mindpane_store.text.parsing.encoding import decode_text, encode_text, split_lines
 from mindpane_store.text.secret_rules import ERASED
 
 

@@ -20,7 +20,7 @@ from mindpane_store.files.locations import StrPath
 from mindpane_store.files.transaction import finish_interrupted, is_interrupted
 
 if TYPE_CHECKING:
-    from mindpane_store.files.change_writer import ChangeWriter
+    from mindpane_store.files.changes.writer import ChangeWriter
 
 PENDING_CHANGE = "pending.json"
 _UPGRADED = b"2"  # Release 0.1 left a folder's marker empty.
@@ -151,8 +151,8 @@ class Workspace:
     @cached_property
     def changes(self) -> "ChangeWriter":
         """The write path for other agents' files, with the record of what it changed."""
-        from mindpane_store.files.change_log import ChangeLog
-        from mindpane_store.files.change_writer import ChangeWriter
+        from mindpane_store.files.changes.log import ChangeLog
+        from mindpane_store.files.changes.writer import ChangeWriter
 
         log = ChangeLog(self._changes_folder / PENDING_CHANGE, self.erased)
         parts = self.data_folder, self.erased, self.folder_for, self.lock_of, self.project_dir

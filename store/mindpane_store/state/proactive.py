@@ -13,7 +13,8 @@ from mindpane_store.errors import InvalidValueError, NotFoundError
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.record_file import RecordFile
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.parsing.records import (
+from mindpane_store.text.keys import key_in, pick, put, section
+from mindpane_store.text.parsing.records import (
     ANY_CASE,
     Count,
     Flag,
@@ -22,8 +23,7 @@ from mindpane_store.parsing.records import (
     Strings,
     without_nulls,
 )
-from mindpane_store.parsing.times import Windows, WrittenTime, in_utc
-from mindpane_store.text.keys import key_in, pick, put, section
+from mindpane_store.text.parsing.times import Windows, WrittenTime, in_utc
 from mindpane_store.text.unicode import as_text, well_formed
 
 KEPT_MESSAGES = 100

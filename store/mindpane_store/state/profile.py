@@ -13,11 +13,11 @@ from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.record_file import RecordFile
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.parsing.dates import iso, parse_time
-from mindpane_store.parsing.records import Count, Record, Time, without_nulls
-from mindpane_store.parsing.shapes import ShapeError, an_object
-from mindpane_store.parsing.zones import is_unknown_zone, named_zone, system_zone
 from mindpane_store.text.keys import key_in, pick, put, section
+from mindpane_store.text.parsing.dates import iso, parse_time
+from mindpane_store.text.parsing.records import Count, Record, Time, without_nulls
+from mindpane_store.text.parsing.shapes import ShapeError, an_object
+from mindpane_store.text.parsing.zones import is_unknown_zone, named_zone, system_zone
 from mindpane_store.text.unicode import as_text
 
 KEPT_INTERACTIONS = 1000

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from mindpane_store.memory.project import TEMPLATE
+from mindpane_store.state.memory.project import TEMPLATE
 from support.api import serving
 from support.files import put
 from support.waiting import PATIENCE_SECONDS, wait_until

@@ -7,7 +7,7 @@ import click
 
 from mindpane.cli.base import Group, fail
 from mindpane_store import StoreError
-from mindpane_store.internal import complete_path
+from mindpane_store.system import complete_path
 
 # A command's name, and the module of this package in which an object of that name defines it.
 COMMANDS = {

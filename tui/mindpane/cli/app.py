@@ -8,7 +8,7 @@ from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import APP
+from mindpane_store.files.authors import APP
 
 
 def open_app(store: Store | None = None, first_command: str = "") -> None:

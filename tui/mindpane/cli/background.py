@@ -101,7 +101,7 @@ def _options(store: Store) -> dict[str, Any]:
 
 def _say_if_off(store: Store) -> None:
     from mindpane_agent.background.status import unattended_line
-    from mindpane_store.internal import BACKGROUND
+    from mindpane_store.state.config.known_settings import BACKGROUND
 
     if not store.settings.value(BACKGROUND):
         note(unattended_line(store))

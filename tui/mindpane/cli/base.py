@@ -8,14 +8,10 @@ import click
 
 from mindpane.cli.printing import note, say, say_json, say_table, warner
 from mindpane_store import Store
-from mindpane_store.internal import (
-    COMMAND_LINE,
-    MAX_FILE_BYTES,
-    MEBIBYTE,
-    as_text,
-    decode_text,
-    well_formed,
-)
+from mindpane_store.files.authors import COMMAND_LINE
+from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.unicode import as_text, well_formed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -13,7 +13,6 @@ from mindpane.cli.base import command, global_option
 from mindpane.cli.printing import say, say_json
 from mindpane.presentation.sanitize import sanitize
 from mindpane_store import Store
-from mindpane_store import internal as parts
 
 _LONGEST_SECONDS, _BUDGET = 4, 2000
 
@@ -26,22 +25,27 @@ def brief(budget: int, kind: str | None) -> None:
 
     It never holds up an agent's start: on any fault it prints nothing and exits with 0.
     """
-    parts.tune_for_short_run()
+    from mindpane_store.runtime.tuning import tune_for_short_run
+    from mindpane_store.steering.mcp.dialects import dialect_of
+
+    tune_for_short_run()
     with _no_faults():
         text = brief_or_nothing(kind, budget)
         if global_option("json"):
             say_json({"text": text})
         elif text:
-            output = parts.dialect_of(kind)(Path()).hook_output(text) if kind else text
+            output = dialect_of(kind)(Path()).hook_output(text) if kind else text
             say(output if isinstance(output, str) else json.dumps(output))
 
 
 def brief_or_nothing(kind: str | None, budget: int = _BUDGET) -> str:
+    from mindpane_store.steering.mcp.dialects import dialect_of
+
     data_dir, project, made = global_option("data_dir"), global_option("project"), list[str]()
 
     def make() -> None:
         with _no_faults():
-            named = os.environ.get(parts.dialect_of(kind).project_variable) if kind else None
+            named = os.environ.get(dialect_of(kind).project_variable) if kind else None
             store = Store(data_dir, project or named, on_warning=lambda problem: None)
             made.append(sanitize(store.brief(budget, kind)))
 

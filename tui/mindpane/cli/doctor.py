@@ -9,7 +9,7 @@ import click
 from mindpane.cli.base import command, fail, global_option, open_store, show
 from mindpane.cli.printing import note, say, say_json
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import disk
+from mindpane_store.files import disk
 
 
 @command()
@@ -22,7 +22,7 @@ def doctor(fix: bool) -> None:
     store = open_store()
     findings = store.health()
     if fix:
-        from mindpane_store.internal import repair_all
+        from mindpane_store.care.doctor.finding import repair_all
 
         for finding, outcome in repair_all(findings):
             failed = isinstance(outcome, StoreError)

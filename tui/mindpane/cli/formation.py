@@ -11,7 +11,7 @@ from mindpane.cli.base import Group, command, fail, global_option, open_store, s
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.sanitize import one_line
 from mindpane_store import NotFoundError, Store
-from mindpane_store.internal import only_match
+from mindpane_store.state.sessions.places import only_match
 
 if TYPE_CHECKING:
     from mindpane_agent.background.formation.job import FormationResult

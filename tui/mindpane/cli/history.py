@@ -10,7 +10,7 @@ from mindpane.cli.printing import note, say_json, write
 from mindpane.presentation.formatting import size
 from mindpane.presentation.history import local_time, undone_text, version_note
 from mindpane_store import Store
-from mindpane_store.internal import Version
+from mindpane_store.files.journal import Version
 
 
 def _moment(seconds: float) -> datetime:

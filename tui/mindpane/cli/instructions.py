@@ -19,7 +19,10 @@ from mindpane.cli.base import (
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import author, place, summary, when, why
-from mindpane_store import NotFoundError, internal
+from mindpane_store import NotFoundError
+from mindpane_store.steering.instructions.remember import remember as plan_remembering
+from mindpane_store.steering.instructions.seen import SeenFiles
+from mindpane_store.text.plurals import counted
 
 _all_projects = click.option("--all-projects", is_flag=True, help="Those of every project.")
 
@@ -48,7 +51,7 @@ def files(all_projects: bool) -> None:
     """List every agent's instructions, rules, memory, skills and commands."""
     store = open_store()
     found, here = store.instructions.files(all_projects=all_projects), store.instructions.project
-    internal.SeenFiles(store).sight(file.target for file in found if file.trusted)
+    SeenFiles(store).sight(file.target for file in found if file.trusted)
     rows = (
         (place(f.path, here), f.role, f.tokens if f.trusted else "untrusted", " ".join(f.agents))
         for f in found
@@ -119,7 +122,7 @@ def changes(keep: str | None, revert: str | None) -> None:
         paths = {change.path for change in audit.changes()}
         for path in paths:
             audit.review.keep_all(path)
-        note(f"Kept the changes to {internal.counted(len(paths), 'file')}.")
+        note(f"Kept the changes to {counted(len(paths), 'file')}.")
     elif (name := revert if keep is None else keep) is not None:
         change = audit.change(name)
         (audit.review.keep if keep else audit.review.revert)(change)
@@ -160,7 +163,7 @@ def check(all_projects: bool) -> None:
 def remember(text: str, agent: str, everywhere: bool, dry_run: bool) -> None:
     """Add TEXT as a line to a file that the agent loads."""
     store, line = open_store(), text_argument(text)
-    change = internal.remember(store, store.instructions, line, agent.lower(), everywhere)
+    change = plan_remembering(store, store.instructions, line, agent.lower(), everywhere)
     if dry_run:
         diffs = change.diffs()
         lines = (line for path, diff in diffs.items() for line in (path, *diff.splitlines()))

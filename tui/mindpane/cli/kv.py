@@ -11,10 +11,11 @@ from mindpane.cli.base import FREE_TEXT, group, open_store, show, text_argument
 from mindpane.cli.printing import note, say_json
 from mindpane.presentation.json_values import compact, strict_json
 from mindpane_store import InvalidValueError, NotFoundError
-from mindpane_store.internal import iso, masked
+from mindpane_store.text.masking import masked
+from mindpane_store.text.parsing.dates import iso
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Collection
+    from mindpane_store.state.collections.collection import Collection
 
 Function = Callable[..., None]
 
@@ -148,7 +149,7 @@ def clear() -> None:
 @_scoped
 def list_entries(prefix: str, tags: tuple[str, ...], reveal: bool, **scope: str | None) -> None:
     """List entries. Without a scope option, those of every scope."""
-    from mindpane_store.internal import scope_label
+    from mindpane_store.state.collections.rows import scope_label
 
     found = _open().by_prefix(prefix, **scope)
     entries = [entry for entry in found if set(tags) <= set(entry.tags)]

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from mindpane.presentation.welcome import exit_notice
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import tune_for_long_run, tune_for_short_run
+from mindpane_store.runtime.tuning import tune_for_long_run, tune_for_short_run
 
 # Parsing and indexing run in threads. A short interval keeps them from delaying a key press.
 _SWITCH_SECONDS = 0.0005

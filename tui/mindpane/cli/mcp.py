@@ -14,10 +14,11 @@ from mindpane.cli.mcp_login import login, logout
 from mindpane.cli.mcp_serve import serve
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.sanitize import one_line
-from mindpane_store.internal import OWN_SOURCE, absolute
+from mindpane_store.files.locations import absolute
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Found
+    from mindpane_store.steering.mcp.importing import Found
 
 _TYPES = ("local", "stdio", "http", "sse", "remote", "streamable-http")
 
@@ -99,7 +100,7 @@ def add(name: str, words: tuple[str, ...], **options: Any) -> None:
     mindpane mcp add wiki https://wiki.example.com/mcp -H 'Authorization: Bearer ${WIKI}'
     """
     from mindpane_agent.mcp_client.approval import ServerApprovals
-    from mindpane_store.internal import anchored
+    from mindpane_store.state.mcp.servers import anchored
 
     fields = _reach(list(words), options) | {
         "enabled": not options["disabled"],
@@ -116,7 +117,7 @@ def add(name: str, words: tuple[str, ...], **options: Any) -> None:
 
 def _reach(words: list[str], options: dict[str, Any]) -> dict[str, Any]:
     """The fields that say how to reach the server."""
-    from mindpane_store.internal import is_url, named_values
+    from mindpane_store.state.mcp.servers import is_url, named_values
 
     url, kind = options["url"], options["kind"]
     remote_kind = kind not in (None, "local", "stdio")

@@ -7,7 +7,7 @@ from mindpane.cli.connect import carry_out, dry_run_option
 from mindpane.cli.printing import note
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.wiring import how_to_undo, sentences
-from mindpane_store.internal import OWN_SOURCE
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 SCOPES = click.Choice(["user", "project", "local"])
 
@@ -22,7 +22,7 @@ def place_options(function: Function) -> Function:
 
 
 def list_all() -> None:
-    from mindpane_store.wiring.definitions import differing
+    from mindpane_store.steering.mcp.definitions import differing
 
     found = sorted(open_store().agent_servers.list(), key=lambda one: one.server.name.casefold())
     records, rows = [], []

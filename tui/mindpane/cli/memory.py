@@ -12,10 +12,12 @@ from mindpane.cli.formation import facts, forget, form, inbox
 from mindpane.cli.instructions import changes, check, files, loaded, remember
 from mindpane.cli.printing import note, say_json, write
 from mindpane_store import ConflictError, Store, UntrustedError
-from mindpane_store.internal import Draft, Trust
+from mindpane_store.files.approvals import Trust
+from mindpane_store.files.drafts import Draft
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import MemoryFile, TextFile
+    from mindpane_store.files.text_file import TextFile
+    from mindpane_store.state.memory.project import MemoryFile
 
 _agent_option = click.option("--agent", metavar="NAME", help="That worker agent's memory instead.")
 
@@ -80,7 +82,7 @@ def _add_text_commands(
 
 def _edit(store: Store, file: TextFile) -> None:
     from mindpane.runtime.external_editor import edit_externally
-    from mindpane_store.internal import merge
+    from mindpane_store.files.merge import merge
 
     base = file.read()
     typed = edit_externally(base, file.path.name)

@@ -24,7 +24,7 @@ def proactive() -> None:
 def show() -> None:
     """Show the settings, the pending message, the sent ones, and when the next can go."""
     from mindpane_agent.background.proactive.rules import outlook
-    from mindpane_store.internal import shown_time
+    from mindpane_store.text.parsing.times import shown_time
 
     store = open_store()
     record, now = store.proactive.read(), store.now()
@@ -59,7 +59,7 @@ def set_field(key: str, value: str) -> None:
 @click.option("--topic", metavar="TEXT", default="", help="What the message is about.")
 def queue(text: str, at: str, topic: str) -> None:
     """Make TEXT the pending message, in place of any other. All the limits apply to it."""
-    from mindpane_store.internal import future_time
+    from mindpane_store.text.parsing.times import future_time
 
     store = open_store()
     deliver_at = future_time(at, store.now(), store.proactive.zone())

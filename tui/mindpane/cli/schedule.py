@@ -14,7 +14,7 @@ from mindpane.presentation.sanitize import one_line
 from mindpane_store import Store
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Task
+    from mindpane_store.state.schedule.task import Task
 
 
 @group()
@@ -152,7 +152,7 @@ def run(task_id: str) -> None:
 def log(task_id: str | None, limit: int) -> None:
     """Show what became of each slot, newest first: ran, failed, missed or interrupted."""
     from mindpane_agent.background.schedule.wording import run_details
-    from mindpane_store.internal import shown_time
+    from mindpane_store.text.parsing.times import shown_time
 
     scheduler = open_store().scheduler
     runs = scheduler.runs(scheduler.resolve(task_id) if task_id else None)[:limit]
@@ -166,7 +166,7 @@ def log(task_id: str | None, limit: int) -> None:
 
 
 def _fields(store: Store, options: dict[str, str | None]) -> dict[str, Any]:
-    from mindpane_store.internal import future_time
+    from mindpane_store.text.parsing.times import future_time
 
     fields: dict[str, Any] = {name: text for name, text in options.items() if text is not None}
     if "prompt" in fields:

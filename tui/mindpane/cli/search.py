@@ -8,7 +8,8 @@ import click
 from mindpane.cli.base import command, global_option, open_store, text_argument
 from mindpane.cli.printing import note, progress_line, say, say_json
 from mindpane.presentation.sanitize import one_line, sanitize
-from mindpane_store.internal import Hit, tune_for_short_run
+from mindpane_store.activity.search.hit import Hit
+from mindpane_store.runtime.tuning import tune_for_short_run
 
 _BOLD, _DIM, _FOUND = "1", "2", "1;4"
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from mindpane_store import Store
-    from mindpane_store.internal import Leak, Order
+    from mindpane_store.care.erasure.order import Order
+    from mindpane_store.care.leaks.finding import Leak
 
 _PLACES_SHOWN = 5
 

@@ -10,7 +10,7 @@ import click
 from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.printing import note, say
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import tune_for_long_run
+from mindpane_store.runtime.tuning import tune_for_long_run
 
 _TOKEN_VARIABLE = "MINDPANE_API_TOKEN"
 
@@ -53,7 +53,7 @@ def serve(
 
     from mindpane_agent.servers.http import server
     from mindpane_agent.servers.http.access import Access
-    from mindpane_store.internal import MODEL
+    from mindpane_store.state.config.known_settings import MODEL
 
     tune_for_long_run()
     chosen = _chosen_token()

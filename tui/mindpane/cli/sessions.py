@@ -9,7 +9,9 @@ from mindpane.cli.archive import archive
 from mindpane.cli.base import FREE_TEXT, global_option, group, open_store, show_text, text_argument
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
-from mindpane_store.internal import disk, is_kind, tune_for_short_run
+from mindpane_store.agents.registry import is_kind
+from mindpane_store.files import disk
+from mindpane_store.runtime.tuning import tune_for_short_run
 
 _id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids)
 
@@ -31,7 +33,8 @@ sessions.add_command(archive)
 @click.option("--hidden", is_flag=True, help="The hidden ones instead.")
 def list_sessions(limit: int | None, source: str | None, archived: bool, hidden: bool) -> None:
     """List sessions, newest first."""
-    from mindpane_store.internal import OWN_SOURCE, kinds
+    from mindpane_store.agents.registry import kinds
+    from mindpane_store.model.sessions.summary import OWN_SOURCE
 
     tune_for_short_run()
     if source and source.lower() != OWN_SOURCE and not is_kind(source.lower()):
@@ -66,7 +69,7 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
 @_id_argument
 def show_session(prefix: str) -> None:
     """Print a session's messages."""
-    from mindpane_store.internal import to_markdown
+    from mindpane_store.activity.export import to_markdown
 
     all_sessions = open_store().sessions
     session = all_sessions.get(all_sessions.resolve(prefix))
@@ -108,7 +111,8 @@ def hide(prefix: str, off: bool) -> None:
 @click.option("--to", "kind", metavar="KIND", help="Start this agent on it, in its project.")
 def hand_over(prefix: str, budget: int | None, kind: str | None) -> None:
     """Print a brief from which another agent can carry on a session, with secrets masked."""
-    from mindpane_store.internal import BRIEF_BUDGET, handoff, start_command
+    from mindpane_store.activity.handoff import BRIEF_BUDGET, handoff
+    from mindpane_store.activity.sources.starting import start_command
 
     store = open_store()
     session = store.sessions.get(store.sessions.resolve(prefix))

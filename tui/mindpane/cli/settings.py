@@ -7,7 +7,7 @@ from mindpane.cli.base import FREE_TEXT, group, open_store, show, text_argument
 from mindpane.cli.printing import note, say_json
 from mindpane.presentation.json_values import compact
 from mindpane_store import NotFoundError
-from mindpane_store.internal import masked
+from mindpane_store.text.masking import masked
 
 
 @group()
@@ -35,7 +35,7 @@ def get_setting(key: str) -> None:
 @click.option("--readonly", is_flag=True, help="Refuse later changes to it.")
 def set_setting(key: str, value: str, group: str, readonly: bool) -> None:
     """Save a setting. VALUE is JSON where the setting allows that, otherwise text."""
-    from mindpane_store.internal import ARCHIVE_POLICY
+    from mindpane_store.state.config.known_settings import ARCHIVE_POLICY
 
     store = open_store()
     parsed = store.settings.parse(key, text_argument(value))
@@ -76,7 +76,7 @@ def list_settings(group: str | None, reveal: bool) -> None:
 def _near(key: str) -> str:
     from difflib import get_close_matches
 
-    from mindpane_store.internal import KNOWN
+    from mindpane_store.state.config.known_settings import KNOWN
 
     close = get_close_matches(key, KNOWN, n=1, cutoff=0.8)
     return f"Did you mean {close[0]}?" if close else ""

@@ -7,7 +7,8 @@ import click
 from mindpane.cli.base import global_option, group, open_store, show
 from mindpane.cli.printing import note, progress_line, say_json
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import OWN_SOURCE, kinds
+from mindpane_store.agents.registry import kinds
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _KINDS = click.Choice(kinds(), case_sensitive=False)
 kind_argument = click.argument("kind", metavar="KIND", type=_KINDS)

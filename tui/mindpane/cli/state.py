@@ -13,7 +13,7 @@ from mindpane.presentation.json_values import compact
 from mindpane_store import StoreError
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Table
+    from mindpane_store.state.tables.table import Table
 
 
 def _table(name: str) -> Table:

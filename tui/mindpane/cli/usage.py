@@ -3,7 +3,8 @@ import click
 from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.printing import note, progress_line, say_json, say_table
 from mindpane.presentation.usage import COLUMNS, NO_USAGE, footnote, table
-from mindpane_store.internal import GROUPINGS, tune_for_short_run
+from mindpane_store.activity.usage.report import GROUPINGS
+from mindpane_store.runtime.tuning import tune_for_short_run
 
 
 @command()

@@ -8,7 +8,9 @@ from datetime import UTC, datetime, timedelta
 from mindpane.demo.chats import CHATS, FACTS, MEMORY, SENT, SKILLS
 from mindpane_agent.mcp_client.approval import ServerApprovals
 from mindpane_store import Store
-from mindpane_store.internal import BACKGROUND, Fact, JsonDocument
+from mindpane_store.state.config.known_settings import BACKGROUND
+from mindpane_store.state.memory.fact import Fact
+from mindpane_store.text.parsing.json_document import JsonDocument
 
 
 def fill_store(store: Store) -> None:

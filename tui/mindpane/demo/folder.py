@@ -11,7 +11,7 @@ from pathlib import Path
 from mindpane.demo.agents import fill_home
 from mindpane.demo.assistant import fill_store
 from mindpane_store import Store
-from mindpane_store.internal import APP
+from mindpane_store.files.authors import APP
 
 # Any other variable might lead to one of the user's own folders, as CODEX_HOME does.
 _KEPT_VARIABLES = re.compile(

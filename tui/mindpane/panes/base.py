@@ -14,7 +14,7 @@ from textual.widget import Widget
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker, reporting_errors
 from mindpane.widgets.rows import FilterBox, RowList
-from mindpane_store.internal import Change, Kind
+from mindpane_store.files.kinds import Change, Kind
 
 
 def stylesheet(module_file: str) -> str:

@@ -8,7 +8,9 @@ from mindpane.presentation.formatting import short_path
 from mindpane.runtime.external_editor import while_suspended
 from mindpane.widgets.dialogs import Choice, choose
 from mindpane.widgets.document import text_blocks
-from mindpane_store import internal
+from mindpane_store.activity.handoff import handoff
+from mindpane_store.activity.sources.resume import Command
+from mindpane_store.activity.sources.starting import start_command, startable
 
 _BUTTONS_THAT_FIT = 3
 
@@ -19,7 +21,7 @@ async def hand_over(pane: Pane, session_id: str) -> None:
     def prepare() -> tuple[str, Path, list[str]]:
         session = pane.store.sessions.get(session_id)
         folder = Path(session.project or pane.store.project_dir)
-        return internal.handoff(session), folder, internal.startable()
+        return handoff(session), folder, startable()
 
     brief, folder, kinds = await asyncio.to_thread(prepare)
     agents = dict(zip("1234567890", kinds, strict=False))
@@ -30,14 +32,14 @@ async def hand_over(pane: Pane, session_id: str) -> None:
     choices = (Choice(key, kind) for key, kind in agents.items())
     answer = await choose(pane, "Hand over to", body, Choice("alternative", "Copy"), *choices)
     if answer in agents:
-        with internal.start_command(agents[answer], brief, folder) as command:
+        with start_command(agents[answer], brief, folder) as command:
             run_outside(pane, command)
     elif answer:
         pane.app.copy_to_clipboard(brief)
         pane.notify("Copied the brief.")
 
 
-def run_outside(pane: Pane, command: "internal.Command") -> None:
+def run_outside(pane: Pane, command: "Command") -> None:
     if status := while_suspended(pane.app, command.run):
         name = Path(command.arguments[0]).name
         pane.notify(f"{name} exited with status {status}.", severity="warning")

@@ -13,7 +13,7 @@ from mindpane.runtime.services import Services
 from mindpane.widgets.document import Block, Document
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import line
-from mindpane_store.internal import Change
+from mindpane_store.files.kinds import Change
 
 Item = TypeVar("Item")
 

@@ -20,7 +20,8 @@ from mindpane.widgets.note_editor import NoteEditor
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, line, plain
 from mindpane_store import NotFoundError, UntrustedError
-from mindpane_store.internal import Change, TextFile
+from mindpane_store.files.kinds import Change
+from mindpane_store.files.text_file import TextFile
 
 _ROOMY_WIDTH, _KEPT_WORDS = 34, ("untrusted", "deleted", "cut")
 

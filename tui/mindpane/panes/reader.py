@@ -8,7 +8,7 @@ from mindpane.panes.base import Pane
 from mindpane.runtime.services import Services
 from mindpane.widgets.document import Block, Document
 from mindpane.widgets.text import line
-from mindpane_store.internal import Change
+from mindpane_store.files.kinds import Change
 
 
 class ReaderPane(Pane):

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from mindpane_store.internal import counted as counted
+from mindpane_store.text.plurals import counted as counted
 
 _SPANS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 

@@ -12,7 +12,8 @@ from mindpane.presentation.instructions import place
 from mindpane_store import Store, StoreError
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Undone, Version
+    from mindpane_store.files.history.undo import Undone
+    from mindpane_store.files.journal import Version
 
 
 def local_time(seconds: float) -> str:

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mindpane.presentation.formatting import age, counted, short_path
-from mindpane_store.internal import APP, COMMAND_LINE
+from mindpane_store.files.authors import APP, COMMAND_LINE
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import Credit, LoadedFile, Loading
+    from mindpane_store.model.loading.entry import LoadedFile
+    from mindpane_store.model.loading.loading import Loading
+    from mindpane_store.steering.instructions.credit import Credit
 
 _WEEK, _YEAR = 7 * 86_400, 330 * 86_400
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from mindpane.presentation.sanitize import one_line
 from mindpane_store import BrokenFileError, InvalidValueError
-from mindpane_store.internal import loads, same
+from mindpane_store.text.parsing.json_parse import loads
+from mindpane_store.text.parsing.json_tree import same
 
 MOST_SHOWN = 50_000
 
@@ -47,7 +48,7 @@ def editable(value: Any) -> str:
 
 def from_editable(text: str) -> Any:
     """A slip in an object or a list is an error, so that it is not saved as text unnoticed."""
-    from mindpane_store.internal import typed_value
+    from mindpane_store.text.parsing.records import typed_value
 
     return strict_json(text) if _looks_like_json(text) else typed_value(text)
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from mindpane.presentation.formatting import counted
 
 if TYPE_CHECKING:
-    from mindpane_store.internal import ErasureReport, Leak, LeakPlace
+    from mindpane_store.care.erasure.sweep import ErasureReport
+    from mindpane_store.care.leaks.finding import Leak, LeakPlace
 
 NO_UNDO = "This is the one action that has no undo."
 NOWHERE = "It is in no file that mindpane knows."

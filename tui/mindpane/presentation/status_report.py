@@ -7,7 +7,9 @@ from mindpane_agent.background.status import summary
 from mindpane_agent.chat.formation_queue import FormationQueue
 from mindpane_agent.models.config import ModelConfig
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import ARCHIVE_POLICY, MASK, redact, user_cache_dir
+from mindpane_store.files.locations import user_cache_dir
+from mindpane_store.state.config.known_settings import ARCHIVE_POLICY
+from mindpane_store.text.masking import MASK, redact
 
 
 def facts(

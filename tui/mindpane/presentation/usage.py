@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mindpane.presentation.formatting import short_path
-from mindpane_store.internal import Total
+from mindpane_store.activity.usage.report import Total
 
 COLUMNS = "input", "output", "cache read", "cache write", "cost"
 NO_USAGE = "No tokens are on record. Chat here, or add another agent's history as a source."

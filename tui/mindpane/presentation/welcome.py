@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mindpane_store import Store, StoreError, internal
+from mindpane_store import Store, StoreError
+from mindpane_store.steering.instructions.agents import installed
 
 _SEEN = "notice seen"
 _POLYCLAW = (
@@ -26,9 +27,7 @@ def polyclaw_warning(store: Store) -> str:
 def opens_on_agents(store: Store, model: Callable[[], object]) -> bool:
     """With no model there is no chat, so the app leads with other agents, if it finds any."""
     try:
-        return not model() and bool(
-            store.sources.list() or store.sources.detected() or internal.installed()
-        )
+        return not model() and bool(store.sources.list() or store.sources.detected() or installed())
     except StoreError:  # Whoever reads the file for its own sake reports that.
         return False
 
@@ -54,7 +53,7 @@ def first_start_offers(store: Store) -> list[Offer]:
 def exit_notice(store: Store) -> str:
     """Said after the app closes, if something is due to run and nothing will run it."""
     from mindpane_agent.background.status import runs_unattended
-    from mindpane_store.internal import BACKGROUND
+    from mindpane_store.state.config.known_settings import BACKGROUND
 
     waiting = store.proactive.read().enabled or any(t.enabled for t in store.scheduler.tasks())
     if not waiting or not store.settings.value(BACKGROUND) or runs_unattended(store):

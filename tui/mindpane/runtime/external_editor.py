@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mindpane_store import StoreError
-from mindpane_store.internal import decode_text
+from mindpane_store.text.parsing.encoding import decode_text
 
 if TYPE_CHECKING:
     from textual.app import App

@@ -8,7 +8,8 @@ from textual.keys import Keys
 from mindpane.compat import key_name
 from mindpane.runtime.keys import KEYS
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import REMAPPED_KEYS, folded
+from mindpane_store.state.config.known_settings import REMAPPED_KEYS
+from mindpane_store.text.keys import folded
 
 _MODIFIERS = {"c": "ctrl", "control": "ctrl", "m": "alt", "meta": "alt", "option": "alt"}
 _MODIFIER = re.compile(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from mindpane_store.internal import Change
+from mindpane_store.files.kinds import Change
 
 if TYPE_CHECKING:
     from mindpane_agent.events import Event

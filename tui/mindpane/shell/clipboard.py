@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-from mindpane_store.internal import clipboard_commands, utf8_locale
+from mindpane_store.system import clipboard_commands, utf8_locale
 
 
 def copy_to_desktop(text: str) -> None:

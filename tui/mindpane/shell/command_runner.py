@@ -13,8 +13,9 @@ from mindpane.shell.pane_switcher import PaneSwitcher
 from mindpane.shell.prompt import Prompt
 from mindpane.shell.suggestions import projects, why_disabled
 from mindpane.shell.themes import Themes
-from mindpane_store import InvalidValueError, NotFoundError, StoreError, internal
-from mindpane_store.internal import OWN_SOURCE
+from mindpane_store import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.remember import remember, split_place
 
 
 class CommandRunner:
@@ -182,8 +183,8 @@ class CommandRunner:
 
     async def _remember(self, argument: str) -> None:
         def add() -> str:
-            store, (agent, everywhere, text) = self._store, internal.split_place(argument)
-            change = internal.remember(store, store.instructions, text, agent, everywhere)
+            store, (agent, everywhere, text) = self._store, split_place(argument)
+            change = remember(store, store.instructions, text, agent, everywhere)
             change.apply()
             paths = change.paths
             names = ", ".join(place(path, store.instructions.project) for path in paths)

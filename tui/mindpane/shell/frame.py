@@ -12,7 +12,7 @@ from mindpane.shell.live import Live
 from mindpane.shell.notices import Notices
 from mindpane.shell.themes import Themes
 from mindpane_agent.events import Event
-from mindpane_store.internal import WITH_INSTRUCTIONS, Change, Kind
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Change, Kind
 
 if TYPE_CHECKING:
     from mindpane.shell.overview import Overview

@@ -22,8 +22,9 @@ from mindpane.shell.suggestions import projects, why_disabled
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import MUTED
-from mindpane_store import Store, internal
-from mindpane_store.internal import Filters
+from mindpane_store import Store
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.steering.instructions.agents import installed, rules_of
 
 _LATEST_SESSIONS, _LATEST_AT_FIRST, _MOST_SHOWN = 5000, 5, 200
 
@@ -68,8 +69,8 @@ def _projects(store: Store) -> Iterator[Place]:
 
 
 def _agents(store: Store) -> Iterator[Place]:
-    for kind in internal.installed():
-        yield Place("agent", internal.rules_of(kind).title, "what it loads", f"/context {kind}")
+    for kind in installed():
+        yield Place("agent", rules_of(kind).title, "what it loads", f"/context {kind}")
 
 
 def _servers(store: Store) -> Iterator[Place]:

@@ -13,7 +13,8 @@ from mindpane.runtime.services import Services
 from mindpane.runtime.workers import reporting_errors
 from mindpane_agent.events import Event
 from mindpane_store import StoreError
-from mindpane_store.internal import Change, Kind, preload
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.runtime.tuning import preload
 
 _MODULES = (
     "mindpane_agent.chat.server_prompts",

@@ -14,7 +14,9 @@ from mindpane_agent.chat.turn import try_model
 from mindpane_agent.models import ollama
 from mindpane_agent.models.config import ModelConfig, ModelError, configured_model, keep_key
 from mindpane_agent.models.discovery import LIST_SECONDS, listed_models, ollama_models
-from mindpane_store.internal import BASE_URL, MODEL, TIMEOUT, context_window, redact
+from mindpane_store.activity.usage.prices import context_window
+from mindpane_store.state.config.known_settings import BASE_URL, MODEL, TIMEOUT
+from mindpane_store.text.masking import redact
 
 Say = Callable[[str], None]
 

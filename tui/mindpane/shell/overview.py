@@ -11,7 +11,7 @@ from mindpane.runtime.services import Services
 from mindpane.widgets.text import MUTED, line
 from mindpane_agent.background.proactive.state import unread_sessions
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import THEME
+from mindpane_store.state.config.known_settings import THEME
 
 
 class Overview(NamedTuple):

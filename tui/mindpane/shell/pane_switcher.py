@@ -15,7 +15,7 @@ from mindpane.panes.registry import TABS, pane_class, title_of
 from mindpane.shell.bars import TabBar
 from mindpane.shell.notices import Notices
 from mindpane.shell.prompt import Prompt
-from mindpane_store.internal import Change
+from mindpane_store.files.kinds import Change
 
 if TYPE_CHECKING:
     from mindpane.shell.guide import Guide

@@ -17,7 +17,7 @@ from mindpane.shell.suggestions import earlier_prompts, image_mention
 from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.editor import Editor
 from mindpane_store import Store
-from mindpane_store.internal import Draft
+from mindpane_store.files.drafts import Draft
 
 _SESSIONS_IN_HISTORY = 5
 _SEARCH = "/earlier "

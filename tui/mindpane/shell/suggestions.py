@@ -15,7 +15,9 @@ from mindpane.presentation.history import state_names
 from mindpane.presentation.sanitize import one_line
 from mindpane.runtime.services import Services
 from mindpane.shell.themes import Themes
-from mindpane_store import Store, StoreError, internal
+from mindpane_store import Store, StoreError
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.agents import READERS, rules_of
 
 _SESSIONS_SEARCHED = 200
 _NOT_DURING_A_REPLY = "new", "clear", "resume", "agent", "retry", "edit", "compact", "project"
@@ -72,7 +74,7 @@ def image_mention(pasted: str) -> str:
 def earlier_prompts(store: Store, sessions: int) -> dict[str, float]:
     """With their times, newest first. Deleting a session deletes what was typed in it."""
     prompts: dict[str, float] = {}
-    for row in store.sessions.list(sessions, source=internal.OWN_SOURCE):
+    for row in store.sessions.list(sessions, source=OWN_SOURCE):
         with suppress(StoreError):  # It may have been deleted since.
             for said in reversed(store.sessions.get(row.id).messages[-1000:]):
                 if said.role == "user" and 0 < len(said.content) < 20_000:
@@ -107,9 +109,7 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
             prompts = earlier_prompts(store, _SESSIONS_SEARCHED).items()
             return [Suggestion(text, one_line(text, 300), age(at), False) for text, at in prompts]
         case "context":
-            return [
-                Suggestion(kind, kind, internal.rules_of(kind).title) for kind in internal.READERS
-            ]
+            return [Suggestion(kind, kind, rules_of(kind).title) for kind in READERS]
         case "project":
             return projects(store)
         case "agent":

@@ -11,7 +11,11 @@ from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from mindpane_store import NotFoundError, Store, StoreError
-from mindpane_store.internal import JsonFile, ShapeError, an_object, key_in, loads, pick, user_files
+from mindpane_store.files.json_file import JsonFile
+from mindpane_store.files.names import user_files
+from mindpane_store.text.keys import key_in, pick
+from mindpane_store.text.parsing.json_parse import loads
+from mindpane_store.text.parsing.shapes import ShapeError, an_object
 
 DEFAULT = "dark"
 _COLOURS = (
@@ -96,7 +100,7 @@ class Themes:
 
     async def choose(self, name: str) -> None:
         """Use a theme, and remember it."""
-        from mindpane_store.internal import THEME
+        from mindpane_store.state.config.known_settings import THEME
 
         self.use(name)
         await asyncio.to_thread(self._store.settings.set, THEME.key, name)

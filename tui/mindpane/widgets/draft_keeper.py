@@ -5,7 +5,7 @@ import threading
 from textual.widget import Widget
 
 from mindpane_store import StoreError
-from mindpane_store.internal import Draft, DraftFile
+from mindpane_store.files.drafts import Draft, DraftFile
 
 _DELAY_SECONDS = 0.25
 

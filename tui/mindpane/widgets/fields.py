@@ -7,7 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter
 
 from mindpane_store import BrokenFileError, InvalidValueError
-from mindpane_store.internal import as_text, checked, field_type, loads, typed_value
+from mindpane_store.files.record_file import field_type
+from mindpane_store.text.parsing.json_parse import loads
+from mindpane_store.text.parsing.records import checked, typed_value
+from mindpane_store.text.unicode import as_text
 
 # lines: a list, one item a line. pairs: a map of strings, `name = value` on each line.
 # map: the same with JSON values. long: several lines of text. choice: one of `choices`.

@@ -22,7 +22,7 @@ from mindpane.widgets.field_row import FieldRow, Options
 from mindpane.widgets.fields import FormField, value_at
 from mindpane.widgets.text import MUTED, Label, plain
 from mindpane_store import StoreError
-from mindpane_store.internal import Draft, DraftFile
+from mindpane_store.files.drafts import Draft, DraftFile
 
 Values = dict[str, Any]
 Save = Callable[[Values], object]

@@ -12,7 +12,8 @@ from mindpane.presentation.formatting import counted
 from mindpane.presentation.sanitize import one_line
 from mindpane.widgets import tool_calls
 from mindpane.widgets.painter import Painter
-from mindpane_store.internal import SUMMARY, Action
+from mindpane_store.model.sessions.actions import Action
+from mindpane_store.model.sessions.message import SUMMARY
 
 if TYPE_CHECKING:
     from mindpane_store import Message

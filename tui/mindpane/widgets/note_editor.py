@@ -18,14 +18,10 @@ from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.editor import Editor
 from mindpane.widgets.text import Label, line
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import (
-    Conflict,
-    Draft,
-    DraftFile,
-    TextFile,
-    merge,
-    without_front_matter,
-)
+from mindpane_store.files.drafts import Draft, DraftFile
+from mindpane_store.files.merge import Conflict, merge
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.text.parsing.front_matter import without_front_matter
 
 # Ties a line to where it came from. The editor and "What's new" show that.
 _FACT_MARK = re.compile(r" ?<!-- (?:fact|log) \S+ -->")

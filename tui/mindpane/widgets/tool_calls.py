@@ -6,7 +6,7 @@ from textual.strip import Strip
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.sanitize import one_line
 from mindpane.widgets.painter import DIFF_STYLES, Painter
-from mindpane_store.internal import Action, within
+from mindpane_store.model.sessions.actions import Action, within
 
 _VERBS = {"command": "$", "todo": "To-dos"}
 _BRIEF = "read", "list", "delete", "search", "fetch"

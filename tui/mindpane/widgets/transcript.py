@@ -22,7 +22,7 @@ from mindpane.runtime.keys import action
 from mindpane.widgets import finder
 from mindpane.widgets.document import Document
 from mindpane.widgets.message_block import MessageBlock
-from mindpane_store.internal import Action
+from mindpane_store.model.sessions.actions import Action
 
 if TYPE_CHECKING:
     from mindpane_store import Message

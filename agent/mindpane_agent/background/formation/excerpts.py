@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from mindpane_agent.models.request import clip_to_tokens, estimate_tokens
 from mindpane_store import Message, Session
-from mindpane_store.internal import ERASED, digest, fingerprint, redact, sentences
+from mindpane_store.text.masking import redact
+from mindpane_store.text.phrases import digest, fingerprint, sentences
 from mindpane_store.text.quoting import labelled
+from mindpane_store.text.secret_rules import ERASED
 
 CHUNK_TOKENS = 2000
 _SAID_TOKENS = 1600

@@ -7,7 +7,7 @@ from mindpane_agent.background.formation.excerpts import Exchange
 from mindpane_agent.background.formation.prompt import FollowUp
 from mindpane_agent.background.formation.verifier import clean, find_quote
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import FOLLOW_UP_CONTEXT
+from mindpane_store.state.memory.fact import FOLLOW_UP_CONTEXT
 
 _LATEST_HOURS = 24 * 90
 

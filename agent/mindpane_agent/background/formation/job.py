@@ -19,15 +19,11 @@ from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.errors import ModelRefusal
 from mindpane_agent.models.request import Request, request_tokens
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import (
-    EXTRACT_TITLE,
-    MODEL_AUTHOR,
-    Fact,
-    authored_by,
-    content_words,
-    counted,
-    redact,
-)
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.state.memory.fact import EXTRACT_TITLE, Fact
+from mindpane_store.text.masking import redact
+from mindpane_store.text.phrases import content_words
+from mindpane_store.text.plurals import counted
 
 _TYPICAL_ANSWER_TOKENS = 500
 _MOST_ANSWER_TOKENS = 4096  # A reasoning model thinks out of this too.

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from mindpane_agent.chat.formation_queue import QueuedTurns
 from mindpane_store import Session, Store
-from mindpane_store.internal import OWN_SOURCE, Filters
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _RECENT = timedelta(days=7)
 _CREATION = timedelta(seconds=1)  # The first message is stamped just before its session is.

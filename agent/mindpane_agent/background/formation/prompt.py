@@ -8,7 +8,8 @@ from pydantic import ConfigDict, Field
 from mindpane_agent.background.formation.excerpts import Exchange
 from mindpane_agent.models.request import Request
 from mindpane_store import Message
-from mindpane_store.internal import Fact, Number, Record
+from mindpane_store.state.memory.fact import Fact
+from mindpane_store.text.parsing.records import Number, Record
 from mindpane_store.text.quoting import one_line
 
 MOODS = ("neutral", "focused", "curious", "cheerful", "calm", "concerned", "satisfied")

@@ -12,7 +12,8 @@ from mindpane_agent.chat.formation_queue import FormationQueue, QueuedTurns
 from mindpane_agent.events import Event
 from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_model
 from mindpane_store import NotFoundError, Store, StoreError
-from mindpane_store.internal import MEMORY_IDLE_MINUTES, MEMORY_MODEL, Lease
+from mindpane_store.files.lease import Lease
+from mindpane_store.state.config.known_settings import MEMORY_IDLE_MINUTES, MEMORY_MODEL
 
 
 def memory_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:

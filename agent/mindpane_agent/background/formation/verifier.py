@@ -18,18 +18,12 @@ from mindpane_agent.background.formation.prompt import (
     StatedFact,
 )
 from mindpane_store import Session, Store
-from mindpane_store.internal import (
-    EXTRACT_TITLE,
-    MEMORY_REVIEW,
-    Fact,
-    fingerprint,
-    overlap,
-    plain_line,
-    redact,
-    sentences,
-    slugify,
-    written_words,
-)
+from mindpane_store.files.names import slugify
+from mindpane_store.state.config.known_settings import MEMORY_REVIEW
+from mindpane_store.state.memory.fact import EXTRACT_TITLE, Fact
+from mindpane_store.text.masking import redact
+from mindpane_store.text.phrases import fingerprint, overlap, plain_line, sentences
+from mindpane_store.text.tokens import written_words
 
 _SHORTEST_QUOTE_WORDS = 2
 _EXTRACT_LINES = 12

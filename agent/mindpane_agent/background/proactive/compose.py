@@ -8,7 +8,10 @@ from pydantic import BaseModel, Field
 from mindpane_agent.background.proactive.rules import last_seen
 from mindpane_agent.models.request import Request, clip_to_tokens
 from mindpane_store import Message, Store
-from mindpane_store.internal import Proactive, redact, shown_time, user_files
+from mindpane_store.files.names import user_files
+from mindpane_store.state.proactive import Proactive
+from mindpane_store.text.masking import redact
+from mindpane_store.text.parsing.times import shown_time
 from mindpane_store.text.quoting import one_line, quoted
 
 _ANSWER_TOKENS = 1000

@@ -15,18 +15,12 @@ from mindpane_agent.models.request import Request, request_tokens
 from mindpane_agent.tools.hooks import unapproved
 from mindpane_agent.tools.shell import run_command
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import (
-    AWAY_HOURS,
-    KEPT_MESSAGES,
-    MODEL_AUTHOR,
-    NOTIFY_COMMAND,
-    Lease,
-    PendingMessage,
-    Proactive,
-    UserCommand,
-    Windows,
-    authored_by,
-)
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.files.lease import Lease
+from mindpane_store.state.config.commands import UserCommand
+from mindpane_store.state.config.known_settings import AWAY_HOURS, NOTIFY_COMMAND
+from mindpane_store.state.proactive import KEPT_MESSAGES, PendingMessage, Proactive
+from mindpane_store.text.parsing.times import Windows
 
 CHANNEL = "proactive"
 NOTIFY_SECONDS = 30.0

@@ -5,15 +5,9 @@ from typing import NamedTuple
 
 from mindpane_agent.background.proactive.state import session_of, state_of
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import (
-    AWAY_HOURS,
-    BACKGROUND,
-    PendingMessage,
-    Proactive,
-    SentMessage,
-    Windows,
-    shown_time,
-)
+from mindpane_store.state.config.known_settings import AWAY_HOURS, BACKGROUND
+from mindpane_store.state.proactive import PendingMessage, Proactive, SentMessage
+from mindpane_store.text.parsing.times import Windows, shown_time
 
 MOST_FAILURES = 5
 MOST_UNANSWERED = 3

@@ -4,7 +4,9 @@ import hashlib
 from functools import lru_cache
 
 from mindpane_store import Store
-from mindpane_store.internal import Ledger, PendingMessage, Record, SentMessage, Time
+from mindpane_store.files.ledger import Ledger
+from mindpane_store.state.proactive import PendingMessage, SentMessage
+from mindpane_store.text.parsing.records import Record, Time
 
 
 class ProactiveState(Record):

@@ -16,14 +16,10 @@ from mindpane_agent.models.config import ModelChoice, configured_model, no_model
 from mindpane_agent.models.request import estimate_tokens
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import ConflictError, NotFoundError, Store, StoreError
-from mindpane_store.internal import (
-    DAILY_TOKENS,
-    Claim,
-    Outcome,
-    Run,
-    redact,
-    well_formed,
-)
+from mindpane_store.state.config.known_settings import DAILY_TOKENS
+from mindpane_store.state.schedule.runs import Claim, Outcome, Run
+from mindpane_store.text.masking import redact
+from mindpane_store.text.unicode import well_formed
 
 Tools = Callable[[], Sequence[Tool]]
 LONGEST_RUN_SECONDS = 30 * 60.0

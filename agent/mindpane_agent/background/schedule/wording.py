@@ -3,7 +3,9 @@
 from datetime import datetime
 
 from mindpane_store import Store
-from mindpane_store.internal import Run, Task, shown_time
+from mindpane_store.state.schedule.runs import Run
+from mindpane_store.state.schedule.task import Task
+from mindpane_store.text.parsing.times import shown_time
 
 
 def task_status(store: Store, task: Task, now: datetime) -> str:

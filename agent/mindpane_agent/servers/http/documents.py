@@ -13,7 +13,10 @@ from mindpane_agent.servers.http.markdown import render
 from mindpane_agent.servers.http.requests import Author, ServedStore, documented_body, read_body
 from mindpane_agent.servers.http.responses import HttpError, Ok
 from mindpane_store import NotFoundError, Store
-from mindpane_store.internal import TEMPLATE, TextFile, authored_by, well_formed
+from mindpane_store.files.authors import authored_by
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.state.memory.project import TEMPLATE
+from mindpane_store.text.unicode import well_formed
 
 router = APIRouter(tags=["memory"])
 ETags = Annotated[str | None, Header()]

@@ -11,7 +11,9 @@ from fastapi import APIRouter, Request
 
 from mindpane_agent.servers.http.responses import EventStream, event
 from mindpane_store import Store
-from mindpane_store.internal import OWN_SOURCE, Change, Kind, Watcher
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.watcher import Watcher
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 router = APIRouter(tags=["events"])
 _HEARTBEAT_SECONDS = 15

@@ -14,14 +14,11 @@ from mindpane_agent.chat.formation_queue import note_turn
 from mindpane_agent.models.errors import cut_short
 from mindpane_agent.models.relay import Json
 from mindpane_store import Message, Store, ToolCall, Usage
-from mindpane_store.internal import (
-    MODEL_AUTHOR,
-    JsonFile,
-    an_object,
-    as_text,
-    authored_by,
-    read_calls,
-)
+from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.files.json_file import JsonFile
+from mindpane_store.model.sessions.fields import read_calls
+from mindpane_store.text.parsing.shapes import an_object
+from mindpane_store.text.unicode import as_text
 
 CHANNEL = "api"
 PROMPT_ROLES = ("system", "developer")

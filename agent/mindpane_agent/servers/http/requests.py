@@ -12,7 +12,9 @@ from starlette.requests import ClientDisconnect
 from mindpane_agent.servers.callers import caller_name
 from mindpane_agent.servers.http.responses import HttpError
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import MEBIBYTE, decode_text, json_value
+from mindpane_store.limits import MEBIBYTE
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.json_document import json_value
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

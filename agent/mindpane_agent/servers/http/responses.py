@@ -23,7 +23,7 @@ from mindpane_store import (
     StoreError,
     UntrustedError,
 )
-from mindpane_store.internal import well_formed
+from mindpane_store.text.unicode import well_formed
 
 Data = TypeVar("Data")
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mindpane_agent.servers.http.requests import ServedStore
 from mindpane_agent.servers.http.responses import Data, Ok
 from mindpane_store import Attachment, ToolCall, Usage
-from mindpane_store.internal import redacted_value
+from mindpane_store.text.masking import redacted_value
 
 router = APIRouter(tags=["sessions"])
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]

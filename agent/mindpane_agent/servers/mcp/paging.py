@@ -6,7 +6,7 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent
 
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import redact, redacted_value
+from mindpane_store.text.masking import redact, redacted_value
 from mindpane_store.text.quoting import is_structure, json_line
 
 PAGE_CHARACTERS = 20_000

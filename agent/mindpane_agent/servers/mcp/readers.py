@@ -9,7 +9,8 @@ from pydantic import Field
 from mindpane_agent.servers.mcp.paging import page, table, whole_table
 from mindpane_agent.servers.mcp.transcript import quoted_transcript
 from mindpane_store import NotFoundError, Store
-from mindpane_store.internal import MemoryFile, masked
+from mindpane_store.state.memory.project import MemoryFile
+from mindpane_store.text.masking import masked
 
 AgentName = Annotated[str, Field(description="A worker agent's name, for its own memory instead")]
 Offset = Annotated[int, Field(ge=0, description="Where to go on, as the last page said")]

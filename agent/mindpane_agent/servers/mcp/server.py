@@ -17,7 +17,8 @@ from mindpane_agent.servers.mcp.paging import page
 from mindpane_agent.servers.mcp.readers import Readers, memory_of
 from mindpane_agent.servers.mcp.writers import Writers
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import authored_by, redact
+from mindpane_store.files.authors import authored_by
+from mindpane_store.text.masking import redact
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -7,16 +7,12 @@ from pydantic import Field, SkipValidation, WithJsonSchema
 from mindpane_agent.servers.mcp.paging import PAGE_CHARACTERS
 from mindpane_agent.servers.mcp.readers import AgentName, memory_of
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import (
-    MASK,
-    MEBIBYTE,
-    MEMORY_REVIEW,
-    REDACTED,
-    acting_author,
-    as_text,
-    redact,
-    replace_passage,
-)
+from mindpane_store.files.authors import acting_author
+from mindpane_store.limits import MEBIBYTE
+from mindpane_store.state.config.known_settings import MEMORY_REVIEW
+from mindpane_store.state.memory.inbox import replace_passage
+from mindpane_store.text.masking import MASK, REDACTED, redact
+from mindpane_store.text.unicode import as_text
 
 Text = Annotated[str, Field(max_length=PAGE_CHARACTERS)]
 Key = Annotated[str, Field(min_length=1, max_length=500)]

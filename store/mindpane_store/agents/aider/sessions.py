@@ -8,16 +8,16 @@ from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import Dialogue, uncached
-from mindpane_store.agents.stores import BundleSource
+from mindpane_store.agents.formats.dialogue import Dialogue, uncached
+from mindpane_store.agents.formats.stores import BundleSource
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.encoding import decode_text, with_line_feeds
-from mindpane_store.sessions.fields import read_usage
-from mindpane_store.sessions.message import Message, ToolCall, Usage
-from mindpane_store.sessions.source import Transcript
-from mindpane_store.sessions.transcript import COMMAND_CHANNEL
+from mindpane_store.model.sessions.fields import read_usage
+from mindpane_store.model.sessions.message import Message, ToolCall, Usage
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
+from mindpane_store.text.parsing.encoding import decode_text, with_line_feeds
 from mindpane_store.text.unicode import as_text
 
 _HEADING = re.compile(r"(?m)^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)[ \t]*$")

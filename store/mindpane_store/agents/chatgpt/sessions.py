@@ -4,13 +4,13 @@ import re
 
 import orjson
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig, objects
-from mindpane_store.agents.exports import ExportSource
+from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig, objects
+from mindpane_store.agents.formats.exports import ExportSource
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import object_of, text_of
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _SPOKEN = "text", "multimodal_text", "code"
 _SILENT = "thoughts", "reasoning_recap", "user_editable_context", "model_editable_context"

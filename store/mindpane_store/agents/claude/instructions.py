@@ -5,14 +5,21 @@ from functools import partial
 from pathlib import Path
 
 from mindpane_store import system
-from mindpane_store.loading.entry import Owner, State
-from mindpane_store.loading.imports import Imports, in_prose, without_comments
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.project_memory import add_memory, projects_with_memory, slug
-from mindpane_store.loading.rules import INSTRUCTIONS, RULE, Rules, commands, for_paths, skills
-from mindpane_store.loading.walk import patterns
-from mindpane_store.parsing.front_matter import without_front_matter
+from mindpane_store.model.loading.entry import Owner, State
+from mindpane_store.model.loading.imports import Imports, in_prose, without_comments
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.project_memory import add_memory, projects_with_memory, slug
+from mindpane_store.model.loading.rules import (
+    INSTRUCTIONS,
+    RULE,
+    Rules,
+    commands,
+    for_paths,
+    skills,
+)
+from mindpane_store.model.loading.walk import patterns
+from mindpane_store.text.parsing.front_matter import without_front_matter
 
 _MANAGED = system.claude_policy_folder()
 _OWN = "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"

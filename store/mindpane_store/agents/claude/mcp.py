@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, NameList, readable_settings
-from mindpane_store.mcp.hooks import session_start
-from mindpane_store.mcp.tool_limits import ToolLimit, permission_limits
+from mindpane_store.model.mcp.dialect import Config, Dialect, NameList, readable_settings
+from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
 
 _RESERVED_NAMES = "workspace", "claude-in-chrome", "computer-use"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from mindpane_store.agents.injected import tagged, without_blocks
-from mindpane_store.sessions.transcript import COMMAND_CHANNEL
+from mindpane_store.agents.formats.injected import tagged, without_blocks
+from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
 
 _INJECTED = (
     *("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics"),

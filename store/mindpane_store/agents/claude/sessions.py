@@ -9,12 +9,12 @@ from typing import Any
 from mindpane_store.agents.claude.prompts import typed
 from mindpane_store.agents.claude.usage import USAGE, read_charges
 from mindpane_store.files.jsonl import Line, Record
-from mindpane_store.parsing.dates import moment_or_none
-from mindpane_store.sessions.conversation import Conversation
-from mindpane_store.sessions.fields import content_text, object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, inside
-from mindpane_store.sessions.message import Attachment, Message, ToolCall
+from mindpane_store.model.sessions.conversation import Conversation
+from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, inside
+from mindpane_store.model.sessions.message import Attachment, Message, ToolCall
+from mindpane_store.text.parsing.dates import moment_or_none
 from mindpane_store.text.unicode import as_text
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}

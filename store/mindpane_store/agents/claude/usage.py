@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from mindpane_store.agents.claude.prompts import typed
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import moment_or_none
-from mindpane_store.sessions.charges import Charge, charges_in
-from mindpane_store.sessions.fields import content_text, object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
+from mindpane_store.model.sessions.charges import Charge, charges_in
+from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.text.parsing.dates import moment_or_none
 
 USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
 _NOT_PROMPTS = "isMeta", "isSidechain", "isCompactSummary", "toolUseResult"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mindpane_store import system
-from mindpane_store.mcp.dialect import Dialect
+from mindpane_store.model.mcp.dialect import Dialect
 
 
 class Mcp(Dialect):

@@ -4,14 +4,14 @@ from typing import Any
 
 import orjson
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, objects
-from mindpane_store.agents.exports import ExportSource
-from mindpane_store.agents.tree import left_behind
+from mindpane_store.agents.formats.dialogue import Dialogue, attachment, objects
+from mindpane_store.agents.formats.exports import ExportSource
+from mindpane_store.agents.formats.tree import left_behind
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import text_of
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _ROLES = {"human": "user", "assistant": "assistant"}
 _ROOT = "00000000-0000-4000-8000-000000000000"

@@ -1,6 +1,6 @@
 """What Cline loads, by its manual."""
 
-from mindpane_store.loading.rules import (
+from mindpane_store.model.loading.rules import (
     MEMORY,
     RULE,
     WHEN_RECALLED,

@@ -6,17 +6,17 @@ from functools import lru_cache
 from typing import Any
 
 from mindpane_store.agents.cline.tasks import CONVERSATION, TOTALS, read_task, take_message
-from mindpane_store.agents.dialogue import Dialogue, dig, objects
-from mindpane_store.agents.editors import extension_folders
-from mindpane_store.agents.side_files import side_file
+from mindpane_store.agents.formats.dialogue import Dialogue, dig, objects
+from mindpane_store.agents.formats.editors import extension_folders
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, document, inside
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, document, inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _MESSAGES = ".messages.json"
 

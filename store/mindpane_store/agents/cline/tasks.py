@@ -2,14 +2,22 @@
 
 import re
 
-from mindpane_store.agents.dialogue import Dialogue, blocks_of, call, charge, dig, objects, uncached
+from mindpane_store.agents.formats.dialogue import (
+    Dialogue,
+    blocks_of,
+    call,
+    charge,
+    dig,
+    objects,
+    uncached,
+)
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.parsing.json_parse import loads
-from mindpane_store.sessions.fields import content_text, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.message import Message, Usage
+from mindpane_store.model.sessions.fields import content_text, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.message import Message, Usage
+from mindpane_store.text.parsing.dates import seconds_or_none
+from mindpane_store.text.parsing.json_parse import loads
 
 CONVERSATION = "api_conversation_history.json"
 TOTALS = "tokensIn", "tokensOut", "cacheReads", "cacheWrites"

@@ -10,7 +10,7 @@ import orjson
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.limits import MAX_LINE_BYTES
-from mindpane_store.sessions import compressed
+from mindpane_store.model.sessions import compressed
 
 _NO_EVENT = {"type": "event_msg", "payload": {"type": "token_count"}}
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mindpane_store.loading.entry import State
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
-from mindpane_store.parsing.encoding import decode_text
+from mindpane_store.model.loading.entry import State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
+from mindpane_store.text.parsing.encoding import decode_text
 
 _NAMES = "AGENTS.override.md", "AGENTS.md"
 _BYTES = 32 * 1024

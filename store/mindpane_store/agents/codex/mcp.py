@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Sequence
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, settings_in
-from mindpane_store.mcp.hooks import SECONDS, handlers, is_ours, session_start
-from mindpane_store.parsing.config_document import Settings, within
+from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
+from mindpane_store.model.mcp.hooks import SECONDS, handlers, is_ours, session_start
+from mindpane_store.text.parsing.config_document import Settings, within
 
 _VARIABLE = re.compile(r"(Bearer )?\$\{(\w+)(?::-)?\}")
 

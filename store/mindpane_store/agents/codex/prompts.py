@@ -2,7 +2,7 @@
 
 import re
 
-from mindpane_store.agents.injected import tagged, without_blocks
+from mindpane_store.agents.formats.injected import tagged, without_blocks
 
 _INJECTED = (
     *("environment_context", "user_instructions", "turn_context", "skill", "turn_aborted"),

@@ -6,12 +6,12 @@ from typing import Any
 
 from mindpane_store.agents.codex.prompts import SUMMARY, typed
 from mindpane_store.files.jsonl import Line, Record
-from mindpane_store.parsing.dates import moment_or_none, seconds_or_none
-from mindpane_store.sessions.conversation import Conversation
-from mindpane_store.sessions.fields import content_text, object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.message import Attachment, Message, ToolCall, Usage
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.conversation import Conversation
+from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.message import Attachment, Message, ToolCall, Usage
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import moment_or_none, seconds_or_none
 from mindpane_store.text.unicode import as_text
 
 _AROUND_ID = re.compile(r"^rollout-(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?|\.jsonl(\.zst)?$")

@@ -8,10 +8,10 @@ from mindpane_store.agents.codex.rollout import id_in, read_rollout
 from mindpane_store.agents.codex.usage import read_charges
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
-from mindpane_store.sessions.fields import text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, inside
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, inside
+from mindpane_store.model.sessions.message import Message
 
 _TITLES = "session_index.jsonl"
 

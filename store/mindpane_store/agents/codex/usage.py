@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from mindpane_store.agents.codex.rollout import item_of, said, spent
-from mindpane_store.parsing.dates import moment_or_none
-from mindpane_store.sessions.charges import Charge
-from mindpane_store.sessions.fields import object_of, text_of
-from mindpane_store.sessions.log import Log
+from mindpane_store.model.sessions.charges import Charge
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.text.parsing.dates import moment_or_none
 
 
 def read_charges(log: Log) -> Iterator[Charge]:

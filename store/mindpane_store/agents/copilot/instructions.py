@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mindpane_store.loading.rules import RULE, Place, Rules, commands, for_paths, skills
+from mindpane_store.model.loading.rules import RULE, Place, Rules, commands, for_paths, skills
 
 
 def _when(fields: dict[str, Any]) -> str:

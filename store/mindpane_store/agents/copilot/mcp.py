@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, NameList
-from mindpane_store.mcp.hooks import session_start
-from mindpane_store.parsing.config_document import Settings
+from mindpane_store.model.mcp.dialect import Config, Dialect, NameList
+from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.text.parsing.config_document import Settings
 
 
 class Mcp(Dialect):

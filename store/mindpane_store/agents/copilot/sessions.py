@@ -3,12 +3,19 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig, objects, uncached
+from mindpane_store.agents.formats.dialogue import (
+    Dialogue,
+    attachment,
+    call,
+    dig,
+    objects,
+    uncached,
+)
 from mindpane_store.files.jsonl import Record
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, inside
-from mindpane_store.sessions.message import Message, Usage
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, inside
+from mindpane_store.model.sessions.message import Message, Usage
 
 _EVENTS = "events.jsonl"
 _USAGE = "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"

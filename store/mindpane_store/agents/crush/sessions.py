@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig, objects
-from mindpane_store.agents.side_files import side_file
-from mindpane_store.agents.sqlite import Database, json_in
-from mindpane_store.agents.stores import DatabaseSource
+from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig, objects
+from mindpane_store.agents.formats.side_files import side_file
+from mindpane_store.agents.formats.sqlite import Database, json_in
+from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import object_of, text_of
-from mindpane_store.sessions.log_source import inside
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.log_source import inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 
 class CrushSource(DatabaseSource):

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig, objects
-from mindpane_store.agents.sqlite import Database, json_in
+from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig, objects
+from mindpane_store.agents.formats.sqlite import Database, json_in
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 # Only the last bubble grows, so no other value need be read. ";" is the byte after ":".
 MARKS = """SELECT substr(key, 14), c.rowid || ' ' || ifnull((

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Dialect, readable_settings
-from mindpane_store.mcp.hooks import session_start
-from mindpane_store.mcp.tool_limits import ToolLimit, matching_limits, strings_at
+from mindpane_store.model.mcp.dialect import Dialect, readable_settings
+from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 
 
 class Mcp(Dialect):

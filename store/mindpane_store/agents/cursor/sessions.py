@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from mindpane_store.agents.cursor.editor import MARKS, read_composer
-from mindpane_store.agents.dialogue import Dialogue, blocks_of, dig
-from mindpane_store.agents.editors import user_folders
-from mindpane_store.agents.injected import tagged
-from mindpane_store.agents.sqlite import Database
-from mindpane_store.agents.stores import DatabaseSource
+from mindpane_store.agents.formats.dialogue import Dialogue, blocks_of, dig
+from mindpane_store.agents.formats.editors import user_folders
+from mindpane_store.agents.formats.injected import tagged
+from mindpane_store.agents.formats.sqlite import Database
+from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Record
-from mindpane_store.sessions.fields import text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import inside
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
 
 _TRANSCRIPTS = "/agent-transcripts"
 _INJECTED = (

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from mindpane_store.agents.dialogue import Dialogue, call, charge
-from mindpane_store.agents.side_files import side_file
+from mindpane_store.agents.formats.dialogue import Dialogue, call, charge
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Record
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, inside
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, inside
+from mindpane_store.model.sessions.message import Message
 
 _TOTALS = "inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens"
 _USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"

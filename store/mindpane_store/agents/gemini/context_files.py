@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mindpane_store.loading.entry import Owner, State
-from mindpane_store.loading.imports import Imports, outside_backticks
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.rules import INSTRUCTIONS
+from mindpane_store.model.loading.entry import Owner, State
+from mindpane_store.model.loading.imports import Imports, outside_backticks
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.rules import INSTRUCTIONS
 
 
 class ContextFiles:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mindpane_store.agents.gemini.context_files import ContextFiles
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import Probe, setting
-from mindpane_store.loading.project_memory import INDEX
-from mindpane_store.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import Probe, setting
+from mindpane_store.model.loading.project_memory import INDEX
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
 
 
 def _load(loading: Loading) -> None:

@@ -5,10 +5,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Config, Dialect, NameList, readable_settings, settings_in
-from mindpane_store.mcp.hooks import SECONDS, added_context, session_start
-from mindpane_store.mcp.tool_limits import ToolLimit, matching_limits, strings_at
-from mindpane_store.parsing.config_document import Settings
+from mindpane_store.model.mcp.dialect import (
+    Config,
+    Dialect,
+    NameList,
+    readable_settings,
+    settings_in,
+)
+from mindpane_store.model.mcp.hooks import SECONDS, added_context, session_start
+from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits, strings_at
+from mindpane_store.text.parsing.config_document import Settings
 
 _SWITCHES = "mcp-server-enablement.json"  # What `gemini mcp disable` writes.
 

@@ -11,15 +11,15 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Line, Record
-from mindpane_store.parsing.dates import moment_or_none, seconds_or_none
-from mindpane_store.parsing.encoding import decode_text
-from mindpane_store.parsing.json_parse import loads
-from mindpane_store.sessions.charges import Charge
-from mindpane_store.sessions.fields import content_text, object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource, document, inside
-from mindpane_store.sessions.message import Attachment, Message, ToolCall, Usage
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.charges import Charge
+from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource, document, inside
+from mindpane_store.model.sessions.message import Attachment, Message, ToolCall, Usage
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import moment_or_none, seconds_or_none
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.json_parse import loads
 from mindpane_store.text.unicode import as_text
 
 _ROLES = {"user": "user", "gemini": "assistant"}

@@ -1,6 +1,6 @@
 """What Goose loads, by its manual."""
 
-from mindpane_store.loading.rules import MEMORY, WHEN_RECALLED, Place, Rules, skills
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Place, Rules, skills
 
 RULES = Rules(
     "Goose",

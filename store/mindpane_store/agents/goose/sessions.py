@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from mindpane_store.agents.dialogue import Dialogue, call, charge, dig, objects, uncached
-from mindpane_store.agents.sqlite import Database, json_in
-from mindpane_store.agents.stores import DatabaseSource
+from mindpane_store.agents.formats.dialogue import Dialogue, call, charge, dig, objects, uncached
+from mindpane_store.agents.formats.sqlite import Database, json_in
+from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import inside
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _TOTALS = [
     f"accumulated_{name}_tokens" for name in ("input", "output", "cache_read", "cache_write")

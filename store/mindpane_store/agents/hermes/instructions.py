@@ -1,6 +1,6 @@
 """What Hermes loads, by its manual."""
 
-from mindpane_store.loading.rules import MEMORY, Place, Rules, skills
+from mindpane_store.model.loading.rules import MEMORY, Place, Rules, skills
 
 RULES = Rules(
     "Hermes",

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import Dialogue, call, dig, objects
-from mindpane_store.agents.side_files import side_file
+from mindpane_store.agents.formats.dialogue import Dialogue, call, dig, objects
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Line, Record
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource
+from mindpane_store.model.sessions.message import Message
 
 _WIRE = "wire.jsonl"
 _USAGE = "inputOther", "output", "inputCacheRead", "inputCacheCreation"

@@ -1,6 +1,6 @@
 """What OpenClaw loads, by its manual: the files of its own workspace, wherever it is started."""
 
-from mindpane_store.loading.rules import MEMORY, WHEN_RECALLED, Place, Rules, skills
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Place, Rules, skills
 
 _AT_START = "AGENTS", "SOUL", "TOOLS", "IDENTITY", "USER", "HEARTBEAT", "BOOTSTRAP"
 

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import Dialogue, dig
+from mindpane_store.agents.formats.dialogue import Dialogue, dig
+from mindpane_store.agents.formats.side_files import side_file
+from mindpane_store.agents.formats.sqlite import Database, json_in, querying
+from mindpane_store.agents.formats.stores import DatabaseSource
+from mindpane_store.agents.formats.tree import last_branch, left_behind
 from mindpane_store.agents.pi.sessions import take_entry
-from mindpane_store.agents.side_files import side_file
-from mindpane_store.agents.sqlite import Database, json_in, querying
-from mindpane_store.agents.stores import DatabaseSource
-from mindpane_store.agents.tree import last_branch, left_behind
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Line, Record
-from mindpane_store.sessions import compressed
-from mindpane_store.sessions.fields import object_of, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions import compressed
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
 
 _COPY = re.compile(r"\.(checkpoint|deleted|reset|bak|trajectory)\b")
 _WINDOW = "SELECT * FROM session_windows WHERE session_id = ?"

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from mindpane_store.errors import StoreError
-from mindpane_store.loading.entry import Owner, State
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.rules import RULE, Rules, commands, skills
-from mindpane_store.parsing.json_parse import loads
+from mindpane_store.model.loading.entry import Owner, State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.rules import RULE, Rules, commands, skills
+from mindpane_store.text.parsing.json_parse import loads
 
 _CONFIGS = "opencode.json", "opencode.jsonc"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mindpane_store.mcp.dialect import Config, Dialect, readable_settings
-from mindpane_store.mcp.tool_limits import ToolLimit, matching_limits
-from mindpane_store.parsing.config_document import Settings
-from mindpane_store.sessions.fields import object_of
+from mindpane_store.model.mcp.dialect import Config, Dialect, readable_settings
+from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits
+from mindpane_store.model.sessions.fields import object_of
+from mindpane_store.text.parsing.config_document import Settings
 
 
 class Mcp(Dialect):

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig
-from mindpane_store.agents.sqlite import Database, json_in
-from mindpane_store.agents.stores import DatabaseSource
+from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig
+from mindpane_store.agents.formats.sqlite import Database, json_in
+from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.jsonl import Record
 from mindpane_store.files.names import with_endings
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.parsing.json_parse import loads
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import document, inside
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import document, inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
+from mindpane_store.text.parsing.json_parse import loads
 
 _DATABASE = re.compile(r"opencode(-[\w.-]+)?\.db")  # A channel other than "latest" has its own.
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-")

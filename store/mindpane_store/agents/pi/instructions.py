@@ -1,9 +1,9 @@
 """What pi loads: its system prompt's files, then one file from each folder, from the top down."""
 
-from mindpane_store.loading.entry import State
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.rules import Rules, commands, skills
+from mindpane_store.model.loading.entry import State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.rules import Rules, commands, skills
 
 _NAMES = "AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"
 _SYSTEM = {"SYSTEM.md": "in place of pi's own instructions", "APPEND_SYSTEM.md": "after pi's own"}

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from mindpane_store.files.file_set import Facts
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.own_source import parse_own
-from mindpane_store.sessions.places import ENDINGS
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.state.sessions.own_source import parse_own
+from mindpane_store.state.sessions.places import ENDINGS
 
 
 class PolyclawSource(LogSource):

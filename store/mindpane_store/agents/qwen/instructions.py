@@ -3,12 +3,12 @@
 import re
 
 from mindpane_store.agents.gemini.context_files import ContextFiles
-from mindpane_store.loading.entry import State
-from mindpane_store.loading.loading import Loading
-from mindpane_store.loading.probe import setting
-from mindpane_store.loading.project_memory import add_memory, projects_with_memory, slug
-from mindpane_store.loading.rules import RULE, Rules, commands, for_paths, skills
-from mindpane_store.parsing.front_matter import without_front_matter
+from mindpane_store.model.loading.entry import State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.project_memory import add_memory, projects_with_memory, slug
+from mindpane_store.model.loading.rules import RULE, Rules, commands, for_paths, skills
+from mindpane_store.text.parsing.front_matter import without_front_matter
 
 
 def _load(loading: Loading) -> None:

@@ -1,8 +1,8 @@
 """Qwen Code's MCP servers and hooks, which it has from Gemini CLI."""
 
 from mindpane_store.agents.gemini import mcp as gemini
-from mindpane_store.mcp.dialect import Config, readable_settings
-from mindpane_store.mcp.tool_limits import ToolLimit, permission_limits
+from mindpane_store.model.mcp.dialect import Config, readable_settings
+from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
 
 
 class Mcp(gemini.Mcp):

@@ -4,16 +4,23 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from mindpane_store.agents.dialogue import Dialogue, attachment, call, dig, objects, uncached
+from mindpane_store.agents.formats.dialogue import (
+    Dialogue,
+    attachment,
+    call,
+    dig,
+    objects,
+    uncached,
+)
+from mindpane_store.agents.formats.tree import last_branch
 from mindpane_store.agents.gemini.sessions import REFERENCED_FILES
-from mindpane_store.agents.tree import last_branch
 from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Record
-from mindpane_store.sessions.charges import Charge, charges_in
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.charges import Charge, charges_in
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource
+from mindpane_store.model.sessions.message import Message
 
 _INJECTED = ("qwen:user-prompt-submit-context", "task-notification")
 _TYPED = None, "mid_turn_user_message"

@@ -1,6 +1,6 @@
 """What Roo Code loads, by its manual."""
 
-from mindpane_store.loading.rules import RULE, Place, Rules, commands, on_demand, skills
+from mindpane_store.model.loading.rules import RULE, Place, Rules, commands, on_demand, skills
 
 _IN_A_MODE = on_demand("in the mode that it is named for")
 

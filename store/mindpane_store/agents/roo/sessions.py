@@ -1,15 +1,15 @@
 """Roo Code: Cline's `tasks/<id>/`, with `history_item.json` in each."""
 
 from mindpane_store.agents.cline.tasks import CONVERSATION, TOTALS, read_task
-from mindpane_store.agents.dialogue import uncached
-from mindpane_store.agents.editors import extension_folders
-from mindpane_store.agents.side_files import side_file
+from mindpane_store.agents.formats.dialogue import uncached
+from mindpane_store.agents.formats.editors import extension_folders
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files.file_set import Facts
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log import Log
-from mindpane_store.sessions.log_source import LogSource
-from mindpane_store.sessions.message import Message
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.log_source import LogSource
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _ITEM = "history_item.json"
 

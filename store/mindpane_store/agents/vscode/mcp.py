@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mindpane_store import system
 from mindpane_store.files.change import Edit
-from mindpane_store.mcp.dialect import Dialect
-from mindpane_store.mcp.hooks import added_context, session_start
+from mindpane_store.model.mcp.dialect import Dialect
+from mindpane_store.model.mcp.hooks import added_context, session_start
 
 
 class Mcp(Dialect):

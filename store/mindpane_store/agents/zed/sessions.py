@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mindpane_store.agents.dialogue import (
+from mindpane_store.agents.formats.dialogue import (
     Dialogue,
     attachment,
     blocks_of,
@@ -12,16 +12,16 @@ from mindpane_store.agents.dialogue import (
     dig,
     objects,
 )
-from mindpane_store.agents.sqlite import Database, json_in
-from mindpane_store.agents.stores import DatabaseSource
+from mindpane_store.agents.formats.sqlite import Database, json_in
+from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.jsonl import Record
-from mindpane_store.parsing.dates import seconds_or_none
-from mindpane_store.sessions import compressed
-from mindpane_store.sessions.fields import object_of, read_usage, text_of
-from mindpane_store.sessions.log_source import inside
-from mindpane_store.sessions.message import Message
-from mindpane_store.sessions.source import Transcript
+from mindpane_store.model.sessions import compressed
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.log_source import inside
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.parsing.dates import seconds_or_none
 
 _USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
 

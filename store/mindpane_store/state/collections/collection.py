@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Any
 
 from mindpane_store.errors import InvalidValueError, ReadOnlyError
-from mindpane_store.parsing.json_document import json_value
-from mindpane_store.parsing.records import typed_value
-from mindpane_store.parsing.shapes import refusing_bad_shape
 from mindpane_store.state.collections import rows
 from mindpane_store.state.collections.items import Edits, Items
 from mindpane_store.state.collections.reading import CollectionReader, Item, ScopePart
 from mindpane_store.state.collections.rows import Address, Raw
 from mindpane_store.text.keys import key_in, pick, put
+from mindpane_store.text.parsing.json_document import json_value
+from mindpane_store.text.parsing.records import typed_value
+from mindpane_store.text.parsing.shapes import refusing_bad_shape
 
 
 class Collection(CollectionReader[Item]):

@@ -3,10 +3,10 @@
 from typing import Any
 
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.records import Flag
 from mindpane_store.state.collections.collection import Collection
 from mindpane_store.state.collections.entry import Entry
 from mindpane_store.state.collections.rows import Shape
+from mindpane_store.text.parsing.records import Flag
 
 
 class Design(Entry):

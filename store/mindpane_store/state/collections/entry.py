@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from mindpane_store.parsing.records import Number, Record, Strings, Time
+from mindpane_store.text.parsing.records import Number, Record, Strings, Time
 
 
 class Entry(Record):

@@ -7,7 +7,6 @@ from copy import copy
 from datetime import UTC, datetime
 from typing import Any
 
-from mindpane_store.parsing.shapes import ShapeError
 from mindpane_store.state.collections.layout import Layout
 from mindpane_store.state.collections.rows import (
     NO_SCOPE,
@@ -19,6 +18,7 @@ from mindpane_store.state.collections.rows import (
     spelling,
     whole,
 )
+from mindpane_store.text.parsing.shapes import ShapeError
 
 Edits = Mapping[Address, Raw | None]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
-from mindpane_store.parsing.shapes import ShapeError
 from mindpane_store.state.collections.rows import CREATED, UPDATED, Raw, Shape
 from mindpane_store.text.keys import folded, key_in, pick
+from mindpane_store.text.parsing.shapes import ShapeError
 
 # A map of bare values has no room for these, and loses nothing that matters without them.
 _INCIDENTAL = {"key", "value", "group", CREATED, UPDATED}

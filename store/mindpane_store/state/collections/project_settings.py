@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from pydantic import AliasChoices, Field
 
 from mindpane_store.files.folder import Folder
-from mindpane_store.parsing.records import Record
 from mindpane_store.state.collections.collection import Collection
 from mindpane_store.state.collections.entry import Entry
 from mindpane_store.state.collections.rows import Shape
+from mindpane_store.text.parsing.records import Record
 
 
 class Colors(Record):

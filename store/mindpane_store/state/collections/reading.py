@@ -8,7 +8,6 @@ from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.names import existing_spelling
-from mindpane_store.parsing.shapes import ShapeError
 from mindpane_store.state.collections.entry import Entry
 from mindpane_store.state.collections.items import Items
 from mindpane_store.state.collections.rows import (
@@ -23,6 +22,7 @@ from mindpane_store.state.collections.rows import (
     whole,
 )
 from mindpane_store.text.keys import folded, key_in, pick
+from mindpane_store.text.parsing.shapes import ShapeError
 from mindpane_store.text.unicode import well_formed
 
 Item = TypeVar("Item", bound=Entry)

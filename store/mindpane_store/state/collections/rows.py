@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mindpane_store.errors import InvalidValueError
-from mindpane_store.parsing.dates import iso, parse_time
 from mindpane_store.text.keys import folded, key_in, pick, put
+from mindpane_store.text.parsing.dates import iso, parse_time
 
 Raw = dict[str, Any]
 Scope = tuple[str | None, str | None, str | None]

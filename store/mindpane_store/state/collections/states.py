@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from mindpane_store.parsing.records import ANY_CASE, Count, Flag, Number, Time
 from mindpane_store.state.collections.entry import Entry
+from mindpane_store.text.parsing.records import ANY_CASE, Count, Flag, Number, Time
 
 
 class SkillState(Entry):

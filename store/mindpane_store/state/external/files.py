@@ -10,10 +10,10 @@ from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.record_file import Model, RecordFile
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.parsing.json_document import json_value
-from mindpane_store.parsing.shapes import ShapeError, an_object
 from mindpane_store.state.external import models
 from mindpane_store.text.keys import key_in, pick, put, section
+from mindpane_store.text.parsing.json_document import json_value
+from mindpane_store.text.parsing.shapes import ShapeError, an_object
 from mindpane_store.text.unicode import well_formed
 
 Raw = dict[str, Any]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from mindpane_store.parsing.records import Count, Flag, Record, Strings, Time
+from mindpane_store.text.parsing.records import Count, Flag, Record, Strings, Time
 
 
 class Plugin(Record):

@@ -20,17 +20,14 @@ from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import (
-    ADD,
+from mindpane_store.care.backups.names import Backup
+from mindpane_store.care.backups.restore import ADD, REMOVE, Restore
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.config.known_settings import (
     BACKGROUND,
     BACKUP_DAILY,
     BACKUP_KEEP,
     BACKUP_RECIPIENTS,
-    REMOVE,
-    Backup,
-    Change,
-    Kind,
-    Restore,
 )
 
 _STYLES = {ADD: "success", REMOVE: "error"}

@@ -23,7 +23,10 @@ from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.text import line
 from mindpane.widgets.transcript import Transcript
 from mindpane_store import NotFoundError, StoreError
-from mindpane_store.internal import OWN_SOURCE, Change, Kind, preload, within
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.model.sessions.actions import within
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.runtime.tuning import preload
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.meter import Meter

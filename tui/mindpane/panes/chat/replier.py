@@ -166,7 +166,7 @@ class Replier:
     def _draw(self) -> None:
         """At most once a frame, however fast the pieces come."""
         from mindpane_store import Message
-        from mindpane_store.internal import reasoning_alone
+        from mindpane_store.model.sessions.message import reasoning_alone
 
         self._is_frame_due = False
         if arriving := self._arriving:

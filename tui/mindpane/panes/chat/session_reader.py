@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mindpane.runtime.services import Services
 from mindpane_store import StoreError
-from mindpane_store.internal import OWN_SOURCE, held_open
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.sessions.presence import held_open
 
 if TYPE_CHECKING:
     from mindpane_store import Message, Session

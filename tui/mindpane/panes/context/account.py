@@ -3,7 +3,8 @@
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.instructions import brief_place, summary, why
 from mindpane.widgets.document import Block, LabelledBlock, text_blocks
-from mindpane_store.internal import LoadedFile, Loading, State
+from mindpane_store.model.loading.entry import LoadedFile, State
+from mindpane_store.model.loading.loading import Loading
 
 _COLUMN, _EXCERPT = 8, 10_000
 _WORTH_A_WARNING = State.BROKEN, State.OVER_LIMIT, State.TOO_DEEP, State.UNTRUSTED

@@ -13,8 +13,10 @@ from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import line
-from mindpane_store import internal
-from mindpane_store.internal import READERS, Kind, LoadedFile, Loading, State
+from mindpane_store.files.kinds import Kind
+from mindpane_store.model.loading.entry import LoadedFile, State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.steering.instructions.agents import READERS, installed
 
 
 class ContextPane(NotesPane):
@@ -53,9 +55,9 @@ class ContextPane(NotesPane):
                 "No personality yet. Tab here and press e to describe how it should come across.",
             ),
         ]
-        installed = internal.installed()
-        absent = [kind for kind in READERS if kind not in installed]
-        for title, kinds in (("Your agents", installed), ("Not installed", absent)):
+        present = installed()
+        absent = [kind for kind in READERS if kind not in present]
+        for title, kinds in (("Your agents", present), ("Not installed", absent)):
             entries += [heading(title)] * bool(kinds)
             entries += (entry for kind in kinds for entry in self._agent(kind))
         return entries
@@ -89,7 +91,7 @@ class ContextPane(NotesPane):
 
     def _leading_agent(self) -> str:
         """Someone who has given the assistant no instructions has come to see an agent's."""
-        return "" if self.store.context.exists() else next(iter(internal.installed()), "")
+        return "" if self.store.context.exists() else next(iter(installed()), "")
 
     async def show_current(self) -> None:
         entry = self.entries.current

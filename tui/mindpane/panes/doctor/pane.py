@@ -16,7 +16,8 @@ from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import Label, line
 from mindpane_store import StoreError
-from mindpane_store.internal import Change, Finding, Kind, repair_all
+from mindpane_store.care.doctor.finding import Finding, repair_all
+from mindpane_store.files.kinds import Change, Kind
 
 
 class DoctorPane(ListDetailPane[Finding]):

@@ -8,7 +8,7 @@ from mindpane.panes.registry import pane_class, title_of
 from mindpane.runtime.keymap import read_keymap
 from mindpane.runtime.keys import EVERYWHERE, KEYS, key_label
 from mindpane.widgets.document import Block, LabelledBlock, text_blocks
-from mindpane_store.internal import Kind
+from mindpane_store.files.kinds import Kind
 
 
 class HelpPane(ReaderPane):

@@ -25,7 +25,8 @@ from mindpane.widgets.document import Block, Document, diff_blocks, text_blocks
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import StoreError
-from mindpane_store.internal import Change, Kind, Version
+from mindpane_store.files.journal import Version
+from mindpane_store.files.kinds import Change, Kind
 
 _MOST_FILES = 200
 _MOST_LINES = 20_000

@@ -21,7 +21,10 @@ from mindpane_agent.tools.hooks import (
     hook_figures,
     save_hook,
 )
-from mindpane_store.internal import MASK, HookState, Kind, UserCommand, redact
+from mindpane_store.files.kinds import Kind
+from mindpane_store.state.collections.states import HookState
+from mindpane_store.state.config.commands import UserCommand
+from mindpane_store.text.masking import MASK, redact
 
 Listed = tuple[Hook, HookState, bool]  # With whether it is approved.
 

@@ -10,7 +10,9 @@ from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
 from mindpane_store.files.change import Change
-from mindpane_store.internal import CONFIGURED, OWN_SOURCE, Definition
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.mcp.definitions import Definition
+from mindpane_store.steering.mcp.dialects import CONFIGURED
 
 
 async def copy_server(pane: Pane, source: Definition, agent: str) -> None:

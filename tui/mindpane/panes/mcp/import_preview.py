@@ -8,7 +8,7 @@ from mindpane.runtime.keys import action
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
-from mindpane_store.internal import Found
+from mindpane_store.steering.mcp.importing import Found
 
 
 class ImportPreview(Dialog[list[Found]]):

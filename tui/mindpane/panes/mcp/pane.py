@@ -28,7 +28,7 @@ from mindpane.widgets.text import line
 from mindpane_agent.mcp_client.state import ServerState, Status, remove_server
 from mindpane_agent.tools.runner import Permissions
 from mindpane_store import NotFoundError, StoreError
-from mindpane_store.internal import Change, Kind
+from mindpane_store.files.kinds import Change, Kind
 
 _EMPTY = (
     "No MCP servers yet, here or in another agent. A server gives a model tools. Tab here and "

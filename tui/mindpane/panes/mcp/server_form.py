@@ -8,17 +8,17 @@ from mindpane.widgets.fields import FormField, required
 from mindpane.widgets.form import Form, FormDialog, Values
 from mindpane_agent.mcp_client.approval import ServerApprovals
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.internal import (
-    MASK,
-    OWN_SOURCE,
-    Definition,
+from mindpane_store.files.names import checked_name
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.mcp.servers import (
     McpServer,
     ServerType,
     anchored,
-    checked_name,
     complete_server,
     is_url,
 )
+from mindpane_store.steering.mcp.definitions import Definition
+from mindpane_store.text.masking import MASK
 
 _SECRETS_HELP = "One a line. ${NAME} is read from the environment. Dots keep a saved value."
 _FIELDS = [

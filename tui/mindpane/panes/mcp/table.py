@@ -10,7 +10,7 @@ from mindpane.panes.mcp.views import ServerRow, ServerView, standing
 from mindpane.runtime.keys import action
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
-from mindpane_store.internal import OWN_SOURCE
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 LEGEND = "● on  ○ off  ◌ overridden  ≠ differs  p this project's  ←→ agent"
 _NAME_WIDTHS = 8, 24

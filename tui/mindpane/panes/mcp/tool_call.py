@@ -18,7 +18,7 @@ from mindpane_agent.models.request import ToolSpec
 from mindpane_agent.tools.runner import ToolRunner
 from mindpane_agent.tools.tool import Arguments, Tool
 from mindpane_store import ToolCall
-from mindpane_store.internal import typed_value
+from mindpane_store.text.parsing.records import typed_value
 
 _TYPES = {"integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
 

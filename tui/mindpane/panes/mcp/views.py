@@ -15,7 +15,9 @@ from mindpane_agent.models.request import ToolSpec, tool_tokens
 from mindpane_agent.tools.runner import Permissions
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import OWN_SOURCE, Definition, McpServer, differing, joined
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.mcp.servers import McpServer, joined
+from mindpane_store.steering.mcp.definitions import Definition, differing
 
 
 class ToolView(NamedTuple):

@@ -17,7 +17,8 @@ from mindpane.presentation.sanitize import sanitize
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_store import Store
-from mindpane_store.internal import Credit, FileChange
+from mindpane_store.steering.instructions.credit import Credit
+from mindpane_store.steering.instructions.review import FileChange
 
 _SIGNS = {"+": "$text-success", "-": "$text-error", " ": ""}
 _EVIDENCE = {"log": "by its log", "history": "by mindpane's history", "git": "by git"}

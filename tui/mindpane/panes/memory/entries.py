@@ -2,7 +2,7 @@
 
 from mindpane.panes.notes import NoteEntry
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import TEMPLATE
+from mindpane_store.state.memory.project import TEMPLATE
 
 FACTS, INBOX, PROBLEMS = "new", "inbox", "problems"
 _RECALLED = "Given to the assistant when a message matches it."

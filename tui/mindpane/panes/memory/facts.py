@@ -15,7 +15,10 @@ from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
 from mindpane_agent.background.formation import run
 from mindpane_agent.chat.formation_queue import FormationQueue
-from mindpane_store.internal import Change, Fact, Forgotten, Kind, counted
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.memory.fact import Fact
+from mindpane_store.state.memory.facts import Forgotten
+from mindpane_store.text.plurals import counted
 
 _FOR_GOOD = "What is forgotten is not formed again."
 _NOTHING_NEW = "There are no new turns to form."

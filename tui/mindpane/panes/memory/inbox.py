@@ -10,7 +10,8 @@ from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog
 from mindpane.widgets.rows import ListRow
-from mindpane_store.internal import Kind, Proposal
+from mindpane_store.files.kinds import Kind
+from mindpane_store.state.memory.inbox import Proposal
 
 
 class InboxView(SourcedList[Proposal]):

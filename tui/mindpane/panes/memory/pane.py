@@ -15,7 +15,8 @@ from mindpane.runtime.messages import FilesChanged, OpenSession
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import Choice, ask_text, choose
-from mindpane_store.internal import WITH_INSTRUCTIONS, Change, Kind, slugify
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Change, Kind
+from mindpane_store.files.names import slugify
 
 CHANGES = "changes"
 _PAUSE_SECONDS = 0.5

@@ -9,7 +9,8 @@ from mindpane.runtime.messages import RunCommand
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import line
-from mindpane_store.internal import WITH_INSTRUCTIONS, Problem
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS
+from mindpane_store.steering.instructions.check import Problem
 
 
 class ProblemsView(SourcedList[Problem]):

@@ -10,7 +10,7 @@ from textual.widgets import Input
 from mindpane.presentation.formatting import age
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
-from mindpane_store.internal import SessionSummary
+from mindpane_store.model.sessions.summary import SessionSummary
 
 
 class PickSession(Dialog[str]):

@@ -14,7 +14,7 @@ from mindpane.runtime.messages import OpenSession
 from mindpane.runtime.services import Services
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.text import Label
-from mindpane_store.internal import Fact
+from mindpane_store.state.memory.fact import Fact
 
 Item = TypeVar("Item")
 

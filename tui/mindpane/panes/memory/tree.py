@@ -9,8 +9,11 @@ from mindpane.panes.memory.entries import memory_entries, review_entries
 from mindpane.panes.notes import NoteEntry, heading
 from mindpane.presentation.formatting import counted, short_path
 from mindpane.presentation.instructions import brief_place
-from mindpane_store import NotFoundError, Store, internal
-from mindpane_store.internal import OWN_SOURCE, InstructionFile, TextFile
+from mindpane_store import NotFoundError, Store
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.agents import installed, rules_of
+from mindpane_store.steering.instructions.file import InstructionFile
 
 _FOLDED = {"skill": "Skills", "command": "Commands"}  # There may be hundreds.
 _MOST_READERS = 2
@@ -35,7 +38,7 @@ class Tree:
             project = max((p for p in projects if path.startswith(f"{p}/")), key=len, default=None)
             scope = "project" if project else "user"
             files.append(InstructionFile(path, [], scope, "", project, 0, path, None, ""))
-        self._installed = [OWN_SOURCE, *internal.installed()]
+        self._installed = [OWN_SOURCE, *installed()]
         self._files, self._changed, self.is_whole = files, changed, everywhere
 
     def entries(self) -> list[NoteEntry]:
@@ -111,7 +114,7 @@ class Tree:
         more = len(readers) - _MOST_READERS
         who = " ".join(readers[:_MOST_READERS]) + f" +{more}" * (more > 0) or "unread"
         about = "untrusted" if file.trust else f"{who} {_brief(file.tokens):>4}"
-        titles = ", ".join(k if k == OWN_SOURCE else internal.rules_of(k).title for k in readers)
+        titles = ", ".join(k if k == OWN_SOURCE else rules_of(k).title for k in readers)
         link = f" A link to {short_path(Path(file.target))}." * (file.target != file.path)
         return NoteEntry(
             file.path,

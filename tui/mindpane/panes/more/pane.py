@@ -19,7 +19,7 @@ from mindpane.widgets.document import Block, Document, text_blocks
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import Store, StoreError
-from mindpane_store.internal import Change, Kind
+from mindpane_store.files.kinds import Change, Kind
 
 _NAMES = [name for names in MORE.values() for name in names]
 _GROUP_AT = {names[0]: group for group, names in MORE.items()}

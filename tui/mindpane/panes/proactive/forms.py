@@ -7,18 +7,11 @@ from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.fields import FormField, required, typed_field
 from mindpane.widgets.form import FormDialog, Values
 from mindpane_store import Store
-from mindpane_store.internal import (
-    AWAY_HOURS,
-    NOTIFY_COMMAND,
-    PendingMessage,
-    Proactive,
-    Setting,
-    Windows,
-    checked,
-    field_type,
-    future_time,
-    typed_time,
-)
+from mindpane_store.files.record_file import field_type
+from mindpane_store.state.config.known_settings import AWAY_HOURS, NOTIFY_COMMAND, Setting
+from mindpane_store.state.proactive import PendingMessage, Proactive
+from mindpane_store.text.parsing.records import checked
+from mindpane_store.text.parsing.times import Windows, future_time, typed_time
 
 _SETTINGS: dict[str, Setting[Any]] = {s.key: s for s in (AWAY_HOURS, NOTIFY_COMMAND)}
 

@@ -27,14 +27,9 @@ from mindpane_agent.background.proactive.state import (
     unread_sessions,
 )
 from mindpane_agent.background.status import runs_unattended, unattended_line
-from mindpane_store.internal import (
-    Change,
-    Kind,
-    PendingMessage,
-    Proactive,
-    SentMessage,
-    shown_time,
-)
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.proactive import PendingMessage, Proactive, SentMessage
+from mindpane_store.text.parsing.times import shown_time
 
 Message = PendingMessage | SentMessage
 _REACTION_STYLES = {"positive": "$text-success", "negative": "$text-error"}

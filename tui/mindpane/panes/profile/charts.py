@@ -11,7 +11,7 @@ from textual.widget import Widget
 from mindpane.presentation.formatting import compact
 from mindpane.presentation.usage import dollars
 from mindpane.widgets.text import MUTED, line
-from mindpane_store.internal import Total
+from mindpane_store.activity.usage.report import Total
 
 Activity = Counter[tuple[date, int]]
 

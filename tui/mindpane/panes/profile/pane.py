@@ -19,7 +19,9 @@ from mindpane.runtime.workers import in_worker
 from mindpane.widgets.fields import fields_of
 from mindpane.widgets.form import Form
 from mindpane.widgets.text import line
-from mindpane_store.internal import Change, Kind, Profile, Total
+from mindpane_store.activity.usage.report import Total
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.profile import Profile
 
 _LABELS = {
     "name": "Assistant name",

@@ -7,7 +7,7 @@ from mindpane.presentation.prompt_report import sections, summary
 from mindpane.runtime.keys import action
 from mindpane.widgets.document import Block, text_blocks
 from mindpane_agent.chat.turn import Turn
-from mindpane_store.internal import Change, Kind
+from mindpane_store.files.kinds import Change, Kind
 
 
 class PromptPane(ReaderPane):

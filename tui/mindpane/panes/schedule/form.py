@@ -7,7 +7,10 @@ from typing import Any
 from mindpane.widgets.fields import Check, FormField, required
 from mindpane.widgets.form import Form, FormDialog, Values
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import Task, absolute, future_time, parse_cron, typed_time
+from mindpane_store.files.locations import absolute
+from mindpane_store.state.schedule.cron import parse_cron
+from mindpane_store.state.schedule.task import Task
+from mindpane_store.text.parsing.times import future_time, typed_time
 
 _FIELDS = [
     FormField("description", "Title"),

@@ -22,7 +22,10 @@ from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_agent.background.schedule.runner import TaskRunner, run_event
 from mindpane_agent.background.schedule.wording import run_details, task_status
 from mindpane_agent.background.status import budget_line, runs_unattended, unattended_line
-from mindpane_store.internal import Change, Kind, Run, Task, shown_time
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.schedule.runs import Run
+from mindpane_store.state.schedule.task import Task
+from mindpane_store.text.parsing.times import shown_time
 
 _STYLES = {
     "ran": "$text-success",

@@ -20,16 +20,13 @@ from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import Label, line
 from mindpane_store import StoreError
-from mindpane_store.internal import (
-    Change,
-    ErasurePlan,
-    ErasureReport,
-    Kind,
-    Leak,
-    Listing,
-    Order,
-    redacted_title,
-)
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.sources.sharing import redacted_title
+from mindpane_store.care.erasure.eraser import ErasurePlan
+from mindpane_store.care.erasure.order import Order
+from mindpane_store.care.erasure.sweep import ErasureReport
+from mindpane_store.care.leaks.finding import Leak
+from mindpane_store.files.kinds import Change, Kind
 
 _NONE = "✓ No secrets found."
 _NONE_SO_FAR = "No secrets found in what could be searched."

@@ -25,7 +25,11 @@ from mindpane.runtime.workers import in_worker
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane_agent.background.proactive.state import unread_sessions
 from mindpane_store import StoreError
-from mindpane_store.internal import Change, Filters, Kind, Listing, filters_alone, trashed
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.search.request import filters_alone
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.sessions.recovery import trashed
 
 if TYPE_CHECKING:
     from mindpane.panes.sessions.found import FoundPanel

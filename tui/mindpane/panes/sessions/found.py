@@ -19,8 +19,12 @@ from mindpane.runtime.services import Services
 from mindpane.widgets.progress import bar
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
-from mindpane_store import Store, internal
-from mindpane_store.internal import READERS, Change, Filters, Kind, LoadedFile, Loading
+from mindpane_store import Store
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.model.loading.entry import LoadedFile
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
 
 _FEWEST_ROWS, _ROOMY_WIDTH = 4, 66
 
@@ -46,8 +50,8 @@ def _agents(store: Store) -> list[FoundAgent]:
             history = counted(listing.count(Filters(archived=False, kinds={kind})), "session")
         agents.append(FoundAgent(kind, source.agent.title, history, bool(waiting)))
     agents.sort(key=lambda agent: READERS.index(agent.kind) if agent.kind in READERS else 99)
-    others = (kind for kind in internal.installed() if all(kind != a.kind for a in agents))
-    return agents + [FoundAgent(k, internal.rules_of(k).title, "no history", False) for k in others]
+    others = (kind for kind in installed() if all(kind != a.kind for a in agents))
+    return agents + [FoundAgent(k, rules_of(k).title, "no history", False) for k in others]
 
 
 class FoundPanel(Pane):

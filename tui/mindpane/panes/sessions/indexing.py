@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import NamedTuple
 
 from mindpane_store import Store
-from mindpane_store.internal import child_command, start_as_child
+from mindpane_store.runtime.child_process import child_command, start_as_child
 
 _FIRST_ROUND_SECONDS = 0.25
 

@@ -8,7 +8,10 @@ from itertools import accumulate
 from typing import NamedTuple, overload
 
 from mindpane.panes.sessions.rows import Browsed, Group, Item, as_hit, key_of
-from mindpane_store.internal import Filters, Hit, Listing, SessionSummary
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.search.hit import Hit
+from mindpane_store.model.sessions.summary import SessionSummary
 
 # What the user calls each grouping, and what the catalogue does.
 GROUPINGS = {"": "", "project": "project", "agent": "source", "date": "day"}

@@ -15,17 +15,13 @@ from mindpane.runtime.messages import OpenSession, RunCommand
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import ask_text
 from mindpane_store import ConflictError
-from mindpane_store.internal import (
-    OWN_SOURCE,
-    Hit,
-    SessionSummary,
-    Trashed,
-    disk,
-    explained,
-    from_trash,
-    slugify,
-    trashed,
-)
+from mindpane_store.activity.search.hit import Hit
+from mindpane_store.errors import explained
+from mindpane_store.files import disk
+from mindpane_store.files.names import slugify
+from mindpane_store.files.trash import Trashed
+from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.state.sessions.recovery import from_trash, trashed
 
 _NEXT_VIEW = {SESSIONS: ARCHIVED, ARCHIVED: TRASH, TRASH: HIDDEN, HIDDEN: SESSIONS}
 

@@ -14,7 +14,9 @@ from mindpane.widgets.document import Document, markdown_blocks, text_blocks
 from mindpane.widgets.text import Label, line
 from mindpane.widgets.transcript import Transcript
 from mindpane_store import Message, Store, StoreError
-from mindpane_store.internal import OWN_SOURCE, Hit, Listing, SessionSummary
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.search.hit import Hit
+from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
 
 _MESSAGES = 40
 _NOTE_LINES, _IDLE_CHARACTERS = 2000, 20_000

@@ -15,7 +15,11 @@ from mindpane.presentation.sanitize import one_line, sanitize
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import StoreError
-from mindpane_store.internal import OWN_SOURCE, Filters, Hit, Listing, SessionSummary, Trashed
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.search.hit import Hit
+from mindpane_store.files.trash import Trashed
+from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
 
 
 class Group(NamedTuple):

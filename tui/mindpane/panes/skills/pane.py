@@ -8,7 +8,7 @@ from mindpane.widgets.document import Block, markdown_blocks, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane_agent.tools.skills import Skill, all_skills, switch_skill, sync_skill_states
 from mindpane_store import StoreError
-from mindpane_store.internal import Kind
+from mindpane_store.files.kinds import Kind
 
 
 class SkillsPane(ListDetailPane[Skill]):

@@ -17,7 +17,10 @@ from mindpane.widgets.dialogs import Choice, ask_text, choose
 from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line, plain
-from mindpane_store.internal import Change, Kind, Source, Status, kinds, source_type
+from mindpane_store.activity.sources.grants import Source
+from mindpane_store.activity.sources.sources import Status
+from mindpane_store.agents.registry import kinds, source_type
+from mindpane_store.files.kinds import Change, Kind
 
 _SHARING = (
     "Your chat model, its agents, and API and MCP clients will be able to search and read the "

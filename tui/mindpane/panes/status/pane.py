@@ -3,7 +3,7 @@
 from mindpane.panes.reader import ReaderPane
 from mindpane.presentation.status_report import facts, health
 from mindpane.widgets.document import Block, LabelledBlock
-from mindpane_store.internal import Kind
+from mindpane_store.files.kinds import Kind
 
 
 class StatusPane(ReaderPane):

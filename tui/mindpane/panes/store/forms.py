@@ -15,14 +15,10 @@ from mindpane.widgets.document import text_blocks
 from mindpane.widgets.fields import FormField, of_type, required, typed_field
 from mindpane.widgets.form import FormDialog, Values
 from mindpane_store import InvalidValueError, Store
-from mindpane_store.internal import (
-    ARCHIVE_POLICY,
-    Table,
-    TableRow,
-    checked,
-    is_secret_name,
-    typed_value,
-)
+from mindpane_store.state.config.known_settings import ARCHIVE_POLICY
+from mindpane_store.state.tables.table import Table, TableRow
+from mindpane_store.text.masking import is_secret_name
+from mindpane_store.text.parsing.records import checked, typed_value
 
 _TEMPLATES: dict[str, dict[str, Any]] = {
     "pinned": {"type": "project", "data": {"name": "", "icon": "", "path": ""}},

@@ -19,7 +19,9 @@ from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Document
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import Label, line
-from mindpane_store.internal import Change, Kind, TableRow, disk
+from mindpane_store.files import disk
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.state.tables.table import TableRow
 
 
 class StorePane(Pane):

@@ -15,7 +15,8 @@ from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import StoreError
-from mindpane_store.internal import Table, TableRow, disk
+from mindpane_store.files import disk
+from mindpane_store.state.tables.table import Table, TableRow
 
 _WIDTH_FOR_HELP = 96
 _PURPOSES = {

@@ -16,7 +16,8 @@ from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import Document, text_blocks
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import line
-from mindpane_store.internal import Change, Kind, Trashed
+from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.trash import Trashed
 
 
 class TrashPane(Pane):

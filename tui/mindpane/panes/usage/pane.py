@@ -17,7 +17,8 @@ from mindpane.widgets.document import Block, Document, text_blocks
 from mindpane.widgets.painter import Painter
 from mindpane.widgets.text import line
 from mindpane_store import InvalidValueError
-from mindpane_store.internal import GROUPINGS, Change, Kind
+from mindpane_store.activity.usage.report import GROUPINGS
+from mindpane_store.files.kinds import Change, Kind
 
 _WIDTHS = 8, 8, 12, 13, 12
 _SHORTEST_BAR = 10

@@ -1,0 +1,1 @@
+"""What agents did: sources of sessions, their catalogue, search and usage."""

@@ -1,0 +1,50 @@
+"""Which rows of the catalogue are wanted."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mindpane_store.activity.catalog.origins import Origin, without_twins
+from mindpane_store.activity.catalog.scope import Scope
+from mindpane_store.state.memory.note_files import InstructionFiles
+from mindpane_store.text.unicode import well_formed
+
+
+class Filters(NamedTuple):
+    """`source` matches the start of a kind, and `project` and `model` any part of the name.
+
+    Times are of the last change. None stands for any. A `Listing` applies `hidden` and `scope`.
+    """
+
+    source: str | None = None
+    project: str | None = None
+    model: str | None = None
+    after: float | None = None
+    before: float | None = None
+    archived: bool | None = None
+    kinds: Collection[str] | None = None
+    with_instructions: bool = False
+    hidden: bool | None = False
+    whole_project: str | None = None
+    scope: Scope | None = None
+
+    def sql(self, origins: Collection[Origin]) -> tuple[str, list[object]]:
+        """A condition, and the values for its placeholders."""
+        wanted = (
+            str(origin.id)
+            for origin in origins
+            if origin.kind.startswith((self.source or "").lower())
+            and (self.kinds is None or origin.kind in self.kinds)
+            and (self.with_instructions or not isinstance(origin.source, InstructionFiles))
+        )
+        conditions = {
+            "instr(fold(project), fold(?))": self.project and well_formed(self.project),
+            "instr(fold(model), fold(?))": self.model and well_formed(self.model),
+            "updated_at >= ?": self.after,
+            "updated_at < ?": self.before,
+            "archived = ?": self.archived,
+        }
+        given = {test: value for test, value in conditions.items() if value not in (None, "")}
+        if self.whole_project is not None:
+            given["project = ?"] = self.whole_project
+        tests = f"origin IN ({', '.join(wanted)})", *given, without_twins(origins)
+        return " AND ".join(tests), [*given.values()]

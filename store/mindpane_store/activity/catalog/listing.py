@@ -1,0 +1,277 @@
+"""Questions to the catalogue's rows."""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from mindpane_store.activity.catalog.database import Database
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.labels import Labels
+from mindpane_store.activity.catalog.ledger import Ledger
+from mindpane_store.activity.catalog.origins import Origin, without_twins
+from mindpane_store.activity.catalog.reader import read_safely
+from mindpane_store.activity.catalog.scope import Scope
+from mindpane_store.activity.catalog.tracker import unpacked
+from mindpane_store.model.sessions.message import Usage
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.model.sessions.summary import NoteSummary, SessionSummary, Summary
+from mindpane_store.state.memory.note_files import Note, NoteFiles
+from mindpane_store.state.sessions.places import claim_id
+from mindpane_store.text.unicode import well_formed
+
+_SESSIONS = """SELECT key, origin, id, title, model, project, agent, message_count, created_at,
+    updated_at, damaged, archived, pinned, path, parent,
+    (SELECT count(DISTINCT id) FROM sessions AS run WHERE run.parent = s.id),
+    instr(id, '~') OR EXISTS (SELECT 1 FROM sessions AS o WHERE o.id = s.id AND o.key != s.key)
+    FROM sessions AS s"""
+# With the columns that only sessions have, so that one filter serves both.
+_NOTES = """SELECT key, id, title, project, line_count, updated_at, damaged, path, origin
+    FROM (SELECT *, '' AS model, FALSE AS archived FROM notes)"""
+_AMONG = "key IN (SELECT value FROM json_each(?))"
+_NEWEST_FIRST = "ORDER BY updated_at DESC, key"
+_ANY = Filters(hidden=None)
+_GROUPS = {
+    "project": "project",
+    "source": "origin",
+    "day": "date(updated_at, 'unixepoch', 'localtime')",
+}
+
+
+class Listing:
+    """Lists leave out subagents' runs. Those are found by id, by search and by their parent."""
+
+    def __init__(
+        self, database: Database, origins: Mapping[int, Origin], pins: list[str], labels: Labels
+    ) -> None:
+        self._database, self.origins, self._pins = database, origins, dict.fromkeys(pins)
+        self.labels, self.ledger = labels, Ledger(database, origins)
+        self._in_scope: dict[Scope, tuple[str, list[object]]] = {}
+
+    def sessions(
+        self,
+        filters: Filters,
+        limit: int | None = None,
+        offset: int = 0,
+        without: Collection[int] = (),
+    ) -> list[SessionSummary]:
+        """Newest first. `without` holds keys."""
+        where, values = self._listed(filters, without)
+        page = f"SELECT key FROM sessions WHERE {where} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+        sql = f"{_SESSIONS} WHERE key IN ({page}) {_NEWEST_FIRST}"
+        return [*self._select(sql, *values, -1 if limit is None else limit, offset).values()]
+
+    def count(self, filters: Filters, without: Collection[int] = ()) -> int:
+        where, values = self._listed(filters, without)
+        return int(self._database.value(f"SELECT count(*) FROM sessions WHERE {where}", *values))
+
+    def place(self, session_id: str, filters: Filters, without: Collection[int] = ()) -> int | None:
+        """Where in the result of `sessions` it is."""
+        key, (where, values) = self.key(session_id), self._listed(filters, without)
+        sql = f"SELECT updated_at FROM sessions WHERE {where} AND key = ?"
+        if (time := self._database.value(sql, *values, key)) is None:
+            return None
+        earlier = "updated_at >= ? AND (updated_at > ? OR key < ?)"
+        sql = f"SELECT count(*) FROM sessions WHERE {where} AND {earlier}"
+        return int(self._database.value(sql, *values, time, time, key))
+
+    def pinned(self, filters: Filters) -> dict[int, SessionSummary]:
+        """By key, in the order of the pins; then those that Construct pinned in their own files."""
+        keys = [key for key in map(self.key, self._pins) if key is not None]
+        keys += [key for (key,) in self._database.rows("SELECT key FROM sessions WHERE pinned")]
+        found = self._sessions_among(keys, filters)
+        return {key: found[key] for key in keys if key in found}
+
+    def groups(self, by: str, filters: Filters) -> dict[str, int]:
+        """How many sessions each project, source or day has. That of the newest comes first."""
+        where, values = self._listed(filters, ())
+        sql = f"""SELECT {_GROUPS[by]}, count(*) FROM sessions WHERE {where}
+            GROUP BY 1 ORDER BY max(updated_at) DESC"""
+        counts: dict[str, int] = {}
+        for group, count in self._database.rows(sql, *values):
+            name = self.origins[group].kind if by == "source" else group or ""
+            counts[name] = counts.get(name, 0) + count
+        return counts
+
+    def subagents(self, parent: SessionSummary, scope: Scope | None = None) -> list[SessionSummary]:
+        """The runs that it started, oldest first."""
+        where, values = self._where(Filters(kinds=[parent.source], scope=scope))
+        sql = f"{_SESSIONS} WHERE {where} AND parent = ? ORDER BY created_at, key"
+        return [*self._select(sql, *values, _base(parent.id)).values()]
+
+    def renamed(self, filters: Filters) -> dict[int, SessionSummary]:
+        """By key, those whose titles are in the labels, and so not in the index."""
+        keys = self._keys(self.labels.titles)
+        return self._sessions_among([*keys], filters) if keys else {}
+
+    def usage(self, session_ids: Collection[str]) -> dict[str, Usage]:
+        """By id, for those that record any."""
+        keys = self._keys(session_ids)
+        return {keys[key]: usage for key, usage in self.ledger.of_sessions(keys).items()}
+
+    def summaries(self, keys: Sequence[int], filters: Filters) -> dict[int, Summary]:
+        where, values = self._where(filters)
+        rows = self._database.rows(
+            f"{_NOTES} WHERE {where} AND {_AMONG}", *values, json.dumps(keys)
+        )
+        notes = {
+            key: NoteSummary(
+                name,
+                title,
+                project,
+                lines,
+                time,
+                bool(damaged),
+                unpacked(path),
+                self.origins[origin].kind,
+            )
+            for key, name, title, project, lines, time, damaged, path, origin in rows
+        }
+        return {**notes, **self._sessions_among(keys, filters)}
+
+    def find(self, session_id: str) -> SessionSummary | None:
+        key = self.key(session_id)
+        return None if key is None else self._sessions_among([key], _ANY).get(key)
+
+    def ids(self, prefix: str, filters: Filters = _ANY) -> list[str]:
+        start, (where, values) = _base(prefix.rstrip("~")), self._where(filters)
+        sql = f"{_SESSIONS} WHERE {where} AND id BETWEEN ? AND ?"
+        found = self._select(sql, *values, start, f"{start}\U0010ffff").values()
+        return [row.id for row in found if row.id.startswith(prefix)]
+
+    def totals(self, kind: str, under: str) -> tuple[int, int, int, int]:
+        """A source's sessions, those whose path starts so, the damaged, and unknown records."""
+        where, values = Filters(kinds=[kind]).sql(self.origins.values())
+        sql = f"SELECT parent IS NULL, path, damaged, unknown_records FROM sessions WHERE {where}"
+        rows = self._database.rows(sql, *values)
+        counts = [(a, unpacked(path).startswith(under), c, d) for a, path, c, d in rows]
+        listed, within, damaged, unknown = map(sum, zip((0, 0, 0, 0), *counts, strict=True))
+        return listed, within, damaged, unknown
+
+    def fingerprint(self, session_id: str) -> object:
+        sql = "SELECT fingerprint FROM entries WHERE key = ?"
+        return self._database.value(sql, self.key(session_id))
+
+    def read(self, session_id: str) -> Transcript | None:
+        sql = "SELECT origin, address FROM entries WHERE key = ?"
+        for origin, address in self._database.rows(sql, self.key(session_id)):
+            if not isinstance(source := self.origins[origin].source, NoteFiles):
+                return read_safely(source, unpacked(address), erased=self._database.erased)
+        return None
+
+    def read_note(self, note_id: str) -> Note | None:
+        for origin, path in self._database.rows(
+            "SELECT origin, path FROM notes WHERE id = ?", note_id
+        ):
+            if origin in self.origins and isinstance(s := self.origins[origin].source, NoteFiles):
+                note, scrub = s.read(unpacked(path)), self._database.erased.text
+                return note._replace(title=scrub(note.title), text=scrub(note.text))
+        return None
+
+    def _where(self, filters: Filters) -> tuple[str, list[object]]:
+        where, values = filters.sql(self.origins.values())
+        if filters.hidden is not None:
+            where += f" AND key {'IN' if filters.hidden else 'NOT IN'} ({self._hidden_keys})"
+        if scope := filters.scope:
+            if scope not in self._in_scope:
+                self._in_scope[scope] = self._scope_condition(scope)
+            condition, more = self._in_scope[scope]
+            return f"{where} AND {condition}", [*values, *more]
+        return where, values
+
+    def _scope_condition(self, scope: Scope) -> tuple[str, list[object]]:
+        """List what is allowed, so that a row which arrives meanwhile is left out."""
+        if self.labels.problem:  # Which sessions are hidden is not known.
+            raise self.labels.problem
+        sql = (
+            "SELECT DISTINCT origin, project FROM sessions UNION SELECT origin, project FROM notes"
+        )
+        allowed = [
+            f"{origin}:{project}"
+            for origin, project in self._database.rows(sql)
+            if origin in self.origins and scope.allows(self.origins[origin].kind, project)
+        ]
+        is_allowed = "(origin || ':' || project) IN (SELECT value FROM json_each(?))"
+        # A subagent's prompt comes from its parent, wherever the subagent then worked.
+        sql = f"""SELECT DISTINCT id FROM sessions AS s
+            WHERE id IN (SELECT parent FROM sessions WHERE parent IS NOT NULL)
+            AND origin IN ({", ".join(map(str, self.origins))}) AND NOT {is_allowed}"""
+        parents = [name for (name,) in self._database.rows(sql, json.dumps(allowed))]
+        withheld = ", ".join(filter(None, [self._hidden_keys, *map(str, self._runs_of(parents))]))
+        return f"{is_allowed} AND key NOT IN ({withheld})", [json.dumps(allowed)]
+
+    @cached_property
+    def _hidden_keys(self) -> str:
+        """A session's subagents are hidden with it."""
+        hidden = self.labels.hidden
+        return ", ".join(map(str, [*self._keys(hidden), *self._runs_of(hidden)]))
+
+    def _runs_of(self, session_ids: Collection[str]) -> list[int]:
+        """Return the keys of these sessions' subagents, and of theirs in turn."""
+        if not session_ids:
+            return []
+        sql = """WITH RECURSIVE family (id) AS (SELECT value FROM json_each(?)
+                UNION SELECT s.id FROM sessions AS s JOIN family ON s.parent = family.id)
+            SELECT key FROM sessions WHERE parent IN family"""
+        return [key for (key,) in self._database.rows(sql, json.dumps([*map(_base, session_ids)]))]
+
+    def _keys(self, session_ids: Collection[str]) -> dict[int, str]:
+        return {key: name for name in session_ids if (key := self.key(name)) is not None}
+
+    def _listed(self, filters: Filters, without: Collection[int]) -> tuple[str, list[object]]:
+        where, values = self._where(filters)
+        left_out = ", ".join(map(str, without))
+        return f"{where} AND parent IS NULL AND key NOT IN ({left_out})", values
+
+    def _sessions_among(self, keys: Sequence[int], filters: Filters) -> dict[int, SessionSummary]:
+        where, values = self._where(filters)
+        return self._select(f"{_SESSIONS} WHERE {where} AND {_AMONG}", *values, json.dumps(keys))
+
+    def _select(self, sql: str, *values: object) -> dict[int, SessionSummary]:
+        return {row[0]: self._summary(row) for row in self._database.rows(sql, *values)}
+
+    def _summary(self, row: Any) -> SessionSummary:
+        (
+            key,
+            origin,
+            name,
+            title,
+            *fields,
+            damaged,
+            archived,
+            pinned,
+            path,
+            parent,
+            runs,
+            clashes,
+        ) = row
+        name = self._claims(name).get(key, name) if clashes else name
+        flags = bool(damaged), bool(archived), bool(pinned) or name in self._pins
+        kind, title = self.origins[origin].kind, self.labels.titles.get(name, title)
+        return SessionSummary._make(
+            (name, title, kind, *fields, *flags, unpacked(path), parent, runs)
+        )
+
+    def key(self, session_id: str) -> int | None:
+        claims = self._claims(well_formed(session_id))
+        return next((key for key, given in claims.items() if given == session_id), None)
+
+    def _claims(self, session_id: str) -> dict[int, str]:
+        """Where sessions share an id, the later ones get `~2` and `~3`, as in `Places.scan`."""
+        base, order = _base(session_id), {origin: n for n, origin in enumerate(self.origins)}
+        sql = "SELECT origin, archived, path, key, id FROM sessions WHERE id BETWEEN ? AND ?"
+        sql += f" AND {without_twins(self.origins.values())}"
+        rows = [
+            *self._database.rows(sql, base, base),
+            *self._database.rows(sql, f"{base}~0", f"{base}~:"),
+        ]
+        taken: set[str] = set()
+        rivals: list[Any] = sorted(
+            (order[origin], *rest) for origin, *rest in rows if origin in order
+        )
+        return {key: claim_id(wanted, taken) for *_, key, wanted in rivals}
+
+
+def _base(session_id: str) -> str:
+    return well_formed(re.sub(r"(~\d+)+$", "", session_id))

@@ -1,0 +1,118 @@
+"""What was typed, as terms and filters. Any text is a valid request."""
+
+import re
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.search.work import tag
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.text import tokens
+from mindpane_store.text.parsing.dates import parse_time
+from mindpane_store.text.unicode import well_formed
+
+_MOST_TERMS = 24
+_LONGEST_TEXT = 2000
+_FILTER = re.compile(
+    r'(?i)(?<!\S)(source|project|model|after|since|before|file|command|tool):(?!//)(?:"([^"]+)"|(\S+))'
+)
+_SPANS = {"h": 3600, "d": 86_400, "w": 604_800}
+
+When = str | float | datetime
+
+
+class Term(NamedTuple):
+    """Words that must stand together. With `is_open`, the last may be the start of a word."""
+
+    words: tuple[str, ...]
+    is_open: bool
+    parts: tuple[str, ...] = ()  # The words of an identifier, which also match when apart.
+    has_typo: bool = False
+    # From a filter on the work: how the tag of a file or tool starts, or that this is a command.
+    tag: str = ""
+    is_command: bool = False
+
+    @property
+    def is_filter(self) -> bool:
+        return self.is_command or bool(self.tag)
+
+    @property
+    def allows_typo(self) -> bool:
+        word = self.words[0]
+        return self.is_open and len(self.words) == 1 and len(word) >= 4 and word.isalpha()
+
+
+class Request(NamedTuple):
+    terms: list[Term]
+    filters: Filters
+    text: str  # What was typed, less the filters.
+
+
+def parse(text: str, given: Filters) -> Request:
+    """Filters in the text, such as `source:claude`, apply where `given` sets none."""
+    typed: dict[str, str | float] = {}
+    work: list[Term] = []
+
+    def take(match: re.Match[str]) -> str:
+        name, value = match[1].lower().replace("since", "after"), match[2] or match[3]
+        if name in ("file", "command", "tool"):
+            words, is_command = tuple(tokens.words(value)), name == "command"
+            start = "" if is_command else tag(name, value)
+            work.extend([Term(words, False, tag=start, is_command=is_command)] if words else [])
+            return " " if words else match[0]
+        try:
+            typed[name] = seconds(value) if name in ("after", "before") else value
+        except InvalidValueError:
+            return match[0]
+        return " "
+
+    text = _FILTER.sub(take, well_formed(text[:_LONGEST_TEXT]))
+    unset = {name: value for name, value in typed.items() if getattr(given, name) is None}
+    filters = given._replace(**unset)  # type: ignore[arg-type]
+    return Request([*work, *_terms(text)][:_MOST_TERMS], filters, text.strip())
+
+
+def filters_alone(text: str, given: Filters) -> Filters | None:
+    """The filters in a text that has nothing to search for."""
+    request = parse(text, given)
+    return None if request.terms or request.text else request.filters
+
+
+def seconds(when: When) -> float:
+    """A time, a date or a span back from now, such as `7d`."""
+    if isinstance(when, str) and (span := re.fullmatch(r"(\d{1,6})([hdw])", when.lower())):
+        return time.time() - int(span[1]) * _SPANS[span[2]]
+    try:
+        if moment := parse_time(when, datetime.now().astimezone().tzinfo or UTC):
+            return moment.timestamp()
+        cause = "the date is empty"
+    except (ValueError, OverflowError) as error:
+        cause = str(error)
+    raise InvalidValueError(cause, "A span back from now, such as 12h, 7d or 2w, also works.")
+
+
+def _terms(text: str) -> list[Term]:
+    terms: list[Term] = []
+    pieces = re.split('["“”]', tokens.composed(text))
+    for number, piece in enumerate(pieces):
+        if number % 2 == 0:
+            terms += (term for chunk in piece.split() for term in _unquoted(chunk))
+        elif phrase := tokens.words(piece):
+            terms.append(Term(tuple(phrase), is_open=number == len(pieces) - 1))
+    return list(dict.fromkeys(terms))
+
+
+def _unquoted(chunk: str) -> list[Term]:
+    """Each word is a term, but a run of CJK characters is one."""
+    terms: list[Term] = []
+    identifiers = {word.lower(): word for word in re.findall(r"[A-Za-z0-9]+", chunk)}
+    for word in tokens.words(chunk):
+        if not tokens.is_unspaced(word[0]):
+            parts = tokens.split_identifier(identifiers.get(word, word))
+            terms.append(Term((word,), True, tuple(parts) if len(parts) > 1 else ()))
+        elif terms and not terms[-1].is_open:
+            terms[-1] = Term((*terms[-1].words, word), False)
+        else:
+            terms.append(Term((word,), False))
+    return terms

@@ -1,0 +1,85 @@
+"""What the index keeps of a tool call: its command, its paths, and the ends of its output."""
+
+import posixpath
+import re
+from typing import NamedTuple, Self
+
+from mindpane_store.model.sessions import arguments
+from mindpane_store.model.sessions.arguments import object_in, paths_in, strings
+from mindpane_store.model.sessions.message import ToolCall
+from mindpane_store.text.masking import redact
+
+_IN_COMMAND = re.compile(r"[^\s'\"`=<>|;&(),]+")
+_FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|$)")
+_HEAD, _TAIL = 500, 1000  # In characters. Errors are mostly at the end.
+_MOST_PATHS, _LONGEST_NAME = 100, 500
+
+
+class Call(NamedTuple):
+    """`folder` is where relative paths start."""
+
+    tool: str
+    command: str
+    paths: list[str]
+    output: str
+    folder: str
+
+    @classmethod
+    def of(cls, call: ToolCall, project: str) -> Self:
+        given = object_in(call.arguments)
+        command, patch = (
+            " ".join(strings(given, arguments.COMMANDS)),
+            strings(given, arguments.PATCHES),
+        )
+        paths = paths_in(given)
+        if paths and command in arguments.EDITOR_COMMANDS:
+            command = ""
+        for text in (command, *patch) if given else [call.arguments]:
+            paths += arguments.PATCHED.findall(text)
+        return cls(
+            call.name[:_LONGEST_NAME],
+            _ends(command.partition("*** Begin Patch")[0]),
+            [path.strip() for path in paths[:_MOST_PATHS] if len(path) <= _LONGEST_NAME],
+            _ends("\n".join(strings(object_in(call.result), ("output",))) or call.result),
+            posixpath.join(project, *strings(given, arguments.FOLDERS))[:_LONGEST_NAME],
+        )
+
+    @property
+    def text(self) -> str:
+        return f"{' '.join(filter(None, (self.command, *self.paths)))}\n{self.output}".strip()
+
+    def tags(self) -> list[str]:
+        """Its tool and its files. Some agents read a file only by naming it in a command."""
+        named = map(_FILE_NAME.match, _IN_COMMAND.findall(self.command))
+        paths = [*self.paths, *(name[0] for name in named if name)]
+        files = (tag("file", posixpath.join(self.folder, path)) for path in paths)
+        return [tag("tool", self.tool), *files]
+
+    def redacted(self) -> Self:
+        command, output = redact(self.command), redact(self.output)
+        paths = list(map(redact, self.paths))
+        return type(self)(self.tool, command, paths, output, redact(self.folder))
+
+
+def tag(kind: str, name: str) -> str:
+    """Its parts go backwards, so that the tag of a name's last parts is the start of its own.
+
+    A tool of an MCP server is named like `mcp__github__create_issue`.
+    """
+    path = posixpath.normpath(name.replace("\\" if kind == "file" else "__", "/"))
+    return f"{kind}:{'/'.join(reversed(path.lower().strip('/').split('/')))}/"
+
+
+def _ends(text: str) -> str:
+    """No cut may leave a piece of a secret that redaction would no longer know."""
+    if len(text) <= _HEAD + _TAIL:
+        return text
+    head = text[: max(0, *(text.rfind(mark, 0, _HEAD) for mark in '\n ,"'))]
+    start = text.find("\n", len(text) - _TAIL, len(text) - _TAIL // 2)
+    if (key := text.rfind("PRIVATE KEY-----", 0, max(start, len(text) - _TAIL))) >= 0:
+        tail = redact(text[max(0, text.rfind("-----BEGIN ", 0, key)) :])[-_TAIL:]
+    elif start < 0 or text[start - 1] in ":=":
+        tail = redact(text[-8 * _TAIL :])[-_TAIL:]
+    else:
+        tail = text[start + 1 :]
+    return f"{head.partition('-----BEGIN ')[0]}\n...\n{tail}"

@@ -1,0 +1,69 @@
+"""Resume a source's session in the tool that made it."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from mindpane_store.activity.sources.grants import Source
+from mindpane_store.agents.registry import usual_folder
+from mindpane_store.errors import InvalidValueError, NotFoundError, explained
+from mindpane_store.model.sessions.source import SessionSource
+from mindpane_store.model.sessions.summary import SessionSummary
+
+_INSTEAD = "Continue it here as a copy instead."
+
+
+class Command(NamedTuple):
+    arguments: list[str]
+    folder: Path
+    environment: dict[str, str]
+
+    def run(self) -> int:
+        """Give it the terminal until it ends. Returns its exit status."""
+        with explained("run", Path(self.arguments[0])):
+            environment = {**os.environ, "PWD": str(self.folder), **self.environment}
+            child = subprocess.Popen(self.arguments, cwd=self.folder, env=environment)
+        while True:
+            try:
+                return child.wait()
+            except KeyboardInterrupt:
+                continue  # That key was meant for the tool.
+
+
+def command_for(
+    source: Source, agent: SessionSource, session: SessionSummary, copies: Path
+) -> Command:
+    own_id = re.sub(r"~\d+$", "", session.id)
+    if not (words := agent.resume_at(own_id, session.path)):
+        raise InvalidValueError(f"{agent.title} has no command that resumes this session", _INSTEAD)
+    if Path(session.path).is_relative_to(copies):
+        raise NotFoundError(
+            f"{agent.title} has deleted this session; only a copy is left", _INSTEAD
+        )
+    # The id comes from a file, and must not become an option of the command.
+    if not re.fullmatch(r"\w[\w.-]*", own_id):
+        raise InvalidValueError(f"{own_id!r} is not an id that {agent.title} gives", _INSTEAD)
+    if not (program := shutil.which(words[0])):
+        fix = f"Install {agent.title}, or continue the session here as a copy."
+        raise NotFoundError(f"the command `{words[0]}` is not on your PATH", fix)
+    folder = Path(session.project)
+    if not os.path.isdir(session.project):
+        if not agent.resumes_anywhere:
+            cause = f"the session's project folder is {'gone' if session.project else 'not known'}"
+            raise NotFoundError(cause, _INSTEAD, folder if session.project else None)
+        folder = Path.home()
+    return Command([os.path.abspath(program), *words[1:]], folder, _environment(source))
+
+
+def _environment(source: Source) -> dict[str, str]:
+    """What points the agent at this folder, if it is not the usual one."""
+    variable, _, within = source.agent.home_variable.partition("/")
+    marker = source.path / source.agent.marker.partition("|")[0]
+    if not variable or source.path == usual_folder(source.kind) or not os.path.exists(marker):
+        return {}
+    if within:
+        return {variable: str(source.path.parent)} if source.path.name == within else {}
+    return {variable: str(source.path)}

@@ -1,0 +1,40 @@
+"""Sessions as models and API clients see it: with keys and tokens redacted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.summary import SessionSummary
+from mindpane_store.model.sessions.transcript import TITLE_LENGTH
+from mindpane_store.text.masking import REDACTED, redact
+
+if TYPE_CHECKING:
+    from mindpane_store.model.sessions.session import Session
+
+
+# Whatever kind of secret a title was cut in, this completes it.
+_ANY_ENDING = ".".join(["A1" * 10] * 3) + "@"
+
+
+def redacted_title(title: str) -> str:
+    """A title that was cut from a message may end in half a key, which no pattern would know."""
+    safe = redact(title)
+    if len(title) < TITLE_LENGTH or (completed := redact(title + _ANY_ENDING)).startswith(safe):
+        return safe
+    return completed[: completed.rindex(REDACTED)] + REDACTED
+
+
+def redacted_summary(row: SessionSummary) -> SessionSummary:
+    return row._replace(title=redacted_title(row.title))
+
+
+def redacted_session(session: Session) -> Session:
+    messages = [_redacted_message(message) for message in session.messages]
+    return session.model_copy(update={"title": redacted_title(session.title), "messages": messages})
+
+
+def _redacted_message(message: Message) -> Message:
+    images = tuple(replace(image, data="") for image in message.attachments)
+    return replace(message, attachments=images, provider_data=None).with_texts(redact)

@@ -1,0 +1,311 @@
+"""Add, share and remove sources. A source is not read until it is added, and never written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.labels import Labels
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.catalog.origins import Origin
+from mindpane_store.activity.catalog.scope import Scope
+from mindpane_store.activity.sources import kept
+from mindpane_store.activity.sources.grants import Grants, Source
+from mindpane_store.activity.sources.sharing import redacted_session, redacted_summary
+from mindpane_store.agents.registry import kinds, source_type, used_folders, usual_folder
+from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files.fingerprints import names_in
+from mindpane_store.files.locations import StrPath, absolute
+from mindpane_store.files.names import checked_name
+from mindpane_store.files.project_roots import ProjectFolders
+from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.sessions.log_source import LogSource
+from mindpane_store.model.sessions.source import SessionSource
+from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.state.sessions.places import only_match
+
+if TYPE_CHECKING:
+    from mindpane_store.activity.catalog.sessions import Sessions
+    from mindpane_store.activity.sources.resume import Command
+    from mindpane_store.model.sessions.session import Session
+
+SourceList = list[Source]
+Summaries = list[SessionSummary]
+Origins = list[Origin]
+Folders = list[Path]
+Logs = list[LogSource]
+
+
+class Status(NamedTuple):
+    """`kept_only` counts the sessions that their owner has deleted."""
+
+    source: Source
+    sessions: int
+    kept_only: int
+    damaged: int
+    unknown_records: int
+    problems: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        counts = self._asdict()
+        del counts["source"]
+        return self.source.as_json() | counts
+
+
+class Sources:
+    def __init__(
+        self, workspace: Workspace, catalog: Catalog, sessions: Callable[[], Sessions]
+    ) -> None:
+        self._workspace, self._catalog, self._sessions = workspace, catalog, sessions
+        self._grants = Grants(workspace.state_folder, workspace.data_dir)
+        self.grants_path = self._grants.path
+        self._opened: dict[tuple[str, Path], SessionSource] = {}
+
+    def list(self) -> SourceList:
+        return self._grants.read()
+
+    def get(self, kind: str) -> Source:
+        """Its first folder."""
+        source_type(kind)
+        if source := next((source for source in self.list() if source.kind == kind), None):
+            return source
+        raise NotFoundError(f"{kind} is not a source", f"Run `mindpane sources add {kind}`.")
+
+    def detected(self) -> SourceList:
+        """Folders with an agent's history that are not added. No log is opened."""
+        added, found = self.list(), []
+        for kind in kinds():
+            known = [os.path.realpath(source.path) for source in added if source.kind == kind]
+            with suppress(StoreError):  # A package that does not load is reported if it is added.
+                found += [
+                    Source(kind, folder)
+                    for folder in used_folders(kind, self._workspace.project_dir)
+                    if not self._is_own(folder)
+                    and not any(map(folder.resolve().is_relative_to, known))
+                ]
+        return found
+
+    def count_logs(self, source: Source) -> int:
+        """By their names alone, so it need not be added. A database has none."""
+        found = source.agent(source.path, lambda problem: None)
+        with suppress(StoreError, OSError):
+            return len(found.changes({})) if isinstance(found, LogSource) else 0
+        return 0
+
+    def add(self, kind: str, path: StrPath | None = None) -> Source:
+        """Add a folder, or each usual one that is in use. A new one ends the kind's sharing."""
+        agent, usual = source_type(kind), usual_folder(kind)
+        used = [absolute(path)] if path else used_folders(kind, self._workspace.project_dir)
+        if not (folders := used or [*filter(None, [usual])]):
+            fix = f"Name it, as in `mindpane sources add {kind} PATH`."
+            raise InvalidValueError(f"{agent.title} has no usual folder here", fix)
+        for folder in folders:
+            self._check(kind, folder)
+            before = self._folders(kind)
+            if os.path.realpath(folder) not in map(os.path.realpath, before):
+                self._grants.set_folders(kind, [*before, folder], shared=False)
+        return self.get(kind)._replace(path=folders[0])
+
+    def add_all(self) -> SourceList:
+        """Add whatever is detected. A folder that cannot be added is reported."""
+        added = []
+        for source in self.detected():
+            try:
+                added.append(self.add(source.kind, source.path))
+            except StoreError as problem:
+                self._workspace.warn(problem)
+        return added
+
+    def remove(self, kind: str, path: StrPath | None = None) -> None:
+        """One folder, or all. Files and kept copies stay. The cache goes: it has their text."""
+        folders = self._folders(self.get(kind).kind)
+        if path and absolute(path) not in folders:
+            fix = "See `mindpane sources list`."
+            raise NotFoundError(f"this is not a folder of {kind}", fix, absolute(path))
+        if others := [folder for folder in folders if path and folder != absolute(path)]:
+            self._grants.set_folders(kind, others)
+        else:
+            self._grants.write(kind, None)
+        self._catalog.database.clear()
+
+    def share(self, kind: str, shared: bool = True, *, all_projects: bool = False) -> None:
+        """Let models and API clients read its sessions of the project that they work in.
+
+        `all_projects` gives them those of every project, and of none. Our own chats are always
+        shared within their project, so for the kind "mindpane" only `all_projects` matters.
+        """
+        name = kind if kind == OWN_SOURCE else self.get(kind).kind
+        self._grants.write(name, {"shared": shared, "allProjects": shared and all_projects})
+
+    def unshared_kinds(self) -> Sequence[str]:
+        """Those that are added or detected."""
+        return sorted({s.kind for s in (*self.list(), *self.detected()) if not s.shared})
+
+    def add_and_share(self, chosen: Iterable[str]) -> None:
+        for kind in chosen:
+            if not self._folders(kind):
+                self.add(kind)
+            self.share(kind)
+
+    def set_keep_copies(self, kind: str, keep: bool = True) -> None:
+        """Turning it off deletes no copy."""
+        source = self.get(kind)
+        if keep and not source.can_keep_copies:
+            cause = f"{source.agent.title} does not keep each session in a file of its own"
+            raise InvalidValueError(cause, "Back up its folder instead.", source.path)
+        self._grants.write(kind, {"keepCopies": keep})
+
+    def keep_copies(self, progress: Progress | None = None) -> int:
+        """Copy each new or changed log of the sources that ask for it. Returns how many."""
+        asking = dict.fromkeys(source.kind for source in self.list() if source.keep_copies)
+        ours = self._workspace.data_folder, self._workspace.erased
+        return sum(kept.copy_changed(*ours, kind, self._logs(kind), progress) for kind in asking)
+
+    def copies_dir(self, kind: str) -> Path:
+        return kept.copies_dir(self._workspace.data_folder, kind)
+
+    def open(self, source: Source) -> SessionSource:
+        if source[:2] not in self._opened:
+            self._opened[source[:2]] = source.agent(source.path, self._workspace.warn)
+        return self._opened[source[:2]]
+
+    def origins(self) -> Origins:
+        """Each folder, and after a kind's last the kept copies of its logs that are gone."""
+        origins = []
+        for kind, sources in groupby(self.list(), lambda source: source.kind):
+            try:
+                for source in sources:
+                    origins.append(Origin.of(kind, self.open(source)))
+                    if not os.path.exists(source.path):
+                        self._workspace.warn(_missing(source))
+            except StoreError as problem:
+                self._workspace.warn(problem)
+                continue
+            if os.path.isdir(copies := self.copies_dir(kind)) and (live := self._logs(kind)):
+                origins.append(Origin.of(kind, kept.KeptCopies(copies, live)))
+        return origins
+
+    def directories(self) -> Iterator[str]:
+        """Where a change to a source would show."""
+        for origin in self.origins():
+            if not isinstance(origin.source, kept.KeptCopies):
+                with suppress(Exception):  # A scan of the catalogue reports it.
+                    yield from origin.source.discover()
+
+    def status(self, progress: Progress | None = None) -> Iterator[Status]:
+        """Each folder with its counts, and whatever stops it from being read."""
+        if not self.list():
+            return
+        origins = self._catalog.ask(lambda _: self._catalog.tracker.origins, progress)
+        for source in self.list():
+            problems: list[Exception] = [] if os.path.exists(source.path) else [_missing(source)]
+            copies = self.copies_dir(source.kind)
+            folders = [source.path, *[copies] * (source == self.get(source.kind))]
+            own = {
+                n: o
+                for n, o in origins.items()
+                if o.kind == source.kind and o.source.folder in folders
+            }
+            try:
+                known = self._catalog.tracker.recorded(Origin.of(source.kind, self.open(source)))
+                source.agent(source.path, problems.append).changes(known)
+            except Exception as error:
+                problems.append(error)
+            totals = Listing(self._catalog.database, own, [], Labels()).totals(
+                source.kind, f"{copies}/"
+            )
+            yield Status(source, *totals, list(dict.fromkeys(map(str, problems))))
+
+    def shared_kinds(self) -> set[str]:
+        return {OWN_SOURCE, *(source.kind for source in self.list() if source.shared)}
+
+    def scope(self, *, personal: bool = False) -> Scope:
+        """Return what models and API clients may be given in this project, as it stands now.
+
+        `personal` is for the user's own assistant, whose memory is the notes and chats that
+        belong to no project.
+        """
+        project, unplaced = (
+            ProjectFolders(self._workspace.project_dir),
+            [OWN_SOURCE] if personal else [],
+        )
+        return Scope(project, self.shared_kinds(), self._grants.all_projects(), unplaced)
+
+    def shared_sessions(self, limit: int | None = None, offset: int = 0) -> Summaries:
+        """`sessions.list` as models and API clients may see it."""
+        rows = self._catalog.sessions(Filters(archived=False, scope=self.scope()), limit, offset)
+        return [redacted_summary(row) for row in rows]
+
+    def shared_session(self, prefix: str) -> Session:
+        """`sessions.get` for them, by id or prefix. A session that is not shared is not found."""
+        checked_name(prefix, "a session id")
+        scope = self.scope()
+
+        def find(listing: Listing) -> tuple[str, Summaries]:
+            ids = listing.ids(prefix, Filters(scope=scope))
+            row = listing.find(found := prefix if prefix in ids else only_match(prefix, ids))
+            return found, listing.subagents(row, scope) if row else []
+
+        session_id, runs = self._catalog.ask(find)
+        session = self._sessions().get(session_id)
+        if not scope.allows(session.source, session.project):  # Its file was replaced meanwhile.
+            only_match(prefix, [])
+        shared = [run.id for run in runs if run.id in session.subagents]
+        return redacted_session(session.model_copy(update={"subagents": shared}))
+
+    def shared_chat_files(self) -> set[str]:
+        """Return the paths of our own sessions that are in scope. No source is read."""
+        filters = Filters(kinds=[OWN_SOURCE], scope=self.scope())
+        rows = self._catalog.ask(lambda listing: listing.sessions(filters), kinds=[OWN_SOURCE])
+        return {row.path for row in rows}
+
+    def can_resume(self, session: SessionSummary) -> bool:
+        try:
+            return bool(self.open(self._holding(session)).resume_at(session.id, session.path))
+        except StoreError:
+            return False
+
+    def resume_command(self, session: SessionSummary) -> Command:
+        """How to resume a source's session in its own tool."""
+        from mindpane_store.activity.sources.resume import command_for  # It brings subprocess.
+
+        source = self._holding(session)
+        return command_for(source, self.open(source), session, self.copies_dir(source.kind))
+
+    def _holding(self, session: SessionSummary) -> Source:
+        source = self.get(session.source)
+        within = filter(Path(session.path).is_relative_to, self._folders(source.kind))
+        return source._replace(path=max(within, default=source.path))
+
+    def _folders(self, kind: str) -> Folders:
+        return [source.path for source in self.list() if source.kind == kind]
+
+    def _logs(self, kind: str) -> Logs:
+        opened = (self.open(source) for source in self.list() if source.kind == kind)
+        return [live for live in opened if isinstance(live, LogSource)]
+
+    def _check(self, kind: str, folder: Path) -> None:
+        agent = source_type(kind)
+        is_store = agent.may_be_a_file and os.path.isfile(folder)
+        if not (is_store or os.path.isdir(folder) or os.path.isdir(self.copies_dir(kind))):
+            fix = f"Name the folder where {agent.title} keeps its history."
+            raise NotFoundError("there is no such folder", fix, folder)
+        if self._is_own(folder):
+            fix = "Its sessions are listed already."
+            raise InvalidValueError("this is mindpane's own data folder", fix, folder)
+        names_in(str(folder))  # Refuses a folder that cannot be read.
+
+    def _is_own(self, folder: Path) -> bool:
+        own = os.path.realpath(self._workspace.data_dir)
+        return os.path.realpath(folder) in (own, f"{own}/sessions")
+
+
+def _missing(source: Source) -> NotFoundError:
+    fix = f"If it is gone for good, run `mindpane sources remove {source.kind}` with this path."
+    return NotFoundError("the source's folder is missing", fix, source.path)

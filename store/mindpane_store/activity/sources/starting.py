@@ -1,0 +1,60 @@
+"""Start an agent on a hand-over.
+
+Any user can list a process's arguments, and its children inherit its environment. So the brief
+goes in a private file that lasts while the agent runs, and the first prompt names that file.
+Standard input will not do: an agent that reads its prompt there no longer gets the keyboard.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mindpane_store.activity.sources.resume import Command
+from mindpane_store.errors import InvalidValueError, NotFoundError, explained
+from mindpane_store.files import disk
+
+_READ = "Read the hand-over in {file} and carry on that work."
+_ATTACH = "Carry on the work in this hand-over: @{file}"
+# The words with which an agent answers a first prompt and then stays open.
+_STARTS = {
+    "claude": ("claude", _ATTACH),
+    "codex": ("codex", _READ),
+    "gemini": ("gemini", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
+    "opencode": ("opencode", "--prompt", _READ),
+    "pi": ("pi", "@{file}", "Carry on the work in this hand-over."),
+    "qwen": ("qwen", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
+    "copilot": ("copilot", "--interactive", _READ),
+    "cursor": ("cursor-agent", _READ),
+    "droid": ("droid", _READ),
+    "goose": ("goose", "run", "--interactive", "--text", _READ),
+}
+_BY_HAND = "Or print the brief with `mindpane sessions handoff ID`, and paste it in."
+
+
+def startable() -> list[str]:
+    return [kind for kind, words in _STARTS.items() if shutil.which(words[0])]
+
+
+@contextmanager
+def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
+    """Give the command that starts an agent on `brief`. It works until the block ends."""
+    if not (start := _STARTS.get(kind)):
+        fix = f"Use one of {', '.join(_STARTS)}. {_BY_HAND}"
+        raise InvalidValueError(f"mindpane cannot start {kind!r} on a prompt", fix)
+    name, *words = start
+    if not (program := shutil.which(name)):
+        raise NotFoundError(f"the command `{name}` is not on your PATH", f"Install it. {_BY_HAND}")
+    if not os.path.isdir(folder):
+        raise NotFoundError(
+            "the session's project folder is gone", f"Restore it. {_BY_HAND}", folder
+        )
+    with explained("make a folder in", Path(tempfile.gettempdir())):
+        temporary = tempfile.TemporaryDirectory(prefix="mindpane-")
+    with temporary as private:
+        file = Path(os.path.realpath(private), "hand-over.md")
+        disk.replace_file(file, brief.encode())
+        arguments = [word.format(file=file, folder=file.parent) for word in words]
+        yield Command([os.path.abspath(program), *arguments], folder, {})

@@ -1,0 +1,95 @@
+"""Read another program's SQLite file without changing it or making that program wait."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.jsonl import Record
+from mindpane_store.text.parsing.json_parse import loads
+
+Result = TypeVar("Result")
+State = tuple[tuple[int, ...] | None, ...]
+
+_ATTEMPTS = 5
+_PATIENCE = 0.2  # In seconds, for each attempt.
+
+
+class Database(sqlite3.Connection):
+    def rows(self, sql: str, *values: object) -> list[Record]:
+        cursor = self.execute(sql, values)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+
+    def row(self, sql: str, *values: object) -> Record:
+        return next(iter(self.rows(sql, *values)), {})
+
+    def has(self, table: str, column: str) -> bool:
+        return bool(self.row("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", table, column))
+
+
+def querying(path: str, work: Callable[[Database], Result]) -> Result:
+    """Do `work` on one consistent state of the database. It may be done more than once."""
+    path, cause = os.path.realpath(path), "it changed during each attempt"
+    for _ in range(_ATTEMPTS):
+        before = state(path)
+        # A reader of a write-ahead log holds up no writer. With no log, a lock would hold up a
+        # commit, and `mode=ro` would leave a log and its index behind.
+        is_locked = before[1] and os.path.exists(f"{path}-shm")
+        try:
+            if before[1] and not is_locked:
+                result = work(_copy(path, before))
+            else:
+                options = "mode=ro&readonly_shm=1" if is_locked else "immutable=1"
+                with closing(_connect(path, options)) as database:
+                    result = work(database)
+            if is_locked or state(path)[0] == before[0]:
+                return result
+        except (sqlite3.Error, OSError) as error:
+            cause = str(error)
+    fix = "If its agent can open it, upgrade mindpane."
+    raise StoreError(f"cannot be read ({cause})", fix, Path(path))
+
+
+def state(path: str) -> State:
+    """The time, size and inode of the file and of its log. An empty one is as good as none."""
+    found = (disk.signature(name) for name in (path, f"{path}-wal"))
+    return tuple((s[0], *s[2:]) if s and s[2] else None for s in found)
+
+
+def json_in(value: object) -> Any:
+    """The JSON in a column. Anything else is None."""
+    try:
+        data = value.encode() if isinstance(value, str) else value
+        return loads(data, exact=False) if isinstance(data, bytes) else None
+    except StoreError:
+        return None
+
+
+def _connect(path: str, options: str) -> Database:
+    uri = f"{Path(path).as_uri()}?{options}"
+    database = sqlite3.connect(
+        uri, timeout=_PATIENCE, factory=Database, uri=True, check_same_thread=False
+    )
+    database.text_factory = lambda data: data.decode(errors="replace")
+    database.execute("BEGIN")
+    return database
+
+
+@lru_cache(maxsize=2)
+def _copy(path: str, state: State) -> Database:
+    """For a log with no index, which SQLite would make beside it. No file is left behind."""
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
+        for ending in ("", "-wal"):
+            shutil.copyfile(path + ending, f"{folder}/db{ending}")
+        database = _connect(f"{folder}/db", "mode=ro")
+        database.rows("SELECT count(*) FROM sqlite_master")  # This opens the files.
+    return database

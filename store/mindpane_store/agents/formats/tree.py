@@ -1,0 +1,44 @@
+"""Logs whose records name their parents, so that a rewind leaves a branch behind."""
+
+from collections.abc import Iterable, Iterator
+
+from mindpane_store.files.jsonl import Line
+from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.log import Log
+
+_SPOKEN = "message", "user"  # Only these begin anew. Other records may lack a parent anywhere.
+
+
+def last_branch(log: Log, own: str, parent: str) -> Iterator[Line]:
+    """The lines that lead to the last one. `own` and `parent` are the keys of their ids."""
+    left = left_behind(log.lines(), own, parent, is_tail=log.is_resumed)
+    if left and log.is_resumed:
+        log.restart()
+        left = left_behind(log.lines(), own, parent)
+    return (line for place, line in enumerate(log.lines()) if place not in left)
+
+
+def left_behind(lines: Iterable[Line], own: str, parent: str, *, is_tail: bool = False) -> set[int]:
+    """The places of the lines on other branches. One with a lost parent follows the line before.
+
+    In the tail of a log, such a parent may be further back, so it counts as a rewind.
+    """
+    places: dict[str, int] = {}
+    parents: list[int] = []
+    name, headers = "", set()
+    for place, (_, _, record) in enumerate(lines):
+        before, name = name, text_of(record.get(own)) or name
+        if name == before:  # It has no id, or is the second piece of one record.
+            parents.append(place - 1)
+        elif record.get(parent, "") is None and record.get("type") in _SPOKEN:
+            parents.append(-1)
+        else:
+            parents.append(places.get(text_of(record.get(parent)), -1 if is_tail else place - 1))
+        places[name] = place
+        if record.get("type") == "session":
+            headers.add(place)
+    left, place = set(range(len(parents))), len(parents) - 1
+    while place >= 0:
+        left.remove(place)
+        place = parents[place]
+    return left - headers

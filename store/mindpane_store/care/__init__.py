@@ -1,0 +1,1 @@
+"""Work across all state: doctor, backups, migrations, the secret scan and erasure."""

@@ -1,0 +1,241 @@
+"""Preview an erasure, carry it out, and check that it held."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.origins import Origin
+from mindpane_store.activity.catalog.sessions import Sessions
+from mindpane_store.activity.search.search import Search
+from mindpane_store.activity.sources.kept import KeptCopies
+from mindpane_store.care.backups.archive import Manifest
+from mindpane_store.care.backups.backups import Backups
+from mindpane_store.care.backups.snapshot import Snapshot
+from mindpane_store.care.erasure import ours, subjects
+from mindpane_store.care.erasure.git_history import look_in_git
+from mindpane_store.care.erasure.order import Order, Orders
+from mindpane_store.care.erasure.reach import Reach, reach_of
+from mindpane_store.care.erasure.storage import scrub_snapshot
+from mindpane_store.care.erasure.sweep import ErasureReport, Sweep
+from mindpane_store.care.erasure.theirs import Theirs
+from mindpane_store.care.leaks.scanner import Scanner
+from mindpane_store.errors import LockTimeoutError, NotFoundError, StoreError
+from mindpane_store.files.lease import Lease
+from mindpane_store.files.trash import Trashed
+from mindpane_store.files.workspace import Workspace
+from mindpane_store.state.memory.facts import Facts
+from mindpane_store.state.memory.note_files import NoteFiles
+from mindpane_store.state.sessions.places import only_match
+from mindpane_store.state.sessions.recovery import recoverable
+
+_MOST_PASSES = 4
+
+
+class Parts(Protocol):
+    @property
+    def catalog(self) -> Catalog: ...
+    @property
+    def sessions(self) -> Sessions: ...
+    @property
+    def facts(self) -> Facts: ...
+    @property
+    def backups(self) -> Backups: ...
+    @property
+    def search(self) -> Search: ...
+    @property
+    def secrets(self) -> Scanner: ...
+
+
+@dataclass
+class ErasurePlan:
+    """What an order would change. It takes along any that an earlier run left unfinished."""
+
+    orders: list[Order]
+    reach: Reach
+    report: ErasureReport = field(default_factory=ErasureReport)
+    clean: dict[object, object] = field(default_factory=dict)
+
+
+class Eraser:
+    """The `of_` methods give an order, `plan` its preview, and `erase` carries out the plan."""
+
+    def __init__(self, workspace: Workspace, parts: Parts) -> None:
+        self._workspace, self._parts = workspace, parts
+
+    def of_text(self, text: str) -> Order:
+        return subjects.of_text(text)
+
+    def of_finding(self, prefix: str) -> Order:
+        def order() -> Order:
+            name, secret = self._parts.secrets.secret_of(prefix)
+            return subjects.of_text(secret, f"finding {name}")
+
+        return self._new_or_earlier(order, "finding", prefix)
+
+    def of_fact(self, prefix: str) -> Order:
+        return self._earlier("fact", prefix) or subjects.of_fact(self._parts.facts, prefix)
+
+    def of_formed(self, session_id: str) -> Order:
+        return subjects.of_formed(self._parts.facts, session_id)
+
+    def of_session(self, prefix: str) -> Order:
+        """It may be in the trash, or be left only in history."""
+
+        def order() -> Order:
+            parts = self._parts
+            try:
+                name = parts.sessions.resolve(prefix)
+            except NotFoundError:
+                gone = [*recoverable(parts.sessions.places, prefix)]
+                name = prefix if prefix in gone else only_match(prefix, gone)
+            return subjects.of_session(self._workspace, parts.catalog, parts.facts, name)
+
+        return self._new_or_earlier(order, "session", prefix)
+
+    def unfinished(self) -> list[Order]:
+        return [order for order in self._on_record() if not order.is_done]
+
+    def plan(
+        self, order: Order | None, *, with_sources: bool = False, progress: Progress | None = None
+    ) -> ErasurePlan:
+        """It changes nothing. A text that is too common is refused."""
+        plan = self._unchecked_plan(order and replace(order, with_sources=with_sources))
+        if plan.orders:
+            plan.report = self._pass(plan, Sweep(plan.clean, progress, changes=False))
+            self._finish(plan, Sweep(plan.clean, changes=False, report=plan.report))
+        if order:
+            subjects.refuse_if_common(order, plan.report)
+        return plan
+
+    def erase(self, plan: ErasurePlan, progress: Progress | None = None) -> ErasureReport:
+        """There is no undo. Passes repeat until one finds nothing, as others may be writing."""
+        report = ErasureReport()
+        if not plan.orders:
+            return report
+        with self._alone():
+            self._record([replace(order, is_done=False) for order in plan.orders])
+            self._forget([name for order in plan.orders for name in order.facts])
+            for _ in range(_MOST_PASSES):
+                last = self._pass(plan, Sweep(plan.clean, progress, changes=True))
+                report.erased |= last.erased
+                report.links |= last.links
+                if not last.erased:
+                    break
+            else:
+                again = "another program keeps writing it here. Stop that, and erase again."
+                last.unreached |= dict.fromkeys(last.erased, again)
+            report.unreached = last.unreached | report.links
+            self._finish(plan, Sweep(plan.clean, changes=True, report=report))
+            # A purged file that has left every backup has no way back.
+            over = [
+                o.id for o in plan.orders if o.subject == subjects.TRASH and not report.unreached
+            ]
+            self._record([replace(order, is_done=True) for order in plan.orders], over)
+        return report
+
+    def purge(self, entries: list[Trashed]) -> ErasureReport:
+        order = subjects.of_trashed(self._workspace, entries) if entries else None
+        return self.erase(self._unchecked_plan(order))
+
+    def scrub_restored(self, snapshot: Snapshot, manifest: Manifest) -> None:
+        """Take out of a backup, as it is read, what has been erased since it was made."""
+        erased, made = self._workspace.erased, manifest.created_at.timestamp()
+        records = [r for r in erased.all() if made <= r["time"]]
+        if any("sealed" in record for record in records) and (problem := erased.missing_key()):
+            self._workspace.warn(
+                StoreError(f"the backup may bring back erased text: {problem.cause}", problem.fix)
+            )
+        orders = Orders([*map(Order.from_record, records)])
+        if orders.orders and (left := scrub_snapshot(orders, snapshot, manifest).left):
+            self._workspace.warn(StoreError(f"the backup may bring back erased text: {left.cause}"))
+
+    def _pass(self, plan: ErasurePlan, sweep: Sweep) -> ErasureReport:
+        """Other agents' files come first, since ours are copied from them."""
+        workspace, orders, reach = self._workspace, Orders(plan.orders), plan.reach
+        for may_change in (True, False):
+            some = Orders([order for order in plan.orders if order.with_sources == may_change])
+            if some.scrubber() or some.logs:
+                theirs = Theirs(workspace, sweep.apart(may_change), some, may_change=may_change)
+                for origin in self._origins():
+                    if not isinstance(source := origin.source, KeptCopies | NoteFiles):
+                        theirs.scrub_source(origin, source)
+                theirs.scrub_files(reach.instructions, "instructions")
+                theirs.scrub_agent_files(reach.agent_files)
+        for path, problem in reach.unread.items():
+            sweep.miss(path, problem)
+        for key, folder in reach.folders.items():
+            if sweep.changes and folder.is_interrupted():
+                folder.finish_interrupted()
+            ours.scrub_folder(sweep, orders, key, folder)
+        projects = [folder.root.parent for folder in reach.folders.values()]
+        ours.scrub_backups(sweep, orders, self._parts.backups, workspace.data_folder, projects)
+        return sweep.report
+
+    def _origins(self) -> list[Origin]:
+        """Return the sources, and the agents that could be: a text must not outlive it there."""
+        sources = self._parts.secrets.places.sources
+        others = (Origin.of(source.kind, sources.open(source)) for source in sources.detected())
+        return [*self._parts.catalog.sources(), *others]
+
+    def _finish(self, plan: ErasurePlan, sweep: Sweep) -> None:
+        orders = Orders(plan.orders)
+        for key, folder in plan.reach.folders.items():
+            look_in_git(sweep, orders, key, folder.root)
+        for path in (*plan.reach.instructions, *plan.reach.agent_files):
+            if path in sweep.report.erased or path in sweep.report.unreached:
+                look_in_git(sweep, orders, "", path)
+        if any(order.subject != subjects.TRASH for order in plan.orders):
+            ours.scrub_cache(sweep, self._parts.catalog.database)
+        elif sweep.changes:
+            self._parts.search.purge()
+
+    def _unchecked_plan(self, order: Order | None) -> ErasurePlan:
+        orders = [other for other in self.unfinished() if not order or other.id != order.id]
+        orders += [order] if order else []
+        return ErasurePlan(orders, reach_of(self._workspace, self._parts.secrets.places, orders))
+
+    def _forget(self, names: list[str]) -> None:
+        """Before the text goes, since a fact is found in its note by its words."""
+        facts = self._parts.facts
+        for fact in reversed(facts.all() if names else []):
+            if fact.id in names and fact.state != "forgotten":
+                with suppress(NotFoundError):  # It went with another.
+                    facts.forget(fact.id)
+
+    def _new_or_earlier(self, new: Callable[[], Order], what: str, prefix: str) -> Order:
+        """Once part of it has gone, only the record knows what was meant."""
+        try:
+            return new()
+        except NotFoundError:
+            if earlier := self._earlier(what, prefix):
+                return earlier
+            raise
+
+    def _earlier(self, what: str, prefix: str) -> Order | None:
+        fitting = [o for o in self._on_record() if o.subject.startswith(f"{what} {prefix}")]
+        is_one = prefix and len({order.subject for order in fitting}) == 1
+        return fitting[-1] if is_one else None
+
+    def _on_record(self) -> list[Order]:
+        return [Order.from_record(r) for r in self._workspace.erased.all() if "sealed" not in r]
+
+    def _record(self, orders: list[Order], dropped: Collection[str] = ()) -> None:
+        with self._workspace.data_folder.lock():
+            self._workspace.erased.save([order.as_record() for order in orders], dropped)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        data = self._workspace.data_folder
+        lease = Lease(self._workspace.state_folder.internal / "erase.lock")
+        with data.lock():
+            pass  # It refuses a folder of a newer format.
+        if not lease.take(data.lock_timeout):
+            raise LockTimeoutError("another erasure is under way", "Wait for it.", data.root)
+        try:
+            yield
+        finally:
+            lease.release()

@@ -1,0 +1,195 @@
+"""Every kind of storage in our folders, with its `scrub`. A test holds the code to this table."""
+
+import gzip
+import io
+import json
+import os
+import zlib
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from mindpane_store.care.backups import contents, encryption
+from mindpane_store.care.backups.archive import (
+    DamagedBackupError,
+    Manifest,
+    read_archive,
+    write_archive,
+)
+from mindpane_store.care.backups.snapshot import Snapshot, no_progress, scratch_file
+from mindpane_store.care.erasure.order import DATA, Orders
+from mindpane_store.care.erasure.scrubbing import (
+    WHOLE,
+    Found,
+    Item,
+    OutOfReach,
+    Scrub,
+    is_doomed_trash,
+    scrub_history,
+    scrub_nothing,
+    scrub_packed,
+    scrub_seen,
+    scrub_text,
+    scrub_turn,
+)
+from mindpane_store.care.leaks.unpacking import GZIP, ZSTANDARD, is_history
+from mindpane_store.errors import StoreError
+from mindpane_store.files.disk import TEMPORARY_SUFFIX
+from mindpane_store.files.erased import is_exposed
+from mindpane_store.files.journal import HEADER_START
+
+
+def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """For a file that may have any form, which its first bytes show."""
+    start = file.read(len(HEADER_START) + 200)
+    file.seek(0)
+    if start.startswith(ZSTANDARD):
+        return scrub_packed(item, file, out)
+    if start.startswith(GZIP) or encryption.protection(file):
+        return scrub_backup(item, file, out)
+    return (scrub_history if is_history(start) else scrub_text)(item, file, out)
+
+
+def scrub_trash(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    return WHOLE if is_doomed_trash(item) else scrub_any(item, file, out)
+
+
+def scrub_kept(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """A kept copy may be put back in its log's place, where forks point into it."""
+    return scrub_any(item._replace(keeps_lengths=".zst" in item.name), file, out)
+
+
+def scrub_erasures(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """An old backup has the record unencrypted, where it confirms guesses. No restore needs it."""
+    with suppress(ValueError, TypeError, LookupError):
+        if item.made and any(map(is_exposed, json.load(file))):
+            return WHOLE
+    return Found()
+
+
+def scrub_leftover(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    """Half of a backup or of a kept copy is of no use. An old version may be the only one."""
+    is_packed = file.read(4).startswith((GZIP, ZSTANDARD, b"age-"))
+    file.seek(0)
+    return WHOLE if is_packed else scrub_any(item, file, out)
+
+
+def scrub_backup(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    if encryption.protection(file):
+        fix = "Make a new backup and delete this one. A restore here leaves out what was erased."
+        raise OutOfReach("is encrypted, and may hold it", fix, item.path)
+    with scratch_file(item.path.parent) as spool:
+        snapshot = Snapshot(spool)
+        try:
+            manifest = read_archive(file, item.path, snapshot)
+        except DamagedBackupError:
+            return _other_archive(item, file)
+        found = scrub_snapshot(item.orders, snapshot, manifest, is_ours=item.folder == DATA)
+        if out and found:
+            sums = {name: copy.sha256 for name, copy in snapshot.files.items()}
+            write_archive(out, snapshot, manifest._replace(files=sums), no_progress)
+        return found
+
+
+def scrub_snapshot(
+    orders: Orders, snapshot: Snapshot, manifest: Manifest, *, is_ours: bool = True
+) -> Found:
+    """`is_ours` unless it is of another data folder, whose files only share names with ours."""
+    folders = {contents.DATA: DATA if is_ours else "", contents.PROJECT: manifest.project or ""}
+    places, left = 0, None
+    for name, copy in sorted(snapshot.files.items()):
+        part, _, within = name.partition("/")
+
+        def read(other: str, part: str = part) -> bytes | None:
+            member = f"{part}/{other}"
+            return b"".join(snapshot.chunks(member)) if member in snapshot.files else None
+
+        item = Item(
+            orders, folders[part], within, Path(name), read, manifest.created_at.timestamp()
+        )
+        data = read(within) or b""
+        try:
+            found = scrub(item, io.BytesIO(data), None)
+        except StoreError as problem:
+            left = OutOfReach(f"{name} in it {problem.cause}", "Delete the backup when you can.")
+            continue
+        if found.left:
+            left = OutOfReach(f"{name} in it {found.left.cause}", "Delete the backup when you can.")
+        if found.goes_whole:
+            del snapshot.files[name]
+        elif found:
+            scrub(item, io.BytesIO(data), out := io.BytesIO())
+            snapshot.add(name, [out.getvalue()], copy.mode, copy.modified)
+        places += bool(found)
+    return Found(places, left=left)
+
+
+def _other_archive(item: Item, file: BinaryIO) -> Found:
+    """What can still be unpacked of it is all that anybody can get."""
+    scrubber, last, holds = item.scrubber(), b"", False
+    file.seek(0)
+    with suppress(OSError, EOFError, zlib.error), gzip.GzipFile(fileobj=file) as unpacked:
+        while scrubber and not holds and (block := unpacked.read1(1 << 20)):
+            holds, last = scrubber.holds(last + block), (last + block)[-scrubber.reach :]
+    if holds or os.path.basename(item.name).startswith("mindpane-"):
+        raise OutOfReach("is damaged or is no backup, and may hold it", "Delete it.", item.path)
+    return Found()
+
+
+class Storage(NamedTuple):
+    """`patterns` match the names of its files within a folder."""
+
+    title: str
+    scrub: Scrub
+    patterns: tuple[str, ...]
+
+
+def _storage(title: str, scrub: Scrub, patterns: str) -> Storage:
+    return Storage(title, scrub, tuple(patterns.replace("~", ".internal/").split()))
+
+
+SESSION, BACKUP = "session", "backup"
+# The first that matches counts. `~` stands for `.internal/`.
+STORAGE = (
+    _storage("leftover", scrub_leftover, f"*{TEMPORARY_SUFFIX}"),
+    _storage(
+        "record",
+        scrub_nothing,
+        "~lock ~*.lock ~.gitignore ~format.json ~migrations.json ~interrupted*.json"
+        " ~dismissed-secrets.json open-sessions/* known-folders/* background/* erasure-keys.txt",
+    ),
+    _storage("record", scrub_erasures, "~erased.json"),
+    _storage("undo record", scrub_any, "changes/*"),
+    _storage(SESSION, scrub_text, "sessions/*"),
+    _storage("memory", scrub_any, "memory/* memory.md"),
+    _storage("history", scrub_history, "~history/*.log ~foreign/history/*.log"),
+    _storage("draft", scrub_text, "~drafts/* ~foreign/drafts/*"),
+    _storage("reviewed copy", scrub_seen, "~seen/*"),
+    _storage("trash", scrub_trash, "~trash/*"),
+    _storage("reply under way", scrub_turn, "~turns/*"),
+    _storage("run log", scrub_text, "~schedule/*"),
+    _storage("original", scrub_any, "~broken/* ~migrated/* ~broken-format.json"),
+    _storage(
+        "record",
+        scrub_text,
+        "~projects.json* ~formation.json* ~api-conversations.json* ~proactive.json* ~budget.json*",
+    ),
+    _storage("kept copy", scrub_kept, "kept/*"),
+    _storage(BACKUP, scrub_any, "backups/*"),
+    _storage("skill", scrub_any, "skills/*"),
+    _storage("theme", scrub_text, "themes/*"),
+)
+_AT_THE_TOP = Storage("state file", scrub_any, ())
+UNKNOWN = Storage("file", scrub_any, ())  # Whatever else a person or a program has put there.
+
+
+def storage_of(name: str) -> Storage:
+    for storage in STORAGE:
+        if any(fnmatchcase(name, pattern) for pattern in storage.patterns):
+            return storage
+    return UNKNOWN if "/" in name else _AT_THE_TOP
+
+
+def scrub(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+    return WHOLE if item.is_doomed() else storage_of(item.name).scrub(item, file, out)

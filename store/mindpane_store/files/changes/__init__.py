@@ -1,0 +1,1 @@
+"""Record, apply and take back a change to other agents' files."""

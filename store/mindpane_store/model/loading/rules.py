@@ -1,0 +1,75 @@
+"""What is known of one agent's instructions: a table of places, and code for what is no table."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mindpane_store.model.loading.probe import Probe
+
+INSTRUCTIONS, RULE, MEMORY, SKILL, COMMAND = "instructions", "rule", "memory", "skill", "command"
+
+# From a file's front matter, when it is loaded; "" for at the start.
+When = Callable[[dict[str, Any]], str]
+
+
+class Place(NamedTuple):
+    """`pattern` starts in the project, or with `~/` at home, or with `$/` in the agent's folder.
+
+    Of patterns joined by `|`, the first that matches wins. With `is_nested`, a file of that name
+    in a folder below is read when the agent works there. `limit` is in characters.
+    """
+
+    pattern: str
+    role: str = INSTRUCTIONS
+    when: When = lambda fields: ""
+    limit: int | None = None
+    is_nested: bool = False
+
+
+class Rules(NamedTuple):
+    """With `load`, they are proved against the agent itself. Without, they follow its manual.
+
+    `folder` is the agent's own; `variable` names another, or with `$NAME/rest` its parent.
+    `remembers` is the file for a new line in a project, and the one for everywhere.
+    """
+
+    title: str
+    program: str
+    folder: str
+    variable: str
+    remembers: tuple[str, str]
+    places: tuple[Place, ...]
+    load: Callable[[Any], None] | None = None  # It is given the `Loading`.
+    projects: Callable[[Probe, Path], Iterable[Path]] = lambda probe, home: ()
+
+    def home(self, probe: Probe) -> Path:
+        name, _, rest = self.variable.lstrip("$").partition("/")
+        value = name and probe.variable(name)
+        return probe.path(value) / rest if value else probe.path(self.folder)
+
+
+def on_demand(reason: str) -> When:
+    return lambda fields: reason
+
+
+def for_paths(field: str, always: str = "**") -> When:
+    """A rule that names files in this field waits until one of them is touched."""
+
+    def when(fields: dict[str, Any]) -> str:
+        value = fields.get(field) or []
+        named = [str(one) for one in (value if isinstance(value, list) else [value])]
+        return f"for files that match {', '.join(named)}" if set(named) - {always, ""} else ""
+
+    return when
+
+
+def skills(*folders: str) -> Iterable[Place]:
+    when = on_demand("a skill, of which only the description is given at the start")
+    return (Place(f"{folder}/*/SKILL.md", SKILL, when) for folder in folders)
+
+
+def commands(*patterns: str) -> Iterable[Place]:
+    return (Place(pattern, COMMAND, on_demand("when you run the command")) for pattern in patterns)
+
+
+WHEN_RECALLED = on_demand("when the agent looks it up")

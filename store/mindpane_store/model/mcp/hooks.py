@@ -1,0 +1,65 @@
+"""Our session-start hook among an agent's others, in the shape that most have from Claude Code."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.files.change import Edit
+from mindpane_store.text.parsing.config_document import Settings, within
+
+_OURS = re.compile(r" -m mindpane .*\bbrief --for [\w-]+$")
+SECONDS = 10
+
+
+def is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and bool(_OURS.search(str(hook.get("command"))))
+
+
+def handlers(entry: object) -> list[object]:
+    """An entry is a group of hooks, or else one hook."""
+    inner = entry.get("hooks") if isinstance(entry, dict) else None
+    return inner if isinstance(inner, list) else [entry]
+
+
+def session_start(
+    path: Path,
+    command: Sequence[str] | None,
+    event: str = "SessionStart",
+    *,
+    timeout: int = SECONDS,
+    is_flat: bool = False,
+) -> Edit:
+    """A flat list has no groups, and its file states a version."""
+
+    def change(settings: Settings) -> None:
+        entries = within(settings, ("hooks",), path).get(event) or []
+        if not isinstance(entries, list):
+            raise BrokenFileError(f"{event}: expected a list of hooks", path)
+        ours = [hook for entry in entries for hook in handlers(entry) if is_ours(hook)]
+        if command is None:
+            entries[:] = filter(_drop_ours, entries)
+        elif ours:
+            for hook in ours:
+                hook["command"] = shlex.join(command)  # type: ignore[index]
+        else:
+            hook = {"type": "command", "command": shlex.join(command), "timeout": timeout}
+            if is_flat:
+                settings.setdefault("version", 1)
+            entry = hook if is_flat else {"hooks": [hook]}
+            within(settings, ("hooks",), path, make=True)[event] = [*entries, entry]
+
+    return Edit.of_settings(path, change)
+
+
+def _drop_ours(entry: object) -> bool:
+    """Whether anything is left of the entry."""
+    if not any(map(is_ours, hooks := handlers(entry))):
+        return True
+    hooks[:] = [hook for hook in hooks if not is_ours(hook)]
+    return bool(hooks)
+
+
+def added_context(brief: str) -> Settings:
+    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": brief}}

@@ -1,0 +1,1 @@
+"""Messages, sessions and the interface of a source of sessions."""

@@ -1,0 +1,195 @@
+"""What a tool call did, whichever agent made it: a command, an edit, a read and so on."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from mindpane_store.model.sessions import arguments
+from mindpane_store.model.sessions.arguments import object_in, strings
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.message import MENTION, Message, ToolCall
+from mindpane_store.text.unicode import as_text
+
+# Each kind of action, and its tools' names in lower case without separators.
+_TOOLS = {
+    "command": """bash shell exec execcommand execute executecommand runshellcommand runcommand
+        runcommands runterminalcmd runterminalcommand runterminalcommandv2 terminal powershell
+        localshell shellcommand containerexec""",
+    "edit": """edit multiedit editfile editfilev2 replace strreplace strreplacefile searchreplace
+        searchandreplace replaceinfile applydiff applypatch patch notebookedit insertcontent
+        editor texteditor strreplaceeditor strreplacebasededittool""",
+    "write": "write writefile writetofile create createfile",
+    "delete": "delete deletefile deletepath",
+    "read": "read readfile readfiles readfilev2 readmanyfiles view viewimage readmediafile",
+    "list": "ls list listdir listdirectory listfiles tree",
+    "search": """grep glob rg find grepsearch searchfilecontent searchfiles searchcodebase
+        codebasesearch filesearch findpath globfilesearch websearch googlewebsearch searchweb""",
+    "fetch": "fetch webfetch fetchurl fetchwebcontent",
+    "agent": "task agent spawnagent newtask delegatetask invokeagent subagent sessionsspawn",
+    "todo": """todowrite writetodos updateplan updatetodolist updatetodo settodolist todolist
+        todo todos""",
+    "attached": MENTION,
+}
+_KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+_SUBJECTS = "pattern", "query", "queries", "regex", "glob_pattern", "url", "description", "prompt"
+_OLD = "old_string", "old_str", "oldString", "oldText", "old_text", "old", "before"
+_NEW = (
+    *("new_string", "new_str", "newString", "newText", "new_text", "new", "after", "new_source"),
+    *("content", "contents", "file_text", "code_edit"),
+)
+_TODO_LISTS = "todos", "plan", "items", "content"
+_TODO_TEXTS = "content", "step", "description", "title", "text"
+_CLOSED = "completed", "done", "cancelled"
+
+_SEARCH_AND_REPLACE = re.compile(
+    r"(?ms)^[<-]{7} SEARCH\n(?::start_line:\d+\n-{7}\n)?(.*?)^={7}\n(.*?)^[>+]{7} REPLACE"
+)
+_CHECKBOX = re.compile(r"(?m)^[-*\d. ]*\[(\w*|[ -])\] +(.+)")
+_EXIT_CODE = re.compile(r"(?im)^(?:(?:process|command) exited with code|exit code:?) (-?\d{1,4})$")
+# What Codex, Gemini CLI, Claude Code and pi put round a command's output.
+_WRAPPERS = (
+    re.compile(r"(?s)(?:Chunk ID|Exit code|Wall time): .{0,300}?\nOutput:\n?(.*)"),
+    re.compile(
+        r"(?s)(?:<untrusted_context>\n)?(?:Command: .{0,9999}?\n)?Output: (.*?)"
+        r"\n(?:Error: \(none\)|Exit Code: |Process Group PGID: ).{0,300}"
+    ),
+    re.compile(r"(?s)Exit code \d+\n?(.*)"),
+    re.compile(r"(?s)(.*)Command exited with code \d+"),
+)
+_REFUSALS = "Denied:", "Blocked:", "Error:", "apply_patch verification failed"
+_MOST_COMPARED_LINES = 2000  # Comparing takes their square.
+
+
+class Action:
+    """`kind` is one of `_TOOLS`, or "" for a tool that we do not know."""
+
+    def __init__(self, call: ToolCall) -> None:
+        self.call = call
+        self.kind = _KINDS.get(re.sub(r"^developer__|[\W_]", "", call.name.lower()), "")
+        if self.kind == "command" and self.patch:
+            self.kind = "edit"
+        elif self.kind == "edit" and self.given.get("command") == "view":
+            self.kind = "read"
+        elif self.kind == "command" and call.name == "exec" and not self.given:
+            self.kind = ""  # Codex's script, whose commands are calls of their own.
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return object_in(self.call.arguments)
+
+    @cached_property
+    def command(self) -> str:
+        words = strings(self.given, arguments.COMMANDS) if self.given else [self.call.arguments]
+        if len(words) < 2 or "commands" in self.given:
+            return "\n".join(words)
+        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+
+    @cached_property
+    def patch(self) -> str:
+        texts = strings(self.given, (*arguments.COMMANDS, *arguments.PATCHES))
+        for text in texts if self.given else [self.call.arguments]:
+            before, _, rest = text.partition("*** Begin Patch\n")
+            if rest and (not before.strip() or "apply_patch" in before[-200:]):
+                return rest.partition("*** End Patch")[0].rstrip("\n")
+        return ""
+
+    @property
+    def paths(self) -> list[str]:
+        patched = [path.strip() for path in arguments.PATCHED.findall(self.patch)]
+        return list(dict.fromkeys([*arguments.paths_in(self.given), *patched]))
+
+    @property
+    def subject(self) -> str:
+        """What it was about, other than files."""
+        if self.kind == "command":
+            return self.command
+        return next(iter(strings(self.given, _SUBJECTS)), "")
+
+    @property
+    def details(self) -> str:
+        """Its arguments, a line for each."""
+        if not self.given:
+            return self.call.arguments * (self.call.arguments != "{}")
+        return "\n".join(f"{name}: {as_text(value)}" for name, value in self.given.items())
+
+    @cached_property
+    def output(self) -> str:
+        result = self.call.result
+        if self.kind not in ("command", "edit"):
+            return result
+        result = text_of(object_in(result).get("output", result))
+        return next((m[1] for form in _WRAPPERS if (m := form.fullmatch(result))), result).rstrip()
+
+    @cached_property
+    def exit_code(self) -> int | None:
+        if self.call.exit_code is not None or self.kind not in ("command", "edit"):
+            return self.call.exit_code
+        result = self.call.result
+        if type(code := object_of(object_in(result).get("metadata")).get("exit_code")) is int:
+            return code
+        stated = _EXIT_CODE.search(f"{result[:120]}\n{result[-200:]}")
+        return int(stated[1]) if stated else None
+
+    @property
+    def failed(self) -> bool:
+        if self.call.failed or self.exit_code is not None:
+            return self.call.failed or self.exit_code != 0
+        return self.kind != "attached" and self.call.result.startswith(_REFUSALS)
+
+    @cached_property
+    def diff(self) -> str:
+        """Lines that start with +, - or a space, or else are headings."""
+        if self.kind not in ("edit", "write"):
+            return ""
+        ready = self.patch or "\n".join(strings(self.given, ("diff", *arguments.PATCHES)))
+        pairs = _SEARCH_AND_REPLACE.findall(ready) if " REPLACE" in ready else []
+        if ready and not pairs:
+            return ready
+        edits = self.given.get("edits") or self.given.get("edit") or self.given
+        for edit in map(object_of, edits if type(edits) is list else [edits]):
+            pairs.append(("".join(strings(edit, _OLD)), "".join(strings(edit, _NEW))))
+        return "\n@@\n".join(filter(None, ("\n".join(_compared(*pair)) for pair in pairs)))
+
+    @property
+    def todos(self) -> list[tuple[str, bool]]:
+        """Each item of a to-do list, and whether it is closed."""
+        items = next(filter(None, map(self.given.get, _TODO_LISTS)), None)
+        if type(items) is str:
+            return [(text, mark in ("x", *_CLOSED)) for mark, text in _CHECKBOX.findall(items)]
+        return [
+            (texts[0], item.get("status") in _CLOSED)
+            for item in map(object_of, items if type(items) is list else ())
+            if (texts := strings(item, _TODO_TEXTS))
+        ]
+
+
+def _compared(old: str, new: str) -> list[str]:
+    import difflib
+
+    before, after = old.splitlines(), new.splitlines()
+    if len(before) + len(after) > _MOST_COMPARED_LINES:
+        return [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]
+    return [*difflib.unified_diff(before, after, lineterm="")][3:]
+
+
+def actions_in(messages: Iterable[Message]) -> Iterator[Action]:
+    return (Action(call) for message in messages for call in message.tool_calls)
+
+
+def changed_files(messages: Iterable[Message], project: str) -> list[str]:
+    """Those that a tool edited, wrote or deleted, in the order of their first change."""
+    paths = (
+        posixpath.join(project, *strings(action.given, arguments.FOLDERS), path)
+        for action in actions_in(messages)
+        if action.kind in ("edit", "write", "delete") and not action.failed
+        for path in action.paths
+    )
+    return list(dict.fromkeys(map(posixpath.normpath, paths)))
+
+
+def within(project: str, path: str) -> str:
+    """A path as it is known inside the project."""
+    return path.removeprefix(f"{project}/") if project else path

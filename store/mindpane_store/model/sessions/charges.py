@@ -1,0 +1,42 @@
+"""The requests in a log that were paid for, including those that its transcript leaves out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from mindpane_store.files.jsonl import Record
+from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.message import Message, Usage
+from mindpane_store.text.parsing.dates import moment_or_none
+
+
+@dataclass(slots=True)
+class Charge(Message):
+    """A reply's usage, or with the role "user" a prompt. All its copies have the same `id`.
+
+    `hour_cache_tokens` are those of its cache writes that last an hour, which cost more.
+    """
+
+    id: str = ""
+    hour_cache_tokens: int = 0
+
+    @classmethod
+    def of(
+        cls, role: object, name: object, time: object, model: object, usage: Usage | None
+    ) -> Self:
+        """From a record's own values. Its `name` need only be unique at that time."""
+        key = f"{name} {time}" if name else ""
+        return cls(
+            text_of(role), "", moment_or_none(time), model=text_of(model), usage=usage, id=key
+        )
+
+
+def charges_in(log: Log, charge_of: Callable[[Record], Charge | None]) -> Iterator[Charge]:
+    """For a log in which a line says all that there is to know of its request."""
+    place = 0
+    for line in log.lines():
+        log.mark(line, place)
+        if charge := charge_of(line[2]):
+            place += 1
+            yield charge

@@ -1,0 +1,74 @@
+"""The usual kind of source: one file for each session, whose path is its address."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.files.file_set import FileSet
+from mindpane_store.files.jsonl import Record
+from mindpane_store.model.sessions.log import Log
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import SessionSource, Transcript
+from mindpane_store.text.parsing.json_parse import loads
+
+
+class LogSource(FileSet, SessionSource):
+    """`layout` has the patterns of the directories that hold logs, as in `projects/*/chats`."""
+
+    endings: tuple[str, ...] = (".jsonl",)
+    parse_charges: Callable[[Log], Iterable[Message]] | None = None
+    layout: tuple[str, ...] = ()
+    side_logs: tuple[str, ...] = ()  # Patterns of the other files in which what is said ends up.
+    keeps_copies = True  # Whether a copy of a log is a whole session.
+    naming_parts = 1  # How many of the last parts of its path tell one log from all others.
+
+    def directories(self) -> Iterable[str]:
+        found = {str(self.folder): None}
+        for pattern in self.layout:
+            level = [str(self.folder)]
+            for part in pattern.split("/"):
+                if part == "*":
+                    level = [child for parent in level for child in self.children(parent)]
+                else:  # The user may have named a folder below the usual one.
+                    level = [inside(parent, part) for parent in level]
+                found |= dict.fromkeys(level)
+        return found
+
+    def children(self, directory: str) -> list[str]:
+        names = (name for name in self.names_in(directory) if not name.endswith(self.endings))
+        return sorted(filter(os.path.isdir, (f"{directory}/{name}" for name in names)))
+
+    def name_of(self, address: str) -> str:
+        """What stays of an address when its log is moved, packed or copied."""
+        name = "/".join(address.split("/")[-self.naming_parts :])
+        return name[: name.lower().rfind(".json")]
+
+    @abstractmethod
+    def parse(self, log: Log) -> Iterable[Message]:
+        """The messages. All else that the file says goes into `log.transcript`."""
+
+    def read(self, address: str, cursor: Any = None) -> Transcript:
+        return Log(address, cursor).read(self.parse, self.facts_of(address))
+
+    def read_charges(self, address: str, cursor: Any = None) -> Transcript:
+        if self.parse_charges:
+            return Log(address, cursor).read(self.parse_charges, {})
+        return self.read(address, cursor)
+
+
+def document(log: Log) -> Record:
+    """The object in a file that is one JSON value."""
+    value = loads(log.data(), log.path, exact=False)
+    if not isinstance(value, dict):
+        raise BrokenFileError("expected an object, as in {...}", log.path)
+    return value
+
+
+def inside(root: object, *names: str) -> str:
+    """Step into each of `names` that exists, so that a folder above the usual one works too."""
+    for name in names:
+        if os.path.isdir(f"{root}/{name}"):
+            root = f"{root}/{name}"
+    return str(root)

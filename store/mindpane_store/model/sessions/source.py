@@ -1,0 +1,95 @@
+"""The seam between the catalogue and any store of sessions."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.fingerprints import Changes, Fingerprints, compare
+from mindpane_store.model.sessions.message import Message
+
+
+@dataclass
+class Transcript:
+    """One read of one session. `messages` may be a stream that fills in the rest as it goes.
+
+    `start` is the place of the first of `messages`, which replace any that were read from that
+    place on. All other fields describe the whole session. Times are Unix seconds. `cursor` is any
+    JSON value from which a later read can go on.
+    """
+
+    id: str
+    path: str
+    messages: Iterable[Message] = ()
+    start: int = 0
+    cursor: Any = None
+    title: str = ""
+    model: str = ""
+    project: str = ""
+    agent: str = ""
+    status: str = ""
+    parent: str | None = None
+    pinned: bool = False
+    archived: bool = False
+    created_at: float | None = None
+    updated_at: float | None = None
+    problems: list[str] = field(default_factory=list)
+    unknown_records: int = 0
+    branch: str = ""  # Of git.
+
+
+class SessionSource(Protocol):
+    """The sessions in one folder of one agent. A subclass gets these defaults.
+
+    A session has an address: any text that the source can find it by. A source never writes.
+    """
+
+    title: ClassVar[str]
+    default_folder: ClassVar[str | None] = None
+    home_variable: ClassVar[str] = ""  # Names another folder to the agent, as in VAR or VAR/part.
+    other_folders: ClassVar[tuple[str, ...]] = ()  # From ~, a $VARIABLE or the project.
+    marker: ClassVar[str] = ""  # What the folder holds once the agent has been used: A or A|B.
+    deletes_after_days: ClassVar[int | None] = None
+    may_be_a_file: ClassVar[bool] = False  # The user may add one in place of a folder.
+    resumes_anywhere: ClassVar[bool] = False  # Not only in the session's project.
+
+    has_twins: bool = False  # Whether the last scan may have met one session at two addresses.
+    folder: Path
+    warn: Callable[[StoreError], None]
+
+    def __init__(self, folder: Path, warn: Callable[[StoreError], None]) -> None:
+        self.folder, self.warn = folder, warn
+
+    def discover(self) -> Iterable[str]:
+        """The directories that hold sessions, or in which such a directory would appear."""
+        return [str(self.folder)]
+
+    @abstractmethod
+    def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
+        """The addresses whose fingerprints are not those in `since`, with None for one gone.
+
+        If there are `paths`, no other file has changed since the last call.
+        """
+
+    @abstractmethod
+    def read(self, address: str, cursor: Any = None) -> Transcript:
+        """The session from `cursor` on; from its start if there is none, or it no longer fits."""
+
+    def read_charges(self, address: str, cursor: Any = None) -> Transcript:
+        """Like `read`, for counting tokens: with any replies that were paid for and not shown."""
+        return self.read(address, cursor)
+
+    def resume(self, session_id: str) -> Sequence[str] | None:
+        """The command that opens the session in its own agent, if there is one."""
+        return None
+
+    def resume_at(self, session_id: str, path: str) -> Sequence[str] | None:
+        """The same, for an agent whose command depends on the file that holds the session."""
+        return self.resume(session_id)
+
+    @staticmethod
+    def compare(since: Fingerprints, now: Fingerprints) -> Changes:
+        """The result of `changes`, for a source that has listed all of its sessions."""
+        return compare(since, now)

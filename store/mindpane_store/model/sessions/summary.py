@@ -1,0 +1,83 @@
+"""The catalogue's rows. They are named tuples, because lists run to 100,000."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from mindpane_store.text.parsing.dates import iso
+
+OWN_SOURCE = "mindpane"
+_LIVE_SECONDS = 120
+
+
+def is_live(source: str, updated_at: float) -> bool:
+    """Whether another agent has written to a session so lately that it seems to be at work."""
+    return source != OWN_SOURCE and abs(time.time() - updated_at) < _LIVE_SECONDS
+
+
+class SessionSummary(NamedTuple):
+    """Times are Unix seconds."""
+
+    id: str
+    title: str
+    source: str
+    model: str
+    project: str
+    agent: str
+    message_count: int
+    created_at: float
+    updated_at: float
+    damaged: bool
+    archived: bool
+    pinned: bool
+    path: str
+    parent: str | None = None
+    subagent_count: int = 0
+
+    @property
+    def live(self) -> bool:
+        return is_live(self.source, self.updated_at)
+
+    def as_json(self) -> dict[str, Any]:
+        times = {
+            "created_at": iso_seconds(self.created_at),
+            "updated_at": iso_seconds(self.updated_at),
+        }
+        return self._asdict() | times
+
+
+class NoteSummary(NamedTuple):
+    """Its `id` is its path within its folder."""
+
+    id: str
+    title: str
+    project: str
+    line_count: int
+    updated_at: float
+    damaged: bool
+    path: str
+
+    # Programs read these from any search hit, so a note has them too.
+    source: str = OWN_SOURCE
+    model: str = ""
+    agent: str = ""
+    archived: bool = False
+    pinned: bool = False
+
+    @property
+    def created_at(self) -> float:
+        return self.updated_at
+
+    @property
+    def message_count(self) -> int:
+        return self.line_count
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"updated_at": iso_seconds(self.updated_at)}
+
+
+Summary = SessionSummary | NoteSummary
+
+
+def iso_seconds(seconds: float) -> str:
+    return iso(datetime.fromtimestamp(seconds, UTC))

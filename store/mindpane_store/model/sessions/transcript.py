@@ -1,0 +1,63 @@
+"""What a session's messages say of it as a whole: its title, its length and its times."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+
+TITLE_LENGTH = 60
+COMMAND_CHANNEL = "command"  # Of a command to the agent's program, which makes no title.
+_BATCH = 64
+
+
+def _first_time(messages: Iterable[Message]) -> float | None:
+    return next((m.timestamp.timestamp() for m in messages if m.timestamp), None)
+
+
+class Tally:
+    """Counts messages as they stream past, and can go on from an earlier read's count."""
+
+    def __init__(
+        self,
+        count: int = 0,
+        prompt: str = "",
+        first: float | None = None,
+        last: float | None = None,
+    ) -> None:
+        self.count, self.prompt, self.first, self.last = count, prompt, first, last
+
+    @classmethod
+    def of(cls, messages: Iterable[Message]) -> Tally:
+        tally = cls()
+        for _ in tally.batches(messages):
+            pass
+        return tally
+
+    def batches(self, messages: Iterable[Message]) -> Iterator[list[Message]]:
+        """The same messages a few at a time, since most need no look of their own."""
+        remaining = iter(messages)
+        while batch := list(islice(remaining, _BATCH)):
+            self.count += len(batch)
+            self.first = self.first or _first_time(batch)
+            self.last = _first_time(reversed(batch)) or self.last
+            said = (m.content for m in batch if m.role == "user" and m.channel != COMMAND_CHANNEL)
+            self.prompt = self.prompt or next(filter(str.strip, said), "")[:TITLE_LENGTH]
+            yield batch
+
+    def title(self, transcript: Transcript) -> str:
+        fallback = os.path.basename(transcript.path) if transcript.problems else transcript.id
+        return transcript.title.strip() or self.prompt or fallback
+
+    def time_span(self, transcript: Transcript) -> tuple[float, float]:
+        """When it began and last changed. The file's own time is the last resort."""
+        created = transcript.created_at or self.first
+        updated = max(transcript.updated_at or 0, self.last or 0) or created or 0
+        if not updated:
+            with suppress(OSError):
+                updated = os.stat(transcript.path).st_mtime
+        return created or updated, updated

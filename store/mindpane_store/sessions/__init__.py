@@ -1,1 +1,0 @@
-"""Chats and agent runs, in each form that their owners write."""

@@ -1,0 +1,38 @@
+"""The projects that a data folder has been used with, so that background work can find them."""
+
+import json
+import os
+from pathlib import Path
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.folder import Folder
+from mindpane_store.text.parsing.json_parse import loads
+
+
+class KnownProjects:
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._path = folder, folder.internal / "projects.json"
+
+    def add(self, project: Path) -> None:
+        """A failure is a warning: no work depends on it."""
+
+        def with_project(data: bytes | None) -> bytes:
+            return json.dumps(sorted({*_names(data), str(project)}), indent=2).encode() + b"\n"
+
+        with self._folder.warn_on_failure():
+            if str(project) not in _names(disk.read_bytes(self._path)):
+                self._folder.update(self._path, with_project)
+
+    def list(self) -> list[Path]:
+        """Those that exist now. One on a disk that is unplugged stays on the list."""
+        return [Path(name) for name in _names(disk.read_bytes(self._path)) if os.path.isdir(name)]
+
+
+def _names(data: bytes | None) -> list[str]:
+    try:
+        names = loads(data or b"[]")
+    except StoreError:
+        return []  # The list fills again as projects are opened.
+    listed = names if isinstance(names, list) else []
+    return [name for name in listed if isinstance(name, str) and os.path.isabs(name)]

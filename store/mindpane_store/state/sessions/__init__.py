@@ -1,0 +1,1 @@
+"""Our own chats and agent runs, in each form that they are stored in."""

@@ -1,0 +1,145 @@
+"""What a browser needs of any state file: its rows, its health, and careful edits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.folder import Folder
+from mindpane_store.files.record_file import field_type
+from mindpane_store.state.tables.edits import rebased, unmasked
+from mindpane_store.text.keys import key_in, put, section
+from mindpane_store.text.masking import masked
+from mindpane_store.text.parsing.json_document import json_value
+from mindpane_store.text.parsing.json_tree import same
+from mindpane_store.text.parsing.records import Flag, checked, typed_value
+
+
+class TableRow(NamedTuple):
+    """`id` tells rows apart; `key` is what a person calls the row. `value` is shared."""
+
+    id: Hashable
+    key: str
+    value: Any
+    note: str = ""
+    help: str = ""
+    scope: str = ""
+    tags: tuple[str, ...] = ()
+    expires_at: datetime | None = None
+    locked: bool = False
+    is_saved: bool = True  # False for a default that the file does not hold.
+    type: Any = None  # What the value must be, if that is known.
+
+    def shown(self, reveal: bool) -> Any:
+        return self.value if reveal else masked(self.value, self.key)
+
+
+class Table(ABC):
+    has_lifetimes = False  # Whether rows can be given a TTL and tags.
+    model: type[BaseModel] | None = None  # The fields of a row, if its value is a record.
+
+    def __init__(self, folder: Folder, name: str, path: Path) -> None:
+        self._folder, self.name, self.path = folder, name, path
+
+    @abstractmethod
+    def rows(self) -> list[TableRow]: ...
+
+    @abstractmethod
+    def problem(self) -> StoreError | None: ...
+
+    @abstractmethod
+    def delete(self, row: TableRow) -> None: ...
+
+    @abstractmethod
+    def _put(self, row: TableRow | None, key: str, value: Any, metadata: dict[str, Any]) -> None:
+        """Save a row's whole value. `metadata` holds `ttl` and `tags` if they are to change."""
+
+    def size(self) -> int | None:
+        found = disk.signature(self.path)
+        return found[2] if found else None
+
+    def parse(self, key: str, text: str) -> Any:
+        """Typed text as the value of the row `key`."""
+        return typed_value(text)
+
+    def find(self, key: str) -> TableRow | None:
+        return next((row for row in self.rows() if row.key == key and not row.scope), None)
+
+    def require(self, key: str) -> TableRow:
+        if row := self.find(key):
+            return row
+        raise NotFoundError(
+            f"there is no {key!r}", f"See `mindpane state show {self.name}`.", self.path
+        )
+
+    def add(self, key: str, value: Any, **metadata: Any) -> None:
+        with self._folder.lock():
+            if (row := self.find(key)) and row.is_saved:
+                raise ConflictError(f"{key!r} exists already", "Edit it, or pick another key.")
+            self._put(row, key, value, metadata)
+
+    def save(self, opened: TableRow, value: Any, **metadata: Any) -> None:
+        """Save an edit of `opened`. Masks stand for what they hid, and others' changes stay."""
+        value = unmasked(value, opened.shown(reveal=False), opened.value)
+        with self._folder.lock():
+            row = self._current(opened)
+            value = rebased(opened.value, value, row.value, row.key)
+            if metadata or not same(value, row.value):
+                self._put(row, row.key, value, metadata)
+
+    def switched(self, row: TableRow) -> Any:
+        """The row's value with its switch flipped, or None if it has no switch."""
+        if isinstance(row.value, bool):
+            return not row.value
+        if not self.model or not (field := self.model.model_fields.get("enabled")):
+            return None
+        name = key_in(row.value, "enabled")
+        try:
+            is_on = checked(Flag, row.value.get(name), name)
+        except InvalidValueError:
+            is_on = field.default
+        return row.value | {name: not is_on}
+
+    def switch(self, opened: TableRow) -> None:
+        with self._folder.lock():
+            row = self._current(opened)
+            if (value := self.switched(row)) is not None:
+                self._put(row, row.key, value, {})
+
+    def assign(self, key: str, text: str) -> None:
+        """Set a row from typed text, or with `ID.FIELD` one field of a record."""
+        with self._folder.lock():
+            row = self.find(key)
+            if row or not self.model or "." not in key:
+                self._put(row, key, self.parse(key, text), {})
+                return
+            owners = [row for row in self.rows() if key.startswith(f"{row.key}.")]
+            row = max(owners, key=lambda row: len(row.key), default=None)
+            owner = row.key if row else key.partition(".")[0]
+            *parents, name = (field := key[len(owner) + 1 :]).split(".")
+            holder = record = json_value(row.value) if row else {}
+            for parent in parents:
+                holder = section(holder, parent)
+            put(holder, name, _field_value(self.model, field, text))
+            self._put(row, owner, record, {})
+
+    def _current(self, opened: TableRow) -> TableRow:
+        for row in self.rows():
+            if row.id == opened.id:
+                return row
+        fix = "Add it again if you still want it."
+        raise ConflictError(f"{opened.key!r} has been deleted or has expired", fix)
+
+
+def _field_value(model: type[BaseModel], field: str, text: str) -> Any:
+    try:
+        annotation = field_type(model, field)[1]
+    except InvalidValueError:
+        return typed_value(text)  # Records may hold fields of their own program's.
+    value = typed_value(text, annotation)
+    return value if isinstance(value, dict | list) else checked(annotation, value, field)

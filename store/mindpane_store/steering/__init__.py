@@ -1,0 +1,1 @@
+"""What agents are told: their instructions, their MCP configs and their connection to us."""

@@ -1,0 +1,103 @@
+"""Questions about the instruction files: who wrote a line, what changed, and what is wrong."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+from mindpane_store import system
+from mindpane_store.files.approvals import Trust
+from mindpane_store.files.names import resolve_id
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import Probe
+from mindpane_store.steering.instructions import check
+from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
+from mindpane_store.steering.instructions.blame import Blame, Calls, blame
+from mindpane_store.steering.instructions.file import InstructionFile
+from mindpane_store.steering.instructions.instructions import Instructions
+from mindpane_store.steering.instructions.review import FileChange, Review
+from mindpane_store.steering.instructions.survey import loadings
+
+CallsOn = Callable[[Collection[str], Collection[str]], Calls]
+
+
+class Audit:
+    def __init__(self, workspace: Workspace, instructions: Instructions, calls_on: CallsOn) -> None:
+        self._workspace, self._instructions, self._calls_on = workspace, instructions, calls_on
+        self.review = Review(workspace, self.blame)
+
+    def adopt(self, path: Path) -> bool:
+        """Whether it is, or was, an agent's file. Its history then has any change since."""
+        real = system.real_path(path)
+        self._workspace.folder_for(path).guard(path)
+        if not (
+            self.review.seen.has(real) or any(f.trusted for f in self._instructions.find(path))
+        ):
+            return False
+        self.review.seen.sight([real])
+        self.review.notice(Path(real))
+        return True
+
+    def blame(self, path: Path) -> Blame:
+        folder, files = self._workspace.folder_for(path), self._instructions.find(path)
+        text = TextFile(folder, path).read()
+        names = {str(path), os.path.realpath(path), *(file.path for file in files)}
+        calls = self._calls_on(names, {kind for file in files for kind in file.agents})
+        return blame(path, text, folder.journal(path), calls)
+
+    def changed(self, files: Iterable[InstructionFile]) -> list[Path]:
+        """Those of the files that wait for review, and any that were deleted."""
+        listed = {file.target: None for file in files if file.trusted}
+        self.review.seen.sight(listed)
+        found = []
+        for path in map(Path, [*listed, *self._deleted(listed)]):
+            with self._workspace.warn_on_failure():
+                found += [path] if self.review.notice(path) else []
+        return found
+
+    def changes(self) -> list[FileChange]:
+        paths = self.changed(self._instructions.files(all_projects=True))
+        return [change for path in paths for change in self.review.changes(path)]
+
+    def change(self, prefix: str) -> FileChange:
+        changes = {change.id: change for change in self.changes()}
+        return changes[resolve_id(prefix, changes, "change", "memory changes")]
+
+    def check(self, *, all_projects: bool = False) -> list[check.Problem]:
+        files, probe = self._instructions.files(all_projects=all_projects), Probe()
+        # One that is not installed counts where it has a file of its own.
+        in_use = {*installed(), *(file.source for file in files)}
+        found = [*check.unread(files, installed())]
+        for project in {self._instructions.project, *filter(None, (f.project for f in files))}:
+            for kind, loading in self._starts(project, probe):
+                found += check.of_loading(kind, loading) if kind in in_use else ()
+        for file in {file.target: file for file in reversed(files) if file.trusted}.values():
+            found += check.of_file(file, probe)
+        unique = {(os.path.realpath(p.path), p.line, p.problem[:15]): p for p in reversed(found)}
+        return sorted(unique.values())
+
+    def awaiting_trust(self) -> list[tuple[Path, Trust]]:
+        """Each file of this project with a link or an import that leads out of it."""
+        starts = self._starts(self._instructions.project, Probe())
+        entries = (entry for _, loading in starts for entry in loading.entries)
+        found = {e.trust: e.importer[0] if e.importer else e.path for e in entries if e.trust}
+        return [(path, trust) for trust, path in found.items()]
+
+    def _starts(self, project: str, probe: Probe) -> Iterable[tuple[str, Loading]]:
+        nested = self._instructions.inventory.nested(project)
+        return loadings(self._workspace, Path(project), nested, probe, with_users=True)
+
+    def _deleted(self, listed: Collection[str]) -> list[str]:
+        """Not those of a project that is gone, or of another machine that shares the data."""
+        gone = [p for p in self.review.seen.paths() if p not in listed and not os.path.lexists(p)]
+        if not gone:
+            return []
+        probe, workspace = Probe(), self._workspace
+        tops = [rules_of(kind).home(probe) for kind in READERS]
+        tops += [workspace.data_dir, probe.home / ".agents", probe.home / "Documents/Cline"]
+        tops += map(Path, filter(os.path.isabs, self._instructions.inventory.surveyed()))
+        starts = tuple(f"{os.path.realpath(t)}/" for t in tops if t.is_dir() and t != probe.home)
+        return [p for p in gone if p.startswith(starts) or os.path.dirname(p) == str(probe.home)]

@@ -1,0 +1,163 @@
+"""Who wrote each line of a file: by the agents' logs, else by our history, else by git."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.journal import Journal
+from mindpane_store.steering.instructions.credit import (
+    LOG,
+    Credit,
+    by_git,
+    by_history,
+    kept_lines,
+    lines_of,
+    matcher,
+)
+from mindpane_store.steering.instructions.writes import MEMORY_TOOLS, Write, writes
+
+if TYPE_CHECKING:
+    from mindpane_store.activity.catalog.sessions import Sessions
+    from mindpane_store.activity.search.search import Search
+
+EVERY_LINE = "\n"
+MOST_SESSIONS = 500
+_SHORTEST_PIECE = 8  # Of a line, in characters: a shorter one could be there by chance.
+_LONGEST_QUOTE = 200
+Calls = list[tuple[Write, Credit]]
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    credit: Credit
+
+    def as_json(self) -> dict[str, Any]:
+        return {"line": self.number, "text": self.text} | self.credit.as_json()
+
+
+class Blame(NamedTuple):
+    """`removed` says who took out each line that the file no longer has, where that is known."""
+
+    lines: list[Line]
+    removed: dict[str, Credit]
+
+
+def calls_on(
+    search: Search, sessions: Sessions, names: Collection[str], readers: Collection[str]
+) -> Calls:
+    """What the logs show being done to the file of these names, oldest first."""
+    home = str(Path.home())
+    spelt = {*names, *(f"~{n[len(home) :]}" for n in names if n.startswith(f"{home}/"))}
+    queries = [*(f'file:"{name}"' for name in spelt), *(f"tool:{tool}" for tool in MEMORY_TOOLS)]
+    hits = (search.query(q, MOST_SESSIONS, refresh=not n) for n, q in enumerate(queries))
+    found: Calls = []
+    for hit in {hit.id: hit for some in hits for hit in some if hit.kind == "session"}.values():
+        with suppress(StoreError):  # It was deleted meanwhile.
+            asked, time, project = None, hit.summary.created_at, hit.summary.project
+            for place, message in enumerate(sessions.get(hit.id).messages):
+                time = message.timestamp.timestamp() if message.timestamp else time
+                if message.role == "user" and message.content.strip():
+                    asked = " ".join(message.content[: 4 * _LONGEST_QUOTE].split())[:_LONGEST_QUOTE]
+                credit = Credit(hit.source, time, LOG, hit.id, place, asked)
+                for call in message.tool_calls:
+                    done = writes(call, project, names, is_reader=hit.source in readers)
+                    found += ((write, credit) for write in done)
+    return sorted(found, key=lambda pair: pair[1].time or 0)
+
+
+def blame(path: Path, text: str, journal: Journal, calls: Calls) -> Blame:
+    lines = lines_of(text)
+    ours, removed = by_history(journal, lines)
+    committed = by_git(path, lines) if lines else []
+    # Git keeps whole seconds.
+    since = [
+        min(mine.time or float("inf"), (theirs.time or float("inf")) + 1)
+        for mine, theirs in zip(ours, committed, strict=True)
+    ]
+    logs = _Replay(text, since)
+    for write, credit in calls:
+        logs.apply(write, credit)
+    found = []
+    for place, (mine, theirs) in enumerate(zip(ours, committed, strict=True)):
+        logged = logs.credits.get(place)
+        if logged and mine.author and (mine.time or 0) > (logged.time or 0):
+            logged = None  # It was typed again since.
+        known = (credit for credit in (logged, mine, theirs) if credit and credit.author)
+        found.append(
+            Line(place + 1, lines[place], next(known, mine if mine.evidence else Credit()))
+        )
+    return Blame(found, {line: c for line, c in removed.items() if c.author} | logs.removed)
+
+
+class _Replay:
+    """Go through the calls in order. `since` is when each line is known to have been there."""
+
+    def __init__(self, text: str, since: list[float]) -> None:
+        self._text, self._lines, self._since = text, lines_of(text), since
+        self._counts = Counter(self._lines)
+        self._present: set[int] = set()  # Seen in the file by a call, so no later one's work.
+        self._last_seen = ""
+        self.credits: dict[int, Credit] = {}
+        self.removed: dict[str, Credit] = {}
+
+    def apply(self, write: Write, credit: Credit) -> None:
+        if write.shown:
+            self._last_seen = write.shown
+            self._present |= {
+                n for n, x in enumerate(self._lines) if x.strip() and x in write.shown
+            }
+        elif write.old is None:
+            self._replace_all(lines_of(write.new), credit)
+            self._last_seen = write.new
+        else:
+            old, new = self._whole_lines(write.old, write.new)
+            self._edit(lines_of(old), lines_of(new), credit)
+
+    def _replace_all(self, new: list[str], credit: Credit) -> None:
+        """To write a file out again is not to write its lines."""
+        places = {place for _, place in self._placed(new)}
+        added = {p for p in places - self._present if self._since[p] > (credit.time or 0)}
+        written = [p for p in sorted(places) if self._lines[p].strip()]
+        for place in added:
+            after = next((p for p in written if p >= place), written[-1] if written else place)
+            if after in added:  # A blank line goes with the text after it.
+                self.credits[place] = credit
+        self.credits = {place: one for place, one in self.credits.items() if place in places}
+        self._present = places
+        seen = (x.partition("\t")[2] or x.partition("→")[2] or x for x in lines_of(self._last_seen))
+        self.removed |= dict.fromkeys(set(seen) - set(new), credit)
+        if not new:
+            self.removed[EVERY_LINE] = credit
+
+    def _edit(self, old: list[str], new: list[str], credit: Credit) -> None:
+        kept = {place for _, place in kept_lines(old, new)}
+        for own, place in self._placed(new):
+            if own not in kept:
+                self.credits[place] = credit
+            self._present.add(place)
+        for line in set(old) - set(new):
+            self.removed[line] = credit
+            if self._counts[line] == 1:  # If it is there now, someone put it back.
+                self.credits.pop(place := self._lines.index(line), None)
+                self._present.discard(place)
+
+    def _whole_lines(self, old: str, new: str) -> tuple[str, str]:
+        """An edit may start or end within a line."""
+        if not old or len(new.strip()) < _SHORTEST_PIECE or self._text.count(new) != 1:
+            return old, new
+        before, _, after = self._text.partition(new)
+        head, tail = before.rpartition("\n")[2], after.partition("\n")[0] * (new[-1] != "\n")
+        return head + old + tail, head + new + tail
+
+    def _placed(self, written: list[str]) -> Iterator[tuple[int, int]]:
+        """A run of lines counts only if one of them is in the file just once."""
+        for start, begin, size in matcher(written, self._lines).get_matching_blocks():
+            run = self._lines[begin : begin + size]
+            if size == len(self._lines) or any(x.strip() and self._counts[x] == 1 for x in run):
+                yield from ((start + n, begin + n) for n in range(size))

@@ -1,0 +1,141 @@
+"""What is wrong with the files. Each check is one that stays quiet on well-kept repositories."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.model.loading.entry import LoadedFile, State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import Probe
+from mindpane_store.model.loading.rules import COMMAND, INSTRUCTIONS, RULE, SKILL
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.agents import rules_of
+from mindpane_store.steering.instructions.file import InstructionFile
+from mindpane_store.steering.instructions.paths import ProjectPaths
+from mindpane_store.text.masking import secrets_in
+from mindpane_store.text.parsing.encoding import detect_encoding
+from mindpane_store.text.parsing.front_matter import front_matter, without_front_matter
+
+# Joiners and marks of direction are part of writing emoji, Persian or Hebrew, but not of ASCII.
+_INVISIBLE = re.compile(
+    "[\u202a-\u202e\u2066-\u2069\u200b\u2060-\u2064\ufeff\x00-\x08\x0e-\x1f\U000e0100-\U000e01ef]"
+    "|(?<![\U0001f3f4\U000e0020-\U000e007e])[\U000e0000-\U000e007f]"
+    "|(?<![^\x00-\x7f])[\u200c-\u200f](?![^\x00-\x7f])"
+)
+_SHORTEST_INSTRUCTION = 20
+_FIXES = {
+    State.BROKEN: "Correct the path, or remove the import.",
+    State.TOO_DEEP: "Import it from a file nearer the top.",
+}
+
+
+class Problem(NamedTuple):
+    path: Path
+    line: int
+    problem: str
+    fix: str
+
+
+def of_loading(kind: str, loading: Loading) -> Iterator[Problem]:
+    title = loading.rules.title
+    for entry in loading.entries:
+        if entry.importer and entry.state in _FIXES:
+            what = "does not exist" if entry.state is State.BROKEN else "is too many imports deep"
+            problem = f"imports {entry.path}, which {what}"
+            yield Problem(*entry.importer, problem, _FIXES[entry.state])
+        elif entry.trust:
+            fix = "If you expect that, run `mindpane trust`. Otherwise remove it."
+            place = entry.importer or (entry.path, 1)
+            yield Problem(*place, f"{entry.why}, so it was not read", fix)
+        elif entry.state is State.UNREADABLE:
+            yield Problem(entry.path, 1, entry.why, "Make it smaller, or readable.")
+        elif entry.cut_at:
+            problem = f"{title} is not given the text from here on: its limit is {entry.limit}"
+            yield Problem(entry.path, entry.cut_at, problem, "Shorten it, or move some of it out.")
+    if kind != OWN_SOURCE:
+        yield from _twice(loading.files, loading)
+
+
+def _twice(loaded: list[LoadedFile], loading: Loading) -> Iterator[Problem]:
+    """Once for each pair of files. Files of a folder that is above another's may well repeat it."""
+    first: dict[str, tuple[int, int]] = {}
+    for index, entry in enumerate(loaded):
+        repeated: dict[int, list[tuple[int, int]]] = {}
+        for number, words in _instructions(loading.probe.text(entry.path), entry.cut_at):
+            other, line = first.setdefault(words, (index, number))
+            if other != index:
+                repeated.setdefault(other, []).append((number, line))
+        for other, [(number, line), *more] in repeated.items():
+            rest = f", as are {len(more)} more of its lines" if more else ""
+            problem = (
+                f"is loaded twice: the same instruction is at {loaded[other].path}:{line}{rest}"
+            )
+            yield Problem(entry.path, number, problem, "Keep it in one place.")
+
+
+def _instructions(text: str, cut_at: int | None) -> Iterator[tuple[int, str]]:
+    body, is_code = without_front_matter(text), False
+    for number, line in enumerate(body.split("\n"), text.count("\n") - body.count("\n") + 1):
+        is_code ^= line.lstrip().startswith(("```", "~~~"))
+        words = " ".join(line.lstrip("-*+ \t").rstrip(". ").lower().split())
+        is_prose = not is_code and words[:1] not in "#|<@`" and not words.endswith(":")
+        is_long = len(words) >= _SHORTEST_INSTRUCTION and words.count(" ") > 2
+        if is_prose and is_long and number < (cut_at or number + 1):
+            yield number, words
+
+
+def unread(files: Iterable[InstructionFile], installed: Collection[str]) -> Iterator[Problem]:
+    """With no agent on this machine, as in CI, there is nothing to say."""
+    readers: dict[str, set[str]] = {}
+    for file in (files := list(files)):
+        readers.setdefault(file.target, set()).update(file.agents)
+    for file in files if installed else ():
+        if file.trusted and readers[file.target].isdisjoint([OWN_SOURCE, *installed]):
+            if titles := ", ".join(rules_of(kind).title for kind in file.agents):
+                problem = f"no installed agent reads it; it is for {titles}"
+                fix = "Unless others need it, move its text to a file that yours load."
+            else:
+                problem, fix = (
+                    "no agent reads it",
+                    f"See why in `mindpane context loaded {file.source}`.",
+                )
+            yield Problem(Path(file.path), 1, problem, fix)
+
+
+def of_file(file: InstructionFile, probe: Probe) -> Iterator[Problem]:
+    path = Path(file.path)
+    if not (text := probe.text(path)):
+        return
+    if file.source != OWN_SOURCE and detect_encoding(probe.read(path)).is_wide:
+        yield Problem(path, 1, "is not UTF-8, so agents read it as noise", "Save it as UTF-8.")
+    if file.role in (RULE, SKILL, COMMAND) and path.suffix != ".toml":
+        yield from _front_matter(path, text, file.role)
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := _INVISIBLE.search(line):
+            name = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()
+            problem = f"has an invisible character, {name}, in column {found.start() + 1}"
+            yield Problem(path, number, problem, "Remove it: a model reads what you cannot see.")
+    for start, _, _ in secrets_in(text):
+        number, fix = text.count("\n", 0, start) + 1, "Revoke it, and name a variable instead."
+        yield Problem(path, number, "holds what looks like a secret", fix)
+    if file.project and file.role in (INSTRUCTIONS, RULE) and path.suffix in (".md", ".mdc", ""):
+        paths = ProjectPaths(Path(file.project), probe)
+        for number, name in paths.missing(text, Path(file.target).parent):
+            fix = "Correct the path, or remove the line."
+            yield Problem(path, number, f"names {name}, which does not exist", fix)
+
+
+def _front_matter(path: Path, text: str, role: str) -> Iterator[Problem]:
+    try:
+        fields = front_matter(text)
+    except BrokenFileError as error:
+        yield Problem(path, error.line, error.problem, "Correct it, or put the value in quotes.")
+        return
+    if re.match(r"\s*---[ \t]*\n[\w-]+:", text) and without_front_matter(text) == text:
+        yield Problem(path, 1, "its front matter has no end", "Close it with a line of `---`.")
+    elif role == SKILL and not fields.get("description"):
+        problem = "its front matter has no description, by which an agent would choose it"
+        yield Problem(path, 1, problem, "Start the file with `---`, `description: ...` and `---`.")

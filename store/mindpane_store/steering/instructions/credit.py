@@ -1,0 +1,93 @@
+"""Who wrote a line, and the three kinds of record that can say so."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mindpane_store.errors import StoreError
+from mindpane_store.files.journal import OUTSIDE, Journal
+from mindpane_store.model.sessions.summary import iso_seconds
+from mindpane_store.text.parsing.encoding import decode_text
+
+LOG, HISTORY, GIT = "log", "history", "git"
+_GIT_SECONDS = 10
+_MOST_COMPARED_LINES = 2000
+
+
+class Credit(NamedTuple):
+    """`message` is the place of the one with the call. `asked` is what the user had last said."""
+
+    author: str | None = None
+    time: float | None = None
+    evidence: str | None = None
+    session: str | None = None
+    message: int | None = None
+    asked: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        time = fields.pop("time")
+        return fields | {"timestamp": None if time is None else iso_seconds(time)}
+
+
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def matcher(old: Sequence[str], new: Sequence[str]) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED_LINES)
+
+
+def kept_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The place of each line that both have, in the one and in the other."""
+    for start, begin, size in matcher(old, new).get_matching_blocks():
+        yield from ((start + n, begin + n) for n in range(size))
+
+
+def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str, Credit]]:
+    """When each line was first seen, and who took out each line that has gone."""
+    lines: list[str] = []
+    credits: list[Credit] = []
+    former: dict[str, Credit] = {}
+    removed: dict[str, Credit] = {}
+    for place, version in enumerate(journal.versions()):
+        with suppress(StoreError):  # A damaged version says nothing.
+            new = lines_of(decode_text(journal.content(version.number) or b""))
+            author = version.author if place and version.author != OUTSIDE else None
+            credit = Credit(author, version.time, HISTORY if place else None)
+            is_back = version.note.startswith(("undo", "restore", "revert", "back from"))
+            former |= zip(lines, credits, strict=True)
+            removed |= dict.fromkeys(set(lines) - set(new), credit)
+            fresh = [former.get(line, credit) if is_back else credit for line in new]
+            for old_place, new_place in kept_lines(lines, new):
+                fresh[new_place] = credits[old_place]
+            lines, credits = new, fresh
+    return _carried(lines, credits, now), removed
+
+
+def by_git(path: Path, now: list[str]) -> list[Credit]:
+    """From the last commit and not the working tree, so that no filter of the repository runs."""
+    import subprocess
+
+    folder, name = os.path.split(os.path.realpath(path))
+    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "blame", "--no-textconv"]
+    command += ["--line-porcelain", "HEAD", "--", name]
+    output = ""
+    with suppress(OSError, subprocess.SubprocessError):
+        quiet = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+        done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, env=quiet)
+        output = decode_text(done.stdout.replace(b"\t\xef\xbb\xbf", b"\t"))
+    found = re.findall(
+        r"(?m)^author (.*)\n.*\nauthor-time (\d{1,10})\n(?:[^\t].*\n)*\t(.*)", output
+    )
+    credits = [Credit(author, int(time), GIT) for author, time, _ in found]
+    return _carried([line for *_, line in found], credits, now)
+
+
+def _carried(lines: list[str], credits: list[Credit], now: list[str]) -> list[Credit]:
+    places = {new: old for old, new in kept_lines(lines, now)}
+    return [credits[places[n]] if n in places else Credit() for n in range(len(now))]

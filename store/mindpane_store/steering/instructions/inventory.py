@@ -1,0 +1,137 @@
+"""The list of files, kept in the cache with all that it depends on, so checking it is quick."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mindpane_store.activity.catalog.agent_notes import NoteList
+from mindpane_store.activity.catalog.database import Database
+from mindpane_store.errors import StoreError
+from mindpane_store.files.fingerprints import checksum
+from mindpane_store.files.workspace import Workspace
+from mindpane_store.limits import MAX_FOLDERS
+from mindpane_store.model.loading.probe import Probe, still_hold
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.file import InstructionFile
+
+# In the place of a project's path: the user's own files, and the memory of any project.
+USERS, STRAY = "user", "stray"
+_WATCHED = re.compile(
+    r"[^.].*\.(md|mdc|toml)|\.\w+(rules|hints|\.md)|(settings|opencode).*\.jsonc?"
+)
+Record = dict[str, Any]
+
+
+class Inventory:
+    def __init__(self, workspace: Workspace, database: Database) -> None:
+        self._workspace, self._database = workspace, database
+        self._folder = database.directory / "instructions"
+        self._notes = NoteList(database)
+        self._lock, self._listed_names = threading.Lock(), set[str]()
+        self.on_change: Callable[[Path], object] = lambda path: None
+
+    def files(self, projects: Iterable[str], *, deep: bool = True) -> list[InstructionFile]:
+        """A file that two projects load is the first one's.
+
+        Without `deep`, the folders below a project's top are taken to be as they last were.
+        """
+        records = {name: self._record(name, deep) for name in dict.fromkeys(projects)}
+        found = {name: [*map(InstructionFile._make, r["files"])] for name, r in records.items()}
+        searched = {
+            name: {f.target: f.source for f in files if f.trusted and f.source != OWN_SOURCE}
+            for name, files in found.items()
+        }
+        with self._lock:
+            if changed := self._notes.with_projects(searched):
+                self._save(self._notes.path, changed)
+                self.on_change(self._notes.path)
+        unique: dict[str, InstructionFile] = {}
+        for file in (file for files in found.values() for file in files):
+            unique.setdefault(file.path, file)
+        return list(unique.values())
+
+    def surveyed(self) -> list[str]:
+        return self._notes.projects()
+
+    def nested(self, project: str) -> list[str]:
+        return list(self._record(project, deep=True)["nested"])
+
+    def remembered_projects(self) -> dict[str, str]:
+        return dict(self._record(STRAY, deep=False)["projects"])
+
+    def directories(self, project: str) -> set[str]:
+        """Where a change to the list, or to a file on it, would show."""
+        marks = (path for name in (project, USERS) for path in self._record(name, False)["marks"])
+        home, paths = os.path.realpath(Path.home()), [*self._notes.files()]
+        self._listed_names = set(map(os.path.basename, paths))
+        paths += (path for path in marks if path.startswith((f"{project}/", f"{home}/.")))
+        found = {d for d in {*paths, *map(os.path.dirname, paths)} if os.path.isdir(d)}
+        ours = tuple(f"{os.path.realpath(folder.root)}/" for folder in self._workspace.folders)
+        return {d for d in found if not f"{d}/".startswith(ours) and not d.endswith("/.git")}
+
+    def may_hold(self, name: str) -> bool:
+        """Whether a file of this name, in one of those directories, is worth watching."""
+        return name in self._listed_names or bool(_WATCHED.fullmatch(name))
+
+    def _record(self, name: str, deep: bool) -> Record:
+        path = self._folder / f"{os.path.basename(name)[:40]}-{checksum(name):08x}.json"
+        record = _loaded(path)
+        if record.get("name") != name:
+            record = {}
+        nested = record.get("nested", [])
+        if os.path.isabs(name) and (deep or not record):
+            nested = self._walked(name, path.with_suffix(".walk"))
+        if (
+            record
+            and nested == record["nested"]
+            and all(os.environ.get(k, "") == v for k, v in record["variables"].items())
+            and still_hold(record["marks"])
+        ):
+            return record
+        from mindpane_store.steering.instructions import (
+            survey,  # It brings the rules of every agent.
+        )
+
+        probe, projects = Probe(), {}
+        if name == STRAY:
+            files = survey.stray_memory(self._workspace, probe)
+            projects = survey.projects_with_memory(probe)
+        else:
+            project = None if name == USERS else Path(name)
+            files = survey.survey(self._workspace, project, nested, probe)
+        record = {"name": name, "nested": nested, "files": files, "projects": projects}
+        record |= {"marks": probe.marks, "variables": probe.variables}
+        self._save(path, record)
+        return record
+
+    def _walked(self, project: str, path: Path) -> list[str]:
+        found = _loaded(path)
+        if project not in found.get("marks", ()) or not still_hold(found["marks"]):
+            from mindpane_store.model.loading.walk import walk
+
+            self._save(path, found := walk(Path(project))._asdict())
+        if not found["is_whole"]:
+            cause = f"only its first {MAX_FOLDERS:,} folders were searched for instructions"
+            fix = "Name the folders that do not matter in .gitignore."
+            self._workspace.warn(StoreError(cause, fix, Path(project)))
+        return list(found["files"])
+
+    def _save(self, path: Path, record: Record) -> None:
+        """It is a cache: it need not survive a power cut, and the work goes on without it."""
+        with suppress(OSError, StoreError):
+            self._database.value("SELECT 1")  # That makes the cache's folder, and clears old ones.
+            self._folder.mkdir(exist_ok=True)
+            temporary = path.with_name(f"{os.urandom(8).hex()}.tmp")
+            temporary.write_text(json.dumps(record), "ascii")
+            os.replace(temporary, path)
+
+
+def _loaded(path: Path) -> Record:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}

@@ -1,0 +1,91 @@
+"""Add a line where the agents that are meant will load it."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.names import existing_spelling
+from mindpane_store.files.project_roots import ProjectRoots
+from mindpane_store.files.text_file import with_line
+from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.loading.entry import PROJECT, USER, State
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import Probe
+from mindpane_store.model.loading.rules import INSTRUCTIONS
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.memory.project import StandingInstructions, require_text
+from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
+from mindpane_store.steering.instructions.instructions import Instructions
+
+ALL, EVERYWHERE = "all", "everywhere"
+PLACES = (ALL, EVERYWHERE, "project", OWN_SOURCE, *READERS)
+
+
+def split_place(text: str) -> tuple[str, bool, str]:
+    """`@claude @everywhere TEXT` as the agent, whether it is for everywhere, and the text."""
+    words: list[str] = []
+    while (match := re.match(r"@([a-z]+)(?:\s+|$)", text, re.I)) and match[1].lower() in PLACES:
+        words, text = [*words, match[1].lower()], text[match.end() :]
+    agents = [word for word in words if word not in (EVERYWHERE, "project")]
+    if len(agents) > 1:
+        raise InvalidValueError("that names more than one agent", "Name one, or @all.")
+    return next(iter(agents), ALL if words else OWN_SOURCE), EVERYWHERE in words, text
+
+
+def remember(
+    workspace: Workspace, instructions: Instructions, text: str, agent: str, everywhere: bool
+) -> Change:
+    """Plan to add the line for one agent or for all. A file that several load gets it once."""
+    text = require_text(text)
+    line = text if text.startswith(("- ", "* ", "#")) else f"- {text}"
+    kinds = installed() if agent == ALL else [agent] * (agent != OWN_SOURCE)
+    if kinds and not everywhere and ProjectRoots().is_shared(workspace.project_dir):
+        cause = "this folder is not a project, and agents would load the line in all below it"
+        fix = "Run this in the project's folder, or add the line for every project."
+        raise InvalidValueError(cause, fix, workspace.project_dir)
+    # Those that share AGENTS.md go first, as some others load it when they have no file of theirs.
+    kinds.sort(key=lambda kind: rules_of(kind).remembers[0] != "AGENTS.md")
+    change, planned = Change(workspace, "remember a line", []), dict[Path, bytes]()
+    for kind in kinds:
+        loading = instructions.loaded(kind, probe=Probe(planned))
+        written = set(map(os.path.realpath, planned))
+        if any(os.path.realpath(file.path) in written for file in loading.files):
+            continue
+        if path := _place(loading, everywhere):
+            change.edits.append(Edit.of_text(path, partial(_with_new_line, line)))
+            planned[path] = change.changed(path, workspace.folder_for(path).read(path)) or b""
+        elif agent != ALL:
+            where = "every project" if everywhere else "one project"
+            cause = f"{loading.rules.title} has no file of instructions for {where}"
+            raise InvalidValueError(cause, "Name another place.")
+    if agent in (ALL, OWN_SOURCE):
+        soul = existing_spelling(workspace.data_dir, "SOUL.md")
+        own = soul if everywhere else StandingInstructions(workspace.project_folder).path
+        change.edits.append(Edit.of_text(own, lambda old: with_line(old, text)))
+    return change
+
+
+def _with_new_line(line: str, text: str) -> str:
+    return text if line in text.split("\n") else with_line(text, line)
+
+
+def _place(loading: Loading, everywhere: bool) -> Path | None:
+    """A new file might shadow the one that the agent loads now, so that one is used."""
+    if not (name := loading.rules.remembers[everywhere]):
+        return None
+    base = loading.home if name.startswith("$/") else loading.project
+    usual = loading.probe.path(name.removeprefix("$/"), base)
+    scope = USER if everywhere else PROJECT
+    loaded = [
+        entry.path
+        for entry in loading.entries
+        if entry.state in (State.LOADED, State.EMPTY)
+        and (entry.role, entry.owner.scope, entry.depth) == (INSTRUCTIONS, scope, 0)
+        and entry.path.name.startswith(("AGENTS", "CLAUDE", "CONTEXT", "HERMES", ".hermes"))
+        and entry.path.is_relative_to(loading.probe.home if everywhere else loading.project)
+    ]
+    has_fallback = usual.name.startswith(("AGENTS", "CLAUDE"))
+    return loaded[0] if has_fallback and loaded and usual not in loaded else usual

@@ -1,0 +1,84 @@
+"""Parse JSON as people save it: any encoding, comments, trailing commas."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from mindpane_store.errors import BrokenFileError
+from mindpane_store.limits import MAX_JSON5_BYTES, MAX_NESTING
+from mindpane_store.text.parsing.encoding import detect_encoding
+from mindpane_store.text.unicode import well_formed
+
+DECODER = json.JSONDecoder(strict=False)
+
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
+# JSON that was pasted from a chat brings its code fence, which counts as a comment.
+_COMMENT = rf"(?s){_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|```[A-Za-z5]*|[\0\x1a]++(?=\s*\Z))"
+_LAST_COMMA = rf"(?s){_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])"
+_DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
+_BEYOND_64_BITS = b" " + b"0" * 19  # Digits after a decimal point do not count.
+
+
+def blank_extras(text: str, *, commas: bool = True) -> str:
+    """Overwrite comments and trailing commas with spaces, so that positions stay true."""
+
+    def blank(match: re.Match[str]) -> str:
+        return re.sub(r"[^\r\n]", " ", match[0]) if match[1] else match[0]
+
+    text = re.sub(_COMMENT, blank, text)
+    return re.sub(_LAST_COMMA, blank, text) if commas else text
+
+
+def loads(data: bytes, path: Path | None = None, *, exact: bool = True) -> Any:
+    """Parse a whole file. With `exact=False`, huge integers may come back as floats."""
+    if not exact or _BEYOND_64_BITS not in b" " + data.translate(_DIGITS_TO_ZERO):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    return loads_text(detect_encoding(data).decode(data), path)
+
+
+def loads_text(text: str, path: Path | None) -> Any:
+    """For what orjson refuses: `NaN`, huge integers, comments, and at last all of JSON5."""
+    try:
+        try:
+            return well_formed_json(DECODER.decode(text))
+        except json.JSONDecodeError:
+            return well_formed_json(DECODER.decode(blank_extras(text)))
+    except json.JSONDecodeError as error:
+        problem = error.msg.removesuffix(" at").removesuffix(" starting")
+        problem = problem[0].lower() + problem[1:] if text.strip() else "the file is empty"
+        failure = BrokenFileError(problem, path, error.lineno, error.colno)
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
+        raise BrokenFileError("a number has too many digits", path) from error
+    if len(text) > MAX_JSON5_BYTES or not text.strip():
+        raise failure
+    import json5
+
+    try:
+        return well_formed_json(json5.loads(text))
+    except (ValueError, RecursionError):
+        raise failure from None
+
+
+def too_deep(path: Path | None) -> BrokenFileError:
+    return BrokenFileError(f"values are nested more than {MAX_NESTING} deep", path)
+
+
+def well_formed_json(value: Any, depth: int = 0) -> Any:
+    """A copy of a JSON value with U+FFFD in place of lone surrogates."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, dict | list) and depth >= MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {well_formed(key): well_formed_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [well_formed_json(item, depth + 1) for item in value]
+    return value
