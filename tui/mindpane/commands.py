@@ -3,6 +3,7 @@
 A command opens the pane of its name, unless `shell/command_runner.py` has a handler for it.
 """
 
+from difflib import get_close_matches
 from typing import NamedTuple
 
 
@@ -75,8 +76,6 @@ COMMANDS = {command.name: command for command in _TABLE}
 
 def similar_commands(name: str) -> list[str]:
     """What a mistyped name may have meant, likeliest first."""
-    from difflib import get_close_matches
-
     return get_close_matches(name[:40], COMMANDS, cutoff=0.7)
 
 

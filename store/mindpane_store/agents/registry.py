@@ -4,6 +4,7 @@ import os
 import re
 from functools import cache
 from importlib import import_module
+from importlib.metadata import entry_points
 from operator import attrgetter
 from pathlib import Path
 
@@ -90,8 +91,6 @@ def used_folders(kind: str, project: Path) -> list[Path]:
 
 @cache
 def _installed() -> dict[str, str]:
-    from importlib.metadata import entry_points  # It takes longer to import than a search to run.
-
     points = entry_points(group=ENTRY_POINTS)
     names = {point.name.lower(): f"{point.module}:{point.attr}" for point in points}
     return {kind: name for kind, name in names.items() if kind != OWN_SOURCE and "/" not in kind}

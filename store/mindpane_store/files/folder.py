@@ -1,5 +1,6 @@
 """A folder of state files, and the one write path that all of them use."""
 
+import hashlib
 import os
 import stat
 import threading
@@ -72,8 +73,6 @@ class Folder:
 
     def key_for(self, path: Path) -> str:
         """A flat file name that stands for `path` under `.internal/`."""
-        import hashlib  # It loads OpenSSL, which a search does not need.
-
         digest = hashlib.sha256(os.fsencode(self.relative(path))).hexdigest()[:16]
         return f"{path.name[:40]}.{digest}"
 

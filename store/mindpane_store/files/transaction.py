@@ -12,6 +12,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,8 +152,6 @@ def _stage(write: Write, swap: _Swap) -> None:
 
 
 def _flush(swaps: list[_Swap]) -> None:
-    from concurrent.futures import ThreadPoolExecutor  # It brings in all of logging.
-
     def flush(swap: _Swap) -> None:
         with explained("write", swap.path), open(swap.beside("new"), "rb") as file:
             system.sync(file.fileno())

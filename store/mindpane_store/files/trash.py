@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -90,7 +91,5 @@ class Trash:
                 journal.add(content if arrives else None, author, RESTORED if arrives else TRASHED)
 
     def _remove(self, entry: Trashed) -> None:
-        import shutil  # It brings in three compression libraries.
-
         with explained("remove", entry.kept_at.parent):
             shutil.rmtree(entry.kept_at.parent)

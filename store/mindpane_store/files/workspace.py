@@ -1,5 +1,6 @@
 """The folders that one store works in."""
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,8 +28,6 @@ _UPGRADED = b"2"  # Release 0.1 left a folder's marker empty.
 
 
 def _log_warning(problem: StoreError) -> None:
-    import logging
-
     logging.getLogger("mindpane_store").warning("%s", problem)
 
 

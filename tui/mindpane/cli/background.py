@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -76,7 +77,6 @@ def daemon() -> None:
 
 def until_stopped(work: Callable[[], Awaitable[Result]]) -> Result | None:
     """A signal cancels the work, which cleans up after itself. The result is then None."""
-    import asyncio
 
     async def guarded() -> Result | None:
         task = asyncio.ensure_future(work())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import sys
 from contextlib import aclosing
@@ -113,8 +114,6 @@ async def _stream(turn: Turn, tools: list[Tool]) -> None:
 
 
 async def _ask_in_terminal(question: Question) -> Answer:
-    import asyncio
-
     from mindpane_agent.tools.runner import Answer
 
     note(question.preview or json.dumps(question.arguments, indent=2, ensure_ascii=False))

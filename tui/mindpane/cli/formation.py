@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 from typing import TYPE_CHECKING
 
@@ -29,8 +30,6 @@ def form(session_id: str | None, session: str | None, dry_run: bool, yes: bool) 
     estimate of the tokens and, at a terminal, asks. With no model it writes an extract of
     your own words to the daily log.
     """
-    import asyncio
-
     from mindpane_agent.background.formation import run
 
     store, model = open_store(), global_option("model")

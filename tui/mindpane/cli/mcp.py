@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -194,8 +195,6 @@ def disable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -
 )
 def check(name: str, timeout: float | None) -> None:
     """Approve a server, connect once and list its tools. Exits with 1 unless it is ready."""
-    import asyncio
-
     from mindpane_agent.mcp_client.approval import ServerApprovals
     from mindpane_agent.mcp_client.connection import check_server
     from mindpane_agent.mcp_client.timing import configured_timing

@@ -1,5 +1,7 @@
 """`mindpane mcp login` and `logout`."""
 
+import asyncio
+
 import click
 
 from mindpane.cli.base import command, fail, open_store, show_text
@@ -12,8 +14,6 @@ _SECONDS = click.FloatRange(0, 3600, min_open=True)
 @click.option("--timeout", type=_SECONDS, default=300, metavar="SECONDS", help="How long to wait.")
 def login(name: str, timeout: float) -> None:
     """Approve a remote server and sign in to it in the browser. Tokens go to the keyring."""
-    import asyncio
-
     from mindpane_agent.mcp_client.approval import ServerApprovals
     from mindpane_agent.mcp_client.connection import check_server
     from mindpane_agent.mcp_client.launch import Launch
@@ -34,8 +34,6 @@ def login(name: str, timeout: float) -> None:
 @click.argument("name")
 def logout(name: str) -> None:
     """Delete a server's tokens from the keyring, and ask it to revoke them."""
-    import asyncio
-
     from mindpane_agent.mcp_client.launch import Launch
     from mindpane_agent.mcp_client.oauth import SignIn
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 from contextlib import suppress
 
 import click
@@ -49,8 +50,6 @@ def serve(
 
     Callers send the token in MINDPANE_API_TOKEN. If that is not set, one is made and printed.
     """
-    import secrets
-
     from mindpane_agent.servers.http import server
     from mindpane_agent.servers.http.access import Access
     from mindpane_store.state.config.known_settings import MODEL

@@ -1,5 +1,7 @@
 """`mindpane settings`: mindpane's own settings, and any others in `settings.json`."""
 
+from difflib import get_close_matches
+
 import click
 
 from mindpane.cli.archive import preview_sentence
@@ -74,8 +76,6 @@ def list_settings(group: str | None, reveal: bool) -> None:
 
 
 def _near(key: str) -> str:
-    from difflib import get_close_matches
-
     from mindpane_store.state.config.known_settings import KNOWN
 
     close = get_close_matches(key, KNOWN, n=1, cutoff=0.8)

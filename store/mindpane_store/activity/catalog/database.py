@@ -1,6 +1,7 @@
 """The cache's SQLite file. It may be missing, damaged or unwritable at any moment."""
 
 import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -131,8 +132,6 @@ class Database:
 
 
 def remove(path: Path) -> None:
-    import shutil
-
     with suppress(OSError):  # Another process may be at work there. What is left is never used.
         shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 

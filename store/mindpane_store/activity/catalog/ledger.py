@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
+from hashlib import blake2b
 from typing import Any
 
 from mindpane_store.activity.catalog.database import Database
@@ -81,8 +82,6 @@ class Ledger:
 def _rows(
     key: int, origin: Origin, transcript: Transcript, session_time: float
 ) -> Iterator[tuple[Any, ...]]:
-    from hashlib import blake2b  # It loads OpenSSL, which a search does not need.
-
     for place, message in enumerate(transcript.messages, transcript.start):
         usage = message.usage or _NOTHING
         if usage != _NOTHING:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -243,8 +244,6 @@ class Sessions:
         agent: str,
         project: str = "",
     ) -> str:
-        import uuid
-
         is_a_sources = bool(session_id and self.of_a_source(session_id))
         session_id, own = session_id or str(uuid.uuid4()), self.places.own
         if agent:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -60,8 +61,6 @@ def best_first(shards: list[Shard], queries: list[Query], page: int) -> Iterator
 
 def _begun_at_once(searches: list[Iterator[Match]]) -> list[Iterator[Match]]:
     """Tantivy lets other threads run as it searches."""
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(lambda rest: chain(list(islice(rest, 1)), rest), searches))
 

@@ -7,6 +7,7 @@ What the log cannot say itself, such as Codex's title, is in `<copy>.facts`.
 
 import json
 import os
+import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -161,8 +162,6 @@ def _copy(path: Path, copy: Path, facts: dict[str, Any], scrubber: "Scrubber | N
 
 
 def _pack(log: BinaryIO, out: BinaryIO, scrubber: "Scrubber | None", *, is_packed: bool) -> None:
-    import shutil
-
     import zstandard
 
     if scrubber:

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from hashlib import sha256
 
 from mindpane_store.files.change import Edit
 from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
@@ -73,8 +74,6 @@ class Mcp(Dialect):
 
 
 def _identity(command: Sequence[str]) -> str:
-    from hashlib import sha256  # It loads OpenSSL, which a brief does not need.
-
     hook = {"type": "command", "command": shlex.join(command), "timeout": SECONDS, "async": False}
     identity = {"event_name": "session_start", "hooks": [hook]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

@@ -1,6 +1,7 @@
 """The export of a chat service: `conversations.json`, alone or in the zip that it came in."""
 
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -50,8 +51,6 @@ def _files(store: Path) -> Iterator[bytes]:
     if store.suffix.lower() != ".zip":
         yield disk.read_bytes(store) or b""
         return
-    import zipfile
-
     fix = "Download the export again, or unpack it and add its folder."
     try:
         with zipfile.ZipFile(store) as archive:

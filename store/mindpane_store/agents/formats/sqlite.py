@@ -1,7 +1,9 @@
 """Read another program's SQLite file without changing it or making that program wait."""
 
 import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from functools import lru_cache
@@ -84,9 +86,6 @@ def _connect(path: str, options: str) -> Database:
 @lru_cache(maxsize=2)
 def _copy(path: str, state: State) -> Database:
     """For a log with no index, which SQLite would make beside it. No file is left behind."""
-    import shutil
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
         for ending in ("", "-wal"):
             shutil.copyfile(path + ending, f"{folder}/db{ending}")

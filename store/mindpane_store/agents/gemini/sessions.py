@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -103,8 +104,6 @@ class GeminiSource(LogSource):
 @lru_cache(maxsize=2)
 def _projects(index: Path, signature: object) -> dict[str, str]:
     """Projects by the name of their folder, which was once a hash of the path."""
-    from hashlib import sha256
-
     with suppress(StoreError):
         raw = loads(disk.read_bytes(index) or b"{}")
         named = raw.get("projects", raw) if isinstance(raw, dict) else None

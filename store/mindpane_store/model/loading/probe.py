@@ -6,6 +6,7 @@ It notes all that it was asked, so a result can be kept until one of the answers
 import os
 import stat
 import time
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -99,8 +100,6 @@ class Probe:
         """A JSON or TOML file. One that is broken sets nothing."""
         found = None
         if self.is_file(path):
-            import tomllib
-
             self.depend_on(path)
             with suppress(StoreError, ValueError, RecursionError):
                 data = disk.read_bytes(path) or b""

@@ -1,5 +1,6 @@
 """What a tool call did, whichever agent made it: a command, an edit, a read and so on."""
 
+import difflib
 import posixpath
 import re
 import shlex
@@ -167,8 +168,6 @@ class Action:
 
 
 def _compared(old: str, new: str) -> list[str]:
-    import difflib
-
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _MOST_COMPARED_LINES:
         return [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]

@@ -1,6 +1,7 @@
 """The agents whose instructions are known. Each has `RULES` in `agents/<kind>/instructions.py`."""
 
 import os
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -34,7 +35,5 @@ def own_rules(data_dir: Path) -> Rules:
 
 def installed() -> list[str]:
     """Those that have a folder of their own here, or a program on the PATH."""
-    import shutil
-
     probe, known = Probe(), {kind: rules_of(kind) for kind in READERS}
     return [k for k, r in known.items() if os.path.isdir(r.home(probe)) or shutil.which(r.program)]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -71,8 +72,6 @@ def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str
 
 def by_git(path: Path, now: list[str]) -> list[Credit]:
     """From the last commit and not the working tree, so that no filter of the repository runs."""
-    import subprocess
-
     folder, name = os.path.split(os.path.realpath(path))
     command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "blame", "--no-textconv"]
     command += ["--line-porcelain", "HEAD", "--", name]

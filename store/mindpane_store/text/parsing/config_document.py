@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import tomllib
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -119,8 +120,6 @@ def _toml_error(message: str, text: str, path: Path) -> BrokenConfigError:
 
 
 def _toml_values(text: str) -> Settings:
-    import tomllib  # It is slow to import, and few agents use TOML.
-
     return tomllib.loads(text)
 
 
