@@ -38,7 +38,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev $(VENV)/.bench
 	@status=0; for script in tests/benchmarks/bench_$(or $(ONLY),*).py; do \
-		PYTHONPATH=tests $(BIN)/python $$script || status=1; done; exit $$status
+		REAL=$(REAL) PYTHONPATH=tests $(BIN)/python $$script || status=1; done; exit $$status
 
 docs: $(VENV)/.app
 	$(BIN)/python scripts/command_reference.py

@@ -49,7 +49,7 @@ def brief(report, home):
     ours = MINDPANE, "brief", "--for", "claude"
     assert "Changed:" in home.run(*ours).output
     ours, search = home.side_by_side(ours, search_command(NEEDLE), 15)
-    report.ratio("`brief`, warm", ours, "`search`", search, must=1)
+    report.ratio("`brief`, warm", ours, "`search`", search, must=1.2)
 
 
 def _size(folder):

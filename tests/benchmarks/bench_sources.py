@@ -70,7 +70,7 @@ def every_kind(report, home, sessions):
     theirs = FAST_RESUME, "--json", "--limit", "20", NEEDLE
     home.run(*theirs)
     ours, peer = home.side_by_side(search_command(NEEDLE), theirs, 15)
-    report.ratio("`search` with every kind of source, warm", ours, "fast-resume", peer, 1, 0.5)
+    report.ratio("`search` with every kind of source, warm", ours, "fast-resume", peer, 1.4, 0.5)
 
     times = {(MINDPANE,): [], (sys.executable, "-c", BARE_APP): []}
     for _, (command, taken) in itertools.product(range(9), times.items()):

@@ -90,6 +90,43 @@ def write_coding_corpus(home, sessions, turns=6):
     return questions
 
 
+def write_corpus_like_real(home, sessions):
+    """Claude Code logs with the shape of real ones, and return their size in bytes.
+
+    A real log averages 1.2 MiB. By bytes, 61% are tool results, which Claude Code stores twice,
+    20% are `progress` records and 18% are replies, which are mostly thinking and tool calls.
+    """
+    chance, now, pool, size = random.Random(5), time.time(), list(sentences()), 0
+    directory = Path(home, _FORMS["claude"][0])
+    directory.mkdir(parents=True, exist_ok=True)
+
+    def prose(count, between=" "):
+        return between.join(chance.choices(pool, k=count))
+
+    for number in range(sessions):
+        name, lines, said = str(uuid.UUID(int=chance.getrandbits(128))), [], []
+        for step in range(int(chance.expovariate(1 / 80)) + 1):
+            if step % 10 == 0:
+                said.append(("user", prose(3) + f" {NEEDLE}" * (number % 1000 == step == 0), {}))
+            given = {"file_path": f"/projects/billing/{chance.choice(pool).split()[1]}.py"}
+            given |= {"old_string": prose(4), "new_string": prose(6)} if step % 4 == 3 else {}
+            use = {"type": "tool_use", "id": f"t{step}", "input": given}
+            use["name"] = "Edit" if step % 4 == 3 else "Read"
+            thought = {"type": "thinking", "thinking": prose(12), "signature": "s" * 900}
+            output = prose(chance.randint(5, 125), "\n")
+            result = {"type": "tool_result", "tool_use_id": use["id"], "content": output}
+            said.append(("assistant", [thought, {"type": "text", "text": prose(2)}, use], {}))
+            said.append(("user", [result], {"toolUseResult": {"stdout": output}}))
+        for place, (role, content, more) in enumerate(said):
+            line = _claude_line(name, place, role, content, now - number * 900 + place)
+            lines.append(line[:-2] + ", " + json.dumps(more)[1:] + "\n" if more else line)
+            if more:
+                progress = {"type": "progress", "sessionId": name, "data": {"output": prose(44)}}
+                lines.append(json.dumps(progress) + "\n")
+        size += (directory / f"{name}.jsonl").write_bytes("".join(lines).encode())
+    return size
+
+
 def write_huge_log(home, size):
     """One Claude Code log of at least `size` bytes, with the needle in its last message."""
     chance, pool = random.Random(3), list(sentences(20_000))

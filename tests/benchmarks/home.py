@@ -25,8 +25,8 @@ class Run(NamedTuple):
 class Home:
     """A scratch HOME, in which programs see none of the developer's folders or keys."""
 
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, project=None):
+        self.path, self.project = path, project or path / "project"
         (path / "project" / ".git").mkdir(parents=True)
         self.environment = {"HOME": str(path), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         self.environment["PYTHONPYCACHEPREFIX"] = str(path.parent / "bytecode")
@@ -37,11 +37,11 @@ class Home:
             child = subprocess.Popen(
                 command,
                 env=self.environment,
-                cwd=self.path / "project",
+                cwd=self.project,
                 stdout=output,
                 stderr=subprocess.DEVNULL,
             )
-            with Peak(child.pid) as peak:
+            with Peak(child.pid, with_children=True) as peak:
                 status, seconds = child.wait(), time.perf_counter() - started
             assert status == 0, f"{command} failed"
             output.seek(0)

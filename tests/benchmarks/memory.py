@@ -1,4 +1,4 @@
-"""A process's peak memory, from Linux's /proc."""
+"""The peak memory of a process, or of it and its descendants together, from Linux's /proc."""
 
 import re
 import threading
@@ -9,9 +9,9 @@ from pathlib import Path
 class Peak:
     """In megabytes. `resident` adds mapped files, whose pages the system can drop at any time."""
 
-    def __init__(self, pid):
+    def __init__(self, pid, with_children=False):
         self.private = self.resident = 0.0
-        self._status, self._done = Path(f"/proc/{pid}/status"), threading.Event()
+        self._pid, self._with_children, self._done = pid, with_children, threading.Event()
         self._thread = threading.Thread(target=self._sample)
 
     def __enter__(self):
@@ -24,10 +24,17 @@ class Peak:
 
     def _sample(self):
         while not self._done.wait(0.05):
-            with suppress(OSError, KeyError):  # The process has ended.
-                sizes = dict(re.findall(r"(\w+):\s+(\d+) kB", self._status.read_text()))
-                self.private = max(self.private, int(sizes["RssAnon"]) / 1e3)
-                self.resident = int(sizes["VmHWM"]) / 1e3
+            sizes = [*self._sizes(self._pid)]
+            self.private = max(self.private, sum(private for private, _ in sizes))
+            self.resident = max(self.resident, sum(resident for _, resident in sizes))
+
+    def _sizes(self, pid):
+        with suppress(OSError, KeyError):  # The process has ended.
+            status = dict(re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
+            yield int(status["RssAnon"]) / 1e3, int(status["VmHWM"]) / 1e3
+            for task in Path(f"/proc/{pid}/task").iterdir() if self._with_children else ():
+                for child in (task / "children").read_text().split():
+                    yield from self._sizes(child)
 
     def add_to(self, report, name, must=None):
         report.figure(f"{name}, private", self.private, "MB", must)

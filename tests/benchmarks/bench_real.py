@@ -1,0 +1,81 @@
+"""Index, usage, the secret scan and search on real history, and on ten times as much.
+
+`REAL` names a folder that `real_history.py` laid out. It is only read.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.bench_search import FAST_RESUME
+from benchmarks.corpus import NEEDLE, write_corpus_like_real
+from benchmarks.home import MINDPANE, Home, check_needles, search_command
+from benchmarks.report import Report
+
+WORD = "checkpoint"
+USAGE = "sh", "-c", '"$0" search x --json > /dev/null && "$0" usage --json', MINDPANE
+# A finding makes the exit status 1. What is found is not kept.
+SCAN = "sh", "-c", '"$0" secrets scan --json > /dev/null; test $? -le 1', MINDPANE
+
+
+def peer(word):
+    return FAST_RESUME, "--json", "--limit", "20", word
+
+
+def first_runs(report, home):
+    for work, command, must, aim in (
+        ("First index", search_command(WORD), 2.5, 1),
+        ("First index and first `usage`", USAGE, 3, 1.5),
+        ("First `secrets scan`", SCAN, 7, 3),
+    ):
+        ours, theirs = home.side_by_side(command, peer(WORD), 3, cold=True)
+        report.ratio(work, ours, "fast-resume's first index", theirs, must, aim)
+    peaks = []
+    for command in (USAGE, SCAN):
+        home.forget()
+        peaks.append(home.run(*command).peak.private)
+    report.figure("Peak memory of any of these, all processes together", max(peaks), "MB", 400)
+
+
+def warm_search(report, home):
+    assert json.loads(home.run(*search_command(WORD)).output)
+    home.run(*peer(WORD))
+    ours, theirs = home.side_by_side(search_command(WORD), peer(WORD), 15)
+    report.ratio("Warm `search`", ours, "fast-resume", theirs, aim=3)
+
+
+def at_ten_times(report, home, sessions):
+    size = write_corpus_like_real(home.path, sessions)
+    home.run(MINDPANE, "sources", "add", "claude")
+    first, theirs = home.run(*search_command(NEEDLE)), home.run(*peer(NEEDLE))
+    work = f"First index of {sessions:,} made-up sessions of that shape, {size / 2**30:.1f} GiB"
+    report.ratio(work, first.seconds, "fast-resume", theirs.seconds)
+    check_needles(first, sessions)
+    report.figure("Its peak memory, all processes together", first.peak.private, "MB", 400)
+
+
+def main():
+    if not (real := os.environ.get("REAL")):
+        print("Skipped real history: name its folder with REAL=FOLDER.", file=sys.stderr)
+        return
+    if not FAST_RESUME:
+        sys.exit("fast-resume is missing. Install the `bench` extra.")
+    real = Path(real).resolve()
+    logs = [*real.glob("home/.claude/projects/*/*.jsonl")]
+    size = sum(log.stat().st_size for log in logs)
+    report = Report(f"Real history: {len(logs)} sessions, {size >> 20} MiB")
+    with tempfile.TemporaryDirectory(prefix="mindpane-bench-") as name:
+        home = Home(Path(name, "real"), real / "project")
+        (home.path / ".claude").mkdir()
+        (home.path / ".claude/projects").symlink_to(real / "home/.claude/projects")
+        home.run(MINDPANE, "sources", "add", "claude")
+        first_runs(report, home)
+        warm_search(report, home)
+        at_ten_times(report, Home(Path(name, "large")), 10 * len(logs))
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()
