@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from mindpane_store.care.migrations.migrations import Migrations
     from mindpane_store.files.history.history import History
     from mindpane_store.files.history.trash import TrashCan
-    from mindpane_store.files.kinds import Change
+    from mindpane_store.files.kinds import FileEvent
     from mindpane_store.files.text_file import TextFile
     from mindpane_store.files.watcher import Area, Watcher
     from mindpane_store.state.collections.collection import Collection
@@ -85,7 +85,7 @@ class Store(Workspace):
         layouts = {self.data_folder: DATA_FOLDERS, self.project_folder: PROJECT_FOLDERS}
         return Watcher(layouts, more)
 
-    def follow(self, stop: threading.Event) -> Iterator[set[Change]]:
+    def follow(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
         """Block, yielding an empty batch and then the changes here, in the sources and in the
         agents' instructions.
 

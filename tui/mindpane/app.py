@@ -40,7 +40,7 @@ from mindpane.shell.typeahead import TypeAhead
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import Label
 from mindpane_store import Store
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 from mindpane_store.text.masking import redact
 
 _MOVERS = ("_submitted", "_command_wanted", "_session_wanted", "_switch", "_open", "_go_to")
@@ -218,7 +218,7 @@ class MindpaneApp(AppWithCrashReport):
         self._review(message.changes)
 
     @in_worker
-    async def _review(self, changes: set[Change]) -> None:
+    async def _review(self, changes: set[FileEvent]) -> None:
         await self.frame.review(changes)
 
     @on(ChatPane.Opened)

@@ -30,7 +30,9 @@ WITH_INSTRUCTIONS = frozenset(
 )
 
 
-class Change(NamedTuple):
+class FileEvent(NamedTuple):
+    """A file that the watcher saw change."""
+
     kind: Kind
     path: Path
 

@@ -18,7 +18,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.events import events
 from mindpane_store.files.folder import Folder
-from mindpane_store.files.kinds import Change, Kind, kind_of
+from mindpane_store.files.kinds import FileEvent, Kind, kind_of
 from mindpane_store.limits import MEBIBYTE
 
 RESCAN_SECONDS = 2.0
@@ -161,7 +161,7 @@ class Watcher:
                         if (data := area.folder.read(path)) and len(data) <= _MAX_REMEMBERED:
                             self._original[path] = data
 
-    def changes(self, stop: threading.Event) -> Iterator[set[Change]]:
+    def changes(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
         """Block, yielding each batch of changes, until `stop` is set."""
         while not stop.is_set():
             targets = self._targets()
@@ -177,8 +177,8 @@ class Watcher:
                 if self._targets() != targets:
                     break
 
-    def _check(self, paths: set[str], due: list[Area], *, is_moved: bool) -> dict[Change, Area]:
-        found: dict[Change, Area] = {}
+    def _check(self, paths: set[str], due: list[Area], *, is_moved: bool) -> dict[FileEvent, Area]:
+        found: dict[FileEvent, Area] = {}
         patience = time.monotonic() + GRACE_SECONDS
         for area in self._areas:
             suspects = set(area.named_by(paths))
@@ -188,13 +188,13 @@ class Watcher:
                 if (kind := area.kind_of(os.path.basename(path))) and area.has_changed(
                     path, patience
                 ):
-                    found[Change(kind, Path(path))] = area
+                    found[FileEvent(kind, Path(path))] = area
         return found
 
     def _targets(self) -> dict[str, int]:
         return {path: inode for area in self._areas for path, inode in area.targets.items()}
 
-    def _keep_versions(self, changes: Mapping[Change, Area]) -> None:
+    def _keep_versions(self, changes: Mapping[FileEvent, Area]) -> None:
         for (kind, path), area in changes.items():
             # A read-only or untrusted file has no history, and is still watched.
             with suppress(StoreError):

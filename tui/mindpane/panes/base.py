@@ -14,7 +14,7 @@ from textual.widget import Widget
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker, reporting_errors
 from mindpane.widgets.rows import FilterBox, RowList
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 
 def stylesheet(module_file: str) -> str:
@@ -33,12 +33,12 @@ class Pane(Vertical):
     def __init__(self, services: Services, **options: Any) -> None:
         super().__init__(**options)
         self.services, self.store = services, services.store
-        self._unseen: set[Change] | None = set()  # None when there is nothing to reload.
+        self._unseen: set[FileEvent] | None = set()  # None when there is nothing to reload.
         self._reloading = asyncio.Lock()
         self._main: Widget | None = None
         self._poll: Timer | None = None
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         """Read the files again, in a thread. With no `changes`, anything may have changed.
 
         Calls never overlap. A `StoreError` becomes a notice.
@@ -121,7 +121,7 @@ class Pane(Vertical):
     def poll(self) -> None:
         self.request_reload()
 
-    def files_changed(self, changes: set[Change]) -> None:
+    def files_changed(self, changes: set[FileEvent]) -> None:
         relevant = {change for change in changes if change.kind in self.WATCHES}
         if changes and not relevant:
             return

@@ -13,7 +13,7 @@ from mindpane.runtime.services import Services
 from mindpane.widgets.document import Block, Document
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import line
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 
 Item = TypeVar("Item")
 
@@ -47,7 +47,7 @@ class ListDetailPane(Pane, Generic[Item]):
     def compose(self) -> ComposeResult:
         yield Horizontal(self.rows, self.detail, classes="columns")
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         self.show_items(await asyncio.to_thread(self.read_items))
 
     def show_items(self, items: Sequence[Item]) -> None:

@@ -20,7 +20,7 @@ from mindpane.widgets.note_editor import NoteEditor
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, line, plain
 from mindpane_store import NotFoundError, UntrustedError
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 from mindpane_store.files.text_file import TextFile
 
 _ROOMY_WIDTH, _KEPT_WORDS = 34, ("untrusted", "deleted", "cut")
@@ -120,7 +120,7 @@ class NotesPane(Pane):
     def compose(self) -> ComposeResult:
         yield Horizontal(self.entries, Container(self.note, id="detail"), classes="columns")
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         if (file := self.note.file) and any(path == file.path for _, path in changes):
             await self.show_current()  # A frame for the list first would hold the text up.
         entries = await asyncio.to_thread(self.read_entries)

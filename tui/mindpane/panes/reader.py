@@ -8,7 +8,7 @@ from mindpane.panes.base import Pane
 from mindpane.runtime.services import Services
 from mindpane.widgets.document import Block, Document
 from mindpane.widgets.text import line
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 
 
 class ReaderPane(Pane):
@@ -24,7 +24,7 @@ class ReaderPane(Pane):
     def compose(self) -> ComposeResult:
         yield self.page
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         title, blocks = await asyncio.to_thread(self.read_page)
         self.page.border_title = line(title)
         self.page.show(blocks, keep_place=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 
 if TYPE_CHECKING:
     from mindpane_agent.events import Event
@@ -38,7 +38,7 @@ class SwitchProject(Message):
 class FilesChanged(Message):
     """The one signal of change. With no `changes`, anything may have changed."""
 
-    changes: set[Change] = field(default_factory=set)
+    changes: set[FileEvent] = field(default_factory=set)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from mindpane.shell.live import Live
 from mindpane.shell.notices import Notices
 from mindpane.shell.themes import Themes
 from mindpane_agent.events import Event
-from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Change, Kind
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS, FileEvent, Kind
 
 if TYPE_CHECKING:
     from mindpane.shell.overview import Overview
@@ -30,7 +30,7 @@ class Frame:
         self._has_changes = self._is_review_due = False
 
     @staticmethod
-    def depends_on(changes: set[Change]) -> bool:
+    def depends_on(changes: set[FileEvent]) -> bool:
         return not changes or any(change.kind in _KINDS for change in changes)
 
     def _read(self) -> Overview:
@@ -52,7 +52,7 @@ class Frame:
             self._mark()
             self._announce(seen.unread)
 
-    async def review(self, changes: set[Change]) -> None:
+    async def review(self, changes: set[FileEvent]) -> None:
         """Mark the Memory tab while a change to any agent's file waits for the user."""
         store = self._services.store
         self._is_review_due |= not changes or any(c.kind in WITH_INSTRUCTIONS for c in changes)

@@ -13,7 +13,7 @@ from mindpane.runtime.services import Services
 from mindpane.runtime.workers import reporting_errors
 from mindpane_agent.events import Event
 from mindpane_store import StoreError
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.runtime.tuning import preload
 
 _MODULES = (
@@ -49,7 +49,7 @@ class Live:
         if self._watcher.is_alive():
             await asyncio.to_thread(self._watcher.join, 5)
 
-    def files_changed(self, changes: set[Change]) -> None:
+    def files_changed(self, changes: set[FileEvent]) -> None:
         if not changes or any(kind is Kind.MCP and path.suffix for kind, path in changes):
             self._servers_changed.set()
 
@@ -81,7 +81,7 @@ class Live:
                     Notice(text, "warning", "/hooks approve", "Review", "hooks", holds)
                 )
 
-    def _post(self, changes: set[Change]) -> None:
+    def _post(self, changes: set[FileEvent]) -> None:
         if not self._stop.is_set():
             self._app.post_message(FilesChanged(changes))
 
@@ -103,7 +103,7 @@ class Live:
                 await reporting_errors(self._app, hub.refresh())
 
     def _hub_changed(self) -> None:
-        self._post({Change(Kind.MCP, self._services.store.data_dir)})
+        self._post({FileEvent(Kind.MCP, self._services.store.data_dir)})
         if (names := self._services.hub.waiting_for_approval()) != self._unapproved:
             self._unapproved = names
             text = f"MCP servers wait for your approval: {', '.join(names)}." * bool(names)

@@ -15,7 +15,7 @@ from mindpane.panes.registry import TABS, pane_class, title_of
 from mindpane.shell.bars import TabBar
 from mindpane.shell.notices import Notices
 from mindpane.shell.prompt import Prompt
-from mindpane_store.files.kinds import Change
+from mindpane_store.files.kinds import FileEvent
 
 if TYPE_CHECKING:
     from mindpane.shell.guide import Guide
@@ -98,7 +98,7 @@ class PaneSwitcher(Container):
         index = TABS.index(self.current_name if self.current_name in TABS else "more")
         await self.open(TABS[(index + step) % len(TABS)])
 
-    def files_changed(self, changes: set[Change]) -> None:
+    def files_changed(self, changes: set[FileEvent]) -> None:
         for pane in self._panes.values():
             if pane.is_mounted:
                 pane.files_changed(changes)

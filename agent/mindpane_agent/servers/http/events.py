@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request
 
 from mindpane_agent.servers.http.responses import EventStream, event
 from mindpane_store import Store
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.files.watcher import Watcher
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
@@ -23,7 +23,7 @@ _HEARTBEAT_SECONDS = 15
 class _Listener:
     """A set, so that a client that stops reading costs at most one entry for each file."""
 
-    unsent: set[Change] = field(default_factory=set)
+    unsent: set[FileEvent] = field(default_factory=set)
     wake: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -72,7 +72,7 @@ class ChangeFeed:
         for changes in watcher.changes(self._stop):
             loop.call_soon_threadsafe(self._publish, self._in_scope(changes))
 
-    def _in_scope(self, changes: set[Change]) -> set[Change]:
+    def _in_scope(self, changes: set[FileEvent]) -> set[FileEvent]:
         """Leave out the sessions and notes that are not served, since a name says much."""
         kinds = {change.kind for change in changes}
         if Kind.SESSIONS in kinds:
@@ -92,12 +92,12 @@ class ChangeFeed:
         with self._store.warn_on_failure():
             self._chats |= self._store.sources.shared_chat_files()
 
-    def _publish(self, changes: set[Change]) -> None:
+    def _publish(self, changes: set[FileEvent]) -> None:
         for listener in self._listeners:
             listener.unsent |= changes
             listener.wake.set()
 
-    def _event(self, change: Change) -> str:
+    def _event(self, change: FileEvent) -> str:
         folder = self._store.folder_of(change.path)
         name = "project" if folder is self._store.project_folder else "data"
         return event({"kind": change.kind, "folder": name, "path": folder.relative(change.path)})

@@ -47,7 +47,7 @@ class Undone(NamedTuple):
     others: tuple[Path, ...] = ()
 
 
-class _Change(NamedTuple):
+class _Undoable(NamedTuple):
     time: float
     path: Path
     what: Version | Trashed | Record
@@ -88,9 +88,9 @@ def undo_in(workspace: Workspace, trash: TrashCan, path: Path) -> Undone:
         versions = [
             version for version in standing_versions(journal) if not _appends(journal, version)
         ]
-        changes = [_Change(v.time, path, by_id.get(v.change, v)) for v in versions]
+        changes = [_Undoable(v.time, path, by_id.get(v.change, v)) for v in versions]
     else:
-        changes = [_Change(record.time, path, record) for record in records]
+        changes = [_Undoable(record.time, path, record) for record in records]
     for change in changes:
         if undone := _take_back(workspace, trash, change):
             return undone
@@ -117,16 +117,16 @@ def _undone(record: Record, path: Path | None) -> Undone:
     return Undone(path, record.time, record.author, record.title, tuple(others))
 
 
-def _recorded(record: Record) -> _Change:
-    return _Change(record.time, record.paths[0], record)
+def _recorded(record: Record) -> _Undoable:
+    return _Undoable(record.time, record.paths[0], record)
 
 
-def _age(change: _Change) -> float:
+def _age(change: _Undoable) -> float:
     return -change.time
 
 
-def _deletion(entry: Trashed) -> _Change:
-    return _Change(entry.deleted_at, entry.path, entry)
+def _deletion(entry: Trashed) -> _Undoable:
+    return _Undoable(entry.deleted_at, entry.path, entry)
 
 
 def standing_versions(journal: Journal) -> list[Version]:
@@ -148,9 +148,9 @@ def _appends(journal: Journal, version: Version) -> bool:
     return before is not None and after is not None and after.startswith(before)
 
 
-def _newest_first(workspace: Workspace, in_trash: set[Path]) -> Iterator[_Change]:
+def _newest_first(workspace: Workspace, in_trash: set[Path]) -> Iterator[_Undoable]:
     """Logs are opened only as far back as is needed: none holds a change newer than itself."""
-    waiting: list[_Change] = []
+    waiting: list[_Undoable] = []
     for log in logs(workspace):
         while waiting and waiting[-1].time > log.modified + 1:
             yield waiting.pop()
@@ -159,7 +159,7 @@ def _newest_first(workspace: Workspace, in_trash: set[Path]) -> Iterator[_Change
     yield from reversed(waiting)
 
 
-def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Change]:
+def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Undoable]:
     path = log.path()
     if path is None or _AUTOMATIC_FILE.fullmatch(log.journal.name):
         return
@@ -177,10 +177,10 @@ def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Change]:
             continue
         # An outside edit is dated by the file, which may claim any age. Its place is certain.
         latest = min(latest, version.time)
-        yield _Change(latest, path, version)
+        yield _Undoable(latest, path, version)
 
 
-def _take_back(workspace: Workspace, trash: TrashCan, change: _Change) -> Undone | None:
+def _take_back(workspace: Workspace, trash: TrashCan, change: _Undoable) -> Undone | None:
     """None if the change no longer shows in the file, so that there is nothing to do."""
     path, what = change.path, change.what
     folder = workspace.folder_for(path)

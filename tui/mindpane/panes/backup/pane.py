@@ -22,7 +22,7 @@ from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store import InvalidValueError
 from mindpane_store.care.backups.names import Backup
 from mindpane_store.care.backups.restore import ADD, REMOVE, Restore
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.config.known_settings import (
     BACKGROUND,
     BACKUP_DAILY,
@@ -67,7 +67,7 @@ class BackupPane(Pane):
         yield self._work
         yield self._policy
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         def read() -> tuple[list[Backup], str, str]:
             value = self.store.settings.value
             keep = f"The last {value(BACKUP_KEEP)} daily backups are kept"

@@ -23,7 +23,7 @@ from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.text import line
 from mindpane.widgets.transcript import Transcript
 from mindpane_store import NotFoundError, StoreError
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.model.sessions.actions import within
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.runtime.tuning import preload
@@ -129,7 +129,7 @@ class ChatPane(Pane):
         await self._load(session_id, at=at, afresh=True)
         self.post_message(self.Opened())
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         session = self.shown.session
         path = session.path if session else None
         concerns_us = any(c.kind is not Kind.SESSIONS or c.path == path for c in changes)

@@ -17,7 +17,7 @@ from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import Label, line
 from mindpane_store import StoreError
 from mindpane_store.care.doctor.finding import Finding, repair_all
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 
 class DoctorPane(ListDetailPane[Finding]):
@@ -53,7 +53,7 @@ class DoctorPane(ListDetailPane[Finding]):
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.detail, self._work, self._formats)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         self.rows.empty = self.EMPTY
         try:
             findings = await self._work.run("Checking", lambda told: self.store.health(told))

@@ -26,7 +26,7 @@ from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import StoreError
 from mindpane_store.files.journal import Version
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _MOST_FILES = 200
 _MOST_LINES = 20_000
@@ -73,7 +73,7 @@ class HistoryPane(Pane):
             yield self.versions
         yield self.detail
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         fresh = {path: time.time() for kind, path in changes if kind is not Kind.SESSIONS}
         self._seen |= fresh
         files = await asyncio.to_thread(self.store.history.files, _MOST_FILES)

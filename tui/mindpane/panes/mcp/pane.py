@@ -28,7 +28,7 @@ from mindpane.widgets.text import line
 from mindpane_agent.mcp_client.state import ServerState, Status, remove_server
 from mindpane_agent.tools.runner import Permissions
 from mindpane_store import NotFoundError, StoreError
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _EMPTY = (
     "No MCP servers yet, here or in another agent. A server gives a model tools. Tab here and "
@@ -97,7 +97,7 @@ class McpPane(Pane):
         if await asyncio.to_thread(self.store.agent_servers.fingerprint) != self._configs:
             self.request_reload()
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         def read() -> list[ServerRow]:
             self._configs = self.store.agent_servers.fingerprint()
             rows = views.read_rows(self.store, self.services.hub, self._tested, problems.append)

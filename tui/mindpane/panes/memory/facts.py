@@ -15,7 +15,7 @@ from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
 from mindpane_agent.background.formation import run
 from mindpane_agent.chat.formation_queue import FormationQueue
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.memory.fact import Fact
 from mindpane_store.state.memory.facts import Forgotten
 from mindpane_store.text.plurals import counted
@@ -52,7 +52,7 @@ class FactsView(SourcedList[Fact]):
         self._replaced: dict[str, str] = {}
         self._forming: asyncio.Task[None] | None = None
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         def read() -> tuple[list[Fact], str]:
             self._replaced = {f.id: f.text for f in self._facts.all() if f.state == "replaced"}
             waiting = FormationQueue(self.store).waiting().values()

@@ -15,7 +15,7 @@ from mindpane.runtime.messages import FilesChanged, OpenSession
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import Choice, ask_text, choose
-from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Change, Kind
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS, FileEvent, Kind
 from mindpane_store.files.names import slugify
 
 CHANGES = "changes"
@@ -58,7 +58,7 @@ class MemoryPane(NotesPane):
     def read_entries(self) -> list[NoteEntry]:
         return self.files.entries()
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         """What is open is shown first. The list of all projects' files follows."""
         await super().reload(changes)
         self._is_survey_due = True
@@ -89,7 +89,7 @@ class MemoryPane(NotesPane):
                 self.files.problems = count
                 await super().reload(set())
 
-    def files_changed(self, changes: set[Change]) -> None:
+    def files_changed(self, changes: set[FileEvent]) -> None:
         super().files_changed(changes)
         for view in self.views.values():
             view.files_changed(changes)
@@ -204,7 +204,7 @@ class MemoryPane(NotesPane):
     async def action_keep(self) -> None:
         if change := self.blame.change:
             await self.write(self.store.audit.review.keep, change, told="Kept.")
-            self.post_message(FilesChanged({Change(Kind.INSTRUCTIONS, change.path)}))
+            self.post_message(FilesChanged({FileEvent(Kind.INSTRUCTIONS, change.path)}))
 
     @in_worker
     async def action_restore(self) -> None:

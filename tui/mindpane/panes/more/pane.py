@@ -19,7 +19,7 @@ from mindpane.widgets.document import Block, Document, text_blocks
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, line
 from mindpane_store import Store, StoreError
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _NAMES = [name for names in MORE.values() for name in names]
 _GROUP_AT = {names[0]: group for group, names in MORE.items()}
@@ -55,7 +55,7 @@ class MorePane(Pane):
         self.rows.row_height = 2 if self.size.height - 2 >= 2 * len(_NAMES) else 1
         self.rows.set_items(_NAMES)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         self._states = await asyncio.to_thread(self._read_states)
         self.rows.refresh()
         self._facts.show(await asyncio.to_thread(self._read_facts), keep_place=True)

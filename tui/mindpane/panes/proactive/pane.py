@@ -27,7 +27,7 @@ from mindpane_agent.background.proactive.state import (
     unread_sessions,
 )
 from mindpane_agent.background.status import runs_unattended, unattended_line
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.proactive import PendingMessage, Proactive, SentMessage
 from mindpane_store.text.parsing.times import shown_time
 
@@ -102,7 +102,7 @@ class ProactivePane(Pane):
     def on_resize(self) -> None:
         self.set_class(self.size.width < 120, "-stacked")
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         view = await asyncio.to_thread(self._read)
         if view == self._view:
             return

@@ -20,7 +20,7 @@ from mindpane.widgets.fields import fields_of
 from mindpane.widgets.form import Form
 from mindpane.widgets.text import line
 from mindpane_store.activity.usage.report import Total
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.profile import Profile
 
 _LABELS = {
@@ -68,7 +68,7 @@ class ProfilePane(Pane):
         self.set_class(is_short := self.size.height < _ROOMY_HEIGHT, "-short")
         self._pair.styles.height = "1fr" if is_short else self.size.height // 4
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         profile, now, zone = await asyncio.to_thread(
             lambda: (
                 self.store.profile.read(),

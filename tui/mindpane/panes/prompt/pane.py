@@ -7,7 +7,7 @@ from mindpane.presentation.prompt_report import sections, summary
 from mindpane.runtime.keys import action
 from mindpane.widgets.document import Block, text_blocks
 from mindpane_agent.chat.turn import Turn
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 
 class PromptPane(ReaderPane):
@@ -17,7 +17,7 @@ class PromptPane(ReaderPane):
     BINDINGS = [action("copy", "Copy the system prompt")]
     _system = ""
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         services = self.services
         self._turn = Turn(
             self.store,

@@ -22,7 +22,7 @@ from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_agent.background.schedule.runner import TaskRunner, run_event
 from mindpane_agent.background.schedule.wording import run_details, task_status
 from mindpane_agent.background.status import budget_line, runs_unattended, unattended_line
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.schedule.runs import Run
 from mindpane_store.state.schedule.task import Task
 from mindpane_store.text.parsing.times import shown_time
@@ -111,7 +111,7 @@ class SchedulePane(Pane):
     def on_resize(self) -> None:
         self.set_class(self.size.width < 120, "-stacked")
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         view = await asyncio.to_thread(self._read)
         if view == self._view:
             return

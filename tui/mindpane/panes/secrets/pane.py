@@ -26,7 +26,7 @@ from mindpane_store.care.erasure.eraser import ErasurePlan
 from mindpane_store.care.erasure.order import Order
 from mindpane_store.care.erasure.sweep import ErasureReport
 from mindpane_store.care.leaks.finding import Leak
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _NONE = "✓ No secrets found."
 _NONE_SO_FAR = "No secrets found in what could be searched."
@@ -73,7 +73,7 @@ class SecretsPane(ListDetailPane[Leak]):
         yield from super().compose()
         yield from (self._work, self._erasing, self._caption)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         try:
             leaks, self._titles = await self._work.run("Scanning", self._scan)
         except StoreError:

@@ -28,7 +28,7 @@ from mindpane_store import StoreError
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search.request import filters_alone
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.sessions.recovery import trashed
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Browser(Pane):
                 yield from (self.box, self.rows)
             yield self._preview
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         def read() -> tuple[bool, Listing]:
             with suppress(StoreError):
                 self._unread = unread_sessions(self.store)
@@ -99,7 +99,7 @@ class Browser(Pane):
     def _recount(self) -> None:
         """The panel counts what the list has read, so it follows the list."""
         if self.found:
-            self.found.files_changed({Change(Kind.STATE, self.store.data_dir)})
+            self.found.files_changed({FileEvent(Kind.STATE, self.store.data_dir)})
 
     def _draw(self, item: Item) -> ListRow:
         return draw(item, self._unread, self.rows.size.width)
@@ -115,7 +115,7 @@ class Browser(Pane):
     def searches_words(self) -> bool:
         return bool(self.found and self.found.display and self.found.searches_words)
 
-    def files_changed(self, changes: set[Change]) -> None:
+    def files_changed(self, changes: set[FileEvent]) -> None:
         super().files_changed(changes)
         if self.found and self.display:
             self.found.files_changed(changes)

@@ -21,7 +21,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.model.loading.entry import LoadedFile
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
@@ -99,7 +99,7 @@ class FoundPanel(Pane):
     def _name_of(self, file: LoadedFile) -> str:
         return brief_place(file.path, self.store.instructions.project)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         def read() -> list[FoundAgent]:
             keys = read_keymap(self.store).get("accept_notice", KEYS["accept_notice"][0])
             self._key, self._has_model = key_label(keys), bool(self.services.model())

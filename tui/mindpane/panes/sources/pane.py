@@ -20,7 +20,7 @@ from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_store.activity.sources.grants import Source
 from mindpane_store.activity.sources.sources import Status
 from mindpane_store.agents.registry import kinds, source_type
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _SHARING = (
     "Your chat model, its agents, and API and MCP clients will be able to search and read the "
@@ -68,7 +68,7 @@ class SourcesPane(Pane):
         text = "Other agents' history. It is read only once you add it, and never changed."
         yield from (Label(text, classes="caption"), self.rows, self._work, self._advice)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         sources, known = self.store.sources, [e.status for e in self.rows.items if e.status]
 
         def entries(statuses: Iterable[Status]) -> list[SourceEntry]:

@@ -20,7 +20,7 @@ from mindpane.widgets.document import Document
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import Label, line
 from mindpane_store.files import disk
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.tables.table import TableRow
 
 
@@ -78,7 +78,7 @@ class StorePane(Pane):
     def on_hide(self) -> None:
         self._revealed = False
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         known = {snapshot.table.path: snapshot for snapshot in self.files.items}
         changed, current = {change.path for change in changes}, self.files.current
 

@@ -16,7 +16,7 @@ from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import Document, text_blocks
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import line
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.files.trash import Trashed
 
 
@@ -53,7 +53,7 @@ class TrashPane(Pane):
             yield self.rows
         yield self.preview
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         self._entries = await asyncio.to_thread(self.store.trash.list)
         self._filter()
 

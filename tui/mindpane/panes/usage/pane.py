@@ -18,7 +18,7 @@ from mindpane.widgets.painter import Painter
 from mindpane.widgets.text import line
 from mindpane_store import InvalidValueError
 from mindpane_store.activity.usage.report import GROUPINGS
-from mindpane_store.files.kinds import Change, Kind
+from mindpane_store.files.kinds import FileEvent, Kind
 
 _WIDTHS = 8, 8, 12, 13, 12
 _SHORTEST_BAR = 10
@@ -63,7 +63,7 @@ class UsagePane(Pane):
         if wanted != self._by:
             self._group(wanted)
 
-    async def reload(self, changes: set[Change]) -> None:
+    async def reload(self, changes: set[FileEvent]) -> None:
         by = self._by
         self.page.border_title = f"Usage by {by}"
         totals = await counting(
