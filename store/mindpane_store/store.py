@@ -68,14 +68,14 @@ def _collection(name: str) -> cached_property[Any]:
 
 
 class Store(Workspace):
-    """Opening a store touches no file. It is safe to share between threads.
+    """All of mindpane's state. Opening a store touches no file, and threads may share one.
 
-    `author` is credited in history. `on_warning` hears of problems that did not stop a call,
-    such as a broken file whose last good value was used; by default they are logged.
+    `author` is credited in history. `on_warning` hears of problems that did not stop a call, such
+    as a broken file whose last good value was used; by default they are logged.
     """
 
     def now(self) -> datetime:
-        """The time in the user's zone."""
+        """Return the current time in the user's zone."""
         return datetime.now(self.profile.zone())
 
     def watcher(self, *more: Area) -> Watcher:
@@ -86,10 +86,11 @@ class Store(Workspace):
         return Watcher(layouts, more)
 
     def follow(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
-        """Block, yielding an empty batch and then the changes here, in the sources and in the
-        agents' instructions.
+        """Watch our files, the sources and the agents' instructions, and yield each batch of
+        changes.
 
-        Meanwhile lists and searches check only the files that were seen to change.
+        The first batch is empty. While this runs, lists and searches check only the files that were
+        seen to change.
         """
         from mindpane_store.files.kinds import Kind
         from mindpane_store.files.watcher import Area
@@ -201,7 +202,7 @@ class Store(Workspace):
         return lock_of(path, self.project_dir)
 
     def brief(self, budget: int = 2000, kind: str | None = None) -> str:
-        """For the start of a session with that agent."""
+        """Return the brief that an agent is given at the start of a session."""
 
         from mindpane_store.activity.sources.brief import brief
 
@@ -235,7 +236,7 @@ class Store(Workspace):
             self.settings.approvals.grant(command)
 
     def collection(self, name: str) -> Collection[Any]:
-        """A collection by the name of its file, with or without `.json`."""
+        """Return a collection by the name of its file, with or without `.json`."""
         from mindpane_store.state.collections.catalog import attribute_for
 
         found: Collection[Any] = getattr(self, attribute_for(name))
@@ -253,7 +254,7 @@ class Store(Workspace):
             try:
                 removed += collection.sweep()
             except BrokenFileError:
-                continue  # Whoever reads it is told. A sweep would say it again each minute.
+                continue  # Readers of the file report this. A sweep would repeat it every minute.
             except StoreError as problem:
                 self.warn(problem)
         return removed
@@ -343,7 +344,7 @@ class Store(Workspace):
         return Scheduler(self, self.profile.zone)
 
     def health(self, progress: Progress = lambda done, total: None) -> list[Finding]:
-        """What is wrong with the files. It changes nothing."""
+        """Return what is wrong with the files, without changing any."""
         from mindpane_store.care.doctor.checks import examine
         from mindpane_store.care.doctor.finding import Finding
         from mindpane_store.care.doctor.source_checks import check_sources
@@ -378,7 +379,10 @@ class Store(Workspace):
         self.projects.add(self.project_dir)
 
     def in_each_project(self, work: Callable[[Store], Result]) -> list[Result]:
-        """One project's failure is raised only when all the others have had their turn."""
+        """Run `work` in every known project.
+
+        A failure is raised only after all the others have run.
+        """
         results, failures = [], []
         for project in self.projects.list() or [self.data_dir]:
             try:

@@ -70,11 +70,12 @@ class MindpaneApp(AppWithCrashReport):
         self._build(Services(store, model_name))
         self.typeahead = TypeAhead(self, lambda event: self._keys.route(event), _MOVERS)
         self._first_command = first_command
-        if first_command:  # Or a message typed at once would miss the session that is resumed.
+        # Hold the keys, or a message typed at once would miss the session that is being resumed.
+        if first_command:
             self.typeahead.hold()
 
     def _build(self, services: Services) -> None:
-        """All the parts, for one project."""
+        """Create the app's parts for one project."""
         self.services = services
         self.store = store = services.store
         self.themes, self.live = Themes(self, store), Live(self, self.services)
@@ -129,7 +130,7 @@ class MindpaneApp(AppWithCrashReport):
 
     @in_worker
     async def _start(self) -> None:
-        """All that can wait until the first frame is on screen."""
+        """Do the start-up work that can wait until the first frame is on screen."""
         self.prompt.restore_draft()
         command = self._first_command
         if not command and await asyncio.to_thread(self._opens_on_agents):
@@ -141,7 +142,9 @@ class MindpaneApp(AppWithCrashReport):
         await asyncio.to_thread(self._welcome, command != "/start")
 
     def _opens_on_agents(self) -> bool:
-        """Not if the user has meanwhile gone somewhere else."""
+        """Return True if the app should open on the agents, and the user has not gone elsewhere
+        yet.
+        """
         return (
             opens_on_agents(self.store, self.services.model)
             and self.pane is self.chat
@@ -166,7 +169,10 @@ class MindpaneApp(AppWithCrashReport):
     @on(SwitchProject)
     @in_worker
     async def _switch(self, message: SwitchProject) -> None:
-        """The parts are made anew. Editors keep drafts as they go, and the prompt's text stays."""
+        """Rebuild the app for another project.
+
+        Editors keep their drafts, and the prompt its text.
+        """
         old, typed, pane = self.services, self.prompt.unsent, self.pane_name
         store = Store(self.store.data_dir, message.folder, author=self.store.author)
         store.on_warning = self.store.on_warning
@@ -239,7 +245,7 @@ class MindpaneApp(AppWithCrashReport):
         timeout: float | None = None,
         markup: bool = True,
     ) -> None:
-        """Every notification is an inline notice, and is never markup. Any thread may call it."""
+        """Show a message as an inline notice, never as markup. Any thread may call this."""
         self.post_message(Notice(message, severity))
 
     def copy_to_clipboard(self, text: str) -> None:

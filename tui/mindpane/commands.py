@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class SlashCommand(NamedTuple):
-    """`argument` names what may follow; in brackets it is optional."""
+    """A slash command. `argument` names what may follow it, in brackets if that is optional."""
 
     name: str
     title: str
@@ -75,12 +75,15 @@ COMMANDS = {command.name: command for command in _TABLE}
 
 
 def similar_commands(name: str) -> list[str]:
-    """What a mistyped name may have meant, likeliest first."""
+    """Return the commands that a mistyped name may have meant, likeliest first."""
     return get_close_matches(name[:40], COMMANDS, cutoff=0.7)
 
 
 def split_command(line: str) -> tuple[str, str] | None:
-    """The name and argument of a slash command. None for a message, such as `/etc/hosts is...`."""
+    """Split a slash command into name and argument.
+
+    Return None for a message, as `/etc/hosts is`.
+    """
     word, _, argument = line.strip().replace("\n", " \n", 1).partition(" ")
     if not word.startswith("/") or "/" in word[1:]:
         return None

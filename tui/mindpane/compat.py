@@ -6,12 +6,12 @@ from textual.keys import _character_to_key
 
 
 def key_name(character: str) -> str:
-    """What Textual calls the key that types this, as `slash` for `/`."""
+    """Return Textual's name for the key that types a character, such as `slash` for `/`."""
     return _character_to_key(character)
 
 
 class AppWithCrashReport(App[None]):
-    """Textual's own report shows local variables, which can hold keys, and has no public hook."""
+    """An app whose crash report omits local variables, which can hold keys."""
 
     def crash_report(self, error: BaseException | None) -> RenderableType:
         raise NotImplementedError

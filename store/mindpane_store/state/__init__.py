@@ -1,1 +1,1 @@
-"""The profile, the proactive messages, the collections and other programs' records."""
+"""mindpane's own files: sessions, memory, profile, schedule, collections and settings."""

@@ -61,7 +61,7 @@ class Preferences(Record):
     preferred_times: Annotated[str, BeforeValidator(_joined)] = ""
 
     def avoided_topic_in(self, *texts: str) -> str:
-        """The first avoided topic that is named, in any case and in singular or plural."""
+        """Return the first avoided topic that the texts name, in any case, singular or plural."""
         text = _plain("\n".join(texts))
         return next((t for t in self.avoided_topics if _names(text, _plain(t))), "")
 
@@ -76,7 +76,7 @@ class Proactive(Record):
     daily_count: Count = 0
 
     def sent_on_day_of(self, now: datetime) -> int:
-        """The day is that of `now`'s zone. `daily_count` has no date, so alone it says nothing."""
+        """Count the messages sent on `now`'s day, in its zone. `daily_count` alone has no date."""
         times = (sent.delivered_at for sent in self.sent if sent.delivered_at)
         listed = sum(time.astimezone(now.tzinfo).date() == now.date() for time in times)
         return max(listed, self.daily_count) if listed >= KEPT_MESSAGES else listed
@@ -86,7 +86,7 @@ _Timed = TypeVar("_Timed", bound=_Message)
 
 
 class ProactiveFile(RecordFile[Proactive]):
-    """It keeps the record. The rules on when a message may go are `mindpane_agent`'s."""
+    """Read and write `proactive.json`. `mindpane_agent` decides when a message may be sent."""
 
     def __init__(self, workspace: Workspace, user_zone: Callable[[], tzinfo]) -> None:
         self._polyclaw, self._user_zone = workspace.is_polyclaw, user_zone
@@ -99,14 +99,17 @@ class ProactiveFile(RecordFile[Proactive]):
         return {"enabled": False, "pending": None, sent: [], "preferences": preferences, **count}
 
     def zone(self) -> tzinfo:
-        """The zone of the preferred times, and of times that name none. Polyclaw's is UTC."""
+        """Return the zone of the preferred times, and of times that name none.
+
+        Polyclaw's is UTC.
+        """
         return UTC if self._polyclaw else self._user_zone()
 
     def read(self) -> Proactive:
         return self._in_zone(super().read())
 
     def read_strictly(self) -> Proactive:
-        """Never a broken file's last good value, on which no message may be sent."""
+        """Read the file, and raise if it is broken: nothing is sent on a stale value."""
         return self._in_zone(self._file.read_strictly())
 
     def is_on(self) -> bool:
@@ -139,7 +142,10 @@ class ProactiveFile(RecordFile[Proactive]):
         *,
         now: datetime | None = None,
     ) -> None:
-        """Make this the one pending message, in place of any other. None means at once."""
+        """Make this the one pending message, replacing any other.
+
+        With no `deliver_at`, it is due now.
+        """
         message, context = well_formed(message).strip(), well_formed(context).strip()
         if not message:
             raise InvalidValueError("the message is empty", "Write something to send.")

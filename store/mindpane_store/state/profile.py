@@ -46,7 +46,7 @@ class Profile(Record):
         return [moment for moment in times if moment]
 
     def activity(self) -> Counter[tuple[date, int]]:
-        """Interactions by day and hour. Cells that name no day or hour are left out."""
+        """Count interactions by day and hour. Cells that name no day or hour are left out."""
         cells: Counter[tuple[date, int]] = Counter()
         for day, hours in self.contribution_heatmap.items():
             for hour, count in hours.items():
@@ -103,7 +103,7 @@ class ProfileFile(RecordFile[Profile]):
         return profile.model_copy(update=fields)
 
     def identity(self) -> Profile:
-        """The profile without the work of reading usage; the defaults if it is unreadable."""
+        """Return the profile without reading its usage, or the defaults if it is unreadable."""
         profile: Profile = self._or(self._file, Profile())
         return profile
 
@@ -111,7 +111,7 @@ class ProfileFile(RecordFile[Profile]):
         return _zone(self.identity())
 
     def zone_in_words(self) -> str:
-        """The zone in force, and why it is."""
+        """Describe the time zone in force, and where it comes from."""
         profile = self.identity()
         if zone := named_zone(profile.timezone):
             return str(zone)
@@ -120,7 +120,7 @@ class ProfileFile(RecordFile[Profile]):
         return f"{system_zone()}, the system's"
 
     def zone_problem(self) -> StoreError | None:
-        """A zone was typed into the file that does not exist."""
+        """Return an error if the file names a time zone that does not exist."""
         profile = self.identity()
         if name := _unknown_zone(profile.timezone, "" if profile.timezone else profile.location):
             cause = f"there is no time zone {name!r}, so {self.zone()} is used"

@@ -34,7 +34,7 @@ def archive(policy: str | None, dry_run: bool) -> None:
 
 
 def preview_sentence(store: Store) -> str:
-    """What the saved policy will do when it is next applied."""
+    """Describe what the saved policy will archive when it is next applied."""
     try:
         count = len(store.archive.preview())
     except StoreError as problem:

@@ -34,7 +34,7 @@ def tick() -> None:
 
     store, events = open_store(_AUTHOR), []
     _say_if_off(store)
-    if not sys.stderr.isatty():  # A tick typed by hand is no sign that another will follow.
+    if not sys.stderr.isatty():  # A tick typed by hand does not show that ticks are scheduled.
         note_tick(store)
 
     def report(event: Event) -> None:
@@ -76,7 +76,7 @@ def daemon() -> None:
 
 
 def until_stopped(work: Callable[[], Awaitable[Result]]) -> Result | None:
-    """A signal cancels the work, which cleans up after itself. The result is then None."""
+    """Run `work` until it ends or a signal cancels it. Return None if it was cancelled."""
 
     async def guarded() -> Result | None:
         task = asyncio.ensure_future(work())
@@ -86,7 +86,8 @@ def until_stopped(work: Callable[[], Awaitable[Result]]) -> Result | None:
                 task.cancel()
 
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            # A signal that is ignored, as under nohup, stays ignored.
+            if signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, stop)
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()

@@ -16,7 +16,8 @@ from mindpane_store.text.unicode import as_text, well_formed
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LONGEST_ANSWER = 10_000
-_FOLDER = click.Path()  # Each new one searches the disk for a translation of its name.
+# Shared, because each new `click.Path` searches the disk for a translation of its name.
+_FOLDER = click.Path()
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -25,7 +26,7 @@ def _remember(context: click.Context, option: click.Parameter, value: object) ->
 
 
 def _global_options(taken: Iterable[click.Parameter]) -> list[click.Option]:
-    """They are accepted before and after any command that has no option of the same name."""
+    """Return the global options, less those whose names the command has `taken` for its own."""
     options: list[tuple[str, dict[str, Any]]] = [
         ("--data-dir", {"type": _FOLDER, "help": "The data folder."}),
         ("--project", {"type": _FOLDER, "help": "The project folder."}),
@@ -51,7 +52,7 @@ class Group(Command, click.Group):
 
 
 def command(name: str | None = None, *, free_text: bool = False) -> Callable[[Function], Command]:
-    """A top-level command. With `free_text`, an argument may start with a dash."""
+    """Define a top-level command. With `free_text`, an argument may start with a dash."""
     return click.command(name, cls=Command, context_settings=FREE_TEXT if free_text else {})
 
 
@@ -63,7 +64,7 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def global_option(name: str) -> Any:
-    """`data_dir`, `project`, `model` or `json`; None if it was not given."""
+    """Return the option `data_dir`, `project`, `model` or `json`, or None if it was not given."""
     return click.get_current_context().meta.get(f"mindpane.{name}")
 
 
@@ -75,7 +76,7 @@ def open_store(author: str = COMMAND_LINE) -> Store:
 
 
 def text_argument(text: str) -> str:
-    """`-` stands for standard input."""
+    """Return a text argument, or standard input if it is `-`."""
     if text != "-":
         return well_formed(text)
     data = bytearray()
@@ -87,7 +88,7 @@ def text_argument(text: str) -> str:
 
 
 def read_answer() -> str:
-    """One line of standard input, without its end."""
+    """Read one line of standard input, without its line end."""
     line = sys.stdin.readline(_LONGEST_ANSWER + 1).rstrip("\r\n")
     if len(line) > _LONGEST_ANSWER:
         fail(f"a line of standard input is over the limit of {_LONGEST_ANSWER:,} characters.")

@@ -49,9 +49,9 @@ def _new_turn(store: Store, text: str, session: str | None, agent: str) -> Turn:
 def _mcp_tools(
     store: Store, turn: Turn | None = None, *, send: bool = True, is_typed: bool = True
 ) -> list[Tool]:
-    """Connect the servers. A `turn` is expanded, and streamed, while they are connected.
+    """Connect the MCP servers and return their tools, running `turn` while they are connected.
 
-    What was piped in may be anyone's words, so its `@` mentions attach nothing.
+    Piped input may be anyone's words, so its `@` mentions attach nothing.
     """
     from mindpane_agent.mcp_client.hub import McpHub
 

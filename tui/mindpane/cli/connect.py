@@ -17,8 +17,15 @@ if TYPE_CHECKING:
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
 
 
-def carry_out(plan: Change, question: str, *, yes: bool, dry_run: bool = False) -> bool:
-    """Show the plan, ask, and make the changes. False if none was made."""
+def carry_out(
+    plan: Change,
+    question: str,
+    *,
+    yes: bool,
+    dry_run: bool = False,
+    if_unchanged: str = "The files already have this change.",
+) -> bool:
+    """Show a change, ask, and apply it. Return False if nothing was changed."""
     diffs = plan.diffs()
     if diffs and not global_option("json"):
         say(described(diffs, plan.notes))
@@ -31,7 +38,7 @@ def carry_out(plan: Change, question: str, *, yes: bool, dry_run: bool = False) 
         files = [{"path": path, "diff": diff} for path, diff in diffs.items()]
         say_json({"files": files, "notes": plan.notes, "changed": bool(diffs) and not dry_run})
     if not diffs:
-        note("It is so already, and nothing was changed.")
+        note(if_unchanged)
     return bool(diffs) and not dry_run
 
 
@@ -55,7 +62,8 @@ def connect(kind: str, dry_run: bool, yes: bool, all_projects: bool) -> None:
     question = (
         f"Connect {title}, and share from every project?" if all_projects else f"Connect {title}?"
     )
-    is_changed = carry_out(plan, question, yes=yes, dry_run=dry_run)
+    already = f"{title} is already connected."
+    is_changed = carry_out(plan, question, yes=yes, dry_run=dry_run, if_unchanged=already)
     if is_changed and is_new and not yes:
         _ask_what_to_share(store, title)
     if all_projects and not dry_run:
@@ -94,5 +102,6 @@ def disconnect(kind: str, dry_run: bool, yes: bool) -> None:
     """Take out of an agent's files what `connect` put there."""
     store = open_store()
     plan, title = store.connections.disconnect(kind), store.agent_servers.dialect(kind).title
-    if carry_out(plan, f"Disconnect {title}?", yes=yes, dry_run=dry_run):
+    already = f"{title} is not connected."
+    if carry_out(plan, f"Disconnect {title}?", yes=yes, dry_run=dry_run, if_unchanged=already):
         note(f"Disconnected {title}.")

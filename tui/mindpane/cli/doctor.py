@@ -66,7 +66,8 @@ def migrate(steps: str | None, dry_run: bool) -> None:
 
 
 def _register(store: Store, file: str) -> None:
-    disk.read_bytes(Path(file))  # It refuses a device, or a file of no sane size.
+    # Reading refuses a device or an oversized file before Python runs it.
+    disk.read_bytes(Path(file))
     try:
         runpy.run_path(file)["register"](store.migrations)
     except StoreError:

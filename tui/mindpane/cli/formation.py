@@ -105,7 +105,7 @@ def forget(fact_id: str | None, session: str | None, erase: bool, yes: bool) -> 
 
 
 def _session_id(store: Store, prefix: str) -> str:
-    """A session may be deleted while its facts live on."""
+    """Resolve a prefix to a session's id, even if only the session's facts remain."""
     ids = {fact.session for fact in store.facts.all() if fact.session.startswith(prefix)}
     if prefix in ids:
         return prefix

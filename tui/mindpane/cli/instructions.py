@@ -132,7 +132,7 @@ def changes(keep: str | None, revert: str | None) -> None:
     elif found := audit.changes():
         for change in found:
             by = f"{author(change.credit)}, {when(change.credit.time)}"
-            name = short_path(change.path) + " (deleted)" * (change.now is None)
+            name = short_path(change.path) + (" (deleted)" if change.now is None else "")
             say(f"{change.id}  {name}  {by}\n{change.diff}\n")
     else:
         note("Nothing has changed since you last looked.")

@@ -117,7 +117,7 @@ def add(name: str, words: tuple[str, ...], **options: Any) -> None:
 
 
 def _reach(words: list[str], options: dict[str, Any]) -> dict[str, Any]:
-    """The fields that say how to reach the server."""
+    """Turn the arguments of `mcp add` into the fields that say how to reach the server."""
     from mindpane_store.state.mcp.servers import is_url, named_values
 
     url, kind = options["url"], options["kind"]

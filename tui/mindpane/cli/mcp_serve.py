@@ -14,7 +14,7 @@ from mindpane_store.runtime.tuning import tune_for_long_run
 
 
 class _BoundedLines(io.RawIOBase):
-    """Standard input, up to a line that is too long. The MCP library would read on for ever."""
+    """Standard input that ends at an overlong line, which the MCP library would read for ever."""
 
     line_size = 0
 

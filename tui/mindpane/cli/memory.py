@@ -33,7 +33,7 @@ def context() -> None:
 
 
 def _note_the_project(_: object) -> None:
-    """So that the daily backup finds it, wherever that is started."""
+    """Add the project to the known ones, so that the daily backup finds it from any folder."""
     if click.get_current_context().invoked_subcommand in ("append", "set", "edit", "init"):
         open_store().remember_project()
 
@@ -89,7 +89,7 @@ def _edit(store: Store, file: TextFile) -> None:
     if typed == base:
         note("Nothing changed.")
         return
-    # Kept first, so that the typing survives whatever stops the save.
+    # Keep a draft first, so that the typing survives a failed save.
     draft = store.draft(file.path)
     earlier = draft.load()
     draft.save(Draft(base, typed))

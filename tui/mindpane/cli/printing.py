@@ -21,12 +21,12 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """A warning, progress or confirmation: anything that is not data."""
+    """Print a warning, progress or a confirmation to standard error."""
     print(sanitize(text), file=sys.stderr, flush=True)
 
 
 def warner() -> Callable[[Exception], None]:
-    """Gives each warning once."""
+    """Return a function that prints each distinct warning once."""
     seen: set[str] = set()
 
     def warn_once(problem: Exception) -> None:
@@ -51,7 +51,7 @@ def _plain(value: Any) -> str:
 def say_table(
     rows: Iterable[Sequence[object]], header: Sequence[str] = (), numbers_from: int = 99
 ) -> None:
-    """The columns from `numbers_from` on are set to the right."""
+    """Print rows as a table. Columns from `numbers_from` on are aligned to the right."""
     lines = [[one_line(str(cell), 2000) for cell in row] for row in rows]
     if not lines:
         return
@@ -64,7 +64,7 @@ def say_table(
 
 
 def progress_line(doing: str) -> Callable[[int, int], None]:
-    """Reports long work on stderr: in place on a terminal, else a line every few seconds."""
+    """Return a progress reporter: one updated line on a terminal, else a line every few seconds."""
     in_place, due, shown = sys.stderr.isatty(), time.monotonic() + 0.5, False
 
     def report(done: int, total: int) -> None:

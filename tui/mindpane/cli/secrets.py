@@ -74,7 +74,7 @@ def _described(leak: Leak, everything: bool) -> str:
     lines = [f"{leak.id}  {' · '.join(facts + ['dismissed'] * leak.dismissed)}"]
     lines += (f"  {one_line(p.path, 2000)} ({p.source}, {wording.spot(p)})" for p in places)
     more = len(leak.places) - len(places)
-    return "\n".join(lines + [f"  and {more:,} more; --all lists them"] * bool(more))
+    return "\n".join(lines + ([f"  and {more:,} more; --all lists them"] if more else []))
 
 
 def _note_what_was_left_out(store: Store) -> None:
@@ -152,7 +152,7 @@ def carry_out(
     else:
         confirm(f"{wording.NO_UNDO} Erase?", yes)
         report = store.eraser.erase(plan, progress_line("Erasing"))
-        note(wording.outcome(report) + f" {wording.NO_UNDO}" * yes)
+        note(wording.outcome(report) + (f" {wording.NO_UNDO}" if yes else ""))
         _note_places("Out of reach", report.unreached)
     if global_option("json"):
         say_json(report.as_json())
@@ -173,7 +173,7 @@ def _typed() -> str:
 
 
 def _answer_from_the_terminal() -> None:
-    """Standard input held the text. With no terminal, the question gets no for an answer."""
+    """Read the answer from the terminal, since standard input held the text to erase."""
     if sys.stderr.isatty():
         try:
             sys.stdin = open("/dev/tty", encoding="utf-8")  # noqa: SIM115

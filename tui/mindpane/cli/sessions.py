@@ -58,7 +58,10 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
             time.strftime("%Y-%m-%d %H:%M", time.localtime(row.updated_at)),
             row.message_count,
             row.source,
-            "★ " * row.pinned + "(damaged) " * row.damaged + "(live) " * row.live + row.title,
+            ("★ " if row.pinned else "")
+            + "(damaged) " * row.damaged
+            + "(live) " * row.live
+            + row.title,
         )
         for row in rows
     )
@@ -119,7 +122,8 @@ def hand_over(prefix: str, budget: int | None, kind: str | None) -> None:
     brief = handoff(session, BRIEF_BUDGET if budget is None else budget)
     if kind is not None:
         folder = Path(session.project or store.project_dir)
-        for ending in (signal.SIGHUP, signal.SIGTERM):  # So that the brief's file is removed.
+        # Exit cleanly on these signals, so that the hand-over's file is removed.
+        for ending in (signal.SIGHUP, signal.SIGTERM):
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))
         with start_command(kind.lower(), brief, folder) as command:
             sys.exit(command.run())

@@ -70,7 +70,8 @@ def list_settings(group: str | None, reveal: bool) -> None:
         if group in (None, setting.group)
     ]
     rows = (
-        (s.key, compact(s.value, 40), s.origin + ", read-only" * s.readonly, s.help) for s in found
+        (s.key, compact(s.value, 40), s.origin + (", read-only" if s.readonly else ""), s.help)
+        for s in found
     )
     show([setting._asdict() for setting in found], rows, ("key", "value", "from", "meaning"))
 

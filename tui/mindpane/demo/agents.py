@@ -14,7 +14,7 @@ _UNREVIEWED_HOURS = 24
 
 
 def fill_home(home: Path, store: Store) -> None:
-    """What the agents changed in the last day is left for the user to review."""
+    """Fill a home folder with agents' files. The last day's changes are left for review."""
     files = (Path(__file__).with_name("files.toml")).read_text("utf-8")
     for name, text in tomllib.loads(files).items():
         path = home / name.replace("PROJECT", claude_name(store.project_dir))

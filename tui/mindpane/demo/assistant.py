@@ -54,7 +54,7 @@ def _fill_memory(store: Store) -> None:
 
 
 def _fill_servers(store: Store) -> None:
-    """Only one is started, and that is mindpane itself on the demo's folders."""
+    """Add the demo's servers. Only mindpane's own is started, on the demo's folders."""
     folders = "--data-dir", str(store.data_dir), "--project", str(store.project_dir)
     arguments = ["-P", "-m", "mindpane", "mcp", "serve", "--read-only", *folders]
     ours = {"command": sys.executable, "args": arguments, "description": "The demo's own memory"}

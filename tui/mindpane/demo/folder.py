@@ -22,7 +22,10 @@ _KEPT_VARIABLES = re.compile(
 
 @contextmanager
 def demo_store() -> Iterator[Store]:
-    """The process ends with the demo, so its environment needs no putting back."""
+    """Yield a store in a temporary home.
+
+    The environment is not restored, as the process then ends.
+    """
     with tempfile.TemporaryDirectory(prefix="mindpane-demo-") as name:
         home = Path(name).resolve()
         kept = {k: v for k, v in os.environ.items() if _KEPT_VARIABLES.fullmatch(k)}

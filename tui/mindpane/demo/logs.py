@@ -18,7 +18,7 @@ def claude_name(project: Path) -> str:
 
 
 class Session:
-    """Its id and its token counts follow from its first words, so every demo is the same."""
+    """A made-up session. Its id and token counts are seeded by its first words."""
 
     def __init__(self, agent: str, project: Path, hours_ago: float, steps: list[Step]) -> None:
         self.agent, self.project, self.hours_ago, self.steps = agent, project, hours_ago, steps
@@ -34,7 +34,7 @@ class Session:
             yield (self.start + timedelta(seconds=40 * number)).isoformat(), kind, words
 
     def tokens(self) -> tuple[int, int, int]:
-        """Of one request: fresh input, output, and cached input."""
+        """Return one request's fresh input, output and cached input tokens."""
         between, share = self._chance.randint, len(self.steps)
         return between(9_000, 90_000) // share, between(900, 4_000), between(10**5, 10**6) // share
 
@@ -70,7 +70,7 @@ def _claude(session: Session) -> tuple[str, list[Record]]:
 
 
 def _claude_call(project: Path, kind: str, words: list[str]) -> tuple[str, Record, str]:
-    """The tool, its input and its result."""
+    """Return the tool, input and result with which Claude Code would log a step."""
     if kind == "run":
         return "Bash", {"command": words[0]}, words[1]
     if kind == "call":

@@ -1,4 +1,4 @@
-"""What every pane is."""
+"""The base class of every pane."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -18,17 +18,20 @@ from mindpane_store.files.kinds import FileEvent, Kind
 
 
 def stylesheet(module_file: str) -> str:
-    """The `.tcss` file of the same name, for a pane's `DEFAULT_CSS`."""
+    """Read the `.tcss` file beside a pane's module, for its `DEFAULT_CSS`."""
     return Path(module_file).with_suffix(".tcss").read_text(encoding="utf-8")
 
 
 class Pane(Vertical):
-    """A pane is made when first opened. It reloads only while it is in view."""
+    """A pane of the app. It is created when first opened, and reloads only while in view."""
 
     WATCHES: ClassVar[frozenset[Kind]] = frozenset()
-    ABOUT: ClassVar[str] = ""  # Shown beneath a pane that seldom fills a tall screen.
-    WHY_NOT: ClassVar[Mapping[str, str]] = {}  # What to say of an action that is not available.
-    POLL_SECONDS: ClassVar[float | None] = None  # For what changes with time alone.
+    # An explanation, shown beneath a pane that seldom fills a tall screen.
+    ABOUT: ClassVar[str] = ""
+    # For each action, why its key does nothing while it is unavailable.
+    WHY_NOT: ClassVar[Mapping[str, str]] = {}
+    # How often to reload, for content that changes with time alone.
+    POLL_SECONDS: ClassVar[float | None] = None
 
     def __init__(self, services: Services, **options: Any) -> None:
         super().__init__(**options)
@@ -45,10 +48,13 @@ class Pane(Vertical):
         """
 
     async def enter(self, argument: str) -> None:
-        """Runs as a worker each time the pane is opened, after `reload`, with what was typed."""
+        """Act on the command's argument.
+
+        It runs in a worker after `reload`, each time the pane opens.
+        """
 
     def focus_main(self) -> None:
-        """Take the keys: to where they last were in this pane, or else to its first list."""
+        """Focus the widget that last had focus in this pane, or else its first list."""
         shown = [
             w
             for w in self.query("*")
@@ -59,7 +65,7 @@ class Pane(Vertical):
             self.screen.set_focus(shown[0])
 
     def start_at(self, widget: Widget) -> None:
-        """Say where the pane's keys belong, without taking them from the prompt."""
+        """Choose the widget that gets this pane's focus, without taking it from the prompt."""
         self._main = widget
         if self.has_focus_within:
             self.screen.set_focus(widget)
@@ -73,12 +79,12 @@ class Pane(Vertical):
             self.refresh_bindings()
 
     def available(self) -> dict[str, object]:
-        """Whether each action's key works now. One that is not named always does."""
+        """Return whether each action is available now. One that is not named always is."""
         return {}
 
     @classmethod
     def actions(cls) -> list[Binding]:
-        """Its bindings from the table of keys."""
+        """Return the pane's bindings that come from the table of keys."""
         own = (b for base in reversed(cls.__mro__) for b in vars(base).get("BINDINGS", ()))
         return list({b.id: b for b in own if isinstance(b, Binding) and b.id}.values())
 
@@ -87,23 +93,23 @@ class Pane(Vertical):
 
     @property
     def offer(self) -> str:
-        """A command that the pane offers, for the key that accepts a notice."""
+        """Return the command that the accept key runs in this pane, if there is one."""
         return ""
 
     @property
     def searches_words(self) -> bool:
-        """Whether words in the prompt are a search here, and not a message."""
+        """Return True if words typed in the prompt are a search here, and not a message."""
         return False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.available().get(action, True))
 
     def request_reload(self) -> None:
-        """Call this after a write, to show it without waiting for the watcher."""
+        """Reload after a write, without waiting for the watcher."""
         self.files_changed(set())
 
     async def write(self, work: Callable[..., object], *arguments: object, told: str = "") -> None:
-        """Make a change in a thread, say so, and show it."""
+        """Run a write in a thread, show the notice `told`, and reload."""
         await asyncio.to_thread(work, *arguments)
         if told:
             self.notify(told)
@@ -132,7 +138,7 @@ class Pane(Vertical):
             self._reload_soon()
 
     def opened(self, argument: str = "") -> None:
-        """Show the pane afresh. A pane that holds other panes calls this on them."""
+        """Reload the pane and pass it an argument. A pane that holds others calls this on them."""
         self._unseen, self._main = set(), None
         self._open(argument)
 

@@ -13,7 +13,10 @@ _REPORT_SECONDS = 0.3
 
 
 async def counting(box: Widget, count: Callable[[Callable[[int, int], None]], Result]) -> Result:
-    """Progress shows on the border of `box`. If the wait is cancelled, the thread stops too."""
+    """Run `count` in a thread, with progress on the border of `box`.
+
+    Cancelling stops the thread.
+    """
     stopped, loop = threading.Event(), asyncio.get_running_loop()
     due = time.monotonic() + _REPORT_SECONDS
 

@@ -16,7 +16,7 @@ _BUTTONS_THAT_FIT = 3
 
 
 async def hand_over(pane: Pane, session_id: str) -> None:
-    """The user sees the brief before it goes to anyone."""
+    """Show a session's brief, then start the agent that the user chooses on it."""
 
     def prepare() -> tuple[str, Path, list[str]]:
         session = pane.store.sessions.get(session_id)

@@ -31,7 +31,7 @@ class ListDetailPane(Pane, Generic[Item]):
         self.detail.display = False
 
     def read_items(self) -> Sequence[Item]:
-        """Runs in a thread."""
+        """Read the list's items. It runs in a thread."""
         raise NotImplementedError
 
     def row(self, item: Item) -> ListRow:
@@ -41,7 +41,7 @@ class ListDetailPane(Pane, Generic[Item]):
         return item
 
     def details(self, item: Item) -> tuple[str, list[Block]]:
-        """A title and a body."""
+        """Return the title and the body of an item's details."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:

@@ -27,10 +27,10 @@ _ROOMY_WIDTH, _KEPT_WORDS = 34, ("untrusted", "deleted", "cut")
 
 
 class NoteEntry(NamedTuple):
-    """`id` is the file's path in its folder, or another agent's file's whole path.
+    """A row of the list. `id` is the file's path in its folder, or another agent's whole path.
 
-    An entry with no `file` opens a view instead, or is a heading, or a branch that `is_open` or
-    not. `group` stands at the right of its row. `trust` is what its file needs to be read.
+    An entry with no `file` is a view, a heading or a branch. `group` is shown at the right of the
+    row. `trust` is what must be granted before the file is read.
     """
 
     id: str
@@ -59,25 +59,28 @@ class _Tree(RowList[NoteEntry]):
         super().__init__(self._row, lambda entry: entry.id, classes="box")
 
     def _row(self, entry: NoteEntry) -> ListRow:
-        """Short of room, a row loses its later readers, all but its number, its path's start."""
+        """Draw an entry.
+
+        A narrow row drops its later readers first, and the start of its path last.
+        """
         if entry.is_heading:
             return ListRow(line(entry.label, "bold $text-primary"))
         marks = "  " * entry.depth + {None: "", True: "− ", False: "+ "}[entry.is_open]
-        changed, label, right = "• " * entry.is_changed, entry.label, entry.group
+        changed, label, right = "• " if entry.is_changed else "", entry.label, entry.group
         room = self.scrollable_content_region.width - 3 - len(marks + changed)
         if len(label + right) > room and len(words := right.split()) > 2:
             right = f"{words[0]}… {words[-1]}"
         if len(label + right) > room or (entry.file and self.size.width < _ROOMY_WIDTH):
             kept = (word for word in right.split() if word[0].isdigit() or word in _KEPT_WORDS)
-            right = next(kept, "–" * entry.is_muted)
+            right = next(kept, "–" if entry.is_muted else "")
         if len(label) > (room := max(8, room - len(right))) and "/" in label:
             label = f"…{label[1 - room :]}"
-        name = line("★ " * entry.pinned + label, MUTED * entry.is_muted)
+        name = line(("★ " if entry.pinned else "") + label, MUTED * entry.is_muted)
         left = Content.assemble((marks, MUTED), (changed, "bold $text-warning"), name)
         return ListRow(left, plain(right, MUTED))
 
     def action_step(self, rows: int) -> None:
-        """The cursor passes over headings."""
+        """Move the cursor, skipping headings."""
         super().action_step(rows)
         if self.current and self.current.is_heading:
             super().action_step(-1 if rows < 0 else 1)
@@ -114,7 +117,7 @@ class NotesPane(Pane):
         self.note = NoteEditor(self.store, classes="box")
 
     def read_entries(self) -> list[NoteEntry]:
-        """Runs in a thread."""
+        """Read the list's entries. It runs in a thread."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -122,7 +125,8 @@ class NotesPane(Pane):
 
     async def reload(self, changes: set[FileEvent]) -> None:
         if (file := self.note.file) and any(path == file.path for _, path in changes):
-            await self.show_current()  # A frame for the list first would hold the text up.
+            # Show the text in the same frame as the list, so that it is not delayed.
+            await self.show_current()
         entries = await asyncio.to_thread(self.read_entries)
         current = self.entries.current
         if current and self.note.is_dirty and all(entry.id != current.id for entry in entries):
@@ -132,7 +136,7 @@ class NotesPane(Pane):
         await self.show_current()
 
     async def enter(self, argument: str) -> None:
-        """The argument is an entry's id or label, with `:LINE` to scroll there."""
+        """Open the entry with this id or label. A suffix `:LINE` scrolls to that line."""
         place = re.fullmatch(r"(.+):(\d{1,9})", argument)
         wanted = (place[1] if place else argument).casefold()
         rows = [entry for entry in self.entries.items if not entry.is_heading]

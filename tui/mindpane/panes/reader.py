@@ -18,7 +18,7 @@ class ReaderPane(Pane):
         self.argument = ""
 
     def read_page(self) -> tuple[str, list[Block]]:
-        """The title and the content. Runs in a thread."""
+        """Return the page's title and content. It runs in a thread."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:

@@ -5,7 +5,7 @@ from importlib import import_module
 from mindpane.panes.base import Pane
 
 TABS = ("chat", "sessions", "memory", "context", "profile", "mcp", "more")
-# All the others, as the More pane groups them.
+# The panes that have no tab, as the More pane groups them.
 MORE = {
     "Agents": ("sources", "usage", "secrets"),
     "Assistant": ("schedule", "proactive", "skills", "hooks", "prompt"),

@@ -10,7 +10,7 @@ _SPANS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
 def duration(seconds: float) -> str:
-    """`45s`, `3m`, `2h`, `5d`."""
+    """Format seconds briefly, as `45s`, `3m`, `2h` or `5d`."""
     return next(
         (f"{int(seconds // size)}{unit}" for unit, size in _SPANS if seconds >= size),
         f"{max(0, int(seconds))}s",
@@ -30,7 +30,7 @@ def size(count: int) -> str:
 
 
 def compact(count: int) -> str:
-    """`950`, `12.3k`, `4.0M`."""
+    """Format a count briefly, as `950`, `12.3k` or `4.0M`."""
     for unit, amount in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
         if count >= amount * 0.99995:
             return f"{count / amount:.1f}{unit}"

@@ -21,7 +21,7 @@ def local_time(seconds: float) -> str:
 
 
 def state_name(store: Store, path: Path) -> str:
-    """A file by its place in the project or in the data folder."""
+    """Name a file by its path within the project or the data folder."""
     if path.is_relative_to(store.project_folder.root):
         return path.relative_to(store.project_dir).as_posix()
     return (
@@ -32,7 +32,7 @@ def state_name(store: Store, path: Path) -> str:
 
 
 def session_titles(store: Store, session_ids: Collection[str]) -> dict[str, str]:
-    """By id, of those that still exist. It reads files."""
+    """Read the titles of those sessions that still exist, by id."""
     if not session_ids:
         return {}
     rows = store.catalog.ask(lambda listing: {name: listing.find(name) for name in session_ids})
@@ -40,7 +40,7 @@ def session_titles(store: Store, session_ids: Collection[str]) -> dict[str, str]
 
 
 def state_names(store: Store, paths: Collection[Path]) -> dict[Path, str]:
-    """As `state_name`, with a session's file named by its title. It reads files."""
+    """Name files as `state_name` does, but a session's by its title. It reads files."""
     ids = {path: path.stem for path in paths if path.is_relative_to(store.data_dir / "sessions")}
     titles = session_titles(store, ids.values())
     named = {path: f"“{titles[name]}”" for path, name in ids.items() if titles.get(name)}
@@ -58,7 +58,7 @@ def undone_text(undone: Undone, file: str) -> str:
 
 
 def undone_by_title(store: Store, undone: Undone) -> str:
-    """As `undone_text`, with a session named by its title, as a file or in a pin's note."""
+    """Describe an undo as `undone_text` does, naming a session by its title."""
     file, (verb, _, subject) = state_name(store, undone.path), undone.note.partition(" ")
     with suppress(StoreError):
         if undone.path == store.pins.path:

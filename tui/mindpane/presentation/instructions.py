@@ -20,13 +20,13 @@ _WEEK, _YEAR = 7 * 86_400, 330 * 86_400
 
 
 def place(path: Path | str, project: Path | str | None) -> str:
-    """By its place in the project, if it is in it."""
+    """Name a file by its path within the project, or else by its short path."""
     is_inside = project and Path(path).is_relative_to(project) and Path(project) != Path.home()
     return os.path.relpath(path, project) if is_inside else short_path(Path(path))
 
 
 def brief_place(path: Path | str, project: Path | str | None) -> str:
-    """For the screen: an agent's folder for a project spells out that project's whole path."""
+    """Name a file as `place` does, shortening a folder that spells out a project's path."""
     return re.sub(r"(?<=/projects/)-[^/]+(?=/memory/)", "…", place(path, project))
 
 
@@ -36,7 +36,7 @@ def author(credit: Credit) -> str:
 
 
 def when(seconds: float | None) -> str:
-    """`2h`, `3 Mar` or `Mar 2024`."""
+    """Format a time briefly, as `2h`, `3 Mar` or `Mar 2024`."""
     if seconds is None:
         return ""
     since = time.time() - seconds

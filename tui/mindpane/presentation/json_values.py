@@ -17,7 +17,7 @@ def compact(value: Any, limit: int = 200) -> str:
 
 
 def clipped(value: Any, room: int = MOST_SHOWN) -> Any:
-    """About the first `room` characters of a value, so that a huge one is quick to show."""
+    """Cut a value to about `room` characters, so that a huge one is quick to show."""
 
     def clip(part: Any) -> Any:
         nonlocal room
@@ -40,14 +40,14 @@ def is_huge(value: Any) -> bool:
 
 
 def editable(value: Any) -> str:
-    """Text as it is, if it would read back as that text. Anything else as JSON."""
+    """Format a value for editing: plain text if it would read back as such, and otherwise JSON."""
     if isinstance(value, str) and not _looks_like_json(value) and from_editable(value) == value:
         return value
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def from_editable(text: str) -> Any:
-    """A slip in an object or a list is an error, so that it is not saved as text unnoticed."""
+    """Parse an edited value. Broken JSON is an error, so that it is not saved as text unnoticed."""
     from mindpane_store.text.parsing.records import typed_value
 
     return strict_json(text) if _looks_like_json(text) else typed_value(text)

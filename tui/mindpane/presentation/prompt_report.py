@@ -19,7 +19,10 @@ def summary(prompt: Prompt) -> str:
 
 
 def sections(prompt: Prompt) -> Iterator[Section]:
-    """Each `text` is exactly what is sent. The headings are not sent."""
+    """Yield the request's sections.
+
+    Each `text` is exactly what is sent, and the headings are not.
+    """
 
     def heading(*facts: str, tokens: int) -> str:
         return " · ".join([*filter(None, facts), f"~{counted(tokens, 'token')}"])

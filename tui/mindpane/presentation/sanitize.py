@@ -15,7 +15,7 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def sanitize(text: str) -> str:
-    """Control characters become visible symbols (ESC is ␛). Tabs and line feeds stay."""
+    """Replace control characters with visible symbols, as ␛ for ESC. Tabs and line feeds stay."""
     return _CONTROL.sub(_picture, text.replace("\r\n", "\n"))
 
 

@@ -23,7 +23,7 @@ def exposure(leak: Leak) -> str:
 
 
 def spot(place: LeakPlace, title: str | None = None) -> str:
-    """Where in its file it is. `title` is that of its session."""
+    """Describe where in its file a secret is. `title` is that of its session."""
     if place.session is None:
         return ", ".join(filter(None, [place.part, f"line {place.line}" if place.line else ""]))
     part = "not in a shown message" if place.message is None else f"message {place.message + 1}"
@@ -31,7 +31,7 @@ def spot(place: LeakPlace, title: str | None = None) -> str:
 
 
 def changes(report: ErasureReport) -> list[tuple[str, str, str]]:
-    """For each place: what happens to it, what it is, and its path."""
+    """Return a row for each place: what happens to it, what it is, and its path."""
     return [
         ("remove" if place.found.goes_whole else "scrub", place.what, str(place.path))
         for place in report.erased.values()
@@ -47,7 +47,7 @@ def by_reason(reasons: dict[Path, str]) -> dict[str, list[Path]]:
 
 
 def in_the_app(why: str) -> str:
-    """A reason, without the flag that only the command line has."""
+    """Reword a reason for the app, which has no `--sources` flag."""
     return why.replace("erase again with --sources", "include other agents' files")
 
 

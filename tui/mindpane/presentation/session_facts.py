@@ -38,11 +38,11 @@ def _meter_facts(meter: Meter) -> tuple[str, str]:
 def session_facts(session: Session, files: int, meter: Meter | None = None) -> str:
     facts = (
         "◉ live" * session.live,
-        "subagent" * (session.parent is not None),
-        f"on {session.branch}" * (session.branch not in ("", "HEAD")),
+        "subagent" if session.parent is not None else "",
+        f"on {session.branch}" if session.branch not in ("", "HEAD") else "",
         f"{compact(session.usage.total)} tokens" if session.usage else "",
         *(_meter_facts(meter) if meter else ()),
-        f"{counted(files, 'file')} changed" * bool(files),
+        f"{counted(files, 'file')} changed" if files else "",
         counted(len(session.subagents), "subagent") * bool(session.subagents),
         session.model,
     )

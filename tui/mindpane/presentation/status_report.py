@@ -15,9 +15,11 @@ from mindpane_store.text.masking import MASK, redact
 def facts(
     store: Store, model: ModelConfig | None, connected: tuple[int, int] | None = None
 ) -> dict[str, str]:
-    """A broken file takes the place of its own line only."""
+    """Return the status lines by label. A broken file spoils only its own line."""
     readers: dict[str, Callable[[], str]] = {
-        "Data folder": lambda: short_path(store.data_dir) + " (Polyclaw's)" * store.is_polyclaw,
+        "Data folder": lambda: (
+            short_path(store.data_dir) + (" (Polyclaw's)" if store.is_polyclaw else "")
+        ),
         "Project": lambda: short_path(store.project_dir),
         "Index": lambda: short_path(user_cache_dir()),
         "Approvals": lambda: short_path(store.state_folder.root),

@@ -15,16 +15,16 @@ def name_of(total: Total) -> str:
 
 
 def dollars(total: Total) -> str:
-    """A + says that some of its tokens have no price."""
+    """Format a cost. A trailing + means that some of its tokens have no price."""
     if total.cost is None:
         return "–"
-    return ("<$0.01" if 0 < total.cost < 0.005 else f"${total.cost:,.2f}") + "+" * bool(
-        total.unpriced
+    return ("<$0.01" if 0 < total.cost < 0.005 else f"${total.cost:,.2f}") + (
+        "+" if total.unpriced else ""
     )
 
 
 def table(totals: Sequence[Total], number: Callable[[int], str]) -> list[list[str]]:
-    """A row for each total, and one for their sum."""
+    """Return a row for each total, and one for their sum."""
     return [
         [name_of(total), *(number(count) for _, count in total.usage), dollars(total)]
         for total in (*totals, Total.of(totals))
@@ -33,4 +33,4 @@ def table(totals: Sequence[Total], number: Callable[[int], str]) -> list[list[st
 
 def footnote(totals: Sequence[Total]) -> str:
     unpriced = ", ".join(sorted(model or "(unknown)" for model in Total.of(totals).unpriced))
-    return "Costs are at list prices." + f" There is none for {unpriced}." * bool(unpriced)
+    return "Costs are at list prices." + (f" There is none for {unpriced}." if unpriced else "")

@@ -25,15 +25,15 @@ def polyclaw_warning(store: Store) -> str:
 
 
 def opens_on_agents(store: Store, model: Callable[[], object]) -> bool:
-    """With no model there is no chat, so the app leads with other agents, if it finds any."""
+    """Return True if the app should open on other agents: it has no model, and finds some."""
     try:
         return not model() and bool(store.sources.list() or store.sources.detected() or installed())
-    except StoreError:  # Whoever reads the file for its own sake reports that.
+    except StoreError:  # The file's own pane reports that.
         return False
 
 
 def first_start_offers(store: Store) -> list[Offer]:
-    """Sources and a project memory, as far as each is still wanting."""
+    """Return offers to add sources and to start a project memory, where those are missing."""
     offers = {}
     if names := ", ".join(dict.fromkeys(s.agent.title for s in store.sources.detected())):
         offers[f"sources {names}"] = Offer(
@@ -51,7 +51,7 @@ def first_start_offers(store: Store) -> list[Offer]:
 
 
 def exit_notice(store: Store) -> str:
-    """Said after the app closes, if something is due to run and nothing will run it."""
+    """Return the warning to print on exit if work is due and nothing will run it."""
     from mindpane_agent.background.status import runs_unattended
     from mindpane_store.state.config.known_settings import BACKGROUND
 

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 
 def edit_externally(text: str, name: str) -> str:
-    """The editor gets a copy, so that what others write meanwhile is merged, not overwritten."""
+    """Let the user edit a copy of the text in their own editor, and return the result."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
         copy = Path(folder, name)
@@ -37,7 +37,7 @@ def edit_externally(text: str, name: str) -> str:
 
 
 def while_suspended(app: App[Any], work: Callable[[], Result]) -> Result:
-    """Give the terminal to `work`. An error that left `suspend` would end the app for good."""
+    """Give the terminal to `work`. Errors are raised later, as one inside would end the app."""
     from textual.app import SuspendNotSupported
 
     try:

@@ -23,7 +23,7 @@ _ACTIONS = {folded(action): action for action in KEYS}
 
 
 def read_keymap(store: Store) -> dict[str, str]:
-    """Keys by action id. An entry that makes no sense is reported, and its default stays."""
+    """Return the remapped keys by action id. A bad entry gives a warning, and its default stays."""
     keymap = {}
     for name, keys in store.settings.value(REMAPPED_KEYS).items():
         try:

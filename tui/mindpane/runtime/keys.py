@@ -88,10 +88,7 @@ _WAITS = Binding.Group("A letter waits for Enter")
 
 
 def action(name: str, title: str = "", *, show: bool = True, waits: bool | None = None) -> Binding:
-    """A binding to the method `action_NAME`.
-
-    A letter that changes something `waits` for Enter. One that opens a question need not.
-    """
+    """Bind a key to the method `action_NAME`. With `waits`, a letter needs Enter to confirm it."""
     keys, usual_title = KEYS[name]
     group = _WAITS if (name not in _SHOWING if waits is None else waits) else None
     return Binding(keys, name, title or usual_title, show=show, id=name, group=group)
@@ -102,7 +99,7 @@ def waits_for_enter(binding: Binding) -> bool:
 
 
 def key_label(keys: str) -> str:
-    """How the first of some keys is written on screen."""
+    """Return how the first of some keys is written on screen."""
     *modifiers, key = keys.split(",")[0].strip().split("+")
     plain = {"enter": "enter", "escape": "esc", "space": "space", "tab": "tab"}
     return "".join("^" if m == "ctrl" else f"{m}+" for m in modifiers) + (

@@ -43,10 +43,10 @@ class FilesChanged(Message):
 
 @dataclass
 class Notice(Message):
-    """A line above the prompt. With a `command`, it stays, and one key runs that command.
+    """A line above the prompt. One with a `command` stays, and the accept key runs that command.
 
-    A later notice with the same `topic` replaces it, and one with no text removes it. So does
-    a false `holds()`, which is asked in a thread whenever files change.
+    A later notice with the same `topic` replaces it, and one with no text removes it. It also goes
+    when `holds()`, which runs in a thread whenever files change, returns False.
     """
 
     text: str

@@ -25,7 +25,7 @@ class Services:
 
     @cached_property
     def hub(self) -> McpHub:
-        """A change in a server's status reaches panes as a change of `Kind.MCP`."""
+        """The MCP connections. A change in a server's status reaches panes as `Kind.MCP`."""
         from mindpane_agent.mcp_client.hub import McpHub
 
         return McpHub(self.store, lambda: self.on_mcp_change())

@@ -16,7 +16,7 @@ Arguments = ParamSpec("Arguments")
 def in_worker(
     method: Callable[Concatenate[Node, Arguments], Awaitable[object]],
 ) -> Callable[Concatenate[Node, Arguments], None]:
-    """For methods that wait for the disk, the network or a dialog. Calling one starts it."""
+    """Make an async method start as a worker, with any `StoreError` shown as a notice."""
 
     @wraps(method)
     def start(node: Node, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:

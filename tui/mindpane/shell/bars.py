@@ -33,7 +33,7 @@ class Header(Widget):
 
 
 class TabBar(Widget):
-    """A pane with no tab of its own is named after More while it is open."""
+    """The tabs. An open pane that has no tab is named after More."""
 
     ALLOW_SELECT = False
 
@@ -48,7 +48,7 @@ class TabBar(Widget):
         self.refresh()
 
     def render(self) -> Content:
-        titles = {name: title_of(name) + "•" * (name in self._marked) for name in TABS}
+        titles = {name: title_of(name) + ("•" if name in self._marked else "") for name in TABS}
         active = self._active if self._active in TABS else "more"
         if active != self._active:
             titles[active] += f" › {title_of(self._active)}"
@@ -56,7 +56,7 @@ class TabBar(Widget):
         tabs = []
         for name, title in titles.items():
             style = "bold reverse $text-primary" if name == active else MUTED
-            tab = " " * (not roomy) + Content.styled(f" {title} " if roomy else title, style)
+            tab = ("" if roomy else " ") + Content.styled(f" {title} " if roomy else title, style)
             tabs.append(tab.stylize(f"@click=app.open('{name}')"))
         return Content().join(tabs)
 
@@ -74,12 +74,12 @@ class Hints(Widget):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def ask(self, binding: Binding | None, why_not: str = "") -> None:
-        """Show that a letter waits for Enter, or why a key does nothing; with None, neither."""
+        """Show that a letter waits for Enter, or why a key does nothing. None clears both."""
         self._asking, self._why_not = binding, why_not
         self.refresh()
 
     async def action_press(self, key: str) -> None:
-        """A click is no typing, so it waits for nothing."""
+        """Run a clicked key's action at once, with no wait for Enter."""
         if active := self.screen.active_bindings.get(key):
             await self.app.run_action(active.binding.action, active.node)
 

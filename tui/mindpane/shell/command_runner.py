@@ -53,7 +53,7 @@ class CommandRunner:
         }
 
     def follow_typing(self, text: str) -> None:
-        """`/` and anything that starts no command filters the pane, if it has a filter."""
+        """Filter the pane as the user types `/` and text that starts no command."""
         parts = split_command(text)
         if parts and (box := self._panes.current.filter_box):
             is_command = parts[0] in COMMANDS or self._prompt.completion.display
@@ -92,7 +92,7 @@ class CommandRunner:
             self._chat.send(text)
 
     def send_queued(self, *, last_was_whole: bool) -> None:
-        """After a reply that failed or was stopped, what waits may no longer fit."""
+        """Send the next queued message, or return them to the prompt if the reply failed."""
         if not last_was_whole:
             self._prompt.take_back()
         elif (texts := self._prompt.queue.texts) and not self._chat.is_busy:
@@ -100,7 +100,7 @@ class CommandRunner:
             self._chat.send(texts[0])
 
     def escape(self) -> bool:
-        """Close the list of mentions, or give up an edit. False if there is neither."""
+        """Close the list of mentions, or give up an edit. Return False if there is neither."""
         if self._prompt.completion.display:
             self._prompt.completion.close()
         elif self._chat.editing is not None:

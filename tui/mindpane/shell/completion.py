@@ -34,7 +34,10 @@ def _row(suggestion: Suggestion) -> ListRow:
 
 
 def _best(known: list[Suggestion], wanted: str) -> list[Suggestion]:
-    """A match in a path's last part counts twice. Equals stay in order, which is nearest first."""
+    """Return the best matches.
+
+    A match in a path's last part counts twice, and ties keep their order.
+    """
 
     def worth(text: str) -> int:
         return found[0] if (found := score(wanted, text)) else 0
@@ -65,7 +68,7 @@ class Completion(RowList[Suggestion], can_focus=False):
         self.display = False
 
     def offer(self, typed: str, after: str = "") -> None:
-        """`after` is the end of the text, from the cursor on."""
+        """Offer completions for `typed`. `after` is the rest of the text, from the cursor on."""
         self._typed, self._after = typed, after
         parts = None if "\n" in typed else split_command(typed)
         self.mistyped *= typed in ("", f"/{self.mistyped}")
@@ -89,7 +92,7 @@ class Completion(RowList[Suggestion], can_focus=False):
         self.action_step((self.cursor + rows) % len(self.items) - self.cursor)
 
     def chosen(self, typed: str, after: str) -> Suggestion | None:
-        """What Enter should take in place of what is typed."""
+        """Return the completion that Enter should take, if there is one."""
         if typed != self._typed or (self.display and after != self._after):
             self.offer(typed, after)
         return self.current if self.display else None
@@ -125,7 +128,7 @@ class Completion(RowList[Suggestion], can_focus=False):
         return [s._replace(text=f"/{command.name} {s.text}") for s in found]
 
     def _mentions(self, before: str, after: str) -> list[Suggestion] | None:
-        """None unless the cursor is at the end of a mention."""
+        """Return completions for the mention that ends at the cursor, or None if there is none."""
         if "@" not in before or after[:1].strip():
             return None
         from mindpane_agent.chat.mentions import being_typed
@@ -134,10 +137,12 @@ class Completion(RowList[Suggestion], can_focus=False):
             return None
         known = self._known("@", partial(mentions, self._chat.services))
         if not word.endswith("/") and any(word == s.text.strip() for s in known):
-            return []  # It is whole, so Enter sends the message.
+            return []  # The mention is complete, so Enter sends the message.
         start = before.removesuffix(word)
         return [
-            s._replace(text=start + s.text, after=after.removeprefix(" " * s.text.endswith(" ")))
+            s._replace(
+                text=start + s.text, after=after.removeprefix(" " if s.text.endswith(" ") else "")
+            )
             for s in _best(known, word.strip('"')[:200])
         ]
 

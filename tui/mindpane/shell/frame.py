@@ -26,7 +26,8 @@ class Frame:
         self.header, self.tabs = Header(), TabBar()
         self._announced: set[str] = set()
         self._refreshing, self._reviewing = asyncio.Lock(), asyncio.Lock()
-        self._waiting: set[str] = set()  # The tabs that have a mark, but for changed files.
+        # The tabs that are marked for a reason other than a changed file.
+        self._waiting: set[str] = set()
         self._has_changes = self._is_review_due = False
 
     @staticmethod
@@ -65,10 +66,12 @@ class Frame:
                 self._mark()
 
     def _mark(self) -> None:
-        self.tabs.show(marked=frozenset([*self._waiting, *["memory"] * self._has_changes]))
+        self.tabs.show(
+            marked=frozenset([*self._waiting, *(["memory"] if self._has_changes else [])])
+        )
 
     def _announce(self, unread: dict[str, str]) -> None:
-        """The background loop tells of its own deliveries too, in the same words, in any order."""
+        """Announce newly unread messages, in the words that the background loop uses for them."""
         for session_id in unread.keys() - self._announced:
             self._notices.add(Notice.of(Event(unread[session_id], session_id=session_id)))
         for session_id in self._announced - unread.keys():

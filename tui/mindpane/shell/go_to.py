@@ -29,8 +29,8 @@ from mindpane_store.steering.instructions.agents import installed, rules_of
 _LATEST_SESSIONS, _LATEST_AT_FIRST, _MOST_SHOWN = 5000, 5, 200
 
 
-class Place(NamedTuple):
-    """Typing is matched against `name` and `about`."""
+class Destination(NamedTuple):
+    """One entry of the list. Typing is matched against `name` and `about`."""
 
     kind: str
     name: str
@@ -44,48 +44,52 @@ class Place(NamedTuple):
         return f"{one_line(self.name, 120)}  {one_line(self.about)}"
 
 
-def _commands(chat: ChatPane) -> Iterator[Place]:
+def _commands(chat: ChatPane) -> Iterator[Destination]:
     for name, command in COMMANDS.items():
-        yield Place("command", f"/{name}", why_disabled(name, chat) or command.title, f"/{name}")
+        yield Destination(
+            "command", f"/{name}", why_disabled(name, chat) or command.title, f"/{name}"
+        )
 
 
-def _sessions(store: Store) -> Iterator[Place]:
-    """Only what is catalogued already: a large new source must not hold up the list."""
+def _sessions(store: Store) -> Iterator[Destination]:
+    """Yield the sessions that are catalogued already, without waiting for a new source."""
     store.search.refresh_if_quick()
     for row in store.catalog.listing().sessions(Filters(archived=False), _LATEST_SESSIONS):
         about = f"{row.source} {row.project.rpartition('/')[2]}"
-        yield Place("session", row.title, about, f"/resume {row.id}", age(row.updated_at))
+        yield Destination("session", row.title, about, f"/resume {row.id}", age(row.updated_at))
 
 
-def _files(store: Store) -> Iterator[Place]:
+def _files(store: Store) -> Iterator[Destination]:
     for file in store.instructions.known_files():
         owner = file.project.rpartition("/")[2] if file.project else "yours"
-        yield Place("file", brief_place(file.path, file.project), owner, f"/memory {file.path}")
+        yield Destination(
+            "file", brief_place(file.path, file.project), owner, f"/memory {file.path}"
+        )
 
 
-def _projects(store: Store) -> Iterator[Place]:
+def _projects(store: Store) -> Iterator[Destination]:
     for project in projects(store):
-        yield Place("project", project.label, project.detail, f"/project {project.text}")
+        yield Destination("project", project.label, project.detail, f"/project {project.text}")
 
 
-def _agents(store: Store) -> Iterator[Place]:
+def _agents(store: Store) -> Iterator[Destination]:
     for kind in installed():
-        yield Place("agent", rules_of(kind).title, "what it loads", f"/context {kind}")
+        yield Destination("agent", rules_of(kind).title, "what it loads", f"/context {kind}")
 
 
-def _servers(store: Store) -> Iterator[Place]:
+def _servers(store: Store) -> Iterator[Destination]:
     having: dict[str, dict[str, None]] = {}
     for definition in store.agent_servers.list():
         having.setdefault(definition.server.name, {})[definition.agent] = None
     for name, agents in having.items():
-        yield Place("server", name, " ".join(agents), f"/mcp {name}")
+        yield Destination("server", name, " ".join(agents), f"/mcp {name}")
 
 
 _READERS = _sessions, _servers, _agents, _projects, _files
 
 
-def _matching(places: Sequence[Place], query: str) -> list[Place]:
-    """A match in the name comes first. Of equals, the short kinds lead, then the latest session."""
+def _matching(places: Sequence[Destination], query: str) -> list[Destination]:
+    """Return the matching entries: matches in the name first, then by kind, then the newest."""
     if not query:
         latest = [place for place in places if place.kind == "session"][:_LATEST_AT_FIRST]
         return [*latest, *(place for place in places if place.kind == "command")]
@@ -96,11 +100,13 @@ def _matching(places: Sequence[Place], query: str) -> list[Place]:
             rank = found[0] + (in_name[0] if in_name else 0), one.kind != "session"
             ranked.append((rank, one._replace(spans=found[1])))
     ranked.sort(key=lambda pair: pair[0], reverse=True)
-    search = Place("search", query, "in the text of every session and note", f"/search {query}")
+    search = Destination(
+        "search", query, "in the text of every session and note", f"/search {query}"
+    )
     return [*(one for _, one in ranked[:_MOST_SHOWN]), search]
 
 
-def _row(place: Place) -> ListRow:
+def _row(place: Destination) -> ListRow:
     text = place.text
     spans = [Span(len(one_line(place.name, 120)), len(text), MUTED)]
     spans += (Span(start, end, "bold underline $text-accent") for start, end in place.spans)
@@ -113,7 +119,7 @@ class _Box(FilterBox):
 
 
 class GoTo(Dialog[str]):
-    """It answers with a slash command."""
+    """The dialog. Its answer is the slash command that opens the chosen entry."""
 
     DEFAULT_CSS = """
     GoTo > Vertical { height: 80%; max-height: 30; padding: 0 1; }
@@ -143,7 +149,7 @@ class GoTo(Dialog[str]):
         for read in _READERS:
             await reporting_errors(self, self._add(partial(read, self._store)))
 
-    async def _add(self, read: Callable[[], Iterator[Place]]) -> None:
+    async def _add(self, read: Callable[[], Iterator[Destination]]) -> None:
         self._places = self._places + await asyncio.to_thread(list, read())
         await self._filter()
 

@@ -30,7 +30,7 @@ class _Held(NamedTuple):
 
 
 def _refusal(focused: Widget | None, key: str, keymap: Keymap) -> tuple[Binding, str] | None:
-    """The binding that a pane has for this key, though not just now, and the reason."""
+    """Return the pane's binding for a key that is unavailable just now, and the reason."""
     if not focused or focused.check_consume_key("a", "a"):
         return None
     for pane in (node for node in focused.ancestors_with_self if isinstance(node, Pane)):
@@ -108,7 +108,7 @@ class KeyRouter:
             await self._deliver(event)
 
     async def _in_prompt(self, event: events.Key) -> None:
-        """An empty prompt under a pane has no use for Enter and the arrows, so they go there."""
+        """Pass Enter and the arrows from an empty prompt to the pane above it."""
         is_idle = not self._prompt.text and self._panes.current is not self._panes.chat
         if is_idle and event.key in ("enter", "up", "down"):
             self._panes.current.focus_main()
@@ -122,14 +122,14 @@ class KeyRouter:
             target.post_message(key)
 
     def _text_input(self, screen: Screen[Any]) -> Widget:
-        """The input that has focus on `screen`, or else the prompt, which then takes it."""
+        """Return the input that has focus on `screen`, or else focus and return the prompt."""
         if screen.focused and screen.focused.check_consume_key("a", "a"):
             return screen.focused
         self._prompt.screen.set_focus(self._prompt)
         return self._prompt
 
     async def _past_question(self, question: Question, event: events.Key | events.Paste) -> None:
-        """A question can open in the middle of a sentence, which then goes on beneath it."""
+        """Send typing on to the prompt when a question has opened in the middle of a sentence."""
         if isinstance(event, events.Paste):
             self._prompt.paste(event.text)
         elif question.answers_to(event.key) or not (event.is_printable or event.key in _EDITS):

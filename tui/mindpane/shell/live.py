@@ -41,7 +41,7 @@ class Live:
         self._tasks.append(asyncio.create_task(self._run()))
 
     async def stop(self) -> None:
-        """Returns once no child process and no watcher is left."""
+        """Stop everything, and return once no child process and no watcher is left."""
         self._stop.set()
         for task in self._tasks:
             task.cancel()
@@ -67,7 +67,7 @@ class Live:
 
     def _offer_to_approve(self) -> None:
         store = self._services.store
-        with suppress(StoreError):  # Whoever runs a hook is told.
+        with suppress(StoreError):  # Running a hook reports this error.
             if not store.settings.commands():
                 return
             from mindpane_agent.tools.hooks import awaiting_approval
@@ -106,7 +106,7 @@ class Live:
         self._post({FileEvent(Kind.MCP, self._services.store.data_dir)})
         if (names := self._services.hub.waiting_for_approval()) != self._unapproved:
             self._unapproved = names
-            text = f"MCP servers wait for your approval: {', '.join(names)}." * bool(names)
+            text = f"MCP servers wait for your approval: {', '.join(names)}." if names else ""
             self._app.post_message(Notice(text, "information", "/mcp", "Review", "mcp"))
 
     def _report(self, event: Event) -> None:

@@ -38,18 +38,18 @@ _KEY = FormField(
 
 
 class _Setup:
-    """The steps: where the model is, that server's address and key, and then its name."""
+    """The steps of choosing a model: its provider, the server's address and key, and its name."""
 
     def __init__(self, chat: ChatPane, current: ModelConfig | None, timeout: float) -> None:
         self._chat, self._current, self._timeout = chat, current, timeout
         self._url = current.base_url if current else ""
-        self._server = ModelConfig("")  # The chosen one, with no model yet.
+        self._server = ModelConfig("")  # The chosen server, with no model yet.
         self._listed: list[Option] | None = None
         self._refusal = ""
         self.tested: ModelConfig | None = None
 
     async def run(self, name: str) -> None:
-        """Esc goes back to the first step. A name with a provider starts at the second."""
+        """Run the steps. Esc goes back to the first, and a name with a provider skips it."""
         provider, _, rest = name.partition(":")
         if provider in (*_HOSTED, _OLLAMA):
             await self._choose_model(provider, rest)
@@ -67,7 +67,7 @@ class _Setup:
                 await self._choose_model(place, name)
 
     def _places(self) -> list[Option]:
-        """What is ready to use comes first."""
+        """Return the providers to choose from, with those that are ready to use first."""
         ready, others = list[Option](), list[Option]()
         for provider, title in _HOSTED.items():
             if (server := ModelConfig(f"{provider}:any")).key_in_environment:

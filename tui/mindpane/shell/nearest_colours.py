@@ -15,9 +15,9 @@ _GREYS_START, _GREY_LEVELS = 232, range(8, 239, 10)
 
 
 class NearestColours(LineFilter):
-    """Rich's own rounding turns a slate grey into navy or teal, which muted text is lost on.
+    """Map colours to the nearest of 256. Rich's own rounding turns slate grey into navy or teal.
 
-    It applies the `others` itself, because Textual builds each line again for every filter.
+    It also applies the `others` filters, because Textual builds each line again for every filter.
     """
 
     def __init__(self, others: Callable[[], Sequence[LineFilter]]) -> None:

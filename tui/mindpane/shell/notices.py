@@ -68,12 +68,12 @@ class Notices(Widget):
     @in_worker
     async def _recheck(self) -> None:
         for notice in list(self.notices):
-            with suppress(StoreError):  # Whoever reads the file for its own sake reports that.
+            with suppress(StoreError):  # The file's own pane reports that.
                 if notice.holds and not await asyncio.to_thread(notice.holds):
                     self._remove(notice)
 
     def clear_passing(self) -> None:
-        """The user has moved on to something else."""
+        """Remove the notices that offer no command, since the user has moved on."""
         self.notices = [notice for notice in self.notices if notice.command]
         self._redraw()
 

@@ -25,7 +25,7 @@ class Overview(NamedTuple):
 
 
 def read_overview(services: Services, is_watching: bool) -> Overview:
-    """Reads files, so call it in a thread."""
+    """Read what the shell shows. It reads files, so call it in a thread."""
     store = services.store
     profile, model = store.profile.identity(), services.model()
     name = line(f"{profile.emoji} {profile.name or 'mindpane'}", "bold")

@@ -42,7 +42,7 @@ class PaneSwitcher(Container):
         yield self.chat
 
     async def open(self, name: str, argument: str = "") -> Pane:
-        """The keys stay where they are: in the prompt, or with the panes. Chat takes none."""
+        """Open a pane. The focus stays in the prompt, or moves to the new pane from the old one."""
         async with self._switching:
             if name not in self._panes:
                 pane = self._panes[name] = pane_class(name)(self.chat.services)
@@ -67,7 +67,10 @@ class PaneSwitcher(Container):
             return self.current
 
     def go_back(self) -> bool:
-        """Leave a pane that has no tab for the one before it, as that was left."""
+        """Return from a pane that has no tab to the one before it.
+
+        Return False if there is none.
+        """
         if not self._way_back:
             return False
         name, focused = self._way_back.pop()

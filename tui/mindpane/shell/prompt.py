@@ -69,7 +69,7 @@ class Prompt(Editor):
 
     @property
     def unsent(self) -> str:
-        """The message that is being typed, even while a command is in its place."""
+        """The message that is being typed, even while a command stands in its place."""
         is_borrowed = self.value.startswith("/") or self._is_recalled
         return "\n".join(filter(None, (self._unsent, "" if is_borrowed else self.value)))
 
@@ -154,7 +154,7 @@ class Prompt(Editor):
             super().action_cursor_down(select)
 
     def check_consume_key(self, key: str, character: str | None = None) -> bool:
-        """In an empty prompt, `?` is the key for help."""
+        """Leave `?` to the help key while the prompt is empty."""
         return super().check_consume_key(key, character) and (character != "?" or bool(self.text))
 
     def on_key(self, event: events.Key) -> None:
@@ -193,7 +193,7 @@ class Prompt(Editor):
         return self.get_text_range(self.cursor_location, self.document.end)
 
     def prepare_paste(self, text: str) -> str:
-        """An image that is dropped on the terminal arrives as its path."""
+        """Turn an image's pasted path, which dropping one gives, into a mention."""
         before = self.get_text_range((0, 0), self.cursor_location)
         if not (before.startswith("/") or before.endswith("@")) and (word := image_mention(text)):
             text = f"{' ' * bool(before[-1:].strip())}{word} "

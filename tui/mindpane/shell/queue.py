@@ -26,7 +26,7 @@ class Queue(Widget):
         rows = []
         for number, text in enumerate(self.texts[hidden:], hidden + 1):
             start = line(f"queued {number}", "$text-accent") + "  "
-            end = line("↑ takes back" * (number == len(self.texts)), MUTED)
+            end = line("↑ takes back" if number == len(self.texts) else "", MUTED)
             room = max(1, self.size.width - start.cell_length - end.cell_length - 1)
             said = line(one_line(text, 300)).truncate(room, ellipsis=True, pad=True)
             rows.append(Content.assemble(start, said, " ", end))

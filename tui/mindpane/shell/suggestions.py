@@ -25,9 +25,9 @@ _ABSOLUTE_PATH = re.compile(r"""(['"]|file://)?/[^\r\n\0]{1,1000}""")
 
 
 class Suggestion(NamedTuple):
-    """`text` goes into the prompt. One that is not `complete` still needs more typed.
+    """A completion. `text` goes into the prompt, and `after` stays to the right of the cursor.
 
-    `after` is what stays to the right of the cursor.
+    If `complete` is False, more must be typed.
     """
 
     text: str
@@ -38,7 +38,7 @@ class Suggestion(NamedTuple):
 
 
 def all_commands(services: Services) -> dict[str, SlashCommand]:
-    """Ours, and the prompts of the MCP servers."""
+    """Return our slash commands and the prompts of the MCP servers."""
     from mindpane_agent.chat.server_prompts import prompt_commands
 
     return COMMANDS | {
@@ -48,17 +48,17 @@ def all_commands(services: Services) -> dict[str, SlashCommand]:
 
 
 def mentions(services: Services) -> list[Suggestion]:
-    """Call it in a thread."""
+    """Return all that `@` can mention. It reads files, so call it in a thread."""
     from mindpane_agent.chat.mentions import mentionables
 
     return [
-        Suggestion(word + " " * whole, f"@{label or word}", detail, False)
+        Suggestion(word + (" " if whole else ""), f"@{label or word}", detail, False)
         for word, detail, label, whole in mentionables(services.store, services.hub)
     ]
 
 
 def image_mention(pasted: str) -> str:
-    """The mention of the image whose path this is, as a terminal writes it; or else ""."""
+    """Return the mention for a pasted image path, or "" if the text is no such path."""
     if not _ABSOLUTE_PATH.fullmatch(pasted := pasted.strip()):
         return ""
     from mindpane_agent.chat.mentioned_files import IMAGE_TYPES
@@ -72,7 +72,7 @@ def image_mention(pasted: str) -> str:
 
 
 def earlier_prompts(store: Store, sessions: int) -> dict[str, float]:
-    """With their times, newest first. Deleting a session deletes what was typed in it."""
+    """Return the prompts of recent sessions with their times, newest first."""
     prompts: dict[str, float] = {}
     for row in store.sessions.list(sessions, source=OWN_SOURCE):
         with suppress(StoreError):  # It may have been deleted since.
@@ -91,11 +91,11 @@ def why_disabled(command: str, chat: ChatPane) -> str:
     if command == "edit" and chat.prompt_at() is None:
         return "This chat has no prompt of yours."
     is_idle = command == "retry" and not chat.can_retry and chat.prompt_at() is None
-    return "No message is waiting for a reply." * is_idle
+    return "No message is waiting for a reply." if is_idle else ""
 
 
 def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
-    """Reads files, so call it in a thread."""
+    """Return the arguments that a command can take. It reads files, so call it in a thread."""
     match command:
         case "resume":
             return [Suggestion(s.id, s.title, age(s.updated_at)) for s in store.sessions.list(500)]
@@ -115,7 +115,7 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
         case "agent":
             return [Suggestion(f"{a} ", a, "has a memory", False) for a in store.memory.agents()]
         case "theme":
-            return [Suggestion(t, t, "in use" * (t == themes.current)) for t in themes.names]
+            return [Suggestion(t, t, "in use" if t == themes.current else "") for t in themes.names]
         case "store":
             return [Suggestion(name, name, t.path.name) for name, t in store.tables().items()]
         case "history":
@@ -128,7 +128,7 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
 
 
 def projects(store: Store) -> list[Suggestion]:
-    """The others that exist, latest first."""
+    """Return the other projects that exist, most recently used first."""
     instructions = store.instructions
     found = {
         p.path: f" · {counted(p.session_count, 'session')} · {age(p.updated_at)}"

@@ -45,7 +45,7 @@ def _colour(raw: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> str
 
 
 def _theme(name: str, raw: Any) -> Theme:
-    """A bad colour would crash the app, so each is checked, and only known variables pass."""
+    """Build a theme, checking each colour and variable, since a bad one would crash the app."""
     fields = an_object(raw)
     colours = {
         key: _colour(fields, key) for key in _COLOURS if key == "primary" or pick(fields, key)
@@ -125,7 +125,7 @@ class Themes:
 
 
 def _remembered_theme(store: Store) -> str:
-    """A quick look at the settings, so that the first frame need not wait for pydantic."""
+    """Read the theme's name as text, so that the first frame need not wait for pydantic."""
     try:
         text = (store.data_dir / "settings.json").read_bytes()[: 1 << 20]
     except OSError:

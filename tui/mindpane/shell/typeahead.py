@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 1.5
 
 
 class TypeAhead:
-    """`movers` names the workers that move the focus. A key that starts one waits for it."""
+    """The queue of keys. A key that starts one of the `movers`, which move focus, waits for it."""
 
     def __init__(
         self,
@@ -57,7 +57,9 @@ class TypeAhead:
                 self._app.run_worker(self._drain(), name="keys", group="keys")
 
     def _typed(self, event: Typed) -> bool:
-        """Text goes straight to the input that has focus. It moves nothing, so nothing waits."""
+        """Send text straight to the input that has focus, and return True if the event was such
+        text.
+        """
         focused = self._focused
         if not (focused and isinstance(event, events.Key)):
             return False

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class Dialog(ModalScreen[Result | None]):
-    """Subclasses give `compose_body`."""
+    """The base of all dialogs. A subclass defines `compose_body`."""
 
     DEFAULT_CSS = """
     Dialog {
@@ -57,7 +57,7 @@ class Dialog(ModalScreen[Result | None]):
         self.dismiss(None)
 
     async def answer(self, node: DOMNode) -> Result | None:
-        """If the wait is cancelled, the dialog closes."""
+        """Show the dialog and return its answer. If the wait is cancelled, the dialog closes."""
         try:
             result: Result | None = await node.app.push_screen_wait(self)
         finally:
@@ -67,14 +67,14 @@ class Dialog(ModalScreen[Result | None]):
 
 
 class Choice(NamedTuple):
-    """`choose` returns `key`: an answer's id in `KEYS`, or a letter that changes nothing yet."""
+    """One answer. `key` is its id in `KEYS`, or a letter if it changes nothing yet."""
 
     key: str
     label: str
 
 
 class Question(Dialog[str]):
-    """Neither Enter nor a letter agrees to anything, since someone may still be typing."""
+    """A question that neither Enter nor a letter agrees to, since someone may still be typing."""
 
     AUTO_FOCUS, HINT = ".buttons", ""
     BINDINGS = [
@@ -151,7 +151,7 @@ async def choose(
 
 
 async def confirm(node: DOMNode, title: str, body: str | Sequence[Block], yes: str = "Yes") -> bool:
-    """Only for what cannot be undone, or what the user should see first."""
+    """Ask for confirmation. Use it only for what has no undo, or what the user should see first."""
     return await choose(node, title, body, Choice("confirm", yes)) is not None
 
 

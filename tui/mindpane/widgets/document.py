@@ -20,7 +20,7 @@ _PLAIN_CHUNK = 8000
 
 
 class Block(Protocol):
-    """Equal blocks must draw alike: that is how unchanged ones keep their lines."""
+    """A part of a document. Equal blocks must draw alike, since their lines are reused."""
 
     def draw(self, painter: Painter, width: int) -> list[Strip]: ...
 
@@ -41,7 +41,7 @@ class MarkdownBlock(NamedTuple):
 
 
 class TextBlock(NamedTuple):
-    """`style` is one that `Painter` knows."""
+    """Plain text, in a `style` that `Painter` knows."""
 
     text: str
     style: str = ""
@@ -84,7 +84,7 @@ def diff_blocks(diff: str) -> list[Block]:
 
 
 class Document(ScrollView, can_focus=True):
-    """Heights are guessed until a block is drawn, so the view is anchored to a block."""
+    """A scrolling view of blocks. Heights are guessed until drawn, so it is anchored to a block."""
 
     DEFAULT_CSS = (
         "Document { height: 1fr; overflow-x: hidden; overflow-y: scroll; padding: 0 0 0 1; }"
@@ -106,7 +106,10 @@ class Document(ScrollView, can_focus=True):
         self._settling = False
 
     def show(self, blocks: Blocks, *, keep_place: bool = False, at_end: bool = False) -> None:
-        """With `at_end`, the view follows the end whenever it is scrolled there."""
+        """Show these blocks.
+
+        With `at_end`, the view follows the end whenever it is scrolled there.
+        """
         old, self.blocks = self.blocks, blocks
         self._lines = {
             i: lines for i, lines in self._lines.items() if i < len(blocks) and old[i] == blocks[i]
@@ -157,7 +160,7 @@ class Document(ScrollView, can_focus=True):
         return strip.adjust_cell_length(width).apply_style(self.rich_style)
 
     def decorated(self, index: int, number: int, line: Strip) -> Strip:
-        """Line `number`, which is in this block, as it is to be shown."""
+        """Return a drawn line as it is to be shown. Subclasses add highlights here."""
         return line
 
     def gutter_of(self, index: int) -> Strip:

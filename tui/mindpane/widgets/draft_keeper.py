@@ -11,7 +11,7 @@ _DELAY_SECONDS = 0.25
 
 
 class DraftKeeper:
-    """Its widget calls `flush` when it is unmounted."""
+    """Save drafts after a short delay. Its widget must call `flush` when it is unmounted."""
 
     def __init__(self, widget: Widget) -> None:
         self._widget = widget
@@ -19,7 +19,7 @@ class DraftKeeper:
         self._writing = threading.Lock()
 
     def keep(self, file: DraftFile, draft: Draft | None) -> None:
-        """None removes the draft."""
+        """Schedule a draft to be saved, or with None to be removed."""
         if not self._waiting:
             self._widget.set_timer(_DELAY_SECONDS, self._start)
         self._waiting[str(file.path)] = (file, draft)

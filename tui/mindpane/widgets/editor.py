@@ -30,7 +30,7 @@ class ControlSymbols:
 
 
 class Editor(TextArea):
-    """Use `value` in place of `text`."""
+    """A text area that keeps control characters. Read and set `value`, and not `text`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(compact=True, highlight_cursor_line=False, **options)

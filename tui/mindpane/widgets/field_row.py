@@ -56,7 +56,10 @@ class Options(Widget, can_focus=True):
 
 
 class FieldRow(Horizontal):
-    """`base` is the saved text that the typing started from. `theirs` is set in a conflict."""
+    """A form's row.
+
+    `base` is the saved text that typing began from, and `theirs` marks a conflict.
+    """
 
     DEFAULT_CSS = """
     FieldRow {
@@ -105,7 +108,7 @@ class FieldRow(Horizontal):
         return self.text != self.base
 
     def read(self, text: str) -> Any:
-        """The value of `text`. If the field does not take it, `problem` says why. It may block."""
+        """Parse and check `text`, which may block. If it is refused, `problem` says why."""
         try:
             self.field.check(value := self.field.value_of(text))
         except StoreError as error:
@@ -126,7 +129,7 @@ class FieldRow(Horizontal):
     def annotate(self) -> None:
         self.set_class(self.input.has_focus, "-focused")
         mark = "▸" if self.input.has_focus else " "
-        self._label.show(mark + self.field.label + " •" * self.is_dirty)
+        self._label.show(mark + self.field.label + (" •" if self.is_dirty else ""))
         if self.problem:
             self._note.show(plain(f"✕ {self.problem}", "$text-error"))
         elif self.theirs is not None:

@@ -44,7 +44,7 @@ _LIMITS = {
 
 
 class FormField(NamedTuple):
-    """`check` runs in a thread on the value, and raises a `StoreError` that says what it takes."""
+    """A form's field. `check` runs in a thread, and raises a `StoreError` for a bad value."""
 
     key: str
     label: str
@@ -130,7 +130,7 @@ def _in_words(schema: dict[str, Any]) -> str:
 
 
 def typed_field(key: str, label: str, annotation: Any, help: str) -> FormField:
-    """The field that suits a type, and checks for it. An unusual type is typed as JSON."""
+    """Return the field that suits a type, with its check. An unusual type is typed as JSON."""
     bare = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
     kind = _KINDS.get(get_origin(bare) or bare, "json")
     choices = get_args(bare) if kind == "choice" else ()
@@ -138,7 +138,7 @@ def typed_field(key: str, label: str, annotation: Any, help: str) -> FormField:
 
 
 def fields_of(model: type[BaseModel], *keys: str) -> list[FormField]:
-    """Fields for these dotted keys, labelled by each one's title and description."""
+    """Return fields for these dotted keys, labelled by each one's title and description."""
     fields = []
     for key in keys:
         *parents, name = key.split(".")
@@ -150,7 +150,7 @@ def fields_of(model: type[BaseModel], *keys: str) -> list[FormField]:
 
 
 def value_at(values: Mapping[str, Any], key: str) -> Any:
-    """`values[key]`, or what a dotted key leads to."""
+    """Return `values[key]`, or the value that a dotted key leads to."""
     if key in values:
         return values[key]
     head, _, rest = key.partition(".")

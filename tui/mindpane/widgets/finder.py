@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from mindpane.widgets.message_block import PAGE, MessageBlock
 
-Place = tuple[int, int]  # A message, and the page at which it shows a match.
+MatchPage = tuple[int, int]  # A message, and the page at which it shows a match.
 
 _FOUND, _CURRENT = Style(underline=True, bold=True), Style(reverse=True, bold=True)
 
@@ -19,7 +19,7 @@ def pattern_of(text: str) -> re.Pattern[str]:
     return re.compile(re.escape(text), re.IGNORECASE)
 
 
-def places(blocks: Iterable[MessageBlock], pattern: re.Pattern[str]) -> list[Place]:
+def places(blocks: Iterable[MessageBlock], pattern: re.Pattern[str]) -> list[MatchPage]:
     return [(n, page) for n, block in enumerate(blocks) for page in _pages(block, pattern)]
 
 

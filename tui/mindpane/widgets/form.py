@@ -85,7 +85,7 @@ class Form(Vertical):
             )
 
     def text(self, key: str) -> str:
-        """What is typed in a field now."""
+        """Return the text that a field holds now."""
         return self.rows[key].text
 
     def show_only(self, keys: Sequence[str]) -> None:
@@ -122,7 +122,10 @@ class Form(Vertical):
         self.post_message(self.Saved())
 
     def _try_saving(self, texts: dict[FieldRow, str]) -> bool:
-        """Every field is checked first, so that all the wrong ones can say so at once."""
+        """Check every field, so that all wrong ones show at once, then save.
+
+        Return True on success.
+        """
         values = {row.field.key: row.read(text) for row, text in texts.items()}
         if any(row.problem for row in texts):
             return False

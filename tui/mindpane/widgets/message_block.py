@@ -25,10 +25,10 @@ _STYLES = {"user": "accent", "assistant": "primary"}
 
 
 class MessageBlock(NamedTuple):
-    """`page` is 0 while folded; unfolding shows the calls, and then each further page.
+    """One message. `page` is 0 while folded; unfolding shows the calls, then each further page.
 
-    A turn's first message has the speaker's `name`, and its last has a `footer`. One that
-    `is_joined` is followed by tool calls alone, and so by no gap.
+    A turn's first message has the speaker's `name`, and its last a `footer`. `is_joined` drops the
+    gap before a message that holds only tool calls.
     """
 
     message: Message
@@ -40,7 +40,7 @@ class MessageBlock(NamedTuple):
     is_joined: bool = False
 
     def texts(self) -> Iterator[str]:
-        """All that it can show."""
+        """Yield every text that the block can show, folded or not."""
         yield self.message.content
         yield self.message.reasoning
         for action in map(Action, self.message.tool_calls):
@@ -75,7 +75,7 @@ class MessageBlock(NamedTuple):
         name = painter.lines(label, _NAME_WIDTH - 1)[0].adjust_cell_length(_NAME_WIDTH)
         margin = Strip.blank(_NAME_WIDTH)
         lines = [Strip.join([margin if n else name, line]) for n, line in enumerate(body)]
-        return lines + [Strip([])] * (bool(self.page) or not self.is_joined)
+        return lines + ([Strip([])] if bool(self.page) or not self.is_joined else [])
 
     def _body(self, painter: Painter, width: int) -> Iterator[Strip]:
         message = self.message

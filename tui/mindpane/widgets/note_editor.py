@@ -23,7 +23,7 @@ from mindpane_store.files.merge import Conflict, merge
 from mindpane_store.files.text_file import TextFile
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
-# Ties a line to where it came from. The editor and "What's new" show that.
+# This comment ties a line to its source. Only the editor and "What's new" show it.
 _FACT_MARK = re.compile(r" ?<!-- (?:fact|log) \S+ -->")
 _SIDES = {"keep_both": "Keep both", "confirm": "Keep mine", "alternative": "Take theirs"}
 
@@ -33,7 +33,10 @@ class _Unmergeable(Exception):
 
 
 class NoteEditor(Vertical):
-    """While editing, `_base` is the saved text that the typing is a change to."""
+    """A view and editor of one file.
+
+    While editing, `_base` is the saved text that typing began from.
+    """
 
     DEFAULT_CSS = """
     NoteEditor {
@@ -128,7 +131,7 @@ class NoteEditor(Vertical):
         self._close()
 
     def leave(self) -> None:
-        """Unsaved typing stays, as a draft."""
+        """Close the editor unless it has unsaved typing, which stays as a draft."""
         if self.is_editing and not self.is_dirty:
             self._close()
 
@@ -176,7 +179,9 @@ class NoteEditor(Vertical):
         return answer is not None
 
     def _mark_merged(self, merged: str) -> None:
-        """It stays until the editor closes, so that nobody saves words that they have not seen."""
+        """Mark where an outside edit was merged in, so that nobody saves words that they have not
+        seen.
+        """
         pairs = zip_longest(self.editor.value.split("\n"), merged.split("\n"))
         if first := next((n for n, (old, new) in enumerate(pairs, 1) if old != new), 0):
             text = (

@@ -20,7 +20,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
 class Painter:
-    """Styles: muted, primary, accent, success, warning, error, and any of Rich's own."""
+    """Draws text as muted, primary, accent, success, warning, error, or in Rich's styles."""
 
     def __init__(self, app: App[Any]) -> None:
         variables = app.theme_variables
@@ -64,13 +64,13 @@ class Painter:
         return self.lines(Text(sanitize(text), style, tab_size=4), width)
 
     def markdown(self, text: str, width: int) -> list[Strip]:
-        """A growing reply redraws only its last chunk."""
+        """Draw Markdown. Chunks are cached, so a growing reply redraws only its last one."""
         lines: list[Strip] = []
         known, self._last_chunks = self._last_chunks, {}
         for chunk in markdown_chunks(text):
             drawn = known.get((chunk, width)) or self._draw_chunk(chunk, width)
             self._last_chunks[chunk, width] = drawn
-            lines += [Strip([])] * bool(lines) + drawn
+            lines += ([Strip([])] if lines else []) + drawn
         return lines
 
     def _draw_chunk(self, text: str, width: int) -> list[Strip]:
@@ -90,7 +90,7 @@ def markdown_chunks(text: str) -> Iterator[str]:
         between_blocks = not fence and chunk and not chunk[-1].strip() and line[0] not in " \t\n"
         if (between_blocks and length > _CHUNK) or length >= _LONGEST_CHUNK:
             yield "".join(chunk)
-            chunk, length = [opening] * bool(fence), 0
+            chunk, length = [opening] if fence else [], 0
         if match := _FENCE.match(line):
             if not fence:
                 fence, opening = match[1], line[:80].rstrip("\n") + "\n"

@@ -28,9 +28,9 @@ class _Box(FilterBox):
 
 
 class Picker(Dialog[str]):
-    """It closes with a row's value once `check(value, say)` has raised no `StoreError`.
+    """A list to choose from. It closes with a row's value once `check(value, say)` accepts it.
 
-    With `typed`, any text can be chosen too, and that is the detail of its row.
+    If `typed` is given, any typed text can be chosen too, and `typed` describes that row.
     """
 
     DEFAULT_CSS = """

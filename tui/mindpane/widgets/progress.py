@@ -23,7 +23,7 @@ class _Stopped(BaseException):
 
 
 class ProgressLine(Label):
-    """One piece of work at a time. It takes no room while there is none."""
+    """A progress bar for one piece of work at a time. It takes no room while idle."""
 
     def __init__(self) -> None:
         super().__init__(classes="caption")

@@ -23,7 +23,10 @@ Item = TypeVar("Item")
 
 
 class ListRow(NamedTuple):
-    """`right` is set against the right edge. `detail` is the second line of a tall row."""
+    """A row.
+
+    `right` is aligned to the right edge, and `detail` is the second line of a tall row.
+    """
 
     left: str | Content
     right: str | Content = ""
@@ -37,7 +40,7 @@ class _Frame(NamedTuple):
 
 
 class RowList(ScrollView, Generic[Item], can_focus=True):
-    """`draw` makes an item's row. `key` identifies an item, so that the cursor stays on it."""
+    """A list. `draw` makes an item's row, and `key` identifies it, so the cursor stays on it."""
 
     ALLOW_SELECT = False
     COMPONENT_CLASSES = {"row-list--cursor"}
@@ -90,7 +93,10 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         return self.items[self.cursor] if self.items else None
 
     def set_items(self, items: Sequence[Item], *, keep_cursor: bool = True) -> None:
-        """A sequence too long to scan says where a key is, by a method `index_of(key)`."""
+        """Show these items.
+
+        A sequence that is too long to scan provides a method `index_of(key)`.
+        """
         before, old_cursor, self.items = self._current_key(), self.cursor, items
         found = self._index_of(before) if keep_cursor else 0
         self.cursor = max(0, min(old_cursor, len(items) - 1)) if found is None else found
@@ -128,7 +134,7 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
         self.action_step(pages * max(1, self.size.height // self.row_height - 1))
 
     async def on_click(self, event: events.Click) -> None:
-        """A click moves the cursor, and a double click does what Enter does."""
+        """Move the cursor on a click, and do what Enter does on a double click."""
         offset = event.get_content_offset(self)
         index = (offset.y + self.scroll_offset.y) // self.row_height if offset else -1
         if 0 <= index < len(self.items):
@@ -137,7 +143,7 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
                 self.app.simulate_key("enter")
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """What all lines of a frame share is worked out once."""
+        """Draw a frame, working out once what all of its lines share."""
         self._frame = _Frame(self.scrollable_content_region.width, self.visual_style, {})
         return super().render_lines(crop)
 

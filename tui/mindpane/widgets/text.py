@@ -11,12 +11,12 @@ MUTED = "$text-muted"
 
 
 def plain(text: str, style: str = "") -> Content:
-    """Several lines, as typed. `style` is a Textual style, such as "bold $text-error"."""
+    """Return several lines as plain content. `style` is Textual's, as "bold $text-error"."""
     return Content.styled(sanitize(text).expandtabs(4), style)
 
 
 def line(text: str, style: str = "") -> Content:
-    """One line, as for a title or a row."""
+    """Return text as one line of plain content, for a title or a row."""
     return Content.styled(one_line(text), style)
 
 

@@ -14,10 +14,10 @@ _FITS_IN_HEADING = 40
 
 
 def parts_of(action: Action) -> list[tuple[str, str]]:
-    """The texts that an open call shows, with their styles."""
+    """Return the texts that an unfolded call shows, with their styles."""
     output = action.output, "error" if action.failed and action.kind != "command" else ""
     if action.diff:
-        return [(action.diff, "diff"), *[output] * action.failed]
+        return [(action.diff, "diff"), *([output] if action.failed else [])]
     if action.kind == "command":
         is_long = "\n" in action.command or len(action.command) > _FITS_IN_HEADING
         return [(action.command * is_long, "bold"), output]
@@ -44,7 +44,7 @@ def heading(action: Action, project: str, mark: str, width: int, *, is_live: boo
     middle = Text(one_line(about), "" if action.kind else "muted")
     middle.truncate(max(8, width - start.cell_len - outcome.cell_len - 2), overflow="ellipsis")
     return Text.assemble(
-        start, middle, "  " * bool(about), outcome, no_wrap=True, overflow="ellipsis"
+        start, middle, "  " if about else "", outcome, no_wrap=True, overflow="ellipsis"
     )
 
 
@@ -65,7 +65,7 @@ def _outcome(action: Action, is_live: bool) -> Text:
         return Text("running…", "muted")
     lines = action.output.rstrip("\n").count("\n") + 1
     size = counted(lines, "line") if action.output else "no output"
-    return Text.assemble(("✓ " * (action.exit_code == 0), "success"), (size, "muted"))
+    return Text.assemble(("✓ " if action.exit_code == 0 else "", "success"), (size, "muted"))
 
 
 def body(text: str, style: str, painter: Painter, width: int) -> list[Strip]:

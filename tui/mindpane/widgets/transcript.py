@@ -72,7 +72,7 @@ class _Conversation:
 
 
 class Transcript(Document):
-    """Up and down move between messages. Chat and the Sessions preview both use it."""
+    """A view of messages, in which up and down move between them. Chat and the preview use it."""
 
     GUTTER = 1
     DEFAULT_CSS = "Transcript { padding: 0; }"
@@ -89,17 +89,18 @@ class Transcript(Document):
     ]
 
     class Found(UiMessage):
-        """`matches` has changed."""
+        """Posted when `matches` has changed."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.cursor = -1
-        self.marked: int | None = None  # A message that stands out wherever the keys are.
+        self.marked: int | None = None  # A message that is highlighted even without the focus.
         self.assistant, self.project = "agent", ""
         self._pattern: re.Pattern[str] | None = None
-        self._places: list[finder.Place] = []
-        self._match = 0, 0  # One of the places, and a line of its block.
-        self._copied = -1, 0  # A message, and one of its code blocks.
+        self._places: list[finder.MatchPage] = []
+        # The index of the current match in `_places`, and its line in the block.
+        self._match = 0, 0
+        self._copied = -1, 0  # The message and the code block that were copied last.
         self._shown = _Conversation()
         self._is_marked = False
 
@@ -110,7 +111,7 @@ class Transcript(Document):
 
     @property
     def place(self) -> int:
-        """Of the message that a key acts on."""
+        """The index of the message that a key acts on."""
         self._keep_cursor_in_view()
         return self.cursor
 
@@ -152,9 +153,9 @@ class Transcript(Document):
 
     @property
     def matches(self) -> str:
-        """How the search stands, in words."""
+        """The state of the search, in words, such as "no match"."""
         if not self._places:
-            return "no match" * bool(self._pattern)
+            return "no match" if self._pattern else ""
         return f"found: {self._match[0] + 1:,} of {counted(len(self._places), 'message')}"
 
     async def find(self, text: str) -> None:
@@ -178,7 +179,7 @@ class Transcript(Document):
             self._tell_matches()
 
     def _go_to_match(self, place: int, direction: int, beyond: int | None = None) -> bool:
-        """To a place's first matching line that way. False if it has none `beyond` that one."""
+        """Go to the next matching line of a place after `beyond`. Return False if it has none."""
         index, page = self._places[place]
         if page != self._shown.pages.get(index, 0) and (page or self._shown.pages[index] > 1):
             self._redraw(replace(self._shown, pages={**self._shown.pages, index: page}))
@@ -268,7 +269,7 @@ class Transcript(Document):
             )
 
     def action_copy_code(self) -> None:
-        """The message's code blocks and commands, in turn."""
+        """Copy the message's next code block or command."""
         from mindpane.widgets.markdown import code_blocks
 
         self._keep_cursor_in_view()

@@ -18,7 +18,7 @@ from mindpane_store.text.parsing.dates import iso
 
 MANIFEST = "manifest.json"
 ARCHIVE_FORMAT = 1
-_COMPRESSION = 3  # Higher levels take several times as long for a tenth less.
+_COMPRESSION = 3  # Higher levels take several times as long, and save only a tenth more space.
 _USE_ANOTHER = "Nothing was changed. Use another backup; see `mindpane backup list`."
 
 
@@ -27,7 +27,10 @@ class DamagedBackupError(StoreError):
 
 
 class Manifest(NamedTuple):
-    """`files` holds each name's SHA-256. `skipped` names what could not be read at the time."""
+    """The list of a backup's files.
+
+    `files` holds each name's SHA-256, and `skipped` names what could not be read.
+    """
 
     created_at: datetime
     data_dir: str
@@ -64,7 +67,10 @@ def _member(name: str, size: int, mode: int, modified: float) -> tarfile.TarInfo
 def read_archive(
     source: IO[bytes], path: Path, snapshot: Snapshot, progress: Progress = no_progress
 ) -> Manifest:
-    """Fill `snapshot`, and check every name and byte. Nothing is unpacked by name."""
+    """Read an archive into `snapshot`, checking every name and checksum.
+
+    Nothing is unpacked to disk.
+    """
     size, text = source.seek(0, os.SEEK_END), None
     source.seek(0)
     try:

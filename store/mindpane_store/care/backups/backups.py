@@ -38,9 +38,10 @@ BackupList = list[Backup]
 
 
 class Backups:
-    """A backup is named by its path, or by its name in the backups folder or a prefix of that.
+    """The backups of a data folder.
 
-    An encrypted one needs `identity`, the file that holds the secret key, or `passphrase`.
+    Methods take a backup's path, or a prefix of its name. An encrypted one needs `identity`, the
+    file that holds the secret key, or `passphrase`.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class Backups:
         return ArchiveLayout(self._workspace, [self.folder])
 
     def list(self) -> BackupList:
-        """Newest first, of all projects."""
+        """Return the backups of all projects, newest first."""
         found = []
         for entry in user_files(self.folder, (names.PLAIN, ".tgz", ".age")):
             with suppress(FileNotFoundError):
@@ -71,7 +72,7 @@ class Backups:
         return [backup for backup, _ in found]
 
     def own(self) -> BackupList:
-        """Those made of this data folder, with this project or with none."""
+        """Return the backups of this data folder that were made with this project or with none."""
         series = (self._series(), names.series_of(self._workspace.data_dir, None))
         return [backup for backup in self.list() if backup.series in series]
 
@@ -83,7 +84,7 @@ class Backups:
         passphrase: str | None = None,
         progress: Progress = no_progress,
     ) -> Backup:
-        """`recipients` are age public keys; by default those in `backup.recipients`."""
+        """Make a backup. `recipients` are age public keys; by default, `backup.recipients`."""
         if passphrase is not None and (recipients or not passphrase):
             fix = "Give either public keys, or a passphrase that is not empty."
             raise InvalidValueError("that cannot encrypt a backup", fix)
@@ -91,7 +92,7 @@ class Backups:
         return self._make(names.MANUAL, datetime.now(UTC), progress, place, recipients, passphrase)
 
     def safeguard(self, kind: str, progress: Progress = no_progress) -> Backup | None:
-        """A backup before a large change, or None if there is nothing to lose."""
+        """Make a backup before a large change. Return None if the folders are empty."""
         return None if self._is_empty() else self._make(kind, datetime.now(UTC), progress)
 
     def is_due(self, now: datetime) -> bool:
@@ -99,7 +100,7 @@ class Backups:
         return is_wanted and not (self._has_daily(now) or self._is_empty())
 
     def daily(self, now: datetime | None = None) -> Backup | None:
-        """Make today's backup if nobody has, and prune older daily ones. None if it was not due."""
+        """Make today's backup and prune older daily ones. Return None if it was not due."""
         now = now or self._now()
         now = now if now.tzinfo else now.astimezone()
         if not self.is_due(now):
@@ -131,7 +132,7 @@ class Backups:
         raise NotFoundError(cause, "See `mindpane backup list`.", Path(file))
 
     def protection(self, file: StrPath) -> str | None:
-        """What it takes to open the backup: "key", "passphrase" or None."""
+        """Return what is needed to open a backup: "key", "passphrase" or None."""
         with disk.opened(self.locate(file)) as source:
             return encryption.protection(source) if source else None
 
@@ -143,11 +144,11 @@ class Backups:
         passphrase: str | None = None,
         progress: Progress = no_progress,
     ) -> Manifest:
-        """Check every file against the manifest. Raises if anything is amiss."""
+        """Check every file of a backup against its manifest, and raise if one differs."""
         return self._read(self.locate(file), Snapshot(None), identity, passphrase, progress)
 
     def read(self, file: StrPath, path: Path) -> bytes | None:
-        """What an unencrypted backup holds for one state file; None if it has no such file."""
+        """Return one state file's content in an unencrypted backup, or None if it is not there."""
         folder = self._workspace.folder_of(path)
         name = (
             f"{DATA if folder is self._workspace.data_folder else PROJECT}/{folder.relative(path)}"
@@ -193,7 +194,7 @@ class Backups:
         identity: StrPath | None = None,
         passphrase: str | None = None,
     ) -> Backup | None:
-        """`prepare` and `apply` in one. Returns the backup of the state that it replaced."""
+        """Restore a backup, and return the backup that was made of the replaced state."""
         with self.prepare(
             file, to=to, with_project=with_project, identity=identity, passphrase=passphrase
         ) as restore:
@@ -240,7 +241,7 @@ class Backups:
             raise ConflictError("already exists", "Name another file, or delete it.", named)
         if folder.is_relative_to(data.root):
             with data.lock():
-                pass  # It refuses a folder that has a newer format.
+                pass  # Taking the lock refuses a folder of a newer format.
         erasures = self._workspace.erased.all()
         with (
             explained("write the backup", named or folder),
@@ -258,7 +259,7 @@ class Backups:
             return names.describe(path)._replace(encrypted=encrypts)
 
     def _project(self) -> Path | None:
-        """None if the project has no state, so that such projects share one series."""
+        """Return the project, or None if it has no state: such projects share one series."""
         project = ArchiveLayout(self._workspace).folders.get(PROJECT)
         return self._workspace.project_dir if project and os.path.isdir(project.root) else None
 

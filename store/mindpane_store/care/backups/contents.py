@@ -23,7 +23,7 @@ def is_internal(name: str) -> bool:
 
 
 def is_carried(name: str) -> bool:
-    """False for locks, temporary files, other backups, git's own files and agents' keys."""
+    """Return True if a backup includes this file: not a lock, leftover, backup or git file."""
     _, *steps = name.split("/")
     last = steps[-1]
     if last.endswith(disk.TEMPORARY_SUFFIX) or is_backup_name(last):
@@ -38,7 +38,7 @@ def is_carried(name: str) -> bool:
 
 
 class ArchiveLayout:
-    """A file's name in an archive is `data/` or `project/`, then its place in that folder."""
+    """Map files to their names in an archive: `data/` or `project/`, then the path within it."""
 
     def __init__(self, workspace: Workspace, left_out: Iterable[Path] = ()) -> None:
         self.project_dir = workspace.project_dir
@@ -59,11 +59,11 @@ class ArchiveLayout:
         return self.folders[part], self.folders[part].root / relative
 
     def files(self, skipped: dict[str, StoreError]) -> dict[str, str]:
-        """Paths by name. What cannot be listed, or is not trusted, goes into `skipped`."""
+        """Return the path of each file to back up, by name. Unreadable ones go into `skipped`."""
         return {name: entry.path for name, entry in self.entries(skipped) if _wanted(name, entry)}
 
     def entries(self, skipped: dict[str, StoreError]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """All but folders, whether or not a backup carries them. Links are followed."""
+        """Yield every file, whether or not a backup includes it. Links are followed."""
         for part, folder in self.folders.items():
             if os.path.isdir(folder.root):
                 yield from _walk(self._left_out, folder, folder.root, part, skipped, ())
@@ -72,7 +72,7 @@ class ArchiveLayout:
 def all_in(
     folder: Folder, skipped: dict[str, StoreError]
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """All but folders, by their names within it. Backups too, but not the cache."""
+    """Yield every file in a folder with its relative name, including backups but not the cache."""
     missed: dict[str, StoreError] = {}
     if os.path.isdir(folder.root):
         cache = [os.path.realpath(locations.user_cache_dir())]

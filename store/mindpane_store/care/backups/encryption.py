@@ -37,7 +37,7 @@ class LockedBackupError(StoreError):
 
 
 def protection(source: IO[bytes]) -> str | None:
-    """`BY_KEY`, `BY_PASSPHRASE`, or None if the file is not encrypted."""
+    """Return `BY_KEY` or `BY_PASSPHRASE` for an encrypted file, and None for a plain one."""
     source.seek(0)
     start = source.read(64)
     source.seek(0)
@@ -53,7 +53,7 @@ def parse_recipients(keys: Sequence[str]) -> list[Any]:
             kind = pyrage.ssh if key.startswith("ssh-") else pyrage.x25519
             recipients.append(kind.Recipient.from_str(key))
         except pyrage.RecipientError:
-            # It is not quoted: the likeliest mistake is to give the secret key.
+            # The value is not repeated, because the likeliest mistake is to give the secret key.
             fix = "Give one that starts with age1 or ssh-, here or in backup.recipients."
             raise InvalidValueError(f"recipient {position} is not a public key", fix) from None
     return recipients
@@ -79,7 +79,10 @@ def decrypt(
     passphrase: str | None,
     path: Path,
 ) -> None:
-    """After a failure `target` may hold part of the text, which must not be used."""
+    """Decrypt `source` into `target`.
+
+    After a failure, `target` may hold a part and must not be used.
+    """
     if protection(source) == BY_PASSPHRASE:
         if passphrase is None:
             raise LockedBackupError("is encrypted with a passphrase", "Give it.", path)

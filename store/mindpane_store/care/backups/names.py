@@ -1,4 +1,4 @@
-"""A backup's file name says when and why it was made, since its inside may be encrypted."""
+"""Build and parse a backup's file name, which tells its time and kind even if it is encrypted."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ _NAME = re.compile(
 
 
 class Backup(NamedTuple):
-    """`project` is the project's name, and `series` stands for the two folders that it is of."""
+    """One backup file. `project` is a name, and `series` identifies the folders that it covers."""
 
     path: Path
     created_at: datetime
@@ -53,7 +53,10 @@ def free_name(
 
 
 def describe(path: Path) -> Backup:
-    """A file that the user named or renamed counts as manual, and so is never pruned."""
+    """Describe a backup by its name.
+
+    One that the user named counts as manual, and is never pruned.
+    """
     status, encrypted = path.stat(), path.suffix.lower() == ".age"
     try:
         if match := _NAME.fullmatch(path.name):

@@ -61,7 +61,10 @@ class Restore:
         self.choose_project(with_project)
 
     def choose_project(self, with_project: bool | None) -> None:
-        """True and False decide; None restores `.polpo/` only to the project that it came from."""
+        """Choose whether to restore `.polpo/`.
+
+        With None, only the project that it came from gets it.
+        """
         origin, here = self.manifest.project, os.path.realpath(self._layout.project_dir)
         wanted = origin == here if with_project is None else with_project
         restores_project = origin and wanted and PROJECT in self._layout.folders
@@ -75,7 +78,10 @@ class Restore:
         ]
 
     def apply(self, progress: Progress = no_progress) -> names.Backup | None:
-        """All of it or none. Returns the backup of the state before, unless that was empty."""
+        """Restore all files or none.
+
+        Return the backup of the earlier state, unless that was empty.
+        """
         folders = [self._layout.folders[part] for part in self._parts]
         for folder in folders:
             set_aside_broken_format(folder)
@@ -125,7 +131,7 @@ class Restore:
         return actions
 
     def _identity(self, name: str) -> str:
-        """The same for two names of one file."""
+        """Return a key that is equal for two names of one file."""
         real = os.path.realpath(self._layout.place(name)[1])
         return system.folded(real) if self._ignores_case[name.partition("/")[0]] else real
 
@@ -133,7 +139,9 @@ class Restore:
         return name.partition("/")[0] in self._parts and is_carried(name)
 
     def _is_removable(self, name: str) -> bool:
-        """Only state files go, and none that lies beyond a link or that the backup had to skip."""
+        """Return True if a restore may delete this file: a state file that is not beyond a link or
+        skipped.
+        """
         folder, path = self._layout.place(name)
         return (
             _is_replaceable(name)

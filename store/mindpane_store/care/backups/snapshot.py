@@ -21,7 +21,7 @@ from mindpane_store.errors import LockTimeoutError, StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.limits import MEBIBYTE
 
-# Told how much is done, and of how much. It may raise to cancel the work.
+# Called with the amount done and the total. It may raise to cancel the work.
 Progress = Callable[[int, int], None]
 
 _CLOCK_TICK_NS = 20_000_000
@@ -37,7 +37,7 @@ class Copy(NamedTuple):
 
 
 class Snapshot:
-    """Files by their names in an archive. The bytes are in a file that has no name on disk."""
+    """Copies of files, by their names in an archive. The bytes are in an unnamed temporary file."""
 
     def __init__(self, spool: IO[bytes] | None) -> None:
         self.spool = spool
@@ -71,7 +71,7 @@ def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
 
 
 class _Scratch(io.FileIO):
-    """Remembers a failed write, which readers of archives would report as their input's fault."""
+    """A temporary file that remembers a failed write, so that it is not blamed on the archive."""
 
     failure: OSError | None = None
 
@@ -85,7 +85,7 @@ class _Scratch(io.FileIO):
 
 @contextmanager
 def scratch_file(near: Path) -> Iterator[IO[bytes]]:
-    """On the same disk as `near` if that can be, since the system's own may be in memory."""
+    """Open a temporary file on the same disk as `near`, since the system's may be in memory."""
     place = next((p for p in (near, *near.parents) if os.path.isdir(p)), near)
     if not os.access(place, os.W_OK):
         place = Path(tempfile.gettempdir())
@@ -100,7 +100,7 @@ def scratch_file(near: Path) -> Iterator[IO[bytes]]:
                 raise raw.failure from None
         raise
     finally:
-        raw.close()  # Without a flush: nobody will read the rest.
+        raw.close()  # Close without flushing, as nobody will read the rest.
 
 
 def capture(layout: ArchiveLayout, snapshot: Snapshot, progress: Progress = no_progress) -> None:
@@ -122,7 +122,7 @@ def capture(layout: ArchiveLayout, snapshot: Snapshot, progress: Progress = no_p
 
 
 class _Unreadable(Exception):
-    """The fault is in the file that is being copied, not in the disk that takes the copy."""
+    """The file that is being copied cannot be read, as opposed to a failure of the target disk."""
 
 
 def _keep_only(snapshot: Snapshot, names: Collection[str]) -> None:
@@ -130,7 +130,10 @@ def _keep_only(snapshot: Snapshot, names: Collection[str]) -> None:
 
 
 def _copy(snapshot: Snapshot, name: str, path: str) -> disk.Signature | None:
-    """The signature of what was copied, or None if a later change might not alter it."""
+    """Copy a file into the snapshot.
+
+    Return its signature, or None if it is too new to be trusted.
+    """
     for _ in range(_ATTEMPTS):
         started = time.time_ns()
         try:

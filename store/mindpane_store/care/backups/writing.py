@@ -1,4 +1,4 @@
-"""Copy, pack, read back and encrypt: all of a backup but its name."""
+"""Write a backup's archive: copy the files, pack them, verify the result and encrypt it."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def sealed_archive(
     passphrase: str | None,
     progress: Progress,
 ) -> Iterator[Path]:
-    """A checked and synced archive in `folder`, which is removed unless it is renamed."""
+    """Yield a verified, synced archive in `folder`. It is removed unless the caller renames it."""
     data = layout.folders[DATA]
     scratch, encrypts = data.internal, bool(keys or passphrase)
     with ExitStack() as files:
@@ -57,5 +57,5 @@ def _private(path: str, flags: int) -> int:
 
 
 def _third(index: int, progress: Progress) -> Progress:
-    """Copying, packing and reading back each fill a third of one bar."""
+    """Report one of three stages (copying, packing, verifying) as a third of one progress bar."""
     return lambda done, total: progress(100 * index + 100 * done // max(total, 1), 300)

@@ -52,7 +52,7 @@ class Parts(Protocol):
 
 @dataclass
 class ErasurePlan:
-    """What an order would change. It takes along any that an earlier run left unfinished."""
+    """A previewed erasure, together with any that an earlier run left unfinished."""
 
     orders: list[Order]
     reach: Reach
@@ -61,7 +61,7 @@ class ErasurePlan:
 
 
 class Eraser:
-    """The `of_` methods give an order, `plan` its preview, and `erase` carries out the plan."""
+    """Erase for good: an `of_` method makes an order, `plan` previews it, `erase` runs it."""
 
     def __init__(self, workspace: Workspace, parts: Parts) -> None:
         self._workspace, self._parts = workspace, parts
@@ -83,7 +83,7 @@ class Eraser:
         return subjects.of_formed(self._parts.facts, session_id)
 
     def of_session(self, prefix: str) -> Order:
-        """It may be in the trash, or be left only in history."""
+        """Make the order that erases a session, even one that is only in history."""
 
         def order() -> Order:
             parts = self._parts
@@ -102,7 +102,7 @@ class Eraser:
     def plan(
         self, order: Order | None, *, with_sources: bool = False, progress: Progress | None = None
     ) -> ErasurePlan:
-        """It changes nothing. A text that is too common is refused."""
+        """Preview an order without changing anything. A text that is too common is refused."""
         plan = self._unchecked_plan(order and replace(order, with_sources=with_sources))
         if plan.orders:
             plan.report = self._pass(plan, Sweep(plan.clean, progress, changes=False))
@@ -112,7 +112,10 @@ class Eraser:
         return plan
 
     def erase(self, plan: ErasurePlan, progress: Progress | None = None) -> ErasureReport:
-        """There is no undo. Passes repeat until one finds nothing, as others may be writing."""
+        """Carry out a plan, with no undo.
+
+        Passes repeat until one finds nothing, as others may write.
+        """
         report = ErasureReport()
         if not plan.orders:
             return report
@@ -130,7 +133,7 @@ class Eraser:
                 last.unreached |= dict.fromkeys(last.erased, again)
             report.unreached = last.unreached | report.links
             self._finish(plan, Sweep(plan.clean, changes=True, report=report))
-            # A purged file that has left every backup has no way back.
+            # Once a purged file has left every backup, its order need not stay on record.
             over = [
                 o.id for o in plan.orders if o.subject == subjects.TRASH and not report.unreached
             ]
@@ -154,7 +157,10 @@ class Eraser:
             self._workspace.warn(StoreError(f"the backup may bring back erased text: {left.cause}"))
 
     def _pass(self, plan: ErasurePlan, sweep: Sweep) -> ErasureReport:
-        """Other agents' files come first, since ours are copied from them."""
+        """Scrub every place once.
+
+        Other agents' files come first, since ours are copied from them.
+        """
         workspace, orders, reach = self._workspace, Orders(plan.orders), plan.reach
         for may_change in (True, False):
             some = Orders([order for order in plan.orders if order.with_sources == may_change])
@@ -199,15 +205,15 @@ class Eraser:
         return ErasurePlan(orders, reach_of(self._workspace, self._parts.secrets.places, orders))
 
     def _forget(self, names: list[str]) -> None:
-        """Before the text goes, since a fact is found in its note by its words."""
+        """Forget these facts. It must precede the scrub, since a fact is found by its words."""
         facts = self._parts.facts
         for fact in reversed(facts.all() if names else []):
             if fact.id in names and fact.state != "forgotten":
-                with suppress(NotFoundError):  # It went with another.
+                with suppress(NotFoundError):  # Forgetting an earlier fact removed this one too.
                     facts.forget(fact.id)
 
     def _new_or_earlier(self, new: Callable[[], Order], what: str, prefix: str) -> Order:
-        """Once part of it has gone, only the record knows what was meant."""
+        """Make a new order, or reuse the recorded one if its subject is already partly erased."""
         try:
             return new()
         except NotFoundError:
@@ -232,7 +238,7 @@ class Eraser:
         data = self._workspace.data_folder
         lease = Lease(self._workspace.state_folder.internal / "erase.lock")
         with data.lock():
-            pass  # It refuses a folder of a newer format.
+            pass  # Taking the lock refuses a folder of a newer format.
         if not lease.take(data.lock_timeout):
             raise LockTimeoutError("another erasure is under way", "Wait for it.", data.root)
         try:

@@ -1,4 +1,4 @@
-"""Whether git has a copy. Its history is the user's to rewrite, so this only looks."""
+"""Report copies of erased text in git. The history is the user's, so it is never rewritten."""
 
 import io
 import os
@@ -17,7 +17,7 @@ _FIX = "Rewrite that history, as with git filter-repo, and count it as known to 
 
 
 def look_in_git(sweep: Sweep, orders: Orders, key: str, place: Path) -> None:
-    """`place` is one of our folders, or a file."""
+    """Report the erased text if git's history of one file or folder holds it."""
     place = Path(os.path.realpath(place))
     top = next((p for p in (place, *place.parents) if os.path.exists(p / ".git")), None)
     if top is None:
@@ -39,7 +39,9 @@ def look_in_git(sweep: Sweep, orders: Orders, key: str, place: Path) -> None:
 
 
 def _blobs(top: Path, place: Path) -> Iterator[tuple[str, bytes]]:
-    """Only commands that run nothing from the repository's config, and fetch nothing."""
+    """Yield each committed version under `place`, without running the repository's config or
+    fetching.
+    """
     git = ["git", "--literal-pathspecs", "-C", str(top)]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     variables |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}

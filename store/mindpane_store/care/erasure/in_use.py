@@ -1,4 +1,4 @@
-"""Whether an agent is at work on a log. Most agents open theirs only to add a line."""
+"""Find the process that may be writing a log. Most agents open theirs only to add a line."""
 
 import os
 from contextlib import suppress
@@ -15,14 +15,16 @@ class _Process(NamedTuple):
 
 
 class Processes:
-    """The user's other processes, as they are when first asked about."""
+    """A snapshot of the user's other processes, taken at first use."""
 
     def holding(self, path: Path) -> int | None:
         real = os.path.realpath(path)
         return next((process.pid for process in self._all if real in process.files), None)
 
     def running(self, program: str, project: str | None) -> int | None:
-        """One that runs this program in the project; with None, anywhere."""
+        """Return the id of a process that runs this program in the project, or anywhere if that is
+        None.
+        """
         folder = project and os.path.realpath(project)
         agents = (process for process in self._all if program in process.programs)
         return next((agent.pid for agent in agents if folder in (None, agent.folder)), None)
@@ -40,6 +42,6 @@ class Processes:
                 # A script's name comes after that of node or python.
                 programs = {os.path.basename(word) for word in process.cmdline()[:2]}
                 if process.environ().get("HOME", home) != home:
-                    programs = set()  # It has other logs.
+                    programs = set()  # With another HOME, it writes other logs.
                 found.append(_Process(process.pid, programs, process.cwd(), files))
         return found

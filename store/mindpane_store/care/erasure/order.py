@@ -1,4 +1,4 @@
-"""What is to be erased. It is on record before any file changes, so a later run can finish it."""
+"""Describe what to erase. An order is recorded first, so that a later run can finish it."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from mindpane_store.files.erased import Erasure
 from mindpane_store.text.parsing.scrub import Scrubber
 from mindpane_store.text.traces import Trace, encodings, spellings
 
-DATA = "data"  # In the place of a project's path.
+DATA = "data"  # The key of the data folder, where other folders use their project's path.
 # Each trace gives away a few bits, and those of many encodings would add up to a short text.
 _ENCODINGS_REMEMBERED_FROM = 24
 
 
 class Text(NamedTuple):
-    """`within` has the starts of the names of the only files to change. `plain` is never saved."""
+    """A text to erase. `within` limits it to files with these prefixes. `plain` is never saved."""
 
     traces: list[Trace]
     within: list[str]
@@ -37,10 +37,11 @@ class Text(NamedTuple):
 
 
 class Doomed(NamedTuple):
-    """A file that goes whole, with its history up to `until` and all that `copies` matches.
+    """A file to delete, with its history up to `until` and the files that match `copies`.
 
-    `names` are the places that it has had in its folder. With `spared`, the ids of the entries
-    that stay in the trash, it is itself in the trash, and a file of its name is another one.
+    `names` are all the names that it has had in its folder. If `spared` is set, the file is in the
+    trash: `spared` lists the trash entries that stay, and a live file of the same name is left
+    alone.
     """
 
     folder: str
@@ -55,7 +56,7 @@ class Doomed(NamedTuple):
 
 @dataclass
 class Order:
-    """`subject` names it to the user's next run, as in `finding 3f2a`.
+    """One erasure. `subject` identifies it to a later run, as in `finding 3f2a`.
 
     `facts` are forgotten first. `logs` are other agents' sessions, by `Origin.name_of`.
     """
@@ -85,7 +86,7 @@ class Order:
 
 
 class Orders:
-    """Several orders as one, for a pass over the files."""
+    """Several orders combined, so that one pass over the files serves them all."""
 
     def __init__(self, orders: list[Order]) -> None:
         self.orders = orders
@@ -97,7 +98,9 @@ class Orders:
         self.sessions = {name for order in orders for name in order.sessions}
 
     def scrubber(self, name: str = "") -> Scrubber | None:
-        """For the file that has this name in the data folder, or with no name for any other."""
+        """Return the scrubber for a named file of the data folder, or with no name for any other
+        file.
+        """
         wanted = tuple(
             number
             for number, text in enumerate(self._texts)

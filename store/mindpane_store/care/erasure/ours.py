@@ -19,7 +19,7 @@ from mindpane_store.care.erasure.storage import (
     scrub_leftover,
     storage_of,
 )
-from mindpane_store.care.erasure.sweep import Place, Sweep, rewriting
+from mindpane_store.care.erasure.sweep import ErasedFile, Sweep, rewriting
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
@@ -30,7 +30,7 @@ _WAIT_FOR_THE_INDEX_SECONDS = 30.0
 
 
 def scrub_folder(sweep: Sweep, orders: Orders, key: str, folder: Folder) -> None:
-    """The files come before their history, which a save would otherwise fill from them again."""
+    """Scrub a folder. Files come before their history, which a save would otherwise refill."""
     skipped: dict[str, StoreError] = {}
     names = [name for name, entry in all_in(folder, skipped) if _is_file_or_link(entry)]
     for name in sweep.counting(
@@ -39,7 +39,7 @@ def scrub_folder(sweep: Sweep, orders: Orders, key: str, folder: Folder) -> None
         path = folder.root / name
         item = Item(orders, key, name, path, partial(_read, folder))
         if name.startswith(f"{INTERNAL}/trash/") and path.is_symlink():
-            _unlink_if_doomed(sweep, item)  # What it leads to was never deleted.
+            _unlink_if_doomed(sweep, item)  # Only the link was deleted, so its target stays.
         else:
             sweep.file(item, storage_of(name).title, scrub, rewriting(folder.lock))
         if (scrubber := orders.scrubber()) and scrubber.holds(os.fsencode(name)) and path.exists():
@@ -51,7 +51,7 @@ def scrub_folder(sweep: Sweep, orders: Orders, key: str, folder: Folder) -> None
 def scrub_backups(
     sweep: Sweep, orders: Orders, backups: Backups, data: Folder, projects: list[Path]
 ) -> None:
-    """Those outside the data folder. Other data folders may keep theirs in the same place."""
+    """Scrub the backups outside the data folder, where other data folders may keep theirs too."""
     if backups.folder.is_relative_to(data.root):
         return
     ours = {"", *(series_of(data.root, project) for project in (None, *projects))}
@@ -63,7 +63,7 @@ def scrub_backups(
 
 
 def scrub_cache(sweep: Sweep, database: Database) -> None:
-    """It goes whole, as do those of other data folders: one may be this one's before a move."""
+    """Delete every search cache, since another folder's may be this one's from before a move."""
     root = user_cache_dir()
     caches = [path for path in root.glob("*-*") if re.fullmatch(r".*-[0-9a-f]{8}", path.name)]
     for cache in caches:
@@ -84,7 +84,7 @@ def scrub_cache(sweep: Sweep, database: Database) -> None:
                     OutOfReach("is in use or cannot be removed", fix),
                 )
                 continue
-        sweep.report.erased[cache] = Place(cache, "search cache", WHOLE)
+        sweep.report.erased[cache] = ErasedFile(cache, "search cache", WHOLE)
 
 
 def _moved_aside(cache: Path) -> Path:
@@ -105,4 +105,4 @@ def _unlink_if_doomed(sweep: Sweep, item: Item) -> None:
     if is_doomed_trash(item):
         if sweep.changes:
             item.path.unlink()
-        sweep.report.erased[item.path] = Place(item.path, "trash", WHOLE)
+        sweep.report.erased[item.path] = ErasedFile(item.path, "trash", WHOLE)

@@ -13,7 +13,7 @@ from mindpane_store.files.workspace import Workspace
 
 
 class Reach(NamedTuple):
-    """`folders` are ours, by `key_of`. The files are other agents'."""
+    """Where an erasure looks: our `folders`, by `key_of`, and other agents' files."""
 
     folders: dict[str, Folder]
     instructions: list[Path]
@@ -22,7 +22,7 @@ class Reach(NamedTuple):
 
 
 def reach_of(workspace: Workspace, places: SecretPlaces, orders: list[Order]) -> Reach:
-    """A session or a file is in one project. A text may be in any."""
+    """Find the places to look: one project for a session or file, and all of them for a text."""
     is_everywhere = Orders(orders).scrubber() is not None
     projects = [workspace.project_dir, *(Path(f.folder) for order in orders for f in order.files)]
     folders = {key_of(workspace, workspace.data_folder): workspace.data_folder}

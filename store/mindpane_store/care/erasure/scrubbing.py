@@ -22,8 +22,8 @@ class OutOfReach(StoreError):
     """A file holds what is being erased, or may, and cannot be changed."""
 
 
-class Found(NamedTuple):
-    """`left` is why a part of it could not be scrubbed."""
+class ScrubResult(NamedTuple):
+    """The result of scrubbing one file. `left` says why a part of it could not be scrubbed."""
 
     places: int = 0
     in_structure: bool = False
@@ -34,14 +34,14 @@ class Found(NamedTuple):
         return bool(self.places or self.goes_whole)
 
 
-WHOLE = Found(goes_whole=True)
+WHOLE = ScrubResult(goes_whole=True)
 
 
 class Item(NamedTuple):
-    """A file, by its folder and its name there. `read` gives another file of that folder.
+    """A file to scrub, named by its folder and its name there.
 
-    `made` is the time of the backup that it is in. `path` is for messages. `keeps_lengths` if
-    other files point at offsets in it.
+    `read` reads another file of that folder. `made` is the time of the backup that holds it. `path`
+    is for messages. `keeps_lengths` is set if other files point at offsets in it.
     """
 
     orders: Orders
@@ -71,13 +71,13 @@ class Item(NamedTuple):
         return False
 
 
-# With no file to write to, it only looks.
-Scrub = Callable[[Item, BinaryIO, BinaryIO | None], Found]
+# Scrubs its input into its output. With no output, it only reports what it finds.
+Scrub = Callable[[Item, BinaryIO, BinaryIO | None], ScrubResult]
 
 
-def scrub_text(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub_text(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     if not (scrubber := item.scrubber()):
-        return Found()
+        return ScrubResult()
     places, in_structure, is_binary, left = 0, False, None, None
     for part in scrubber.stream(file, item.name, keep_lengths=item.keeps_lengths):
         if part.is_left:
@@ -88,20 +88,20 @@ def scrub_text(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
             raise not_written(item.path)
         if out:
             out.write(part.data)
-    return Found(places, in_structure, left=left)
+    return ScrubResult(places, in_structure, left=left)
 
 
-def scrub_seen(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """After its first line comes the file, in its own encoding."""
+def scrub_seen(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Scrub a reviewed copy: a line with a version number, then the file in its own encoding."""
     number = file.readline()
     if out:
         out.write(number)
     return scrub_text(item, file, out)
 
 
-def scrub_packed(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub_packed(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     if not item.scrubber():
-        return Found()
+        return ScrubResult()
     with compressed.damage_in(item.path):
         if not out:
             return scrub_text(item, compressed.unpacking(file), None)
@@ -109,19 +109,19 @@ def scrub_packed(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
             return scrub_text(item, compressed.unpacking(file), packed)
 
 
-def scrub_history(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """Every version is scrubbed whole, as a text may lie across several differences."""
+def scrub_history(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Scrub a history log. Each version is scrubbed whole, as a text may span several deltas."""
     names = (os.path.basename(name)[:40] for doomed in item.doomed for name in doomed.names)
     if not (item.orders.has_texts or any(name in item.name for name in names)):
-        return Found()
+        return ScrubResult()
     journal = Journal(item.path)
-    next(journal.replayed(file), None)  # That gives it its name.
+    next(journal.replayed(file), None)  # Reading the first record sets `journal.name`.
     scrubber, until = item.scrubber(journal.name), _doomed_until(item, journal.name)
     first = 0 if until is None else _first_to_stay(journal, file, until)
     if first is None:
         return WHOLE
     if not (first or (scrubber and _log_holds(scrubber, journal, file))):
-        return Found()
+        return ScrubResult()
 
     def versions() -> Iterator[tuple[Version, bytes | None]]:
         known: Known = {}
@@ -136,7 +136,7 @@ def scrub_history(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
 
     if out:
         out.writelines(journal.packed(versions()))
-    return Found(1)
+    return ScrubResult(1)
 
 
 def is_doomed_trash(item: Item) -> bool:
@@ -152,7 +152,7 @@ def is_doomed_trash(item: Item) -> bool:
     return False
 
 
-def scrub_turn(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub_turn(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     data = file.read()
     with suppress(ValueError, TypeError, KeyError):
         if json.loads(data)["session_id"] in item.orders.sessions:
@@ -160,9 +160,9 @@ def scrub_turn(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     return scrub_text(item, io.BytesIO(data), out)
 
 
-def scrub_nothing(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """For files that hold none of the user's words."""
-    return Found()
+def scrub_nothing(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Leave a file as it is, because it holds none of the user's words."""
+    return ScrubResult()
 
 
 def not_written(path: Path) -> OutOfReach:
@@ -171,7 +171,10 @@ def not_written(path: Path) -> OutOfReach:
 
 
 def _is_binary(name: str, start: bytes) -> bool:
-    """A crash can leave zeros in a file of text."""
+    """Return True if a file is not text.
+
+    Zeros alone do not show that, as a crash can leave them.
+    """
     is_text = (
         re.search(r"(?i)\.(jsonl?|md)\b|/content$", name) or detect_encoding(start[:4]).is_wide
     )
@@ -183,7 +186,7 @@ def _doomed_until(item: Item, name: str) -> float | None:
 
 
 def _first_to_stay(journal: Journal, file: BinaryIO, until: float) -> int | None:
-    """The place at which the history of a later file of the same name starts, if there is one."""
+    """Return the index at which a later file of the same name starts in the log, if any."""
     versions = [version for version, _, _ in journal.replayed(file)]
     later = [place for place, version in enumerate(versions) if version.time > until]
     # The move to the trash is recorded a moment after its time.
@@ -193,7 +196,7 @@ def _first_to_stay(journal: Journal, file: BinaryIO, until: float) -> int | None
 
 
 def _log_holds(scrubber: Scrubber, journal: Journal, file: BinaryIO) -> bool:
-    """A version can hold something new only where it differs from the one before."""
+    """Return True if any version holds the text. Only the bytes around each change are searched."""
     for version, content, change in journal.replayed(file):
         if scrubber.holds(change) or scrubber.holds(version.note.encode()):
             return True

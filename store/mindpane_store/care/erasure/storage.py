@@ -21,10 +21,10 @@ from mindpane_store.care.backups.snapshot import Snapshot, no_progress, scratch_
 from mindpane_store.care.erasure.order import DATA, Orders
 from mindpane_store.care.erasure.scrubbing import (
     WHOLE,
-    Found,
     Item,
     OutOfReach,
     Scrub,
+    ScrubResult,
     is_doomed_trash,
     scrub_history,
     scrub_nothing,
@@ -40,8 +40,8 @@ from mindpane_store.files.erased import is_exposed
 from mindpane_store.files.journal import HEADER_START
 
 
-def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """For a file that may have any form, which its first bytes show."""
+def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Scrub a file of any form, chosen by its first bytes."""
     start = file.read(len(HEADER_START) + 200)
     file.seek(0)
     if start.startswith(ZSTANDARD):
@@ -51,31 +51,31 @@ def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
     return (scrub_history if is_history(start) else scrub_text)(item, file, out)
 
 
-def scrub_trash(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub_trash(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     return WHOLE if is_doomed_trash(item) else scrub_any(item, file, out)
 
 
-def scrub_kept(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """A kept copy may be put back in its log's place, where forks point into it."""
+def scrub_kept(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Scrub a kept copy. Line lengths stay, because forks point into it once it is put back."""
     return scrub_any(item._replace(keeps_lengths=".zst" in item.name), file, out)
 
 
-def scrub_erasures(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """An old backup has the record unencrypted, where it confirms guesses. No restore needs it."""
+def scrub_erasures(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Drop an old backup's unencrypted record of erasures, which could confirm a guess."""
     with suppress(ValueError, TypeError, LookupError):
         if item.made and any(map(is_exposed, json.load(file))):
             return WHOLE
-    return Found()
+    return ScrubResult()
 
 
-def scrub_leftover(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """Half of a backup or of a kept copy is of no use. An old version may be the only one."""
+def scrub_leftover(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Delete a half-written archive. Scrub any other leftover, as it may be the only copy."""
     is_packed = file.read(4).startswith((GZIP, ZSTANDARD, b"age-"))
     file.seek(0)
     return WHOLE if is_packed else scrub_any(item, file, out)
 
 
-def scrub_backup(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub_backup(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     if encryption.protection(file):
         fix = "Make a new backup and delete this one. A restore here leaves out what was erased."
         raise OutOfReach("is encrypted, and may hold it", fix, item.path)
@@ -94,8 +94,8 @@ def scrub_backup(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
 
 def scrub_snapshot(
     orders: Orders, snapshot: Snapshot, manifest: Manifest, *, is_ours: bool = True
-) -> Found:
-    """`is_ours` unless it is of another data folder, whose files only share names with ours."""
+) -> ScrubResult:
+    """Scrub a backup's files. `is_ours` is False for the backup of another data folder."""
     folders = {contents.DATA: DATA if is_ours else "", contents.PROJECT: manifest.project or ""}
     places, left = 0, None
     for name, copy in sorted(snapshot.files.items()):
@@ -122,11 +122,11 @@ def scrub_snapshot(
             scrub(item, io.BytesIO(data), out := io.BytesIO())
             snapshot.add(name, [out.getvalue()], copy.mode, copy.modified)
         places += bool(found)
-    return Found(places, left=left)
+    return ScrubResult(places, left=left)
 
 
-def _other_archive(item: Item, file: BinaryIO) -> Found:
-    """What can still be unpacked of it is all that anybody can get."""
+def _other_archive(item: Item, file: BinaryIO) -> ScrubResult:
+    """Report an archive that is damaged or not ours, if what can be unpacked may hold the text."""
     scrubber, last, holds = item.scrubber(), b"", False
     file.seek(0)
     with suppress(OSError, EOFError, zlib.error), gzip.GzipFile(fileobj=file) as unpacked:
@@ -134,11 +134,11 @@ def _other_archive(item: Item, file: BinaryIO) -> Found:
             holds, last = scrubber.holds(last + block), (last + block)[-scrubber.reach :]
     if holds or os.path.basename(item.name).startswith("mindpane-"):
         raise OutOfReach("is damaged or is no backup, and may hold it", "Delete it.", item.path)
-    return Found()
+    return ScrubResult()
 
 
 class Storage(NamedTuple):
-    """`patterns` match the names of its files within a folder."""
+    """One kind of storage: its title, how to scrub it, and patterns for its files' names."""
 
     title: str
     scrub: Scrub
@@ -150,7 +150,7 @@ def _storage(title: str, scrub: Scrub, patterns: str) -> Storage:
 
 
 SESSION, BACKUP = "session", "backup"
-# The first that matches counts. `~` stands for `.internal/`.
+# The first match wins. `~` stands for `.internal/`.
 STORAGE = (
     _storage("leftover", scrub_leftover, f"*{TEMPORARY_SUFFIX}"),
     _storage(
@@ -191,5 +191,5 @@ def storage_of(name: str) -> Storage:
     return UNKNOWN if "/" in name else _AT_THE_TOP
 
 
-def scrub(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def scrub(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     return WHOLE if item.is_doomed() else storage_of(item.name).scrub(item, file, out)

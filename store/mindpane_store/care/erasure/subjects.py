@@ -52,7 +52,10 @@ def of_text(text: str, subject: str = "a text") -> Order:
 
 
 def refuse_if_common(order: Order, report: ErasureReport) -> None:
-    """A key may be in any number of places. Words that are everywhere are part of the history."""
+    """Refuse to erase ordinary words that occur in very many places.
+
+    A key may occur in any number.
+    """
     texts = [text.plain for text in order.texts if text.plain and not text.within]
     if not texts or any(map(secrets_in, texts)) or order.subject.startswith("finding"):
         return
@@ -71,10 +74,10 @@ def refuse_if_common(order: Order, report: ErasureReport) -> None:
 
 
 def of_fact(facts: Facts, prefix: str) -> Order:
-    """What it says and the words that it came from, even if it was forgotten earlier."""
+    """Make the order that erases a fact and its quotation, even if it was forgotten earlier."""
     fact = facts.as_last_worded(prefix)
     texts = _texts([fact.quote])
-    # A preference such as "TypeScript" is also a word in other people's mouths.
+    # A preference such as "TypeScript" is also an ordinary word, so it is erased only from memory.
     texts += _texts([fact.text], () if fact.kind in ("fact", "log") else _PROFILE)
     if not texts:
         fix = "Forget it, and use `mindpane erase` with more of the text around it."
@@ -84,7 +87,7 @@ def of_fact(facts: Facts, prefix: str) -> Order:
 
 
 def of_session(workspace: Workspace, catalog: Catalog, facts: Facts, session_id: str) -> Order:
-    """With the runs of its subagents, and all that was formed from it."""
+    """Make the order that erases a session, its subagents' runs and the memory formed from it."""
     order = Order(f"session {session_id}")
     titles = catalog.ask(lambda listing: _add_listed(order, catalog, listing, session_id))
     if not order.logs:
@@ -102,20 +105,22 @@ def of_session(workspace: Workspace, catalog: Catalog, facts: Facts, session_id:
 
 
 def of_formed(facts: Facts, session_id: str) -> Order:
-    """What memory has of a session. The session stays as it is."""
+    """Make the order that erases the memory formed from a session, and leaves the session."""
     return _with_formed(Order(f"memory of {session_id}"), facts, [session_id])
 
 
 def _with_formed(order: Order, facts: Facts, sessions: list[str]) -> Order:
-    """Words that another session also gave to memory stay."""
+    """Add the facts formed from these sessions to an order, less words that other sessions also
+    gave.
+    """
     others = [fact for fact in facts.all() if fact.session not in sessions]
     elsewhere = "\n".join(f"{fact.topic}\n{fact.text}\n{fact.quote}" for fact in others)
     for fact in (fact for fact in facts.all() if fact.session in sessions):
         order.facts.append(fact.id)
-        with suppress(StoreError):  # History may no longer reach back to a forgotten one.
+        with suppress(StoreError):  # History may no longer hold the words of a forgotten fact.
             fact = facts.as_last_worded(fact.id)
         within = _FORMED if fact.kind in ("fact", "log") else _PROFILE
-        title = [fact.topic] * (fact.kind == "log")
+        title = [fact.topic] if fact.kind == "log" else []
         for texts, files in (
             ([fact.text, *fact.text.split("\n")], within),
             ([fact.quote], _FORMED),
@@ -137,7 +142,7 @@ def of_trashed(workspace: Workspace, entries: list[Trashed]) -> Order:
                 if n.endswith(entry.path.name)
             ]
             is_pinned = os.path.exists(workspace.data_dir / _TITLED[0])
-            order.texts += _texts([entry.label] * is_pinned, _TITLED)
+            order.texts += _texts([entry.label] if is_pinned else [], _TITLED)
         others = (e for e in Trash(folder).entries() if folder.relative(e.path) in names)
         spared = [other.id for other in others if other.id not in going]
         doomed = _doomed(workspace, folder, names or [name], entry.deleted_at)
@@ -150,12 +155,12 @@ def key_of(workspace: Workspace, folder: Folder) -> str:
 
 
 def _add_listed(order: Order, catalog: Catalog, listing: Listing, session_id: str) -> list[str]:
-    """Gives their titles."""
+    """Add a session and its subagents' runs to an order, and return their titles."""
     rows = [*filter(None, [listing.find(session_id)])]
     for row in rows:
         rows += (run for run in listing.subagents(row) if run not in rows)
         order.sessions.append(row.id)
-        # With its twins, in other folders or among the kept copies.
+        # Include copies of it in other folders and among the kept copies.
         sql = "SELECT e.origin, address FROM sessions JOIN entries AS e USING (key) WHERE id = ?"
         for number, address in catalog.database.rows(sql, re.sub(r"~\d+$", "", row.id)):
             origin = listing.origins.get(number)
@@ -168,7 +173,9 @@ def _add_listed(order: Order, catalog: Catalog, listing: Listing, session_id: st
 
 
 def _session_names(folder: Folder, stem: str, own: Path | None) -> list[str]:
-    """Wherever it may have been. A file that is at one of those places now is another session."""
+    """Return every name that a session's file may have had, less those that another session has
+    now.
+    """
     endings = (*ENDINGS, *map(str.upper, ENDINGS))
     names = [f"sessions/{within}{stem}{end}" for within in ("", "archive/") for end in endings]
     return [n for n in names if folder.root / n == own or not os.path.lexists(folder.root / n)]
@@ -194,5 +201,5 @@ def _texts(texts: Iterable[str], within: tuple[str, ...] = ()) -> list[Text]:
 
 
 def _is_long_enough(text: str) -> bool:
-    """What is part of the marker could never be gone."""
+    """Return True if a text is long enough to erase. The mask's own letters do not count."""
     return len("".join(text.lower().replace(ERASED, "").split())) >= SHORTEST

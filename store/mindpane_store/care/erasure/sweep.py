@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from mindpane_store.activity.catalog.catalog import Progress
-from mindpane_store.care.erasure.scrubbing import Found, Item, OutOfReach, Scrub
+from mindpane_store.care.erasure.scrubbing import Item, OutOfReach, Scrub, ScrubResult
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
@@ -28,10 +28,10 @@ def rewriting(lock: Lock = nullcontext) -> Rewrite:
     return lambda path, write, before: rewrite(path, write, before, lock)
 
 
-class Place(NamedTuple):
+class ErasedFile(NamedTuple):
     path: Path
     what: str
-    found: Found
+    found: ScrubResult
 
     def as_json(self) -> dict[str, Any]:
         return {"path": self.path, "what": self.what, "removed": self.found.goes_whole}
@@ -39,12 +39,14 @@ class Place(NamedTuple):
 
 @dataclass
 class ErasureReport:
-    """`unreached` says, for each file, why and what to do."""
+    """What an erasure did. `unreached` gives the cause and the fix for each file that it missed."""
 
-    erased: dict[Path, Place] = field(default_factory=dict)
+    erased: dict[Path, ErasedFile] = field(default_factory=dict)
     unreached: dict[Path, str] = field(default_factory=dict)
-    left: list[Place] = field(default_factory=list)  # Those of `unreached` that surely hold it.
-    links: dict[Path, str] = field(default_factory=dict)  # And those that a later pass cannot see.
+    # The unreached files that are known to hold the text.
+    left: list[ErasedFile] = field(default_factory=list)
+    # Unreached targets of removed links, which a later pass cannot find.
+    links: dict[Path, str] = field(default_factory=dict)
 
     @property
     def needs_sources(self) -> bool:
@@ -58,7 +60,7 @@ class ErasureReport:
 
 
 class Sweep:
-    """`clean` has the files that an earlier pass found nothing in, as they were then."""
+    """One pass over files. `clean` has the signatures of those in which a pass found nothing."""
 
     def __init__(
         self,
@@ -72,7 +74,7 @@ class Sweep:
         self.progress = progress
 
     def apart(self, name: object) -> "Sweep":
-        """For other orders, as a file that is clean of some may not be clean of the rest."""
+        """Return a sweep for other orders, with this report and its own clean files."""
         clean: Any = self.clean.setdefault(name, {})
         return Sweep(clean, self.progress, changes=self.changes, report=self.report)
 
@@ -93,7 +95,7 @@ class Sweep:
         rewrite: Rewrite,
         check: Callable[[], None] = lambda: None,
     ) -> None:
-        """`check` raises if the file is not to be changed now."""
+        """Scrub one file, and report the result. `check` raises if the file must not change now."""
         path = item.path
         try:
             with explained("change", path):
@@ -113,7 +115,7 @@ class Sweep:
             if before is None or self.clean.get(path) == before:
                 return
             with disk.opened(path) as file:
-                found = scrub(item, file, None) if file else Found()
+                found = scrub(item, file, None) if file else ScrubResult()
             if found.left:
                 self.miss(path, found.left)
             if not found:
@@ -123,13 +125,13 @@ class Sweep:
                 check()
                 _refuse_read_only(path)
             except StoreError:
-                self.report.left.append(Place(path, what, found))
+                self.report.left.append(ErasedFile(path, what, found))
                 raise
             target = Path(os.path.realpath(path)) if path.is_symlink() else None
             has_other_names = not target and path.stat().st_nlink > 1
             how = None if found.goes_whole else scrub
             if not self.changes or _change(item, how, rewrite, before):
-                self.report.erased[path] = Place(path, what, found)
+                self.report.erased[path] = ErasedFile(path, what, found)
                 if found.goes_whole and target:
                     self.miss(target, OutOfReach(f"is the file that {path} led to", "Delete it."))
                     self.report.links[target] = self.report.unreached[target]
@@ -155,7 +157,8 @@ def _change(item: Item, scrub: Scrub | None, rewrite: Rewrite, before: disk.Sign
 
 def _refuse_read_only(path: Path) -> None:
     is_writable = path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
-    is_trash = path.parent.parent.name == "trash"  # It keeps the mode that it was deleted with.
+    # A file in the trash keeps its old mode, which is no reason to leave it.
+    is_trash = path.parent.parent.name == "trash"
     if not (is_writable or is_trash):
         raise OutOfReach("is read-only", "Run `chmod u+w` on it, and erase again.")
     if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):

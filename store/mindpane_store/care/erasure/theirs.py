@@ -13,9 +13,16 @@ from mindpane_store.agents.registry import source_type
 from mindpane_store.agents.secret_files import Forks, secret_files
 from mindpane_store.care.erasure.in_use import Processes
 from mindpane_store.care.erasure.order import Orders
-from mindpane_store.care.erasure.scrubbing import WHOLE, Found, Item, OutOfReach, Scrub, not_written
+from mindpane_store.care.erasure.scrubbing import (
+    WHOLE,
+    Item,
+    OutOfReach,
+    Scrub,
+    ScrubResult,
+    not_written,
+)
 from mindpane_store.care.erasure.storage import scrub_any
-from mindpane_store.care.erasure.sweep import WITH_SOURCES, Place, Sweep
+from mindpane_store.care.erasure.sweep import WITH_SOURCES, ErasedFile, Sweep
 from mindpane_store.care.leaks.places import HISTORY, Holder, Unread, list_sessions
 from mindpane_store.errors import StoreError
 from mindpane_store.files.workspace import Workspace
@@ -96,7 +103,9 @@ class Theirs:
     def _look_in_store(
         self, source: SessionSource, address: str, fingerprint: object, *, is_doomed: bool
     ) -> None:
-        """Through its source, since a store may pack or split what it holds."""
+        """Report a session in a database or export that holds the text, reading it through its
+        source.
+        """
         scrubber = self._orders.scrubber()
         if not is_doomed and (not scrubber or self._sweep.clean.get(address) == fingerprint):
             return
@@ -109,7 +118,7 @@ class Theirs:
         if is_doomed or holds:
             fix = f"Delete the session {transcript.id} in {source.title}; mindpane hides it here."
             self._sweep.miss(path, StoreError(not_written(path).cause, fix))
-            self._sweep.report.left.append(Place(path, LOG, Found(1)))
+            self._sweep.report.left.append(ErasedFile(path, LOG, ScrubResult(1)))
         elif transcript.problems:
             self._sweep.miss(path, StoreError("cannot be read whole", transcript.problems[0]))
         else:
@@ -124,7 +133,7 @@ def _project(source: SessionSource, address: str) -> str | None:
     return transcript.project or None
 
 
-def _empty(forks: Forks, item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def _empty(forks: Forks, item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     """Take all that was said out of a log that must stay, because forks point into it."""
     changed = 0
     with ExitStack() as streams:
@@ -136,15 +145,15 @@ def _empty(forks: Forks, item: Item, file: BinaryIO, out: BinaryIO | None) -> Fo
             changed += (empty := forks.emptied(line)) != line
             if out:
                 out.write(empty)
-    return Found(changed)
+    return ScrubResult(changed)
 
 
-def _whole(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
+def _whole(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
     return WHOLE
 
 
-def _scrub_side_log(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
-    """What is filed under an erased session's id goes with it, as do the lines that name it."""
+def _scrub_side_log(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:
+    """Scrub a file beside the logs. Files and lines that name an erased session are removed."""
     ids = [name for name in item.orders.sessions if len(name) >= 16]
     if any(name in item.name for name in ids):
         return WHOLE
@@ -158,7 +167,7 @@ def _scrub_side_log(item: Item, file: BinaryIO, out: BinaryIO | None) -> Found:
         if out and not is_its:
             out.write(line)
     if dropped:
-        return Found(dropped)
+        return ScrubResult(dropped)
     for stream in filter(None, (file, out)):
         stream.seek(0)
     if out:

@@ -1,4 +1,4 @@
-"""A secret and its places, without the secret."""
+"""Describe a secret and where it was found, without holding the secret."""
 
 import hashlib
 from pathlib import Path
@@ -11,7 +11,7 @@ _WITH_NO_PREFIX = kinds.PASSWORD, kinds.IN_URL, kinds.IN_COMMAND, kinds.IN_HEADE
 
 
 class LeakPlace(NamedTuple):
-    """`sent_to` is the model that was given it, or else the agents that gave it to theirs.
+    """One place of a secret. `sent_to` names the model or the agents that received it.
 
     In a session, `message` counts from 0, and is None for a part of the log that is not shown.
     """
@@ -36,7 +36,7 @@ class Sighting(NamedTuple):
 
     @classmethod
     def of(cls, kind: str, secret: bytes) -> "Sighting":
-        """The preview has enough to tell it from its neighbours on its maker's page."""
+        """Describe a secret by its id and a preview that is just long enough to recognise it."""
         text = secret.decode(errors="replace")
         if kind == kinds.PRIVATE_KEY:
             preview = text.removeprefix("-----").partition("-----")[0][:40]
@@ -48,7 +48,7 @@ class Sighting(NamedTuple):
 
 
 class Leak(NamedTuple):
-    """Its places are oldest first."""
+    """One secret, with its places, oldest first."""
 
     id: str
     kind: str
@@ -75,7 +75,7 @@ class Leak(NamedTuple):
 
 
 class ScanReport(NamedTuple):
-    """`unread` says, for each place that could not be searched, why and what to do."""
+    """The result of a scan. `unread` gives the cause and the fix for each place that was missed."""
 
     leaks: list[Leak]
     unread: dict[Path, str]

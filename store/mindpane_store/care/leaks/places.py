@@ -28,7 +28,8 @@ CONFIG, LOGIN, HISTORY, OURS = "config", "login", "file", "ours"
 Unread = dict[Path, StoreError]  # What could not be looked at, and why.
 _WITHOUT_SESSIONS = "claude-desktop", "vscode", "windsurf"
 _USUAL_VARIABLES = {"XDG_CONFIG_HOME": "~/.config", "XDG_STATE_HOME": "~/.local/state"}
-_NO_SECRETS = KEY_FILE, f"{INTERNAL}/erased.json"  # The one is a key, and the other encrypted.
+# These hold the erasure key and the encrypted record, which are no leaks.
+_NO_SECRETS = KEY_FILE, f"{INTERNAL}/erased.json"
 
 
 class Holder(NamedTuple):
@@ -39,7 +40,7 @@ class Holder(NamedTuple):
 
 
 class SecretPlaces:
-    """Of every project that mindpane or any source has worked in."""
+    """List the files to scan, in every project that mindpane or any source has worked in."""
 
     def __init__(
         self, workspace: Workspace, instructions: Instructions, sources: Sources, backups: Backups

@@ -1,7 +1,7 @@
-"""The secrets in one session or file.
+"""Find the secrets in one session or file.
 
-A log is searched as it is on disk. That is quicker than reading its messages, and takes in what no
-view shows: abandoned branches, thoughts and attached files. Only a log with a secret is then read.
+A log is searched as it is on disk. That is quicker than parsing it, and covers what no view shows:
+abandoned branches, thoughts and attached files. Only a log with a secret is then parsed.
 """
 
 import os
@@ -26,12 +26,12 @@ from mindpane_store.text.parsing.scrub import unescaped
 from mindpane_store.text.real_secrets import real_secrets
 from mindpane_store.text.secret_rules import vagueness
 
-Secrets = dict[bytes, str]  # Each with its kind.
+Secrets = dict[bytes, str]  # Maps each secret to its kind.
 _CHECKED_BYTES = 4096
 
 
 class Read(NamedTuple):
-    """`is_whole` unless it went on from a cursor."""
+    """The secrets of one log. `is_whole` is False if reading went on from a cursor."""
 
     secrets: Secrets
     cursor: Any = None
@@ -76,7 +76,7 @@ def places_in_session(
 
 
 def in_file(data: bytes, name: str) -> dict[bytes, tuple[str, int]]:
-    """Each secret's kind, and the line on which it first is."""
+    """Return each secret in a file, with its kind and the first line that holds it."""
     data, secrets = decode_text(data).encode(), Secrets()
     has_escapes = ".json" in name or ".toml" in name or data.startswith(b"{")
     _add(secrets, _plain(data) if has_escapes else data)
@@ -93,7 +93,7 @@ def in_bytes(data: bytes) -> Secrets:
 
 
 def _in_log(path: Path, cursor: Any) -> Read:
-    """A cursor is the end of the last whole line, with a checksum of what comes before it."""
+    """Search a log from a cursor: the end of the last whole line, and a checksum up to there."""
     secrets = Secrets()
     with disk.opened(path) as file, compressed.damage_in(path):
         if file is None:
@@ -118,7 +118,7 @@ def _cursor(descriptor: int, end: int) -> list[int]:
 
 
 def _plain(data: bytes) -> bytes:
-    """A tool's arguments and results are often JSON in a string of JSON."""
+    """Undo JSON escapes, twice if needed, since a tool's arguments are often JSON inside JSON."""
     data = unescaped(data)
     return unescaped(data) if b'\\"' in data or b"\\n" in data else data
 

@@ -37,7 +37,7 @@ _Origins = dict[int, tuple[Origin, SessionSource]]
 
 
 class Seen(NamedTuple):
-    """`read` gives the secrets that are there now."""
+    """A secret at one place. `read` reads the secrets that are there now."""
 
     sighting: Sighting
     place: LeakPlace
@@ -51,7 +51,10 @@ class Scanner:
         self._database = catalog.database
 
     def scan(self, progress: Progress | None = None, *, dismissed: bool = False) -> list[Leak]:
-        """Those that were sent come first, then the newest. `dismissed` adds false alarms."""
+        """Return the leaks: those that were sent first, then the newest.
+
+        `dismissed` adds false alarms.
+        """
         report = self.report(progress, dismissed=dismissed)
         for path, why in report.unread.items():
             self._workspace.warn(StoreError("was not searched for secrets", why, path))
@@ -82,13 +85,13 @@ class Scanner:
         return leaks[resolve_id(prefix.lower(), leaks, "finding", "secrets scan")]
 
     def dismiss(self, name: str, dismissed: bool = True) -> None:
-        """It is not listed again, wherever it turns up."""
+        """Mark a finding as a false alarm wherever it turns up, or take that mark away."""
         self._dismissed.edit(
             lambda raw: raw.update({name: True}) if dismissed else raw.pop(name, 0)
         )
 
     def secret_of(self, prefix: str) -> tuple[str, str]:
-        """A finding's id and its text, read again from one of its places."""
+        """Return a finding's id and its secret, which is read again from one of its places."""
         name = self.get(prefix).id
         for sighting, _, read, _ in self._everywhere(None, {}):
             for secret in read() if sighting.id == name else ():
@@ -153,7 +156,7 @@ class Scanner:
         ]
 
     def _origins(self) -> _Origins:
-        """With the chats that other projects keep in their own folders."""
+        """Return the origins of all sessions, including chats in other projects' own folders."""
         self._catalog.tracker.scan()
         projects = (p for p in self.places.projects() if (p / PROJECT_STATE / "sessions").is_dir())
         more = [o for p in projects for o in own_origins(self._workspace.in_project(str(p)))]
@@ -176,7 +179,8 @@ class Scanner:
             files.pop(path, None)
         in_use = installed()
         for file in self.places.instructions():
-            is_loaded = file.role not in ("skill", "command")  # Those, only when they are used.
+            # Skills and commands reach a model only when they are used.
+            is_loaded = file.role not in ("skill", "command")
             readers = [kind for kind in file.agents if kind in (file.source, *in_use)]
             files[Path(file.target)] = file.source, ", ".join(readers) if is_loaded else ""
         cache = FileCache(self._database.directory / "scanned-files.json")

@@ -111,7 +111,7 @@ def _in_text(file: IO[bytes] | gzip.GzipFile, name: str) -> Iterator[tuple[bytes
 
 
 def _in_history(file: BinaryIO, path: Path) -> Iterator[tuple[bytes, Spot]]:
-    """A version can hold something new only where it differs from the one before."""
+    """Yield the secrets in a history log. Only the bytes around each change are searched."""
     journal = Journal(path)
     for version, content, change in journal.replayed(file):
         hunks = [*delta.changed(change)]

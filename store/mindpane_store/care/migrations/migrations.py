@@ -25,7 +25,8 @@ from mindpane_store.files.transaction import Write, apply_all
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.text.parsing.dates import iso
 
-Store = TypeVar("Store", bound=Workspace)  # Steps get a store of the kind that runs them.
+# A step gets a store of the same class as the one that runs it.
+Store = TypeVar("Store", bound=Workspace)
 Scope = Literal["data", "project"]
 _UNCHANGED = "The files are as they were. Correct the step, and run it again."
 
@@ -49,7 +50,7 @@ class Status(NamedTuple):
 
 
 class Migrations(Generic[Store]):
-    """Nothing runs until `run` is called, so opening another program's folder migrates nothing."""
+    """A program's own migration steps. None runs until `run` is called."""
 
     def __init__(self, store: Store, backups: Backups) -> None:
         self._store, self._backups = store, backups
@@ -75,7 +76,7 @@ class Migrations(Generic[Store]):
         self._steps[name] = Step(name, transform, validate, scope)
 
     def status(self) -> list[Status]:
-        """For the data folder, then for the project."""
+        """Return the applied and pending steps of the data folder, then of the project."""
         found = []
         for scope in ("data", "project"):
             folder = self._folder(scope)
@@ -99,7 +100,7 @@ class Migrations(Generic[Store]):
             pass  # A folder that cannot be written is refused before the long work.
         backup = self._backups.safeguard(BEFORE_MIGRATION)
         with self._locks():
-            names = self.pending()  # Another process may have been first.
+            names = self.pending()  # Another process may have applied them meanwhile.
             for name in names:
                 self._apply(self._steps[name], backup)
         return names
@@ -121,7 +122,8 @@ class Migrations(Generic[Store]):
         with explained("migrate", store.data_dir), ExitStack() as stack:
             old = Snapshot(stack.enter_context(scratch_file(store.data_folder.internal)))
             capture(layout, old)
-            # Under the lock one name will do, and a run that was killed gets cleared away.
+            # A fixed name is safe under the lock, and lets this run clear away a killed one's
+            # draft.
             place = store.data_folder.internal / f"draft{disk.TEMPORARY_SUFFIX}"
             with suppress(FileNotFoundError):
                 shutil.rmtree(place)

@@ -19,7 +19,7 @@ from mindpane_store.steering.mcp.imported_tokens import clean_imported_tokens
 
 
 def remove_stored_keys(workspace: Workspace, backups: Backups) -> None:
-    """Clean the backups first and the folder last, so that a killed run is simply made again."""
+    """Remove the keys. Backups go first and the folder last, so a killed run can be repeated."""
     data = workspace.data_folder
     has_imports = bool(data.journal(McpServers(data).path).versions())
     if not (has_imports or workspace.foreign.config_copies()):

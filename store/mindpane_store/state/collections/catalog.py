@@ -36,7 +36,10 @@ _PLAIN: dict[str, tuple[type[Entry], Shape]] = {
 
 
 def open_collection(workspace: Workspace, name: str) -> Any:
-    """Any but the settings, which have rules of their own."""
+    """Open a collection by name.
+
+    The settings are opened elsewhere, as they have their own rules.
+    """
     folder = workspace.data_folder
     if name == "project-settings":
         return ProjectSettings(folder, workspace.project_dir)

@@ -17,7 +17,7 @@ from mindpane_store.text.parsing.shapes import refusing_bad_shape
 
 
 class Collection(CollectionReader[Item]):
-    """`scope` is any of `category`, `project_id` and `user_id`; none means the unscoped entry."""
+    """Keyed entries in one file. `scope` is any of `category`, `project_id` and `user_id`."""
 
     def set(
         self,
@@ -50,12 +50,12 @@ class Collection(CollectionReader[Item]):
         self._write({self._address(k, scope): v for k, v in values.items()}, ttl, tags, doomed)
 
     def delete(self, key: str, **scope: ScopePart) -> bool:
-        """False if there was no such entry."""
+        """Delete an entry, and return False if there was none."""
         address = self._address(key, scope)
         return bool(self._delete(lambda items: [address], f"delete {address[0]}"))
 
     def delete_by_prefix(self, prefix: str, **scope: ScopePart) -> int:
-        """Returns how many went. Entries of any other scope stay."""
+        """Delete this scope's entries whose keys start with the prefix, and return how many."""
         wanted = self._scope(scope)
         return self._delete(
             lambda items: [
@@ -76,7 +76,7 @@ class Collection(CollectionReader[Item]):
         return count
 
     def parse(self, key: str, text: str) -> Any:
-        """Typed text as a value for `key`: JSON where it is JSON, otherwise the text."""
+        """Parse typed text as a value for `key`: as JSON if it is JSON, and otherwise as text."""
         return typed_value(text)
 
     def revise(self, address: Address, change: Callable[[Raw], Raw]) -> None:
@@ -100,14 +100,14 @@ class Collection(CollectionReader[Item]):
         self._commit(edits, f"set {address[0]}")
 
     def _checked(self, key: str, value: Any) -> Any:
-        """The value to save under `key`. Raises if there is none."""
+        """Return the value to save under `key`, or raise if it is not valid."""
         if not self.shape.is_key_value and not isinstance(value, dict):
             fix = 'Give an object, as in {"name": "..."}.'
             raise InvalidValueError(f"an item of {self.name} is a set of fields", fix, self.path)
         return value
 
     def _first_fields(self, key: str) -> Raw:
-        """What a new item starts with."""
+        """Return the fields that a new item starts with."""
         return {}
 
     def _write(
@@ -152,7 +152,10 @@ class Collection(CollectionReader[Item]):
         return dict.fromkeys(present)
 
     def _commit(self, edits: Callable[[Items, datetime], Edits], note: str) -> Edits:
-        """Apply `edits` to the current items, sweeping on the way. Returns what it gave."""
+        """Save the edits that `edits` makes of the current items, and return them.
+
+        Expired items go.
+        """
         made: list[Edits] = []
 
         def change(root: Any, items: Items) -> Any:
@@ -167,7 +170,7 @@ class Collection(CollectionReader[Item]):
         return made[-1]
 
     def _writable(self, items: Items, address: Address, now: datetime) -> Raw:
-        """The item at `address`, or a new one."""
+        """Return the item at `address`, or a new one."""
         row = items.row(address, now)
         if row is None:
             blank = rows.new_row(address, self.shape, items.last_row(), now)

@@ -28,7 +28,7 @@ class Designs(Collection[Design]):
         return [design for design in self.all() if design.category == category]
 
     def active(self, *, tag: str | None = None, category: str | None = None) -> list[Design]:
-        """Those that are neither deprecated nor replaced by one that is in use."""
+        """Return the designs that are neither deprecated nor replaced by one that is in use."""
         latest = self.latest_ids()
         return [
             design
@@ -39,7 +39,7 @@ class Designs(Collection[Design]):
         ]
 
     def latest(self, key: str) -> Design | None:
-        """The design to use in place of `key`: the last in its line that is not deprecated."""
+        """Return the newest successor of a design that is not deprecated."""
         found = self.latest_ids().get(key)
         return self.get(found) if found else None
 
@@ -50,7 +50,7 @@ class Designs(Collection[Design]):
 
 
 def _successors(designs: list[Design]) -> dict[str, Design]:
-    """By the id that each replaces. Of two rivals, a deprecated one loses, and then the earlier."""
+    """Map each id to the design that replaces it. A later one wins, unless it is deprecated."""
     ranked = sorted(designs, key=lambda design: not design.deprecated)
     return {design.replaces: design for design in ranked if design.replaces}
 

@@ -6,9 +6,9 @@ from mindpane_store.text.parsing.records import Number, Record, Strings, Time
 
 
 class Entry(Record):
-    """In a collection of records, such as pins, `value` is the record's fields but its id."""
+    """One item of a collection. For a record, such as a pin, `value` is every field but the id."""
 
-    # Objects in an item whose fields are read as the item's own, and which fields those are.
+    # Nested objects whose fields are read as the item's own, with the names of those fields.
     nested: ClassVar[dict[str, tuple[str, ...]]] = {"metadata": ("ttl", "tags")}
 
     key: str

@@ -23,11 +23,11 @@ from mindpane_store.text.parsing.shapes import ShapeError
 Edits = Mapping[Address, Raw | None]
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_BLANK: Address = ("", ("", "", ""))  # Stands for a null in the list. No item can have it.
+_BLANK: Address = ("", ("", "", ""))  # The address of a null in the list. No real item has it.
 
 
 class Items:
-    """Immutable. Of items with one address the last counts, and the others are kept."""
+    """An immutable index of a file's items. If two share an address, the last counts."""
 
     def __init__(self, root: Any, shape: Shape) -> None:
         self.layout, self._shape = Layout(root, shape), shape
@@ -36,7 +36,7 @@ class Items:
         self._renumber()
 
     def row(self, address: Address, now: datetime) -> Raw | None:
-        """The item, unless it is missing or has expired."""
+        """Return the item at an address, or None if it is missing or has expired."""
         index = self.positions.get(address)
         if index is None or self.expiries.get(address, _NEVER) <= now:
             return None
@@ -55,7 +55,10 @@ class Items:
         return next(filter(None, reversed(self.layout.rows)), {})
 
     def changed(self, edits: Edits) -> Items:
-        """The next version; None deletes. Only the items that change are indexed again."""
+        """Return the items after these edits; None deletes.
+
+        Only changed items are indexed again.
+        """
         if not edits:
             return self
         saved = {address: row for address, row in edits.items() if row is not None}

@@ -9,7 +9,7 @@ from mindpane_store.state.collections.rows import CREATED, UPDATED, Raw, Shape
 from mindpane_store.text.keys import folded, key_in, pick
 from mindpane_store.text.parsing.shapes import ShapeError
 
-# A map of bare values has no room for these, and loses nothing that matters without them.
+# A map of bare values has no room for these fields, and can do without them.
 _INCIDENTAL = {"key", "value", "group", CREATED, UPDATED}
 
 
@@ -34,7 +34,7 @@ class Layout:
     def edited(
         self, replaced: Mapping[int, Raw], added: Sequence[Raw], dropped: Set[int]
     ) -> Layout:
-        """The same layout with these changes. Untouched items are shared, not copied."""
+        """Return the layout with these changes. Untouched items are shared, not copied."""
         body: Any = self._body.copy()
         for index, row in replaced.items():
             if self.is_map:

@@ -26,7 +26,7 @@ class Pin(Entry):
 
 
 class Pins(Collection[Pin]):
-    """A session's pin has the session's id. A note's has the `id` that search gives it."""
+    """The pins. A session is pinned by its id, and a note by the id that search gives it."""
 
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder, "pinned", Pin, Shape("id", times=(CREATED,)))
@@ -35,7 +35,10 @@ class Pins(Collection[Pin]):
         return sorted(super().by_prefix(prefix, **scope), key=lambda pin: pin.position)
 
     def ids(self, kind: str) -> list[str]:
-        """Pinned ids of one type, in order. A broken file is reported, and pins nothing."""
+        """Return the pinned ids of one type, in order.
+
+        A broken file gives a warning and no pins.
+        """
         with self._folder.warn_on_failure():
             return [pin.key for pin in self.all() if pin.type == kind]
         return []
@@ -46,7 +49,7 @@ class Pins(Collection[Pin]):
                 self.set(key, {"type": kind, "data": {"name": name or key}} | self.last_place())
 
     def last_place(self) -> dict[str, int]:
-        """The field that puts a new pin after all the others."""
+        """Return the field that puts a new pin after all the others."""
         last = self.all()[-1:]
         name = key_in(last[0].value if last else {}, "position", "sortOrder")
         return {name: int(last[0].position) + 1 if last else 0}

@@ -34,7 +34,7 @@ class ProjectEntry(Entry):
 
 
 class OpenProject(NamedTuple):
-    """Each is "" when unset. The colours are as typed, and may name no colour."""
+    """The open project's settings. An unset one is "". Colours are as typed, and may be invalid."""
 
     name: str = ""
     icon: str = ""
@@ -49,7 +49,9 @@ class ProjectSettings(Collection[ProjectEntry]):
         self._project_dir = project_dir
 
     def current(self) -> OpenProject:
-        """From the item whose `localPath` is the project, else whose id is its folder's name."""
+        """Return the settings whose `localPath` is the project, or else whose id is its folder's
+        name.
+        """
         entries = []
         with self._folder.warn_on_failure():
             entries = self.all()

@@ -1,4 +1,4 @@
-"""The reading half of a collection: cached, typed, and blind to what has expired."""
+"""Read a collection: entries are cached and typed, and expired ones are left out."""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -36,10 +36,11 @@ class CollectionReader(Generic[Item]):
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
         self._folder = folder
         self._file = JsonFile(folder, self.path, self._indexed, lambda: {"items": []})
-        self._prepared: Items | None = None  # What a write has indexed already.
+        # Items that a write has already indexed, so that the next read need not.
+        self._prepared: Items | None = None
 
     def get(self, key: str, **scope: ScopePart) -> Item | None:
-        """The entry, or None if it is missing or has expired."""
+        """Return an entry, or None if it is missing or has expired."""
         items, address = self._file.read(), self._address(key, scope)
         row = items.row(address, self.clock())
         return None if row is None else self._typed(items, address, row)
@@ -48,7 +49,7 @@ class CollectionReader(Generic[Item]):
         return self.by_prefix("")
 
     def by_prefix(self, prefix: str, **scope: ScopePart) -> list[Item]:
-        """Entries of every scope, unless one is given."""
+        """Return the entries with this key prefix, in every scope unless one is given."""
         items, wanted = self._file.read(), self._scope(scope)
         return [
             self._typed(items, address, row)
@@ -60,12 +61,15 @@ class CollectionReader(Generic[Item]):
         return [item for item in self.all() if tag in item.tags]
 
     def stored(self) -> list[tuple[Address, Raw, datetime | None]]:
-        """Each living item as the file has it, with its expiry. Shared: do not change them."""
+        """Return each unexpired item as stored, with its expiry.
+
+        The items are shared: do not change them.
+        """
         items = self._file.read()
         return [(at, row, items.expiries.get(at)) for at, row in items.living(self.clock())]
 
     def problem(self) -> StoreError | None:
-        """The first thing that is wrong with the file, down to the type of each field."""
+        """Return the first problem in the file, checking down to the type of each field."""
         try:
             items = self._file.read_strictly()
             for index in items.positions.values():
@@ -96,7 +100,10 @@ class CollectionReader(Generic[Item]):
         return scope
 
     def _typed(self, items: Items, address: Address, row: Raw) -> Item:
-        """A field that cannot be read is reported, and does not hide the rest of its item."""
+        """Convert an item to its type.
+
+        A bad field gives a warning, and the other fields are kept.
+        """
         expiry = items.expiries.get(address)
         try:
             return self._entry(row, expiry)

@@ -22,7 +22,7 @@ _NEVER_BEFORE = datetime(1971, 1, 1, tzinfo=UTC)  # Zero, and Go's zero time, me
 
 
 class Shape(NamedTuple):
-    """`key_field` "key" means key-value items; any other means that the item is the value."""
+    """How a collection's items look. If `key_field` is not "key", the item itself is the value."""
 
     key_field: str = "key"
     uses_metadata: bool = False  # Whether TTL and tags are written inside `metadata`.
@@ -41,7 +41,10 @@ class _Spelling(NamedTuple):
 
 @lru_cache(maxsize=256)
 def spelling(names: tuple[str, ...], key_field: str) -> _Spelling:
-    """Thousands of items share one set of field names, so each set is looked through once."""
+    """Find how items with these field names spell our fields.
+
+    It is cached, as thousands are alike.
+    """
     present = set(map(folded, names))
     return _Spelling(
         key_in(dict.fromkeys(names), key_field),
@@ -70,12 +73,12 @@ def scope_label(scope: Scope) -> str:
 
 
 def _numbered(text: str) -> str | int:
-    """Construct's ids are integers."""
+    """Return an id as an integer if it is one, since Construct's ids are integers."""
     return int(text) if text.isdecimal() and len(text) < 19 and str(int(text)) == text else text
 
 
 def inner_or_outer(row: Raw, name: str, within: str = "metadata") -> Any:
-    """A field that one dialect nests and another keeps at the top."""
+    """Return a field from the nested object `within`, or else from the top of the item."""
     nested = pick(row, within)
     inner = pick(nested, name) if isinstance(nested, dict) else None
     return pick(row, name) if inner is None else inner
@@ -90,7 +93,7 @@ def expiry_of(row: Raw) -> datetime | None:
 
 
 def whole(key: object) -> object:
-    """Spreadsheets and some languages write the id 1 as 1.0."""
+    """Turn an id such as 1.0, as spreadsheets write it, into an integer."""
     return int(key) if type(key) is float and key.is_integer() else key
 
 
@@ -99,7 +102,7 @@ def is_read_only(row: Raw) -> bool:
 
 
 def new_row(address: Address, shape: Shape, like: Raw, now: datetime) -> Raw:
-    """An item with no value yet, in the dialect of its neighbour `like`."""
+    """Return an item with no value yet, spelt as its neighbour `like` is."""
     (key, scope), key_field = address, key_in(like, shape.key_field)
     numbered = not shape.is_key_value and isinstance(like.get(key_field), int)
     row: Raw = {key_field: _numbered(key) if numbered else key}

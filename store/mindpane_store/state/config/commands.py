@@ -10,7 +10,7 @@ from mindpane_store.text.keys import pick
 
 
 class UserCommand(NamedTuple):
-    """`occasion` says when it runs."""
+    """A shell command from the settings. `occasion` says when it runs."""
 
     name: str
     occasion: str
@@ -35,7 +35,10 @@ class CommandApprovals:
         return self._workspace.approvals.has(self._kind, _fingerprint(command))
 
     def grant(self, command: UserCommand) -> None:
-        """Pass the command that the user saw, not one read from the file afterwards."""
+        """Approve a command.
+
+        Pass the one that the user saw, not one that is read again afterwards.
+        """
         self._workspace.approvals.grant(self._kind, _fingerprint(command))
 
     @property
@@ -44,7 +47,7 @@ class CommandApprovals:
 
 
 def commands_in(hooks: Any, notify: Any) -> set[UserCommand]:
-    """Given the values of the two settings, as the file has them."""
+    """Return the commands in the stored values of the hooks and notify settings."""
     found = {UserCommand.notify(notify)} if isinstance(notify, str) and notify.strip() else set()
     for raw in hooks if isinstance(hooks, list) else ():
         if isinstance(raw, dict):

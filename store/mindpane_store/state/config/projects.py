@@ -15,7 +15,7 @@ class KnownProjects:
         self._folder, self._path = folder, folder.internal / "projects.json"
 
     def add(self, project: Path) -> None:
-        """A failure is a warning: no work depends on it."""
+        """Add a project to the list. A failure is only a warning, as no work depends on it."""
 
         def with_project(data: bytes | None) -> bytes:
             return json.dumps(sorted({*_names(data), str(project)}), indent=2).encode() + b"\n"
@@ -25,7 +25,7 @@ class KnownProjects:
                 self._folder.update(self._path, with_project)
 
     def list(self) -> list[Path]:
-        """Those that exist now. One on a disk that is unplugged stays on the list."""
+        """Return the listed projects that exist now. One on an unplugged disk stays in the file."""
         return [Path(name) for name in _names(disk.read_bytes(self._path)) if os.path.isdir(name)]
 
 

@@ -55,7 +55,10 @@ class Settings(Collection[SettingEntry]):
         self._polyclaw, self.approvals = workspace.is_polyclaw, CommandApprovals(workspace)
 
     def value(self, setting: Setting[Value]) -> Value:
-        """The value in force. A bad one is reported, and the default holds."""
+        """Return a setting's value in force.
+
+        A bad value gives a warning, and the default is used.
+        """
         try:
             found: Value | None = self._from_environment(setting)
             if found is None and (entry := self.get(setting.key)) and entry.value is not None:
@@ -83,7 +86,7 @@ class Settings(Collection[SettingEntry]):
         )
 
     def in_force(self) -> list[SettingInForce]:
-        """Every known setting, set or not, and then the file's other unscoped ones."""
+        """Return every known setting, set or not, and then the file's other unscoped ones."""
         saved = {e.key: e for e in self.all() if not (e.category or e.project_id or e.user_id)}
         return [self._in_force(key, saved.get(key)) for key in dict.fromkeys([*KNOWN, *saved])]
 
@@ -92,7 +95,7 @@ class Settings(Collection[SettingEntry]):
         return commands_in(*(entry and entry.value for entry in entries))
 
     def _commit(self, edits: Callable[[Items, datetime], Edits], note: str) -> Edits:
-        """Whoever saves a command on this machine approves it, but not those already there."""
+        """Save the edits, and approve on this machine the commands that they add."""
         before: set[UserCommand] = set()
 
         def noting(items: Items, now: datetime) -> Edits:

@@ -35,7 +35,7 @@ _CONFIGS: dict[str, Any] = {
 
 
 class ConfigFile(RecordFile[Model]):
-    """One record. A new file holds only what is set, so that its reader's own defaults hold."""
+    """A file with one record. A new file holds only what is set, so its owner's defaults apply."""
 
     def __init__(self, folder: Folder, path: Path, model: type[Model]) -> None:
         super().__init__(folder, path, model)
@@ -45,7 +45,7 @@ class ConfigFile(RecordFile[Model]):
         return {}
 
     def stored(self) -> Raw:
-        """The record as the file has it, unknown fields too. Shared: do not change it."""
+        """Return the record as stored, with unknown fields. It is shared: do not change it."""
         return self._as_stored.read()
 
     def revise(self, change: Callable[[Raw], object], note: str) -> None:
@@ -70,7 +70,10 @@ class RecordMap(Generic[Model]):
         return self._file.problem()
 
     def stored(self) -> Raw:
-        """The records as the file has them, unknown fields too. Shared: do not change them."""
+        """Return the records as stored, with unknown fields.
+
+        They are shared: do not change them.
+        """
         return self._file.read()[0]
 
     def set(self, key: str, fields: Mapping[str, Any]) -> None:
@@ -95,7 +98,7 @@ class RecordMap(Generic[Model]):
         self._file.edit(edit, f"set {key}")
 
     def delete(self, key: str) -> bool:
-        """False if there was no such record."""
+        """Delete a record, and return False if there was none."""
         if key not in self._file.read_strictly()[0]:
             return False
         self._file.edit(lambda root: self._records(root).pop(key, None), f"delete {key}")
@@ -138,7 +141,7 @@ def open_state_file(folder: Folder, name: str, path: Path) -> ConfigFile[Any] | 
 
 
 class StateFiles:
-    """Each file's name is looked up at each use, as another program may make it at any time."""
+    """The state files. A name is looked up at each use, as another program may create the file."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._folder, self._polyclaw = workspace.data_folder, workspace.is_polyclaw
@@ -176,5 +179,5 @@ class StateFiles:
         return self._opened[path]
 
     def all(self) -> dict[str, ConfigFile[Any] | RecordMap[Any]]:
-        """By the short names of `FILE_NAMES`."""
+        """Return every state file, by its short name in `FILE_NAMES`."""
         return {name: self._open(name) for name in FILE_NAMES}

@@ -57,7 +57,7 @@ class McpServer(Record):
     @model_validator(mode="before")
     @classmethod
     def _with_switch(cls, raw: Any) -> Any:
-        """A server is off if any of its switches says so."""
+        """Set `enabled` to False if any of the server's switches says that it is off."""
         found = switches(raw) if isinstance(raw, dict) else {}
         try:
             is_off = any(checked(Flag, raw[key], key) != on for key, on in found.items())
@@ -90,7 +90,7 @@ class McpServer(Record):
         return EVERY_TOOL in self.tools or tool in self.tools
 
     def identity(self) -> list[Any]:
-        """All that decides what is run or contacted, and with which credentials."""
+        """Return the fields that decide what is run or contacted, and with which credentials."""
         if self.is_remote:
             return [self.type, self.url, sorted(self.headers.items())]
         return [self.command, self.args, sorted(self.env.items()), self.cwd]
@@ -103,27 +103,27 @@ class McpServer(Record):
         return texts | {f"headers.{name}": value for name, value in self.headers.items()}
 
     def names_a_file_in(self, folder: Path) -> bool:
-        """Whether the command line holds a relative path that exists in `folder`."""
+        """Return True if the command line holds a relative path that exists in `folder`."""
         words = [self.command, *self.args] if "/" in self.command else self.args
         relative = (word for word in words if word and not os.path.isabs(word))
         return not self.is_remote and any(os.path.exists(folder / word) for word in relative)
 
     def target(self) -> str:
-        """The URL or the command line, with secrets masked."""
+        """Return the URL or the command line, with secrets masked."""
         fields = self.shown()
         return (
             str(fields["url"]) if self.is_remote else joined([fields["command"], *fields["args"]])
         )
 
     def shown(self) -> dict[str, Any]:
-        """The fields of this type of server, with secrets masked."""
+        """Return the fields that apply to this type of server, with secrets masked."""
         others = {"command", "args", "env", "cwd"} if self.is_remote else {"url", "headers"}
         fields: dict[str, Any] = masked(self.model_dump(exclude=others))
         return fields
 
 
 def switches(fields: Mapping[str, Any]) -> dict[str, bool]:
-    """Other tools' keys for `enabled` that a server has, each with the value that means on."""
+    """Return other tools' keys for `enabled` here, each with the value that means on."""
     keys = (key for key, value in fields.items() if value not in (None, ""))
     return {key: _SWITCHES[folded(key)] for key in keys if folded(key) in _SWITCHES}
 
@@ -136,7 +136,7 @@ def put_switch(fields: dict[str, Any], enabled: bool) -> None:
 
 
 def joined(words: Sequence[str]) -> str:
-    """Words as `shlex.split` reads them back, quoted only where they must be."""
+    """Join words into a command line, quoting only those that need it."""
     plain = (word and not any(c.isspace() or c in "'\"\\" for c in word) for word in words)
     return " ".join(
         w if is_plain else shlex.quote(w) for w, is_plain in zip(words, plain, strict=True)
@@ -144,7 +144,7 @@ def joined(words: Sequence[str]) -> str:
 
 
 def complete_server(name: str, fields: Mapping[str, Any]) -> McpServer:
-    """The server that these fields define, if they are enough to reach one."""
+    """Build a server from these fields, or raise if they do not say how to reach it."""
     with refusing_bad_shape(None, f"{name}: "):
         server = McpServer.interpret(dict(fields))
     if server.is_remote and not (is_url(server.url) or server.url.startswith("${")):
@@ -155,7 +155,7 @@ def complete_server(name: str, fields: Mapping[str, Any]) -> McpServer:
 
 
 def anchored(name: str, fields: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A definition that was typed in `folder`, made to mean the same from anywhere."""
+    """Set `cwd` to `folder` if the definition names a file there, so it works anywhere."""
     server = complete_server(name, fields)
     needs_folder = not server.cwd and server.names_a_file_in(folder)
     return fields | {"cwd": str(folder)} if needs_folder else fields
@@ -166,7 +166,7 @@ def is_url(text: str) -> bool:
 
 
 def named_values(lines: Iterable[str], what: str) -> dict[str, str]:
-    """Typed lines of `NAME=value` or `Name: value`. An error does not repeat the secret."""
+    """Parse typed lines of `NAME=value` or `Name: value`. An error never repeats the value."""
     values = {}
     for number, line in enumerate(lines, 1):
         if match := re.fullmatch(r"\s*([\w.-]+)\s*[=:](.*)", line, re.DOTALL):
@@ -192,7 +192,7 @@ def _interpret(raw: Any) -> dict[str, tuple[McpServer, Origin | None]]:
 
 
 class McpServers:
-    """An imported server is returned with the values that `read_origin` finds in its source."""
+    """Our MCP servers. An imported one gets its secret values from its source, by `read_origin`."""
 
     def __init__(
         self, folder: Folder, read_origin: Callable[[Origin], McpServer | None] = lambda _: None

@@ -14,10 +14,10 @@ FactState = Literal["waiting", "pending", "kept", "replaced", "forgotten"]
 
 
 class Fact(Record):
-    """`topic` is a note's slug, a preference's name or a log entry's title.
+    """One remembered fact. `topic` is a note's slug, a preference's name or a log entry's title.
 
-    `message` counts from 0. `sources` are fingerprints of the sentences quoted. `previous` is
-    the profile's value before formation first changed it. A forgotten fact keeps no words.
+    `message` counts from 0. `sources` are fingerprints of the quoted sentences. `previous` is the
+    profile's value before formation first changed it. A forgotten fact keeps no words.
     """
 
     id: str
@@ -39,7 +39,7 @@ class Fact(Record):
 
     @property
     def statement(self) -> str:
-        """The text, made to stand alone."""
+        """Return the text, with a label if it needs one to be understood alone."""
         label = {"preference": self.topic, "mood": "mood"}.get(self.kind)
         return f"{label}: {self.text}" if label else self.text
 
@@ -57,7 +57,7 @@ class Fact(Record):
 
 
 class FactsRecord(Record):
-    """`formed` and `extracted` give, by session, the keys of the turns that have been read."""
+    """The content of `facts.json`. `formed` and `extracted` list the turns read, by session."""
 
     facts: list[Fact] = []
     formed: dict[str, str] = {}

@@ -30,7 +30,7 @@ class FactFiles:
         return _pattern(fact).search(self._note(fact).read()) is not None
 
     def is_edited(self, fact: Fact) -> bool:
-        """Still in its note, but in a person's words."""
+        """Return True if the fact is still in its note, but a person has reworded it."""
         is_there = not _in_profile(fact) and fact.id in _MARKER.findall(self._note(fact).read())
         return is_there and not self.is_intact(fact)
 
@@ -45,7 +45,7 @@ class FactFiles:
         )
 
     def write(self, fact: Fact, instead_of: Fact | None = None) -> None:
-        """Doing it twice is the same as doing it once."""
+        """Write a fact to its note or the profile. Writing it twice changes nothing."""
         if _in_profile(fact):
             self._set_in_profile(fact, fact.text)
             return
@@ -96,7 +96,7 @@ class FactFiles:
             self._profile.set("preferences", {k: v for k, v in others if k != fact.topic})
 
     def _marked(self) -> dict[str, TextFile]:
-        """The note that holds each fact, by id."""
+        """Map each fact's id to the note that holds it."""
         notes = self._notes
         found: dict[str, TextFile] = {}
         for kind, names in ((notes.topic, notes.topics()), (notes.daily, notes.days())):
@@ -107,7 +107,7 @@ class FactFiles:
         return found
 
     def _note(self, fact: Fact) -> TextFile:
-        """Where it is now: people rename notes and move lines."""
+        """Return the note that holds a fact now, since people rename notes and move lines."""
         note = self._first_note(fact)
         if fact.state != "kept" or fact.id in _MARKER.findall(note.read()):
             return note
@@ -142,6 +142,6 @@ def _pattern(fact: Fact) -> re.Pattern[str]:
 
 
 def _either_form(word: str) -> str:
-    """Some editors save an accent as a character of its own."""
+    """Return a pattern for the word in either Unicode form, as some editors decompose accents."""
     forms = {word, unicodedata.normalize("NFC", word), unicodedata.normalize("NFD", word)}
     return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"

@@ -21,14 +21,17 @@ from mindpane_store.text.masking import redact
 from mindpane_store.text.phrases import fingerprint, overlap, plain_line, sentences
 from mindpane_store.text.plurals import counted
 
-# With this note in history, /undo passes over the record and takes back the note itself.
+# Undo skips a version with this note, so it takes back the fact's note and not this record.
 _NOT_FOR_UNDO = "activity"
 _RESTATES = 0.6
 _LIVE = ("pending", "kept")
 
 
 class Forgotten(NamedTuple):
-    """`restored` had been replaced by `facts`. `edited` stay, being a person's words now."""
+    """What was forgotten.
+
+    `restored` are older facts that came back, and `edited` ones were kept.
+    """
 
     facts: list[Fact]
     restored: list[Fact]
@@ -55,11 +58,11 @@ class Facts:
         self.file = JsonFile(self._folder, self.path, FactsRecord.interpret)
 
     def all(self) -> list[Fact]:
-        """In every state, oldest first."""
+        """Return the facts in every state, oldest first."""
         return self.file.read().facts
 
     def remembered(self) -> list[Fact]:
-        """What is in force, newest first. A line that was deleted by hand is not."""
+        """Return the facts in force, newest first, less those whose lines were deleted by hand."""
         kept = [fact for fact in reversed(self.all()) if fact.state == "kept"]
         return self.files.still_there(kept)
 
@@ -68,7 +71,7 @@ class Facts:
         return known[resolve_id(prefix.lower(), known, "fact", "memory facts")]
 
     def as_last_worded(self, prefix: str) -> Fact:
-        """Like `get`, but a forgotten fact has the words that history still holds."""
+        """Return a fact by id. A forgotten one gets the words that history still holds."""
         known = {fact.id: fact for fact in self.all()}
         fact = known[resolve_id(prefix.lower(), known, "fact", "memory facts")]
         journal = self._folder.journal(self.path)
@@ -83,7 +86,7 @@ class Facts:
         return fact
 
     def restatements(self, fact: Fact) -> list[str]:
-        """The sentences that `forget` strikes from the log of the fact's session."""
+        """Return the sentences of its session's log that `forget` would remove with the fact."""
         logs = (f for f in self.all() if (f.kind, f.session) == ("log", fact.session))
         lines = (line.removeprefix("> ") for entry in logs for line in entry.text.split("\n"))
         said = (sentence[0] for line in lines for sentence in sentences(line))
@@ -130,7 +133,7 @@ class Facts:
         return problems
 
     def accept(self, fact: Fact, text: str | None = None) -> None:
-        """Let a waiting fact into memory, in other words if `text` is given."""
+        """Accept a waiting fact into memory, reworded if `text` is given."""
         changes: dict[str, Any] = {"state": "pending"}
         if text is not None:
             changes["text"] = plain_line(redact(require_text(text)))
@@ -230,7 +233,7 @@ def _restates(fact: Fact, sentence: str) -> bool:
 
 
 def _without(fact: Fact, line: str) -> str:
-    """A line of a log entry, less the sentences that restate `fact`."""
+    """Return a line of a log entry without the sentences that restate `fact`."""
     prefix = "> " if line.startswith("> ") else ""
     said = (sentence[0] for sentence in sentences(line.removeprefix(prefix)))
     rest = (sentence for sentence in said if not _restates(fact, sentence))
@@ -239,7 +242,7 @@ def _without(fact: Fact, line: str) -> str:
 
 
 def _predecessor(fact: Fact, facts: Mapping[str, Fact]) -> Fact | None:
-    """The latest fact that this one displaced and that has not been forgotten since."""
+    """Return the latest fact that this one replaced and that has not been forgotten since."""
     for _ in facts:  # Bounded, in case an edit of the file has made a loop.
         if (older := facts.get(fact.replaces)) is None or older.state != "forgotten":
             return older if older and older.state == "replaced" else None

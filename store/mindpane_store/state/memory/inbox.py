@@ -1,4 +1,4 @@
-"""Changes that wait for the user's word: other agents' writes, and facts under review."""
+"""Changes that wait for the user's approval: other agents' writes, and facts under review."""
 
 import json
 import os
@@ -29,7 +29,7 @@ MOST_CHARACTERS = 1_000_000
 
 
 class Proposal(Record):
-    """`replaces` is the passage or fact that `text` would take the place of."""
+    """A change that waits for approval. `replaces` is the passage or fact that `text` replaces."""
 
     id: str
     target: Annotated[Literal["memory", "context", "storage", "fact"], ANY_CASE]
@@ -46,7 +46,7 @@ class Proposal(Record):
 
     @property
     def editable(self) -> str:
-        """What `Inbox.accept` takes an edited version of."""
+        """Return the text that the user may edit before accepting the proposal."""
         is_value = self.target == "storage"
         return json.dumps(self.value, ensure_ascii=False) if is_value else self.text
 
@@ -143,20 +143,22 @@ class Inbox:
         return self._text_file(item.project, item.target, item.agent).path
 
     def accept(self, prefix: str, text: str | None = None) -> Proposal:
-        """Make the change, with `text` for what was proposed. If it fails, the item stays."""
+        """Apply a proposal, with `text` in place of its own if given. If that fails, it stays."""
         with self._workspace.data_folder.lock():
             item = self.get(prefix)
             with authored_by(MODEL_AUTHOR if item.fact else item.author):
                 if item.fact:
                     self._facts.accept(item.fact, text)
                     return item
-                self.file.read_strictly()  # Or it could be applied, and yet stay in the inbox.
+                # A broken inbox must stop this, or the change would be applied and still be listed.
+                self.file.read_strictly()
                 self._apply(item, text)
-            self._drop(item, "activity")  # So that /undo takes back the change itself.
+            # Undo skips this note, so it takes back the change itself.
+            self._drop(item, "activity")
         return item
 
     def reject(self, prefix: str) -> Proposal:
-        """A rejected fact counts as forgotten, so it is not proposed again."""
+        """Reject a proposal. A rejected fact counts as forgotten, so it is not proposed again."""
         with self._workspace.data_folder.lock():
             item = self.get(prefix)
             if item.fact:
@@ -217,7 +219,7 @@ class Inbox:
         self.file.transform(change, note)
 
     def list(self) -> list[Proposal]:
-        """Oldest first, which is the order to accept them in."""
+        """Return the proposals oldest first, which is the order to accept them in."""
         facts = {fact.id: fact for fact in self._facts.all()}
         waiting = [
             Proposal(

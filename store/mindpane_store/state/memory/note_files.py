@@ -19,7 +19,7 @@ _COMMENT = r" ?<!--[^\n]{0,2000}?-->"
 
 
 class Note(NamedTuple):
-    """Its `id` is its path within its folder."""
+    """A Markdown note. Its `id` is its path within its folder."""
 
     id: str
     title: str

@@ -19,7 +19,7 @@ class Notes:
         return self._note("topics", checked_name(slug, "a topic"))
 
     def days(self) -> list[str]:
-        """Days that have a log, newest first."""
+        """Return the days that have a log, newest first."""
         return self._names("daily")[::-1]
 
     def topics(self) -> list[str]:

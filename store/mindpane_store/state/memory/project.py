@@ -47,7 +47,7 @@ class MemoryFile(TextFile):
         super().append(f"- {self._now():%Y-%m-%d}: {require_text(text)}")
 
     def init(self) -> bool:
-        """Start the file from the template. False if it already has text, which stays."""
+        """Start the file from the template. Return False, and change nothing, if it has text."""
         with self._folder.lock():
             is_blank = not self.read().strip()
             self.update(lambda old: old if old.strip() else self._template())
@@ -67,7 +67,7 @@ class ProjectMemory(MemoryFile):
         return MemoryFile(self._folder, path, self._now)
 
     def agents(self) -> list[str]:
-        """Names of the agents that have a memory."""
+        """Return the names of the agents that have a memory."""
         return sorted(e.name[:-3] for e in user_files(self._folder.root / "memory", (".md",)))
 
     def _template(self) -> str:

@@ -1,1 +1,1 @@
-"""The parts of the schedule: cron lines, tasks, and the log that accounts for each slot."""
+"""Scheduled tasks: cron lines, the tasks, and the log of each task's runs."""

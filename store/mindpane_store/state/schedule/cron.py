@@ -37,7 +37,7 @@ _LONGEST_LINE = 1000
 
 
 class Cron(NamedTuple):
-    """`fields` are the five usual ones. `own_zone` is from a leading `CRON_TZ=`."""
+    """A parsed cron line: its five `fields`, and `own_zone` from a leading `CRON_TZ=`."""
 
     fields: str
     own_zone: tzinfo | None
@@ -47,7 +47,7 @@ class Cron(NamedTuple):
         return f"{words} ({self.own_zone})" if self.own_zone else words
 
     def after(self, moment: datetime, zone: tzinfo) -> Iterator[datetime]:
-        """Each slot later than `moment`, in UTC."""
+        """Yield each scheduled time after `moment`, in UTC."""
         latest = moment.astimezone(UTC)
         for local in CronSim(self.fields, moment.astimezone(self.own_zone or zone)):
             # Started inside a repeated hour, cronsim offers that hour's first round again.
@@ -55,11 +55,13 @@ class Cron(NamedTuple):
                 yield (latest := slot)
 
     def between(self, start: datetime, end: datetime, zone: tzinfo) -> Iterator[datetime]:
-        """Each slot later than `start`, up to and including `end`."""
+        """Yield each scheduled time after `start`, up to and including `end`."""
         return takewhile(lambda slot: slot <= end, self.after(start, zone))
 
     def latest(self, count: int, start: datetime, end: datetime, zone: tzinfo) -> list[datetime]:
-        """The last `count` of `between`, without walking through years of earlier slots."""
+        """Return the last `count` times of `between`, without walking through years of earlier
+        ones.
+        """
         span = timedelta(hours=2)
         while True:
             slots = list(self.between(end - min(span, end - start), end, zone))

@@ -1,4 +1,7 @@
-"""The run log. One write both claims a slot and accounts for all the slots before it."""
+"""The log of a task's runs.
+
+One write claims a scheduled time and records those missed before it.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ Outcome = Literal["running", "ran", "failed", "missed", "interrupted"]
 
 
 class Run(Record):
-    """`slot` is None for an extra run that was asked for. `slots` is how many the row covers."""
+    """One row of the log. `slot` is None for a manual run. `slots` is how many times it covers."""
 
     task_id: str = ""
     description: str = ""
@@ -45,7 +48,7 @@ class Run(Record):
 
 
 class _LogRecord(Record):
-    """`cron` is the line in force when the task was last seen: "" if off, None if never seen."""
+    """A stored log. `cron` is the task's line when last seen: "" if off, None if never seen."""
 
     cron: str | None = None
     counted_to: Time = None
@@ -60,7 +63,7 @@ class RunLog:
         self._lease_path = folder.internal / RUNS_FOLDER / f"{key}.lock"
 
     def runs(self) -> list[Run]:
-        """Oldest first. A claim whose process is gone shows as interrupted."""
+        """Return the runs, oldest first. One whose process is gone shows as interrupted."""
         runs = self._ledger.read().runs
         if not runs or runs[-1].outcome != "running" or self.is_running():
             return runs
@@ -72,7 +75,10 @@ class RunLog:
         return Lease(self._lease_path).is_held()
 
     def next_slot(self, task: Task, now: datetime, zone: tzinfo) -> datetime | None:
-        """The first slot that has no row yet. It is in the past if the task is due."""
+        """Return the first scheduled time that has no row yet.
+
+        It is in the past if the task is due.
+        """
         if not task.is_active:
             return None
         if task.cron:
@@ -82,7 +88,9 @@ class RunLog:
         return None if task.is_done or has_row else task.run_at
 
     def is_current(self, task: Task, now: datetime) -> bool:
-        """False if the task's timing has changed since `follow`, or it has no starting point."""
+        """Return False if the task's timing has changed since `follow`, or it has no starting
+        point.
+        """
         line = _line_in_force(task)
         has_start = not line or self._start(task, now) is not None
         return has_start and self._ledger.read().cron in (line, None)
@@ -91,7 +99,7 @@ class RunLog:
         return self._ledger.read().cron is not None and self.is_current(task, now)
 
     def follow(self, task: Task, changed_at: datetime, now: datetime, zone: tzinfo) -> None:
-        """Take up the task's timing from `changed_at`, closing the account of the old one."""
+        """Adopt the task's new timing from `changed_at`, and record what the old timing missed."""
         book, start = self._ledger.read(), self._start(task, now)
         fields: dict[str, Any] = {"cron": _line_in_force(task)}
         if not self.is_current(task, now):
@@ -138,7 +146,7 @@ class RunLog:
 
     def _start(self, task: Task, now: datetime) -> datetime | None:
         marks = (self._ledger.read().counted_to, task.last_run, task.created_at)
-        # A mark far in the future came from a wrong clock, and would silence the task.
+        # A time far in the future came from a wrong clock, and would stop the task from running.
         return max((m for m in marks if m and m < now + timedelta(days=1)), default=None)
 
 
@@ -164,7 +172,7 @@ def _row(task: Task, slot: datetime | None, **fields: Any) -> Run:
 def _missed(
     task: Task, line: str, start: datetime, end: datetime, zone: tzinfo, reason: str
 ) -> list[Run]:
-    """A row for each recent slot, and one for all that are older."""
+    """Return a row for each recently missed time, and one row for all older ones."""
     cron = parse_cron(line)
     recent = cron.latest(_LISTED_MISSES + 1, start, end, zone)
     rows = [_row(task, slot, reason=reason) for slot in recent]

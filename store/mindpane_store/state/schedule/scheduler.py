@@ -27,7 +27,7 @@ _EDITABLE = ("description", "prompt", "cron", "run_at", "enabled", *_PLACE_FIELD
 
 
 class Scheduler:
-    """Methods take a whole id. `resolve` turns a prefix into one."""
+    """The scheduled tasks. Methods take a whole id, and `resolve` turns a prefix into one."""
 
     def __init__(self, workspace: Workspace, user_zone: Callable[[], tzinfo]) -> None:
         self._workspace, self._folder, self._user_zone = workspace, workspace.data_folder, user_zone
@@ -37,7 +37,7 @@ class Scheduler:
         self._logs: dict[str, RunLog] = {}
 
     def zone(self) -> tzinfo:
-        """The zone of cron lines and of times that name none. Polyclaw reads them as UTC."""
+        """Return the zone of cron lines and of times that name none. Polyclaw reads them as UTC."""
         return UTC if self._workspace.is_polyclaw else self._user_zone()
 
     def tasks(self) -> list[Task]:
@@ -50,7 +50,7 @@ class Scheduler:
         return resolve_id(prefix, (task.id for task in self.tasks()), "task", "schedule list")
 
     def problems(self) -> list[StoreError]:
-        """One for each task that cannot run as it is written."""
+        """Return an error for each task that cannot run as it is written."""
         if not (stopped := [task for task in self.tasks() if task.problem]):
             return []
         readable = None if self.file.problem() else self._folder.read(self.path)
@@ -70,7 +70,10 @@ class Scheduler:
             raise InvalidValueError("Polyclaw cannot read CRON_TZ", "Give the times in UTC.")
 
     def add(self, prompt: str, *, now: datetime | None = None, **fields: Any) -> Task:
-        """Give `cron` or `run_at`. The project is the store's, unless `project` says otherwise."""
+        """Add a task with `cron` or `run_at`.
+
+        It runs in the store's project unless `project` is given.
+        """
         now = now or datetime.now(UTC)
         given = self._cleaned({"prompt": prompt, "project": self._workspace.project_dir} | fields)
         task = Task(os.urandom(4).hex(), created_at=now, **given)
@@ -108,16 +111,22 @@ class Scheduler:
         return saved
 
     def remove(self, task_id: str) -> None:
-        """Its project and its runs stay on record, so that an undo brings it back whole."""
+        """Remove a task.
+
+        Its project and runs stay on record, so that an undo brings it back whole.
+        """
         note = f"remove {self.get(task_id).title}"
         self._edit(task_id, lambda rows, task: rows.pop(task.position), note)
 
     def next_run(self, task: Task, now: datetime) -> datetime | None:
-        """In the past if the task is due. None if it is off, stopped or done."""
+        """Return when a task runs next: a past time if it is due, or None if it is off or done."""
         return self._log(task.id).next_slot(task, now, self.zone())
 
     def runs(self, task_id: str | None = None) -> list[Run]:
-        """Newest first. With no id, of all tasks, removed ones included."""
+        """Return a task's runs, newest first.
+
+        With no id, return those of all tasks, even removed ones.
+        """
         if task_id is not None:
             return sorted(self._log(task_id).runs(), key=lambda run: run.time)[::-1]
         files = user_files(self._folder.internal / RUNS_FOLDER, (".json",))
@@ -128,14 +137,14 @@ class Scheduler:
         return self._log(task_id).is_running()
 
     def due(self, now: datetime) -> list[Task]:
-        """Longest overdue first. Nothing is due from a broken file's last good value."""
+        """Return the due tasks, longest overdue first. Raise if the file is broken."""
         tasks, zone = self._completed(self.file.read_strictly()), self.zone()
         slots = [(self._log(task.id).next_slot(task, now, zone), task) for task in tasks]
         due = [(slot, task) for slot, task in slots if slot and slot <= now]
         return [task for _, task in sorted(due, key=lambda pair: pair[0])]
 
     def catch_up(self, now: datetime) -> list[Run]:
-        """Take up edits made by hand. Close the claims of dead processes, and return them."""
+        """Adopt edits made by hand, then close and return the runs whose processes have died."""
 
         def behind() -> list[tuple[Task, RunLog]]:
             pairs = [(t, self._log(t.id)) for t in self._completed(self.file.read_strictly())]
@@ -156,7 +165,10 @@ class Scheduler:
         return closed
 
     def claim(self, task_id: str, now: datetime, *, asked: bool = False) -> Claim | None:
-        """None if the task is running, or is not due and was not `asked` for."""
+        """Claim a run of a task.
+
+        Return None if it is running, or is neither due nor `asked` for.
+        """
         with self._folder.lock():
             self.catch_up(now)
             task = self.get(task_id)

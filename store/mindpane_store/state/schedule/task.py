@@ -20,7 +20,7 @@ DEFAULT_AGENT = "scheduler"
 
 
 class TaskRecord(Record):
-    """Polyclaw fails on any other key, so what else we know of a task is kept elsewhere."""
+    """A stored task. Polyclaw fails on any other key, so our extra fields are kept elsewhere."""
 
     id: str = ""
     description: str = ""
@@ -34,7 +34,7 @@ class TaskRecord(Record):
 
 @dataclass(frozen=True)
 class Task:
-    """A task with a `problem` does not run. `position` is its place in the file's list."""
+    """A scheduled task. One with a `problem` does not run. `position` is its index in the file."""
 
     id: str = ""
     description: str = ""
@@ -69,7 +69,7 @@ class Task:
         return parse_cron(self.cron).words()
 
     def timing_lines(self, now: datetime, zone: tzinfo) -> list[str]:
-        """When it runs in words, then a cron line's next three times."""
+        """Describe when the task runs, followed by a cron line's next three times."""
         if not self.cron or self.problem:
             return [self.words(zone)]
         cron = parse_cron(self.cron)

@@ -8,11 +8,12 @@ from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
-from mindpane_store.state.sessions.places import ENDINGS, Place
+from mindpane_store.state.sessions.places import ENDINGS, SessionFolder
 
 
 def parse_own(log: Log) -> Iterable[Message]:
-    from mindpane_store.state.sessions.formats import (  # They bring the JSON editor.
+    # Imported here because they load the JSON editor, which a search does not need.
+    from mindpane_store.state.sessions.formats import (
         chat,
         polpo,
         run,
@@ -28,17 +29,17 @@ def parse_own(log: Log) -> Iterable[Message]:
 
 
 def read_own(path: Path, name: str = "") -> Transcript:
-    """One file, wherever it is. `name` is the one that it had, if it is in the trash."""
+    """Read one session file. For a file in the trash, `name` is the name that it had."""
     return Log(str(path), name=name).read(parse_own, {})
 
 
 class OwnSource(LogSource):
-    """One directory of the data folder or of a project."""
+    """The sessions in one directory of the data folder or of a project."""
 
     title = "mindpane"
     endings = ENDINGS
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: SessionFolder) -> None:
         super().__init__(place.directory, place.folder.warn)
         self._place = place
         self.side_files = ("approvals.json",) if place.project else ()

@@ -12,7 +12,7 @@ from mindpane_store.files.names import checked_name, user_files
 ENDINGS = (".json", ".jsonl")
 
 
-class Place(NamedTuple):
+class SessionFolder(NamedTuple):
     folder: Folder
     directory: Path
     archived: bool = False
@@ -22,7 +22,7 @@ class Place(NamedTuple):
 class SessionFile(NamedTuple):
     id: str
     name: str
-    place: Place
+    place: SessionFolder
 
     @property
     def path(self) -> Path:
@@ -35,14 +35,16 @@ class SessionFile(NamedTuple):
 
 class Places:
     def __init__(self, data: Folder, project: Folder) -> None:
-        self.own = Place(data, data.root / "sessions")
-        self.polpo = Place(project, project.root / "sessions", project=str(project.root.parent))
+        self.own = SessionFolder(data, data.root / "sessions")
+        self.polpo = SessionFolder(
+            project, project.root / "sessions", project=str(project.root.parent)
+        )
         live = (self.own,) if self.polpo.directory == self.own.directory else (self.own, self.polpo)
         archives = (p._replace(directory=p.directory / "archive", archived=True) for p in live)
         self.all = (*live, *archives)
 
     def scan(self) -> Iterator[SessionFile]:
-        """Every session file. Where several share a name, the later ones get `~2`, `~3`."""
+        """Yield every session file. Where several share a name, the later ones get `~2`, `~3`."""
         taken: set[str] = set()
         for place in self.all:
             try:

@@ -21,19 +21,20 @@ _ENDING = ".open"
 
 @contextmanager
 def held_open(workspace: Workspace, session_id: str) -> Iterator[None]:
-    """Keep the session from being archived. It may be left on another thread than entered on."""
+    """Keep a session from being archived. The block may end on another thread than it began on."""
     folder = _marks(workspace)
     with ExitStack() as stack:
         try:
             with explained("mark the session as open in", folder):
                 _mark(folder, _digest(workspace, session_id), stack)
         except StoreError as problem:
-            workspace.warn(problem)  # A chat matters more, and its next message unarchives it.
+            # The chat goes on even so, and its next message takes it out of the archive.
+            workspace.warn(problem)
         yield
 
 
 def open_now(workspace: Workspace) -> Callable[[str], bool]:
-    """A test of whether a session was open at the time of this call."""
+    """Return a function that tells whether a session was open at the time of this call."""
     marks = user_files(_marks(workspace), (_ENDING,))
     held = {mark.name.partition(".")[0] for mark in marks if _is_held(mark.path)}
     return lambda session_id: bool(held) and _digest(workspace, session_id) in held

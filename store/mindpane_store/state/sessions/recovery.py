@@ -17,7 +17,7 @@ Restore = Callable[[], None]
 
 
 def recoverable(places: Places, prefix: str) -> dict[str, Restore]:
-    """By id. The trash is preferred to the archive, and that to history."""
+    """Return a way to restore each matching session, by id: from the trash, archive or history."""
     checked_name(prefix, "a session id")
     directories = {place.directory for place in places.all}
     folders = dict.fromkeys(place.folder for place in places.all)
@@ -36,7 +36,7 @@ def recoverable(places: Places, prefix: str) -> dict[str, Restore]:
 
 
 def trashed(places: Places) -> list[Trashed]:
-    """Sessions in the trash, the latest to be deleted first."""
+    """Return the sessions in the trash, the last deleted first."""
     directories = {place.directory for place in places.all}
     folders = dict.fromkeys(place.folder for place in places.all)
     entries = (entry for folder in folders for entry in Trash(folder).entries())
@@ -50,7 +50,7 @@ def from_trash(places: Places, entry: Trashed) -> None:
 
 
 def _vanished(folder: Folder, directories: set[Path]) -> list[tuple[Path, Journal]]:
-    """Sessions that another program deleted, of which history holds a copy."""
+    """Return the sessions that another program deleted, and of which history holds a copy."""
     journals = [Journal(log) for log in (folder.internal / "history").glob("*.log")]
     kept = [(folder.root / j.name, j) for j in journals if any(v.size for v in j.versions())]
     return [(p, j) for p, j in kept if p.parent in directories and not os.path.lexists(p)]
@@ -63,6 +63,6 @@ def _from_history(folder: Folder, path: Path, journal: Journal) -> None:
 
 
 def preview_trashed(entry: Trashed) -> str:
-    """The start of what was said in a deleted session."""
+    """Return the first messages of a deleted session, as text."""
     messages = islice(read_own(entry.kept_at, entry.path.name).messages, 50)
     return "\n\n".join(f"{m.role}: {m.content[:20_000]}" for m in messages)

@@ -16,7 +16,10 @@ from mindpane_store.text.parsing.dates import iso
 
 
 class SessionWriter:
-    """Callers hold the folder's lock from finding the file until the change is made."""
+    """Change session files.
+
+    Callers hold the folder's lock from finding a file until it is saved.
+    """
 
     def __init__(self, project: str) -> None:
         self._project = project
@@ -92,7 +95,7 @@ class SessionWriter:
 
     @staticmethod
     def _run(file: SessionFile) -> Run | None:
-        """The run so far, or None if the log is one of Polpo's chats."""
+        """Read the run in a log, or return None if the log is one of Polpo's chats."""
         file.place.folder.guard(file.path)
         records = (record for _, _, record in read_lines(file.path, lambda problem: None))
         first = next(records, None)

@@ -29,7 +29,7 @@ _SPECIAL: dict[type, type[CollectionTable[Any]]] = {
 
 
 class Tables(dict[str, Table]):
-    """By short name. `named` also knows either name of a table's file."""
+    """The tables, by short name. `named` also accepts either name of a table's file."""
 
     def __init__(
         self,

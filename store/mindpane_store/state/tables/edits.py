@@ -9,7 +9,7 @@ from mindpane_store.text.parsing.json_tree import same
 
 
 def unmasked(edited: Any, shown: Any, real: Any) -> Any:
-    """`edited`, with each mask that was left alone replaced by the secret that it hid."""
+    """Return `edited`, with each untouched mask replaced by the secret that it hid."""
     if same(edited, shown):
         return real
     if isinstance(edited, dict):
@@ -27,7 +27,7 @@ def unmasked(edited: Any, shown: Any, real: Any) -> Any:
 
 
 def rebased(opened: Any, ours: Any, theirs: Any, name: str) -> Any:
-    """Our change and theirs together, field by field. Raises where they clash."""
+    """Merge our edit with another program's, field by field, and raise where they clash."""
     try:
         return merge_values(opened, ours, theirs)
     except MergeConflictError as conflict:

@@ -71,7 +71,7 @@ class CollectionTable(Table, Generic[Items]):
 
 
 class SettingsTable(CollectionTable[Settings]):
-    """Known settings are rows even when unset, and deleting one brings its default back."""
+    """The settings as a table. Unset ones are rows too, and deleting one restores its default."""
 
     def rows(self) -> list[TableRow]:
         saved, found = {row.id: row for row in super().rows()}, []

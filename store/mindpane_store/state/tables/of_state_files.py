@@ -41,14 +41,17 @@ class RecordsTable(Table):
 
 
 class ConfigTable(Table):
-    """One row for each field, by its dotted name. Unset ones show their default."""
+    """A record as a table, with a row for each field by dotted name.
+
+    Unset ones show their default.
+    """
 
     def __init__(self, folder: Folder, name: str, file: ConfigFile[Any]) -> None:
         super().__init__(folder, name, file.path)
         self._file = file
 
     def rows(self) -> list[TableRow]:
-        self._file.read()  # It reports what is wrong with the file.
+        self._file.read()  # Reading warns of any problem in the file.
         leaves = _leaves(self._file.stored(), self._file.model().model_dump(mode="json"), ())
         return [row._replace(type=self._type_of(row.key)) for row in leaves]
 
@@ -78,7 +81,7 @@ class ConfigTable(Table):
             )
 
     def _type_of(self, key: str) -> Any:
-        """None for a field that only the file's own program knows."""
+        """Return a field's type, or None if only the file's own program knows the field."""
         try:
             return field_type(self._file.model, key)[1]
         except InvalidValueError:
@@ -113,7 +116,7 @@ class _TaskFields(Record):
 
 
 class ScheduleTable(Table):
-    """A new task takes its key as its description; the scheduler chooses its id."""
+    """The schedule as a table. A new row's key becomes the task's description."""
 
     model = _TaskFields
 

@@ -21,7 +21,10 @@ from mindpane_store.text.parsing.records import Flag, checked, typed_value
 
 
 class TableRow(NamedTuple):
-    """`id` tells rows apart; `key` is what a person calls the row. `value` is shared."""
+    """One row.
+
+    `id` is unique, and `key` is what a person sees. `value` is shared: do not change it.
+    """
 
     id: Hashable
     key: str
@@ -64,7 +67,7 @@ class Table(ABC):
         return found[2] if found else None
 
     def parse(self, key: str, text: str) -> Any:
-        """Typed text as the value of the row `key`."""
+        """Parse typed text as the value of the row `key`."""
         return typed_value(text)
 
     def find(self, key: str) -> TableRow | None:
@@ -93,7 +96,7 @@ class Table(ABC):
                 self._put(row, row.key, value, metadata)
 
     def switched(self, row: TableRow) -> Any:
-        """The row's value with its switch flipped, or None if it has no switch."""
+        """Return the row's value with its switch flipped, or None if it has no switch."""
         if isinstance(row.value, bool):
             return not row.value
         if not self.model or not (field := self.model.model_fields.get("enabled")):

@@ -87,7 +87,9 @@ class BackupPane(Pane):
         when = line(local_time(backup.created_at.timestamp())[:-3])
         kind = line(backup.kind.replace("-", " ")).truncate(16, pad=True)
         name = line(backup.project if backup.series else backup.path.name, MUTED)
-        marks = ["✓ verified"] * (backup in self._verified) + ["encrypted"] * backup.encrypted
+        marks = (["✓ verified"] if backup in self._verified else []) + (
+            ["encrypted"] if backup.encrypted else []
+        )
         return ListRow(when + "  " + kind + "  " + name, " · ".join([*marks, size(backup.size)]))
 
     def available(self) -> dict[str, object]:
@@ -190,7 +192,9 @@ class BackupPane(Pane):
         return answer == "confirm"
 
     async def _secret(self, backup: Backup) -> dict[str, Any] | None:
-        """What opens the backup, as keyword arguments. None if the user cancels."""
+        """Ask for a backup's key or passphrase, and return it as keyword arguments, or None on
+        cancel.
+        """
         protection = await asyncio.to_thread(self.store.backups.protection, backup.path)
         if protection == "passphrase":
             passphrase = await ask_text(self, "This backup's passphrase", password=True)

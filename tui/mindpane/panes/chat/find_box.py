@@ -34,6 +34,6 @@ class FindBox(Input):
             self._transcript.step_match(direction)
 
     def action_close(self) -> None:
-        """The matches stay marked, and the transcript's own keys step through them."""
+        """Close the box. The matches stay marked, and the transcript's keys step through them."""
         self.screen.set_focus(self._transcript)
         self.display = False

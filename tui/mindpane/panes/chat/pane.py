@@ -53,7 +53,8 @@ class ChatPane(Pane):
     WATCHES = frozenset({Kind.SESSIONS, Kind.PROFILE, Kind.SETTINGS})
     POLL_SECONDS = 30
     BINDINGS = [
-        action("edit", waits=True),  # Or a typed "explain" would send an old prompt again.
+        # It waits for Enter, or typing "explain" would send an old prompt again.
+        action("edit", waits=True),
         action("retry"),
         action("filter", "Find"),
         action("view", "Files"),
@@ -63,13 +64,13 @@ class ChatPane(Pane):
 
     @dataclass
     class Editing(UiMessage):
-        """An earlier message belongs in the prompt, to be changed."""
+        """Asks for an earlier message to be put into the prompt for editing."""
 
         text: str
 
     @dataclass
     class Free(UiMessage):
-        """A reply has ended and is in view. It `is_whole` unless it failed or was stopped."""
+        """A reply has ended. `is_whole` is False if it failed or was stopped."""
 
         is_whole: bool
 
@@ -98,7 +99,7 @@ class ChatPane(Pane):
 
     @property
     def editing(self) -> int | None:
-        """The message that the next one replaces, in a fork."""
+        """The index of the message that is being edited, which the next one replaces in a fork."""
         return self.transcript.marked
 
     @editing.setter
@@ -117,7 +118,7 @@ class ChatPane(Pane):
         return next((m.content for m in messages if m.role == "assistant" and m.content), "")
 
     def prompt_at(self, at: int | None = None) -> int | None:
-        """The place of the user's last message up to that one."""
+        """Return the index of the user's last message at or before `at`."""
         messages = self.shown.messages
         places = range(len(messages) - 1 if at is None else at, -1, -1)
         return next((n for n in places if messages[n].role == "user"), None)
@@ -187,7 +188,7 @@ class ChatPane(Pane):
 
     @in_worker
     async def _measure(self, session: Session) -> None:
-        """Prices take a while to load, and the messages do not wait for them."""
+        """Update the cost meter in the background, since prices take a while to load."""
 
         def read() -> Meter:
             from mindpane_agent.chat.meter import read_meter
@@ -200,7 +201,7 @@ class ChatPane(Pane):
             self._describe()
 
     def poll(self) -> None:
-        self._describe()  # It may no longer be live.
+        self._describe()  # The session may have stopped running.
 
     def on_transcript_found(self) -> None:
         self._describe()
@@ -242,11 +243,11 @@ class ChatPane(Pane):
                 await asyncio.to_thread(preload, *_MODEL_MODULES)
 
     def send(self, text: str | None, agent: str = "") -> None:
-        """With None, the last message is answered again."""
+        """Send a message, or with None answer the last one again."""
         self.replier.send(text, agent, self.editing)
 
     def retry(self, at: int | None = None) -> None:
-        """A reply that was whole stays as it is, and the new one goes into a fork."""
+        """Answer a prompt again. If its reply was complete, the new one goes into a fork."""
         place = self.prompt_at(at)
         if self.can_retry and place == self.prompt_at():
             self.replier.send(None)

@@ -33,7 +33,7 @@ class Unsent(UiMessage):
 
 @dataclass
 class Ended(UiMessage):
-    """The job is over. It `is_whole` unless it failed or was stopped."""
+    """The model's job has ended. `is_whole` is False if it failed or was stopped."""
 
     is_whole: bool
 
@@ -46,7 +46,10 @@ class _Arriving:
 
 
 class Replier:
-    """`load(session_id, afresh)` shows what has been saved. None is the session in view."""
+    """Run replies.
+
+    `load(session_id, afresh)` shows a saved session, or with None the one in view.
+    """
 
     def __init__(
         self,
@@ -164,7 +167,7 @@ class Replier:
         await self._load(session_id, afresh)
 
     def _draw(self) -> None:
-        """At most once a frame, however fast the pieces come."""
+        """Draw the arriving reply, at most once a frame."""
         from mindpane_store import Message
         from mindpane_store.model.sessions.message import reasoning_alone
 
@@ -184,7 +187,7 @@ class Replier:
         compaction = Compaction(services.store, model, services.session_id, focus)
         async with aclosing(compaction.steps()) as steps:
             async for number, count in steps:
-                part = f" part {number} of {count}" * (count > 1)
+                part = f" part {number} of {count}" if count > 1 else ""
                 self._transcript.border_subtitle = f"summarising{part}… esc stops"
         await self._show_saved(compaction.session_id, True)
         return True

@@ -30,7 +30,7 @@ class SessionReader:
         self._presence = ExitStack()
 
     def read(self, session_id: str, old: ShownSession) -> ShownSession:
-        """Runs in a thread. The messages of `old` are reused if the session has not changed."""
+        """Read a session, in a thread. The messages of `old` are reused if it has not changed."""
         known = old.session if old.session and old.session.id == session_id else None
         fingerprint = self._store.sessions.fingerprint(session_id) if session_id else None
         session, files = known, old.files

@@ -13,7 +13,7 @@ _WORTH_A_WARNING = State.BROKEN, State.OVER_LIMIT, State.TOO_DEEP, State.UNTRUST
 def overview_blocks(loading: Loading) -> list[Block]:
     blocks = text_blocks(f"{summary(loading)}\n")
     for file in loading.files:
-        name = "↳ " * bool(file.depth) + brief_place(file.path, loading.project)
+        name = ("↳ " if file.depth else "") + brief_place(file.path, loading.project)
         blocks.append(LabelledBlock(f"{file.tokens:,}", name, _COLUMN, "bold"))
         blocks.append(LabelledBlock("", why(file), _COLUMN, "warning" if file.cut_at else "muted"))
     if loading.skipped:
@@ -31,7 +31,7 @@ def overview_blocks(loading: Loading) -> list[Block]:
 
 
 def file_blocks(loading: Loading, file: LoadedFile) -> list[Block]:
-    """The text as the agent gets it, so not drawn as Markdown."""
+    """Return a file's text exactly as the agent gets it, so not drawn as Markdown."""
     if file.state is not State.LOADED:
         return text_blocks(f"Not loaded: {file.why}.\n", "warning") + text_blocks(
             file.text, "muted"

@@ -58,7 +58,7 @@ class ContextPane(NotesPane):
         present = installed()
         absent = [kind for kind in READERS if kind not in present]
         for title, kinds in (("Your agents", present), ("Not installed", absent)):
-            entries += [heading(title)] * bool(kinds)
+            entries += [heading(title)] if kinds else []
             entries += (entry for kind in kinds for entry in self._agent(kind))
         return entries
 
@@ -72,13 +72,15 @@ class ContextPane(NotesPane):
                 self._about[key := f"{kind} {number}"] = loading, file
                 is_loaded = file.state is State.LOADED
                 size = (
-                    "cut " * bool(file.cut_at) + f"{file.tokens:,}" if is_loaded else "not loaded"
+                    ("cut " if file.cut_at else "") + f"{file.tokens:,}"
+                    if is_loaded
+                    else "not loaded"
                 )
                 name, depth = brief_place(file.path, loading.project), 1 + file.depth * is_loaded
                 yield NoteEntry(key, name, size, depth=depth, is_muted=not is_loaded)
 
     async def enter(self, argument: str) -> None:
-        """Also an agent's kind, and after it a folder for it to start in."""
+        """Open a note, or an agent by its kind and optionally the folder in which it starts."""
         if not (argument or self.note.is_dirty):
             argument = await asyncio.to_thread(self._leading_agent)
         kind, _, folder = argument.partition(" ")
@@ -90,7 +92,7 @@ class ContextPane(NotesPane):
         await super().enter(argument)
 
     def _leading_agent(self) -> str:
-        """Someone who has given the assistant no instructions has come to see an agent's."""
+        """Return an installed agent to open first, if our assistant has no instructions."""
         return "" if self.store.context.exists() else next(iter(installed()), "")
 
     async def show_current(self) -> None:
@@ -116,7 +118,7 @@ class ContextPane(NotesPane):
         return available
 
     def action_open(self) -> None:
-        """An agent unfolds into its files. A file opens in Memory, to be edited or blamed."""
+        """Unfold an agent into its files, or open a file in Memory."""
         if file := self._file():
             self.post_message(RunCommand(f"/memory {file.path}"))
         elif entry := self.entries.current:

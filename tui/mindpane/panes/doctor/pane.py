@@ -71,7 +71,7 @@ class DoctorPane(ListDetailPane[Finding]):
         try:
             folders = self.store.migrations.status()
         except StoreError:
-            return ""  # It is among the findings.
+            return ""  # The findings already report this.
         return " · ".join(
             f"{name}: format {folder.format}"
             + (f", {counted(len(folder.applied), 'migration')} applied" if folder.applied else "")

@@ -12,7 +12,7 @@ from mindpane_store.files.kinds import Kind
 
 
 class HelpPane(ReaderPane):
-    """Its argument is the pane that the user came from."""
+    """The list of commands and keys. Its argument is the pane that the user came from."""
 
     WATCHES = frozenset({Kind.SETTINGS})
 

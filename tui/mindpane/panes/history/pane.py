@@ -59,7 +59,8 @@ class HistoryPane(Pane):
         self.detail = Document(classes="box")
         self._changed_at: dict[Path, float] = {}
         self._names: dict[Path, str] = {}
-        self._seen: dict[Path, float] = {}  # Asked for, or changed before history heard of it.
+        # Files that were asked for by name, or that changed before they had any history.
+        self._seen: dict[Path, float] = {}
         self._shown: Path | None = None  # The file that `versions` is about.
         self._view, self._reveals = _CHANGE, False
         self._showing = asyncio.Lock()

@@ -26,7 +26,7 @@ from mindpane_store.state.collections.states import HookState
 from mindpane_store.state.config.commands import UserCommand
 from mindpane_store.text.masking import MASK, redact
 
-Listed = tuple[Hook, HookState, bool]  # With whether it is approved.
+Listed = tuple[Hook, HookState, bool]  # A hook, its figures, and whether it is approved.
 
 
 class HooksPane(ListDetailPane[Listed]):
@@ -69,7 +69,7 @@ class HooksPane(ListDetailPane[Listed]):
 
     @in_worker
     async def action_approve(self) -> None:
-        """The command is shown whole, since a mask could hide part of what runs."""
+        """Ask to approve each new command. It is shown unmasked, as a mask could hide what runs."""
         for wanted in self._waiting:
             why = f"settings.json has it run as you, {wanted.occasion}. It is new on this machine."
             body = [TextBlock(why), TextBlock(""), TextBlock(wanted.command, "warning")]

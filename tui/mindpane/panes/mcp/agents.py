@@ -41,7 +41,7 @@ async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
 
 
 async def connect_agent(pane: Pane, kind: str, *, ask_which: bool) -> None:
-    """One that is connected already is offered for disconnecting."""
+    """Offer to connect an agent, or to disconnect one that is already connected."""
     chosen: Values = {"agent": kind if kind in CONFIGURED or not ask_which else CONFIGURED[0]}
     about = "It gets the shared memory, and a brief when a session starts."
     fields = [FormField("agent", "Agent", "choice", about, CONFIGURED)]
@@ -75,7 +75,7 @@ async def _ask_what_to_share(pane: Pane, title: str) -> None:
 
 async def _carried_out(pane: Pane, plan: Change, question: str, yes: str) -> bool:
     if not (diffs := await asyncio.to_thread(plan.diffs)):
-        pane.notify("It is so already, and nothing was changed.")
+        pane.notify("The files already have this change.")
         return False
     body = [block for note in plan.notes for block in text_blocks(f"Note: {note}", "warning")]
     for path, diff in diffs.items():

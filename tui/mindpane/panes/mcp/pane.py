@@ -235,7 +235,7 @@ class McpPane(Pane):
             await self._apply()
 
     async def _approved(self, view: ServerView) -> bool:
-        """Ask, if this definition has no approval yet."""
+        """Return True if the server may run, asking the user if it has no approval yet."""
         title = f"{'Contact' if view.server.is_remote else 'Run'} {view.server.name}?"
         choices = Choice("confirm", "Approve"), Choice("alternative", "Reveal values")
         reveal = False

@@ -37,7 +37,7 @@ _PROGRAM_KEYS, _REMOTE_KEYS = ("command", "args", "env", "cwd"), ("url", "header
 
 
 class ServerForm(FormDialog):
-    """With no `found`, it adds one of ours. What the user typed for ours counts as approved."""
+    """The form for a server, or with no `found` for a new one of ours, which saving approves."""
 
     def __init__(self, store: Store, found: Definition | None = None) -> None:
         self._found, server = found, found and found.server
@@ -114,7 +114,7 @@ def _masked_values(server: McpServer) -> Values:
 
 
 def _changes(old: McpServer, values: Values) -> dict[str, Any]:
-    """The fields that were edited, with saved secrets back in place of their masks."""
+    """Return the edited fields, with saved secrets back in place of their masks."""
     shown = _masked_values(old)
     changes = {
         field.key: values[field.key]
@@ -142,7 +142,7 @@ def _changes(old: McpServer, values: Values) -> dict[str, Any]:
 
 
 def _words(text: str, old: McpServer) -> list[str]:
-    """A masked word is known by the word before it, such as `--api-key`."""
+    """Split typed arguments, restoring each masked word by the flag before it, as `--api-key`."""
     try:
         words = shlex.split(text)
     except ValueError as error:

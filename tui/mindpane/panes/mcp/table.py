@@ -41,7 +41,7 @@ class ServerTable(RowList[ServerRow]):
 
     @property
     def cell(self) -> _Cell:
-        """In a new row, the cursor leaves a gap for the first definition."""
+        """The cell under the cursor. In a new row, the cursor moves from a gap to a definition."""
         if not (row := self.current):
             return _Cell(self._agent, None)
         if row.name != self._server or self._agent not in self.agents:
@@ -77,7 +77,7 @@ class ServerTable(RowList[ServerRow]):
         shown, current = self._shown_agents(), self.cell.agent
         titles = (line(_title(a), "bold" if a == current else MUTED) for a in shown)
         before = "‹ " if shown[:1] != self.agents[:1] else "  "
-        after = " ›" * (shown[-1:] != self.agents[-1:])
+        after = " ›" if shown[-1:] != self.agents[-1:] else ""
         header = Content(" " * self._name_width() + before) + Content("  ").join(titles) + after
         self.header.show(header if self.items else "")
 
@@ -86,7 +86,7 @@ class ServerTable(RowList[ServerRow]):
         return min(most, max([least, *(line(row.name).cell_length for row in self.items)]))
 
     def _shown_agents(self) -> Sequence[str]:
-        """As many as fit, with the cursor's among them."""
+        """Return the agents whose columns fit, including the one under the cursor."""
         room = self.size.width - self._name_width() - _STANDING_WIDTH - 4
         shown, current = list(self.agents), self.cell.agent
         while len(shown) > 1 and sum(len(_title(agent)) + 2 for agent in shown) > room:
@@ -115,6 +115,6 @@ def _mark(view: ServerView | None, has_cursor: bool) -> Content:
     elif view:
         text, style = ("●", "$text-success") if view.server.enabled else ("○", MUTED)
     if view:
-        text += "p" * bool(view.definition.config.project) + "≠" * view.differs
+        text += ("p" if view.definition.config.project else "") + "≠" * view.differs
         style = "$text-warning" if view.differs and view.definition.runs else style
     return Content.styled(f"[{text}]" if has_cursor else f" {text} ", style)

@@ -29,7 +29,7 @@ class _ArgumentsForm(FormDialog):
 
 
 class _Result(Dialog[None]):
-    """Closing it cancels a call that is still running."""
+    """The dialog that shows a call's result. Closing it cancels a call that is still running."""
 
     DEFAULT_CSS = "_Result Document { height: 60vh; }"
     AUTO_FOCUS = "Document"
@@ -52,12 +52,12 @@ class _Result(Dialog[None]):
 
 
 async def call_by_hand(node: DOMNode, services: Services, server: str, spec: ToolSpec) -> None:
-    """The user's hooks run, as they do round a model's call."""
+    """Ask for a tool's arguments and call it, with the user's hooks as for a model's call."""
     arguments = await _ask_arguments(node, spec)
     if arguments is not None:
         offered = services.hub.tool(server, spec.name)
         name, run = (offered or spec).name, partial(services.hub.call, server, spec.name)
-        # The form was the question, so the runner need not ask again.
+        # Submitting the form was the approval, so the runner need not ask again.
         tool = Tool(name, spec.description, spec.parameters, run, read_only=True)
         call = ToolCall(name=name, arguments=json.dumps(arguments))
         await _Result(ToolRunner(services.store, [tool], None, ""), call).answer(node)
@@ -74,7 +74,7 @@ async def _ask_arguments(node: DOMNode, spec: ToolSpec) -> Arguments | None:
     fields = [
         FormField(
             name,
-            name + " *" * (name in needed),
+            name + (" *" if name in needed else ""),
             help=_help(schema),
             check=partial(_check, schema, name in needed),
         )

@@ -21,7 +21,7 @@ from mindpane_store.steering.mcp.definitions import Definition, differing
 
 
 class ToolView(NamedTuple):
-    """`offered` is the tool as the model has it now, if it has."""
+    """A server's tool. `offered` is the tool as the model has it now, or None."""
 
     spec: ToolSpec
     is_on: bool
@@ -49,7 +49,7 @@ class ServerView(NamedTuple):
 
 
 class ServerRow(NamedTuple):
-    """`calls` has each agent whose sessions are a source, once they have been counted."""
+    """One server across agents. `calls` counts its calls by each agent that is a source."""
 
     name: str
     views: list[ServerView]
@@ -60,7 +60,7 @@ class ServerRow(NamedTuple):
 
     @property
     def is_unused(self) -> bool:
-        """Only if every agent that has it switched on is known never to have called it."""
+        """Return True if every agent that runs the server is known never to have called it."""
         agents = [view.definition.agent for view in self.views if view.definition.runs]
         return bool(agents) and all(self.calls.get(agent) == 0 for agent in agents)
 
@@ -71,7 +71,7 @@ def read_rows(
     tested: Mapping[str, ServerState],
     on_problem: Callable[[StoreError], None],
 ) -> list[ServerRow]:
-    """`tested` has what a test of another agent's server found, by its fingerprint."""
+    """Read the table's rows. `tested` holds the results of tests, by each server's fingerprint."""
     permissions = Permissions(store)
 
     def tool_view(server: McpServer, spec: ToolSpec, is_ours: bool) -> ToolView:
@@ -97,7 +97,7 @@ def read_rows(
 
 
 def count_calls(store: Store, rows: list[ServerRow]) -> dict[str, dict[str, int]]:
-    """By server and agent. An agent with no sessions here could have called anything."""
+    """Count calls by server and agent. An agent that is not a source gets no count."""
     names = {
         row.name: [tool.offered.name for view in row.views for tool in view.tools if tool.offered]
         for row in rows
@@ -113,7 +113,7 @@ def count_calls(store: Store, rows: list[ServerRow]) -> dict[str, dict[str, int]
 
 
 def standing(row: ServerRow) -> tuple[str, str]:
-    """A few words, and their style."""
+    """Return a server's status in a few words, and the style to show it in."""
     ours = next((view for view in row.of(OWN_SOURCE) if view.server.enabled), None)
     if ours and not ours.approved:
         return "needs approval", "$text-warning"
@@ -133,7 +133,7 @@ def tool_row(view: ToolView) -> ListRow:
     switch = line("●", "$text-success") if view.is_on else line("○", MUTED)
     name = line(view.spec.name, "" if view.is_on else MUTED)
     renamed = view.offered and view.offered.name != view.spec.name and view.offered.name
-    about = line(f"(as {renamed}) " * bool(renamed) + view.spec.description, MUTED)
+    about = line((f"(as {renamed}) " if renamed else "") + view.spec.description, MUTED)
     asking = "" if not view.offered else "always" if view.always else "asks"
     permission = asking if view.is_on else "off"
     tokens = f"~{tool_tokens(view.spec):,} tokens"
@@ -159,7 +159,7 @@ def details_title(view: ServerView) -> str:
 
 
 def definition_blocks(view: ServerView, *, reveal: bool = False) -> list[Block]:
-    """With `reveal`, values as the file has them. Placeholders are never filled in."""
+    """Describe a definition. `reveal` unmasks its values, but placeholders are never filled in."""
     server = view.server
     fields = server.model_dump() if reveal else server.shown()
     if server.is_remote:
@@ -168,13 +168,13 @@ def definition_blocks(view: ServerView, *, reveal: bool = False) -> list[Block]:
     else:
         folder = server.cwd if "${" in server.cwd else short_path(view.launch.folder)
         lines = [f"Command   {joined([fields['command'], *fields['args']])}"]
-        lines += [f"Folder    {folder}"] * bool(view.is_ours or server.cwd)
+        lines += [f"Folder    {folder}"] if view.is_ours or server.cwd else []
         lines += [f"Variable  {name}={value}" for name, value in fields["env"].items()]
     return text_blocks("\n".join(lines))
 
 
 def detail_blocks(row: ServerRow, view: ServerView, *, reveal: bool) -> list[Block]:
-    """What needs attention comes first, since a small screen shows only a few lines."""
+    """Describe a server, with what needs attention first, as a small screen shows few lines."""
     state, blocks = view.state, _warning_blocks(view)
     if view.definition.problem:
         return text_blocks(view.definition.problem, "error")
@@ -224,7 +224,7 @@ def _calls(row: ServerRow) -> str:
 
 
 def agent_blocks(store: Store, agents: Sequence[str], rows: Sequence[ServerRow]) -> list[Block]:
-    """Each other agent: whether it has the shared memory, and the servers that it starts."""
+    """Describe each other agent: whether it is connected, and the servers that it starts."""
     blocks = list[Block]()
     for kind in (kind for kind in agents if kind != OWN_SOURCE):
         state = "not connected"
@@ -234,4 +234,4 @@ def agent_blocks(store: Store, agents: Sequence[str], rows: Sequence[ServerRow])
         blocks += text_blocks(f"{store.agent_servers.dialect(kind).title} · {state}")
         blocks += text_blocks(f"  {', '.join(names) or 'No server is on.'}", "muted")
     hint = "/connect gives an agent the shared memory, and a brief when it starts."
-    return blocks + text_blocks("\n" * bool(blocks) + hint, "muted")
+    return blocks + text_blocks(("\n" if blocks else "") + hint, "muted")

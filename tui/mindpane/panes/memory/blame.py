@@ -74,7 +74,7 @@ class BlameView(Vertical):
         return self.rows.current.change if self.rows.current else None
 
     async def show(self, path: Path, title: Any) -> None:
-        """The cursor goes to a change when the file, or the list of its changes, is another."""
+        """Show a file's lines. If the file or its changes are new, put the cursor on a change."""
         self.border_title = title
         if path != self._path:
             self._path, self._changes = path, []
@@ -112,7 +112,7 @@ class BlameView(Vertical):
         row, count = self.rows.current, len(self._changes)
         place = next((n for n, c in enumerate(self._changes, 1) if c is self.change), None)
         self.border_subtitle = (
-            f"change {place} of {count}" if place else f"{count} to review" * bool(count)
+            f"change {place} of {count}" if place else (f"{count} to review" if count else "")
         )
         if not row:
             self._caption.show("")

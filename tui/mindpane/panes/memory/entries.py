@@ -21,7 +21,7 @@ def topic_entry(store: Store, slug: str) -> NoteEntry:
 
 
 def memory_entries(store: Store) -> tuple[list[NoteEntry], list[NoteEntry]]:
-    """The project's: its memory, pinned notes and workers. Then the user's."""
+    """Return two lists: the project's memory, pinned notes and workers; and the user's notes."""
     project = NoteEntry(
         "memory.md",
         "Project memory",

@@ -1,4 +1,4 @@
-"""What's new: all that formation has written, each with its source."""
+"""The "What's new" view: every fact that formation has written, with its source."""
 
 import asyncio
 from collections.abc import Coroutine

@@ -49,7 +49,7 @@ class MemoryPane(NotesPane):
         self.entries.border_title = "This project"
         self._surveying, self._is_survey_due = asyncio.Lock(), False
         self._checks = 0
-        self._shown: str | None = None  # The entry for which `_blames` was decided.
+        self._shown: str | None = None  # The entry for which `_blames` was last set.
         self._blames = self.blame.display = False
 
     async def on_mount(self) -> None:
@@ -59,7 +59,7 @@ class MemoryPane(NotesPane):
         return self.files.entries()
 
     async def reload(self, changes: set[FileEvent]) -> None:
-        """What is open is shown first. The list of all projects' files follows."""
+        """Reload the open file first, and the list of all projects' files afterwards."""
         await super().reload(changes)
         self._is_survey_due = True
         self._survey_soon()
@@ -80,7 +80,7 @@ class MemoryPane(NotesPane):
 
     @in_worker
     async def _count_problems(self) -> None:
-        """It reads every file, so it waits for the changes to pause."""
+        """Count the problems once changes pause, since the check reads every file."""
         turn = self._checks = self._checks + 1
         await asyncio.sleep(_PAUSE_SECONDS)
         if turn == self._checks:
@@ -95,7 +95,7 @@ class MemoryPane(NotesPane):
             view.files_changed(changes)
 
     async def enter(self, argument: str) -> None:
-        """Also `changes`, for the first file that has one, and the path of any agent's file."""
+        """Open a note or any agent's file. `changes` opens the first file that has one."""
         if argument and not any(argument in entry[:2] for entry in self.entries.items):
             await self._survey()
             argument = self.files.reveal(None if argument == CHANGES else argument)

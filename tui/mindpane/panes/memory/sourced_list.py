@@ -53,7 +53,7 @@ class SourcedList(ListDetailPane[Item]):
         self.post_message(OpenSession(session.id, nearest))
 
     def read_titles(self, facts: Iterable[Fact]) -> None:
-        """Runs in a thread."""
+        """Read the titles of the facts' sessions. It runs in a thread."""
         self._titles = session_titles(self.store, {fact.session for fact in facts})
 
     def source_blocks(self, fact: Fact) -> list[Block]:

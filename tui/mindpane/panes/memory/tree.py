@@ -15,12 +15,13 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.agents import installed, rules_of
 from mindpane_store.steering.instructions.file import InstructionFile
 
-_FOLDED = {"skill": "Skills", "command": "Commands"}  # There may be hundreds.
+# These roles are folded, because there may be hundreds of such files.
+_FOLDED = {"skill": "Skills", "command": "Commands"}
 _MOST_READERS = 2
 
 
 class Tree:
-    """Its methods read files, but for `fold`."""
+    """The tree of files. Every method but `fold` reads files, so call them in a thread."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._here = store, store.instructions.project
@@ -62,7 +63,7 @@ class Tree:
         return [*here, *(e for name, part in parts.items() if part for e in (heading(name), *part))]
 
     def leading(self) -> str:
-        """The file to open first in a project that has no memory of ours, if it has another."""
+        """Return the agent's file to open first in a project that has no memory of ours."""
         own = (f for f in self._files if f.project == self._here and f.source != OWN_SOURCE)
         files = _in_order([file for file in own if file.role not in _FOLDED])
         return files[0].path if files else ""
@@ -71,7 +72,7 @@ class Tree:
         self._open[branch.id] = not branch.is_open
 
     def reveal(self, argument: str | None) -> str:
-        """Open the branches over a file, or with None over the first change. Gives its id."""
+        """Unfold the branches above a file, or else the first change, and return its id."""
         if argument is None:
             if first := next((e for e in self.entries() if e.is_changed and e.file), None):
                 return first.id
@@ -94,7 +95,7 @@ class Tree:
         return any(file.target in self._changed for file in files)
 
     def _branch(self, key: str, label: str, files: list[InstructionFile], depth: int) -> NoteEntry:
-        """One that holds a change opens by itself, and stays open once that is settled."""
+        """Return a branch. One that holds a change opens by itself, and then stays open."""
         if is_changed := self._has_changes(files):
             self._open.setdefault(key, True)
         branch = NoteEntry(key, label, counted(len(files), "file"), depth=depth)
@@ -112,10 +113,10 @@ class Tree:
         path, name = Path(file.path), brief_place(file.path, file.project)
         readers = [kind for kind in file.agents if kind in self._installed] or file.agents
         more = len(readers) - _MOST_READERS
-        who = " ".join(readers[:_MOST_READERS]) + f" +{more}" * (more > 0) or "unread"
+        who = " ".join(readers[:_MOST_READERS]) + (f" +{more}" if more > 0 else "") or "unread"
         about = "untrusted" if file.trust else f"{who} {_brief(file.tokens):>4}"
         titles = ", ".join(k if k == OWN_SOURCE else rules_of(k).title for k in readers)
-        link = f" A link to {short_path(Path(file.target))}." * (file.target != file.path)
+        link = f" A link to {short_path(Path(file.target))}." if file.target != file.path else ""
         return NoteEntry(
             file.path,
             _label(file, name),
@@ -134,12 +135,12 @@ def _in_order(files: list[InstructionFile]) -> list[InstructionFile]:
 
 
 def _group(file: InstructionFile) -> str:
-    """Memory of a project that is gone goes by its folder's name."""
+    """Return the project that a file is listed under. One that is gone is named by its folder."""
     return "" if file.scope == "user" else file.project or file.path.rpartition("/memory/")[0]
 
 
 def _label(file: InstructionFile, name: str) -> str:
-    """Without the part of the path that all of its kind share."""
+    """Return a file's label, without the part of its path that all files of its kind share."""
     if file.role in _FOLDED:
         return re.sub(r".*/(skills?|commands?|prompts|workflows)/|/SKILL\.md$", "", f"/{name}")
     is_kept_elsewhere = file.scope == "project" and name[0] in "~/" and "/memory/" in name

@@ -42,7 +42,7 @@ def settings_values(store: Store, record: Proactive) -> dict[str, Any]:
 
 
 def save_settings(store: Store, values: Values) -> None:
-    """They live in two files."""
+    """Save the form's values, some to `proactive.json` and the rest to the settings."""
     if own := {key: value for key, value in values.items() if key not in _SETTINGS}:
         store.proactive.update(own)
     for key in values.keys() & _SETTINGS.keys():

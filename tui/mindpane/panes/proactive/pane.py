@@ -54,7 +54,7 @@ class ProactivePane(Pane):
         "The settings limit how often and when it writes, and what it never brings up."
     )
     WATCHES = frozenset({Kind.PROACTIVE, Kind.SETTINGS, Kind.PROFILE})
-    POLL_SECONDS = 5  # Holds end with time alone, and no file changes then.
+    POLL_SECONDS = 5  # A message's hold can end with time alone, when no file changes.
     BINDINGS = [
         action("open"),
         action("switch"),

@@ -29,7 +29,7 @@ _SCALE, _INK = 7, "$text-primary"
 
 
 class Chart(Widget):
-    """Drawn again for each size."""
+    """A chart that is drawn again whenever its size changes."""
 
     DEFAULT_CSS = "Chart { padding: 0 1; text-wrap: nowrap; }"
 
@@ -61,7 +61,7 @@ def _grid(heading: str, rows: list[list[Content]]) -> Content:
 
 
 def calendar(activity: Activity, today: date, width: int) -> Content:
-    """A column for each week up to this one, as many as fit."""
+    """Draw activity with a column for each recent week, as many as fit."""
     by_day: Counter[date] = Counter()
     for (day, _), count in activity.items():
         by_day[day] += count
@@ -98,7 +98,7 @@ def skill_bars(usage: Mapping[str, int], size: Size) -> Content:
 
 
 def shares(totals: Sequence[Total], size: Size) -> Content:
-    """A bar for each agent, project or model. A project or model goes by its name's last part."""
+    """Draw a bar for each agent, project or model, labelled with the last part of its name."""
     if not totals:
         return line("None on record yet.", MUTED)
     rows = [
@@ -110,7 +110,7 @@ def shares(totals: Sequence[Total], size: Size) -> Content:
 
 
 def columns(days: Sequence[Total], today: date, size: Size) -> Content:
-    """A column for each day up to this one, as many as fit."""
+    """Draw a column for each recent day, as many as fit."""
     if not days:
         return line("Each agent's tokens show here, once /sources has added its history.", MUTED)
     by_day = {total.key: total.usage.total for total in days}
@@ -130,7 +130,7 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
 
 
 def _bars(rows: Sequence[tuple[str, int, str]], width: int) -> Content:
-    """Each has a name, a size and a caption."""
+    """Draw a bar for each row of a name, a size and a caption."""
     names = min(width // 2, max(line(name).cell_length for name, _, _ in rows))
     room = max(1, min(120, width - names - 2 - max(len(caption) for _, _, caption in rows)))
     most = max(1, *(size for _, size, _ in rows))

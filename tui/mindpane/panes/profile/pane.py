@@ -88,7 +88,7 @@ class ProfilePane(Pane):
 
     @in_worker
     async def _count(self, now: datetime) -> None:
-        """The first count reads every log, and the rest of the pane need not wait for it."""
+        """Count usage in the background, since the first count reads every log."""
         async with self._counting:
             self._is_count_due, usage = False, self.store.usage
             days, shares, self._others = await counting(
@@ -101,7 +101,7 @@ class ProfilePane(Pane):
             )
         whole = Total.of(days)
         self._shares["source"].border_subtitle = line(
-            f"{compact(whole.usage.total)} · {dollars(whole)} · /usage" * bool(days)
+            f"{compact(whole.usage.total)} · {dollars(whole)} · /usage" if days else ""
         )
         self._days.show(partial(charts.columns, days, date.today()))
         for by, chart in self._shares.items():

@@ -11,7 +11,7 @@ from mindpane_store.files.kinds import FileEvent, Kind
 
 
 class PromptPane(ReaderPane):
-    """Its argument stands in for the next message."""
+    """Show the next request. Its argument stands in for the next message."""
 
     WATCHES = frozenset(Kind)
     BINDINGS = [action("copy", "Copy the system prompt")]

@@ -29,7 +29,7 @@ def _check_project(text: str) -> None:
 
 
 class TaskForm:
-    """`saved_id` is the task's id once the dialog has saved it."""
+    """The form for a task. `saved_id` is the task's id once the dialog has saved it."""
 
     def __init__(self, store: Store, task: Task | None) -> None:
         self._store, self._is_new = store, task is None

@@ -173,7 +173,7 @@ class SchedulePane(Pane):
         else:
             exists = self.store.sessions.exists
             has_session = bool(run.session_id) and await asyncio.to_thread(exists, run.session_id)
-            choices = [Choice("o", "Open its session")] * has_session
+            choices = [Choice("o", "Open its session")] if has_session else []
             goes_straight = has_session and not run.reason
             text = run_event(run).text
             if goes_straight or await choose(self, run.description, text, *choices, cancel="Close"):

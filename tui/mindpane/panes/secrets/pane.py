@@ -106,7 +106,7 @@ class SecretsPane(ListDetailPane[Leak]):
         return leak.id
 
     def row(self, leak: Leak) -> ListRow:
-        style = "$text-muted" if leak.dismissed else "$text-warning" * bool(leak.sent_to)
+        style = "$text-muted" if leak.dismissed else ("$text-warning" if leak.sent_to else "")
         state = "dismissed" if leak.dismissed else "sent" if leak.sent_to else ""
         facts = leak.preview, counted(len(leak.places), "place"), state
         return ListRow(
@@ -205,10 +205,12 @@ def _places(report: ErasureReport) -> list[Block]:
     rows = wording.changes(report)
     width = 2 + max((len(what) for _, what, _ in rows), default=0)
     changed: list[Block] = [
-        LabelledBlock(what, short_path(Path(path)) + " (removed)" * (how == "remove"), width)
+        LabelledBlock(
+            what, short_path(Path(path)) + (" (removed)" if how == "remove" else ""), width
+        )
         for how, what, path in rows
     ]
-    missed = f", and cannot reach {len(report.unreached):,}" * bool(report.unreached)
+    missed = f", and cannot reach {len(report.unreached):,}" if report.unreached else ""
     summary = TextBlock(f"It changes {counted(len(rows), 'place')}{missed}.")
     return [summary, TextBlock(""), *(changed or [TextBlock(wording.NOWHERE)]), *_unreached(report)]
 

@@ -49,8 +49,8 @@ _NO_MATCH = (
     "model:gpt after:7d before:2026-01-31 file:src/app.py command:pytest tool:bash"
 )
 _FIRST_CATCH_UP_SECONDS, _CATCH_UP_SECONDS = 0.3, 3.0
-_QUESTION = "?"  # A filter that starts so goes straight to recall.
-_FOUND = "--found"  # As the argument, it opens the panel of agents above the list.
+_QUESTION = "?"  # A filter that starts with this goes straight to recall.
+_FOUND = "--found"  # This argument opens the panel of agents above the list.
 _RECALL_BUDGET = 40_000
 
 
@@ -97,7 +97,7 @@ class Browser(Pane):
         self._recount()
 
     def _recount(self) -> None:
-        """The panel counts what the list has read, so it follows the list."""
+        """Update the panel of agents, which counts the sessions that the list has read."""
         if self.found:
             self.found.files_changed({FileEvent(Kind.STATE, self.store.data_dir)})
 
@@ -121,7 +121,7 @@ class Browser(Pane):
             self.found.files_changed(changes)
 
     def on_hide(self) -> None:
-        """Blame, Profile and Usage need the history too, so the offer goes along, once."""
+        """Repeat the offer to add history as a notice, once, since other panes need it too."""
         if self.offer and not self._has_offered:
             self._has_offered, detected = True, self.store.sources.detected
             text = "Your agents' history is not added yet."
@@ -146,7 +146,7 @@ class Browser(Pane):
             self._moved()
 
     async def enter(self, argument: str) -> None:
-        """The panel of agents stays for as long as there is one to add."""
+        """Apply a filter. The panel of agents stays while one of them is still to be added."""
         await self._show_found(argument == _FOUND or bool(self.offer and not argument))
         argument = "" if argument == _FOUND else argument
         if not self._may_index:
@@ -160,7 +160,7 @@ class Browser(Pane):
             await self.fill()
 
     async def fill(self, *, unless_shown: bool = False) -> None:
-        """Show what the view and the filter ask for now."""
+        """Fill the list for the current view and filter."""
         async with self._filling:
             if (listing := self.listing) is None:
                 return
@@ -211,7 +211,7 @@ class Browser(Pane):
         return self._shown[1] in (SESSIONS, ARCHIVED) and not isinstance(items, Outline)
 
     def _recalled(self, question: str) -> list[Item]:
-        """The best passage of each session or note."""
+        """Return the best passage of each session or note that answers the question."""
         best: dict[tuple[str, str], Passage] = {}
         for passage in self.store.search.recall(question, _RECALL_BUDGET, refresh=False):
             best.setdefault((passage.kind, passage.id), passage)
@@ -219,7 +219,7 @@ class Browser(Pane):
 
     @property
     def _page(self) -> int:
-        """A screenful of results and a little more: each one costs a snippet."""
+        """Return how many results to fetch: about a screenful, as each needs a snippet."""
         return self.app.size.height // 2
 
     @property
@@ -237,7 +237,7 @@ class Browser(Pane):
         tally = counted(count, "match", "matches") if self._shown[0] else counted(count, "session")
         tally = f"the best {count:,}" if self._may_have_more else tally
         title = self._shown[1]
-        title += f" by {self.grouping}" * bool(self.grouping and isinstance(items, Outline))
+        title += f" by {self.grouping}" if self.grouping and isinstance(items, Outline) else ""
         if self._is_recall and count:
             is_asked = self._shown[0].startswith(_QUESTION)
             title = "Recalled" if is_asked else "Recalled: none has every word"
@@ -249,7 +249,7 @@ class Browser(Pane):
     @on(Input.Changed)
     @in_worker
     async def _typed(self, event: Input.Changed) -> None:
-        self._moved()  # Puts off the preview.
+        self._moved()  # This delays the preview.
         await self.fill(unless_shown=True)  # Keys that arrive during one query share the next.
         self.box.release()
 
@@ -263,7 +263,7 @@ class Browser(Pane):
         self.watch(self.rows, "virtual_size", self._top_up, init=False)
 
     def _top_up(self) -> None:
-        """Results come a page at a time, before the view reaches their end."""
+        """Fetch another page of results before the view reaches their end."""
         if self._may_have_more and self.rows.scroll_y >= self.rows.max_scroll_y - 1:
             self._limit *= 2
             self._fill_soon()

@@ -38,7 +38,7 @@ class FoundAgent(NamedTuple):
 
 
 def _agents(store: Store) -> list[FoundAgent]:
-    """Those with history come first. No log is opened."""
+    """Return the agents on this machine, those with history first. No log is opened."""
     sources, listing = store.sources, store.catalog.listing()
     detected, added = sources.detected(), sources.list()
     agents = []
@@ -84,7 +84,7 @@ class FoundPanel(Pane):
 
     @property
     def offer(self) -> str:
-        return "/sources add" * any(agent.is_waiting for agent in self.agents.items)
+        return "/sources add" if any(agent.is_waiting for agent in self.agents.items) else ""
 
     @property
     def searches_words(self) -> bool:
@@ -92,7 +92,7 @@ class FoundPanel(Pane):
 
     @property
     def file_in_view(self) -> tuple[str, str]:
-        """Its name and text."""
+        """Return the name and text of the file under the cursor."""
         file = self._files.current if self.display else None
         return (self._name_of(file), file.text) if file else ("", "")
 
@@ -146,13 +146,13 @@ class FoundPanel(Pane):
         files = loading.files if loading else []
         self._files.border_title = line(f"What {agent.title} loads here" if agent else "")
         tokens = counted(sum(file.tokens for file in files), "token")
-        self._files.border_subtitle = line(f"{tokens} · /context" * bool(files))
+        self._files.border_subtitle = line(f"{tokens} · /context" if files else "")
         is_unknown = agent and agent.kind not in READERS
-        self._files.empty = "That is not known." if is_unknown else "Nothing." * bool(loading)
+        self._files.empty = "That is not known." if is_unknown else ("Nothing." if loading else "")
         self._files.set_items(files)
 
     def _file_row(self, file: LoadedFile) -> ListRow:
-        name = "↳ " * bool(file.depth) + self._name_of(file)
+        name = ("↳ " if file.depth else "") + self._name_of(file)
         reason = line(why(file) * (self._files.size.width >= _ROOMY_WIDTH), MUTED)
         return ListRow(
             line(name).pad_right(max(1, 24 - len(name))) + " " + reason, f"{file.tokens:,}"

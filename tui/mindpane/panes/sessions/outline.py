@@ -13,7 +13,7 @@ from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search.hit import Hit
 from mindpane_store.model.sessions.summary import SessionSummary
 
-# What the user calls each grouping, and what the catalogue does.
+# Maps the user's name for each grouping to the catalogue's.
 GROUPINGS = {"": "", "project": "project", "agent": "source", "date": "day"}
 
 
@@ -23,7 +23,7 @@ class _Run(NamedTuple):
 
 
 class Outline(Sequence[Item]):
-    """Rows stay in the lists that fetch them by the page."""
+    """The sessions under their headings. Rows are still fetched by the page."""
 
     def __init__(self, parts: Sequence[Sequence[Item]], sessions: int) -> None:
         self.sessions = sessions
@@ -33,7 +33,10 @@ class Outline(Sequence[Item]):
     def of(
         cls, listing: Listing, filters: Filters, grouping: str, toggled: Collection[tuple[str, str]]
     ) -> "Outline":
-        """The first group starts open. `toggled` holds the keys of what the user has changed."""
+        """Build the outline.
+
+        The first group starts open, and `toggled` are those the user flipped.
+        """
         parts: list[Sequence[Item]] = []
         counts = listing.groups(GROUPINGS[grouping], filters) if grouping else {}
         for name, count in counts.items():

@@ -152,7 +152,7 @@ class SessionsPane(Browser):
         await self._move_pin(1)
 
     async def _move_pin(self, step: int) -> None:
-        """Change places with the next pin that is on screen, whatever other pins lie between."""
+        """Swap a pin with the next one on screen, whatever other pins lie between them."""
         row, index, items = self.session, self.rows.cursor + step, self.rows.items
         if not row or self.box.value or not 0 <= index < len(items):
             return
@@ -209,7 +209,9 @@ class SessionsPane(Browser):
 
     @in_worker
     async def action_restore(self) -> None:
-        """The row, if it is in the trash or the archive, or hidden; otherwise what went last."""
+        """Restore the current row if it is deleted, archived or hidden, or else the last one
+        removed.
+        """
         item, row, sessions = self.rows.current, self.session, self.store.sessions
         if row and row.archived and row.source == OWN_SOURCE and self.view != HIDDEN:
             await self.write(sessions.unarchive, row.id)

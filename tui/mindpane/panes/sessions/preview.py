@@ -25,7 +25,7 @@ _PAUSE_SECONDS, _TYPING_PAUSE_SECONDS = 0.06, 0.3
 
 
 def _excerpt(listing: Listing, hit: Hit, start: int) -> tuple[list[Message], list[str]]:
-    """A few messages from a session of any size, or a note's text, and what is wrong with it."""
+    """Return a few messages of a session, or a note's text, and any problems with it."""
     if hit.kind == "note" and (note := listing.read_note(hit.id)):
         lines = note.text.split("\n")[start : start + _NOTE_LINES]
         return [Message("note", "\n".join(lines))], note.problems

@@ -100,7 +100,7 @@ def key_of(item: Item) -> tuple[str, str]:
 
 
 def draw(item: Item, unread: Collection[str], width: int) -> ListRow:
-    """In a narrow list, the project takes the place of the number of messages."""
+    """Draw a row. In a narrow list, the project replaces the number of messages."""
     if isinstance(item, Trashed):
         return ListRow(item.label, f"deleted {age(item.deleted_at):>4}")
     if isinstance(item, Group):
@@ -118,7 +118,12 @@ def draw(item: Item, unread: Collection[str], width: int) -> ListRow:
     )
     left = Content.assemble(*((mark, style) for mark, style, is_on in marks if is_on))
     runs = f"+{session.subagent_count}" if session and session.subagent_count else ""
-    tags = (runs, row.agent, row.source * (row.source != OWN_SOURCE), "archived" * row.archived)
+    tags = (
+        runs,
+        row.agent,
+        row.source * (row.source != OWN_SOURCE),
+        "archived" if row.archived else "",
+    )
     tag, count = " ".join(filter(None, tags)), str(row.message_count)
     if item.kind == "note":
         tag, count = "note", ""

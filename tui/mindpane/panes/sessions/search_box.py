@@ -13,7 +13,7 @@ _PATIENCE_SECONDS = 0.07  # With a frame after it, a key still shows within a te
 
 
 class SearchBox(FilterBox):
-    """A frame for the key alone would make the results wait for the next, 16 to 33 ms later."""
+    """A search box that draws each key together with its results, which saves a frame."""
 
     # Or the whole screen is laid out again for each key, though the box never changes size.
     virtual_size = reactive(Size(0, 0), layout=False)
@@ -29,7 +29,7 @@ class SearchBox(FilterBox):
             self._deadline = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.release)
 
     def release(self) -> None:
-        """The results are there, or have taken too long."""
+        """Draw the held frame, because the results have come or have taken too long."""
         if self._deadline:
             self._deadline.cancel()
             self._deadline = None

@@ -31,7 +31,7 @@ _SHARING = (
 
 
 class SourceEntry(NamedTuple):
-    """A folder, or a kind that has none. `status` comes once the folder is read."""
+    """A source's folder, or a kind that has none. `status` is set once the folder is read."""
 
     kind: str
     source: Source | None
@@ -149,7 +149,7 @@ class SourcesPane(Pane):
             await self.write(self.store.sources.remove, source.kind, source.path, told=told)
 
     async def _chosen(self) -> Source | None:
-        """As it is now, which the row may not show yet."""
+        """Read the source under the cursor afresh, as its row may be out of date."""
         entry = self.rows.current
         return await asyncio.to_thread(self.store.sources.get, entry.kind) if entry else None
 

@@ -57,7 +57,7 @@ _POLICIES = {"1": "24h", "7": "7d", "3": "30d", "n": "never"}
 
 
 async def add_row(node: DOMNode, table: Table) -> str | None:
-    """The key of the row that was added, if one was."""
+    """Ask for a new row, add it, and return its key, or None on cancel."""
 
     def check_key(text: str) -> None:
         row = table.find(key := text.strip())
@@ -114,7 +114,7 @@ async def edit_row(node: DOMNode, store: Store, table: Table, row: TableRow, rev
 
 
 def _typed_field(row: TableRow, reveal: bool) -> tuple[FormField, Any] | None:
-    """A switch, a choice or a one-line input, if the row's type and its value suit one."""
+    """Return a switch, choice or one-line field for the row, if its type and value suit one."""
     field = typed_field("value", "Value", row.type, row.help)
     if field.kind in ("lines", "map", "json"):
         return None
@@ -130,7 +130,7 @@ def _typed_field(row: TableRow, reveal: bool) -> tuple[FormField, Any] | None:
 
 
 def _lifetime(values: Values, opened: Values) -> dict[str, Any]:
-    """The TTL and tags, where they were changed."""
+    """Return the TTL and tags that the user changed."""
     changed: Values = {name: values[name].strip() for name in ("ttl", "tags") if name in values}
     changed = {name: text for name, text in changed.items() if text != opened[name].strip()}
     if "ttl" in changed:

@@ -61,7 +61,7 @@ class StorePane(Pane):
             self._filter, self._problem, self.entries, id="store-entries", classes="box"
         )
         self._detail = Document(id="store-detail", classes="box")
-        self._shown: Snapshot | None = None  # Whose rows `entries` holds.
+        self._shown: Snapshot | None = None  # The file whose rows `entries` holds.
         self._revealed, self._longest_key = False, 0
         self._next_expiry: float | None = None
         self._listing = asyncio.Lock()

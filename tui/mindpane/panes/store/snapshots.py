@@ -67,7 +67,7 @@ class Snapshot(NamedTuple):
 
 
 def matching(rows: Sequence[TableRow], query: str, reveal: bool) -> list[TableRow]:
-    """Rows that show every word of `query`. What is masked is not searched."""
+    """Return the rows that show every word of `query`. Masked values are not searched."""
     words, now = query.casefold().split(), time.time()
 
     def has_words(row: TableRow, reveal: bool) -> bool:

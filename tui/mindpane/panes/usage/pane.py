@@ -25,7 +25,7 @@ _SHORTEST_BAR = 10
 
 
 class _Line(NamedTuple):
-    """`share` is its tokens as a part of the largest row's."""
+    """A row of the table. `share` is its tokens as a fraction of the largest row's."""
 
     cells: list[str]
     name_width: int

@@ -31,7 +31,7 @@ def checked(raw: Any) -> Raw:
 
 
 def read(data: bytes, path: Path, transcript: Transcript) -> list[Message]:
-    """The messages. All else goes into `transcript`."""
+    """Return a chat's messages, and put its other fields into `transcript`."""
     try:
         raw = checked(loads(data, path, exact=False))
     except BrokenFileError as error:
@@ -58,7 +58,7 @@ def read(data: bytes, path: Path, transcript: Transcript) -> list[Message]:
 
 
 def _salvaged(data: bytes) -> list[Message]:
-    """The whole messages of a file that is cut short or otherwise broken."""
+    """Return the whole messages of a file that is cut short or otherwise broken."""
     text = decode_text(data)
     messages: list[Message] = []
     position = 0
@@ -90,7 +90,7 @@ def new(session_id: str, now: datetime, project: str, model: str = "", title: st
 
 
 def with_messages(raw: Raw, messages: list[Message], now: datetime, model: str) -> Raw:
-    """A copy with the messages added, in the shape of the file's own."""
+    """Return a copy of the chat with the messages added, shaped like those that it has."""
     raw = dict(raw)
     is_construct = isinstance(pick(raw, *_CREATED), str) and "model" not in raw
     shaped = [_shaped(message, is_construct) for message in messages]
@@ -132,7 +132,7 @@ def with_title(raw: Raw, title: str) -> Raw:
 
 
 def with_pin(raw: Raw, pinned: bool) -> Raw:
-    """Only Construct keeps a pin in the session itself; other forms come back unchanged."""
+    """Return the chat with its pin set. Only Construct stores a pin there; others are unchanged."""
     metadata = _metadata(raw)
     if metadata is None or key_in(metadata, "pinned") not in metadata:
         return raw

@@ -66,7 +66,10 @@ def _new_id() -> str:
 
 
 def with_title(data: bytes, session_id: str, title: str) -> bytes:
-    """Polpo reads the title from the first line only, so this one change cannot be an append."""
+    """Return the file with a new title.
+
+    Polpo reads it from the first line, so this is no append.
+    """
     text = decode_text(data)
     first, _, rest = text.lstrip("\n").partition("\n")
     try:

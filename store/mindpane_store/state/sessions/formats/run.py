@@ -40,11 +40,11 @@ def is_run(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Message]:
-    """A cursor's state is the highest number of the turns before it."""
+    """Yield a run's messages. A cursor's state is the highest turn number before it."""
     if log.is_resumed and not all(_only_follows(line[2], log.state) for line in log.lines()):
         log.restart()
     streams = log.is_large
-    if streams:  # Old turns can be let go only if no later line changes them.
+    if streams:  # Old turns can be dropped from memory only if no later line changes them.
         trial = Run([])
         for _ in trial.messages(log.lines(), streams=True):
             pass
@@ -83,7 +83,7 @@ class _Turn:
         return self.hashes()[0] == hash(other.request) and other.response.startswith(self.response)
 
     def forget(self) -> None:
-        """Keep only enough to know the turn if it is repeated."""
+        """Drop the turn's text, keeping only the hashes that recognise it if it is repeated."""
         self.forgotten = self.hashes()
         self.request, self.response, self.calls = "", "", ()
         self.mentions, self.attachments, self.reasoning = (), (), ""
@@ -114,13 +114,17 @@ class Run:
         self._numbered: dict[int, _Turn] = {}
         self._transcript, self._highest = transcript or Transcript("", ""), 0
         self.given, self.is_revised = 0, False
-        # The line that opened the last turn, if all since is of that turn; and the number before.
+        # The line that opened the last turn and the turn number before it, if no other turn came
+        # since.
         self.last_opening: tuple[Line, int] | None = None
         for record in records:
             self._take(record)
 
     def messages(self, lines: Iterable[Line], *, streams: bool) -> Iterator[Message]:
-        """Take these lines too. If it `streams`, old turns are given early and then dropped."""
+        """Add these lines and yield the messages.
+
+        With `streams`, old turns are yielded early and dropped.
+        """
         done = 0
         for line in lines:
             before = self._highest
@@ -140,7 +144,9 @@ class Run:
         return {"sessionID": session_id, "agentID": self._transcript.agent, "turns": [], **fields}
 
     def message_record(self, session_id: str, message: Message, now: datetime) -> Record:
-        """A request opens a turn. Anything else adds to the last one, if that is numbered."""
+        """Return the record for a new message: a request opens a turn, and a reply adds to the
+        last.
+        """
         last = self.turns[-1].number if self.turns else None
         following = max(len(self.turns), self._highest) + 1
         turn: Record
