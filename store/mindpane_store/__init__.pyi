@@ -7,6 +7,15 @@ from .errors import NotFoundError as NotFoundError
 from .errors import ReadOnlyError as ReadOnlyError
 from .errors import StoreError as StoreError
 from .errors import UntrustedError as UntrustedError
+from .files.change import Edit as Edit
+from .model.agent import Agent as Agent
+from .model.agent import SecretFiles as SecretFiles
+from .model.identity import Home as Home
+from .model.loading.rules import FileRule as FileRule
+from .model.loading.rules import Rules as Rules
+from .model.mcp.dialect import Dialect as Dialect
+from .model.mcp.hooks import session_start as session_start
+from .model.sessions.log_source import LogSource as LogSource
 from .model.sessions.message import Attachment as Attachment
 from .model.sessions.message import Message as Message
 from .model.sessions.message import ToolCall as ToolCall

@@ -197,7 +197,7 @@ class Store(Workspace):
         return Connections(self, self.agent_servers)
 
     def lock_of(self, path: Path) -> Path | None:
-        from mindpane_store.steering.mcp.dialects import lock_of
+        from mindpane_store.agents.registry import lock_of
 
         return lock_of(path, self.project_dir)
 

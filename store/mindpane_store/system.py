@@ -59,14 +59,9 @@ def user_folder(kind: str, on_linux: str) -> Path:
     return Path(getattr(platformdirs, f"user_{kind}_dir")())
 
 
-def desktop_config_folder() -> Path:
-    """Where Electron apps, such as VS Code, keep theirs. On macOS they heed no variable."""
-    on_mac = Path.home() / "Library/Application Support"
-    return on_mac if IS_MAC else user_folder("config", "~/.config")
-
-
-def claude_policy_folder() -> Path:
-    return Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
+def for_platform(*, linux: str, mac: str) -> str:
+    """Return the value that applies on this system."""
+    return mac if IS_MAC else linux
 
 
 def complete_path() -> None:

@@ -10,6 +10,7 @@ import pytest
 
 from mindpane_agent.mcp_client import supervisor
 from mindpane_store import ConflictError, Store, StoreError, system
+from mindpane_store.agents.claude.instructions import POLICIES
 from support.files import put
 from support.logs import chat
 from support.mcp_samples.servers import is_running
@@ -62,7 +63,7 @@ def test_folders(store, home, mac, monkeypatch):
         support / "Claude/claude_desktop_config.json"
     ]
     assert support / "Code/User/mcp.json" in store.connections.connect("vscode").paths
-    assert system.claude_policy_folder().parts[1] == "Library"
+    assert POLICIES.locate().startswith("/Library/")
 
 
 def test_launchds_path_gains_the_usual_folders_last(home, mac, monkeypatch):

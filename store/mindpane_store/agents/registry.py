@@ -1,96 +1,145 @@
-"""Every kind of source: ours, and those that installed packages add."""
+"""The one list of agents: those that are built in, and those that installed packages add."""
 
 import os
-import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
-from operator import attrgetter
 from pathlib import Path
 
 from mindpane_store.errors import InvalidValueError, StoreError
-from mindpane_store.files.locations import absolute
+from mindpane_store.model.agent import Agent
 from mindpane_store.model.sessions.source import SessionSource
-from mindpane_store.model.sessions.summary import OWN_SOURCE
 
-ENTRY_POINTS = "mindpane.sources"
+# In the order in which they are shown. Each is `AGENT` in the folder of its name, which is
+# imported when that agent is first asked for.
+BUILT_IN = (
+    "claude",
+    "claude-desktop",
+    "codex",
+    "gemini",
+    "opencode",
+    "pi",
+    "qwen",
+    "copilot",
+    "cursor",
+    "vscode",
+    "cline",
+    "roo",
+    "windsurf",
+    "droid",
+    "goose",
+    "openclaw",
+    "hermes",
+    "aider",
+    "chatgpt",
+    "claude-web",
+    "construct",
+    "crush",
+    "kimi",
+    "polyclaw",
+    "zed",
+)
 
-# By name, so that an agent which is not a source is never imported.
-_BUILT_IN = {
-    kind: f"mindpane_store.agents.{kind.replace('-', '_')}.sessions:{name}Source"
-    for kind, name in {
-        "aider": "Aider",
-        "chatgpt": "ChatGpt",
-        "claude": "Claude",
-        "claude-web": "ClaudeWeb",
-        "cline": "Cline",
-        "codex": "Codex",
-        "construct": "Construct",
-        "copilot": "Copilot",
-        "crush": "Crush",
-        "cursor": "Cursor",
-        "droid": "Droid",
-        "gemini": "Gemini",
-        "goose": "Goose",
-        "hermes": "Hermes",
-        "kimi": "Kimi",
-        "openclaw": "OpenClaw",
-        "opencode": "Opencode",
-        "pi": "Pi",
-        "polyclaw": "Polyclaw",
-        "qwen": "Qwen",
-        "roo": "Roo",
-        "zed": "Zed",
-    }.items()
-}
+
+@cache
+def find(kind: str) -> Agent | None:
+    """Return the agent of this kind, if there is one. Raise if its plugin does not load."""
+    if kind in BUILT_IN:
+        agent: Agent = import_module(f"{__package__}.{kind.replace('-', '_')}").AGENT
+        return agent
+    from mindpane_store.agents import plugins  # Slow to import, and a built-in does not need it.
+
+    return plugins.load(kind)
+
+
+def agents() -> Iterator[Agent]:
+    """Yield every agent. A plugin that does not load is left out, and reported when it is named."""
+    for kind in _all_kinds():
+        with suppress(StoreError):
+            yield from filter(None, [find(kind)])
 
 
 def kinds() -> list[str]:
-    return sorted(_BUILT_IN | _installed())
+    """Return the kinds that can be added as a source of sessions, in alphabetical order."""
+    return sorted(filter(is_kind, _all_kinds()))
 
 
 def is_kind(kind: str) -> bool:
-    return kind in _BUILT_IN or kind in _installed()
+    """Return True if this kind can be a source. A broken plugin counts, so its error is shown."""
+    with suppress(StoreError):
+        return bool((agent := find(kind)) and agent.sessions)
+    return True
 
 
-@cache
+def with_instructions() -> dict[str, Agent]:
+    """Return the agents whose instruction files are known, by kind."""
+    return {
+        agent.kind: agent for agent in agents() if agent.instructions and _loads(agent, "rules")
+    }
+
+
+def with_mcp() -> dict[str, Agent]:
+    """Return the agents whose MCP configs are known, by kind."""
+    ranked = sorted(agents(), key=lambda agent: agent.mcp_rank)
+    return {agent.kind: agent for agent in ranked if agent.mcp and _loads(agent, "dialect")}
+
+
+def installed() -> list[str]:
+    """Return the kinds with known instructions whose home exists, or whose program is on PATH."""
+    return [
+        kind
+        for kind, agent in with_instructions().items()
+        if os.path.isdir(agent.folder) or shutil.which(agent.program)
+    ]
+
+
+def require_sessions(kind: str) -> Agent:
+    """Return the agent of this kind. Raise if it cannot be a source of sessions."""
+    if (agent := find(kind)) and agent.sessions:
+        return agent
+    raise InvalidValueError(f"there is no kind of source {kind!r}", _use_one_of(kinds()))
+
+
+def require_instructions(kind: str) -> Agent:
+    """Return the agent of this kind. Raise if its instruction files are not known."""
+    if (agent := find(kind)) and agent.instructions:
+        return agent
+    fix = _use_one_of([*with_instructions()])
+    raise InvalidValueError(f"mindpane does not know what {kind!r} loads", fix)
+
+
+def require_mcp(kind: str) -> Agent:
+    """Return the agent of this kind. Raise if its MCP config is not known."""
+    if (agent := find(kind)) and agent.mcp:
+        return agent
+    fix = _use_one_of(sorted(with_mcp()))
+    raise InvalidValueError(f"mindpane does not know the config of {kind!r}", fix)
+
+
 def source_type(kind: str) -> type[SessionSource]:
-    if not is_kind(kind):
-        fix = f"Use one of {', '.join(kinds())}."
-        raise InvalidValueError(f"there is no kind of source {kind!r}", fix)
-    name = _BUILT_IN.get(kind) or _installed()[kind]
-    module, _, attribute = name.partition(":")
-    try:
-        found: type[SessionSource] = attrgetter(attribute)(import_module(module))
-    except Exception as error:
-        cause = f"the source {kind!r} cannot be loaded from {name}: {error}"
-        raise StoreError(cause, "Upgrade or uninstall the package that adds it.") from error
-    return found
+    return require_sessions(kind).source_type
 
 
-def usual_folder(kind: str) -> Path | None:
-    agent = source_type(kind)
-    variable, _, within = agent.home_variable.partition("/")
-    if named := os.environ.get(variable):
-        return absolute(os.path.join(named, within))
-    return absolute(agent.default_folder) if agent.default_folder else None
+def lock_of(path: Path, project: Path) -> Path | None:
+    """Return the lock that any agent takes while it rewrites this file."""
+    locks = (agent.dialect_in(project).lock_of(path) for agent in with_mcp().values())
+    return next(filter(None, locks), None)
 
 
-def used_folders(kind: str, project: Path) -> list[Path]:
-    """Those of its usual folders that show that the agent has been used. No file is opened."""
-    agent = source_type(kind)
-    found: dict[str, Path] = {}
-    for name in filter(None, (usual_folder(kind), *agent.other_folders)):
-        path = os.path.expanduser(os.path.expandvars(name)) if isinstance(name, str) else str(name)
-        # A variable that names the very folder is sign enough.
-        markers = [""] if re.fullmatch(r"\$\w+", str(name)) else agent.marker.split("|")
-        if path[:1] not in ("", "$") and any(os.path.exists(project / path / m) for m in markers):
-            found.setdefault(os.path.realpath(project / path), absolute(project / path))
-    return [*found.values()]
+def _all_kinds() -> list[str]:
+    from mindpane_store.agents import plugins
+
+    return [*dict.fromkeys([*BUILT_IN, *sorted(plugins.installed())])]
 
 
-@cache
-def _installed() -> dict[str, str]:
-    points = entry_points(group=ENTRY_POINTS)
-    names = {point.name.lower(): f"{point.module}:{point.attr}" for point in points}
-    return {kind: name for kind, name in names.items() if kind != OWN_SOURCE and "/" not in kind}
+def _loads(agent: Agent, part: str) -> bool:
+    """Return False for a plugin's part that cannot be imported, so that it stops no other agent."""
+    with suppress(StoreError):
+        return agent.kind in BUILT_IN or bool(getattr(agent, part))
+    return False
+
+
+def _use_one_of(known: list[str]) -> str:
+    return f"Use one of {', '.join(known)}."

@@ -22,6 +22,7 @@ PLACES = [
     ("kimi", logs.kimi, ".kimi-code", "KIMI_CODE_HOME", ""),
     ("openclaw", logs.openclaw, ".openclaw", "OPENCLAW_STATE_DIR", ""),
     ("opencode", logs.opencode, ".local/share/opencode", "XDG_DATA_HOME", "opencode"),
+    ("cursor", logs.cursor, ".cursor", "CURSOR_DATA_DIR", ""),
     ("cursor", logs.cursor, ".cursor", "CURSOR_CONFIG_DIR", ""),
     ("cursor", logs.cursor_editor, f"{MAC}/Cursor/User", "XDG_CONFIG_HOME", "Cursor/User"),
     ("goose", logs.goose, ".local/share/goose", "GOOSE_PATH_ROOT", "data"),
@@ -38,7 +39,9 @@ def test_all_that_is_found_is_added(store, home, cli):
         write(home / usual, f"s{number}", 0, "walrus")
     put(store.project_dir / ".aider.chat.history.md", "#### walrus  \n")
     added = json.loads(cli("sources", "add", "--all", "--json").stdout)
-    assert [source["kind"] for source in added] == sorted([p[0] for p in PLACES] + ["aider"])
+    assert [source["kind"] for source in added] == sorted(
+        [k for k, _ in {(p[0], p[2]) for p in PLACES}] + ["aider"]
+    )
     assert len(found(store, "walrus")) == len(PLACES) + 1
     assert store.sources.detected() == store.health() == []
     assert "either --all or" in cli("sources", "add", status=2).stderr

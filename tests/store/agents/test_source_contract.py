@@ -11,7 +11,7 @@ from zlib import crc32
 import pytest
 
 from mindpane_store import Message, Store
-from mindpane_store.agents import registry
+from mindpane_store.agents import plugins, registry
 from mindpane_store.model.sessions import log
 from mindpane_store.state.sessions.own_source import OwnSource
 from support import agent_logs
@@ -94,9 +94,11 @@ def installed_example(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", f"{record.parent}:{EXAMPLE}")
     monkeypatch.setattr(log, "_WORTH_A_CURSOR", 0)
-    registry._installed.cache_clear()
+    plugins.installed.cache_clear()
+    registry.find.cache_clear()
     yield
-    registry._installed.cache_clear()
+    plugins.installed.cache_clear()
+    registry.find.cache_clear()
 
 
 class Subject:

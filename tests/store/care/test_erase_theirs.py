@@ -8,8 +8,7 @@ import pytest
 import yaml
 import zstandard
 
-from mindpane_store.agents.registry import kinds
-from mindpane_store.agents.secret_files import secret_files
+from mindpane_store.agents.registry import agents
 from mindpane_store.files.drafts import Draft
 from mindpane_store.files.merge import merge
 from support.files import put
@@ -42,7 +41,7 @@ def test_settings_history_and_their_backups_are_scanned_and_erased(store, home):
 
 
 def test_every_agent_that_runs_here_declares_its_files():
-    silent = {kind for kind in kinds() if not any(secret_files(kind))}
+    silent = {agent.kind for agent in agents() if not any(agent.secret_files)}
     assert silent == {"chatgpt", "claude-web", "construct", "polyclaw"}
 
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindpane_store import StoreError
-from mindpane_store.steering.mcp.dialects import CONFIGURED
+from mindpane_store.agents.registry import with_mcp
 from mindpane_store.steering.mcp.translation import essence
 from mindpane_store.text.parsing.config_document import edited, parsed
 from support.files import put
@@ -51,7 +51,7 @@ def copy(store, name, kind, scope="user", origin=None):
     return plan
 
 
-@pytest.mark.parametrize("kind", sorted(set(CONFIGURED) - {"claude-desktop"}))
+@pytest.mark.parametrize("kind", sorted(set(with_mcp()) - {"claude-desktop"}))
 @pytest.mark.parametrize("scope", ["user", "project"])
 def test_a_server_means_the_same_in_each_dialect_and_each_step_is_undone(
     store, monkeypatch, kind, scope

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mindpane_store.steering.mcp.dialects import CONFIGURED
+from mindpane_store.agents.registry import with_mcp
 from support.files import put
 
 HOOKS = '{\n    "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "date"}]}]}\n}'
@@ -31,7 +31,7 @@ def files(home):
     return {path: path.read_bytes() for path in paths}
 
 
-@pytest.mark.parametrize("kind", CONFIGURED)
+@pytest.mark.parametrize("kind", with_mcp())
 @pytest.mark.parametrize("is_used", [False, True])
 def test_twice_changes_nothing_and_disconnect_restores_each_byte(store, home, kind, is_used):
     for name, text in USED.items() if is_used else ():

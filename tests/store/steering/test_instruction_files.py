@@ -6,8 +6,8 @@ import os
 import pytest
 
 from mindpane_store import InvalidValueError, Store, UntrustedError
+from mindpane_store.agents.registry import with_instructions
 from mindpane_store.model.loading.entry import State
-from mindpane_store.steering.instructions.agents import READERS
 from mindpane_store.steering.instructions.remember import remember, split_place
 from support.files import put, snapshot
 from support.logs import claude_log
@@ -44,7 +44,7 @@ def test_every_agent_has_files_with_readers_roles_and_sizes(store, tmp_path):
         put(tmp_path / name, "Twelve bytes")
     before, files = snapshot(store.project_dir, internal=True), listed(store)
     assert files.keys() == expected.keys()
-    assert {kind for kind, _ in expected.values()} == {*READERS, "mindpane"}
+    assert {kind for kind, _ in expected.values()} == {*with_instructions(), "mindpane"}
     for name, (kind, role) in expected.items():
         file = files[name]
         assert kind in file.agents and (file.role, file.tokens) == (role, 3)
@@ -136,7 +136,9 @@ def test_what_leads_out_of_the_project_is_named_but_not_read_until_trusted(store
         if content is None:
             path.unlink()
             path.symlink_to(secret)
-    entries = [entry for kind in READERS for entry in store.instructions.loaded(kind).entries]
+    entries = [
+        entry for kind in with_instructions() for entry in store.instructions.loaded(kind).entries
+    ]
     assert State.UNTRUSTED in {entry.state for entry in entries}
     assert not any("hunter2" in entry.text for entry in entries)
     [file] = [file for file in store.instructions.files() if not file.trusted]

@@ -25,8 +25,8 @@ def brief(budget: int, kind: str | None) -> None:
 
     It never holds up an agent's start: on any fault it prints nothing and exits with 0.
     """
+    from mindpane_store.agents.registry import require_mcp
     from mindpane_store.runtime.tuning import tune_for_short_run
-    from mindpane_store.steering.mcp.dialects import dialect_of
 
     tune_for_short_run()
     with _no_faults():
@@ -34,18 +34,18 @@ def brief(budget: int, kind: str | None) -> None:
         if global_option("json"):
             say_json({"text": text})
         elif text:
-            output = dialect_of(kind)(Path()).hook_output(text) if kind else text
+            output = require_mcp(kind).dialect_in(Path()).hook_output(text) if kind else text
             say(output if isinstance(output, str) else json.dumps(output))
 
 
 def brief_or_nothing(kind: str | None, budget: int = _BUDGET) -> str:
-    from mindpane_store.steering.mcp.dialects import dialect_of
+    from mindpane_store.agents.registry import require_mcp
 
     data_dir, project, made = global_option("data_dir"), global_option("project"), list[str]()
 
     def make() -> None:
         with _no_faults():
-            named = os.environ.get(dialect_of(kind).project_variable) if kind else None
+            named = os.environ.get(require_mcp(kind).dialect.project_variable) if kind else None
             store = Store(data_dir, project or named, on_warning=lambda problem: None)
             made.append(sanitize(store.brief(budget, kind)))
 

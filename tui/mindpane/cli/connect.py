@@ -6,15 +6,22 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mindpane.cli.base import command, confirm, global_option, open_store, read_answer
+from mindpane.cli.base import Function, command, confirm, global_option, open_store, read_answer
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.wiring import SHARING, described
+from mindpane_store.agents.registry import with_mcp
 
 if TYPE_CHECKING:
     from mindpane_store import Store
     from mindpane_store.files.change import Change
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
+
+
+def names_agents(function: Function) -> Function:
+    """Fill `{kinds}` in a command's help with the agents whose MCP configs are known."""
+    function.__doc__ = (function.__doc__ or "").format(kinds=", ".join(with_mcp()))
+    return function
 
 
 def carry_out(
@@ -51,10 +58,11 @@ def carry_out(
     is_flag=True,
     help="Share your chats, notes and shared sources from every project, with every agent.",
 )
+@names_agents
 def connect(kind: str, dry_run: bool, yes: bool, all_projects: bool) -> None:
     """Give an agent the shared memory: our MCP server, and a brief at each session's start.
 
-    KIND is claude, codex, gemini, opencode, qwen, copilot, cursor, vscode or claude-desktop.
+    KIND is one of {kinds}.
     """
     store = open_store()
     plan, is_new = store.connections.connect(kind), not store.connections.is_connected(kind)

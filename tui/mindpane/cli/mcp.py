@@ -11,6 +11,7 @@ import click
 
 from mindpane.cli import mcp_agents
 from mindpane.cli.base import Command, fail, global_option, group, open_store, show
+from mindpane.cli.connect import names_agents
 from mindpane.cli.mcp_login import login, logout
 from mindpane.cli.mcp_serve import serve
 from mindpane.cli.printing import note, say, say_json, say_table
@@ -19,7 +20,7 @@ from mindpane_store.files.locations import absolute
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 if TYPE_CHECKING:
-    from mindpane_store.steering.mcp.importing import Found
+    from mindpane_store.steering.mcp.importing import ImportCandidate
 
 _TYPES = ("local", "stdio", "http", "sse", "remote", "streamable-http")
 
@@ -243,15 +244,14 @@ def check(name: str, timeout: float | None) -> None:
 @click.option("--scope", type=mcp_agents.SCOPES, help="Take only the servers of this scope.")
 @click.option("--dry-run", is_flag=True, help="Show the preview and stop.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
+@names_agents
 def import_(
     sources: tuple[str, ...], only: tuple[str, ...], scope: str | None, dry_run: bool, yes: bool
 ) -> None:
     """Take servers from other tools. They arrive disabled, and nothing is run.
 
-    TOOL is claude, claude-desktop, cursor, vscode, codex, gemini, opencode, qwen or copilot; by
-    default, all of them.
+    TOOL is one of {kinds}; by default, all of them.
     """
-
     store = open_store()
     found = store.mcp_import.preview(sources, scope)
     for name in only:
@@ -272,7 +272,7 @@ def import_(
         note(f"Imported {new}, disabled. To use one: `mcp check NAME`, then `mcp enable NAME`.")
 
 
-def _require_one_scope(name: str, found: list[Found]) -> None:
+def _require_one_scope(name: str, found: list[ImportCandidate]) -> None:
     places = [entry.config for entry in found if entry.original_name == name]
     for tool in dict.fromkeys(place.tool for place in places):
         scopes = [*dict.fromkeys(place.scope for place in places if place.tool == tool)]
@@ -282,7 +282,7 @@ def _require_one_scope(name: str, found: list[Found]) -> None:
             )
 
 
-def _as_json(entry: Found) -> dict[str, Any]:
+def _as_json(entry: ImportCandidate) -> dict[str, Any]:
     origin = {"source": entry.config.tool, "path": entry.config.path, "note": entry.note}
     fields = entry.server.shown() if entry.server else {"name": entry.name}
     return fields | origin | {"new": entry.server is not None}

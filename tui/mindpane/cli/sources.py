@@ -69,7 +69,7 @@ def add(kind: str | None, path: str | None, everything: bool) -> None:
         note(f"Added {source.agent.title} from {source.path}.")
         if not source.shared and any(s.shared and s.kind == source.kind for s in before):
             note(f"It is no longer shared. To share it again: mindpane sources share {source.kind}")
-        if (days := source.agent.deletes_after_days) and not source.keep_copies:
+        if (days := source.reader.deletes_after_days) and not source.keep_copies:
             keeping = f"mindpane sources keep {source.kind}"
             note(f"It deletes sessions after {days} days. To keep them: {keeping}")
     if not asked:

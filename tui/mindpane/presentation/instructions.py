@@ -59,6 +59,6 @@ def summary(loading: Loading) -> str:
     total = sum(file.tokens for file in loading.files)
     basis = "" if loading.rules.load else ", going by its manual"
     return (
-        f"{loading.rules.title} is given {counted(len(loading.files), 'file')}, about "
+        f"{loading.agent.title} is given {counted(len(loading.files), 'file')}, about "
         f"{counted(total, 'token')}, when it starts in {short_path(loading.folder)}{basis}."
     )

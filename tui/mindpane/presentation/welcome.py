@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mindpane_store import Store, StoreError
-from mindpane_store.steering.instructions.agents import installed
+from mindpane_store.agents.registry import installed
 
 _SEEN = "notice seen"
 _POLYCLAW = (

@@ -24,7 +24,7 @@ from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import MUTED
 from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
-from mindpane_store.steering.instructions.agents import installed, rules_of
+from mindpane_store.agents.registry import installed, require_instructions
 
 _LATEST_SESSIONS, _LATEST_AT_FIRST, _MOST_SHOWN = 5000, 5, 200
 
@@ -74,7 +74,9 @@ def _projects(store: Store) -> Iterator[Destination]:
 
 def _agents(store: Store) -> Iterator[Destination]:
     for kind in installed():
-        yield Destination("agent", rules_of(kind).title, "what it loads", f"/context {kind}")
+        yield Destination(
+            "agent", require_instructions(kind).title, "what it loads", f"/context {kind}"
+        )
 
 
 def _servers(store: Store) -> Iterator[Destination]:

@@ -16,8 +16,8 @@ from mindpane.presentation.sanitize import one_line
 from mindpane.runtime.services import Services
 from mindpane.shell.themes import Themes
 from mindpane_store import Store, StoreError
+from mindpane_store.agents.registry import require_instructions, with_instructions
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.steering.instructions.agents import READERS, rules_of
 
 _SESSIONS_SEARCHED = 200
 _NOT_DURING_A_REPLY = "new", "clear", "resume", "agent", "retry", "edit", "compact", "project"
@@ -109,7 +109,10 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
             prompts = earlier_prompts(store, _SESSIONS_SEARCHED).items()
             return [Suggestion(text, one_line(text, 300), age(at), False) for text, at in prompts]
         case "context":
-            return [Suggestion(kind, kind, rules_of(kind).title) for kind in READERS]
+            return [
+                Suggestion(kind, kind, require_instructions(kind).title)
+                for kind in with_instructions()
+            ]
         case "project":
             return projects(store)
         case "agent":

@@ -8,9 +8,10 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mindpane_store.agents.registry import is_kind, source_type
+from mindpane_store.agents.registry import is_kind, require_sessions
 from mindpane_store.errors import StoreError
 from mindpane_store.files.folder import Folder
+from mindpane_store.model.agent import Agent
 from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.text.keys import section
 from mindpane_store.text.parsing.json_parse import loads
@@ -27,12 +28,16 @@ class Source(NamedTuple):
     all_projects: bool = False
 
     @property
-    def agent(self) -> type[SessionSource]:
-        return source_type(self.kind)
+    def agent(self) -> Agent:
+        return require_sessions(self.kind)
+
+    @property
+    def reader(self) -> type[SessionSource]:
+        return self.agent.source_type
 
     @property
     def can_keep_copies(self) -> bool:
-        return getattr(self.agent, "keeps_copies", True)
+        return getattr(self.reader, "keeps_copies", True)
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"path": str(self.path)}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mindpane_store.activity.sources.grants import Source
-from mindpane_store.agents.registry import usual_folder
 from mindpane_store.errors import InvalidValueError, NotFoundError, explained
 from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.model.sessions.summary import SessionSummary
@@ -34,10 +33,10 @@ class Command(NamedTuple):
 
 
 def command_for(
-    source: Source, agent: SessionSource, session: SessionSummary, copies: Path
+    source: Source, reader: SessionSource, session: SessionSummary, copies: Path
 ) -> Command:
-    own_id = re.sub(r"~\d+$", "", session.id)
-    if not (words := agent.resume_at(own_id, session.path)):
+    agent, own_id = source.agent, re.sub(r"~\d+$", "", session.id)
+    if not (words := reader.resume_at(own_id, session.path) or agent.resume_command(own_id)):
         raise InvalidValueError(f"{agent.title} has no command that resumes this session", _INSTEAD)
     if Path(session.path).is_relative_to(copies):
         raise NotFoundError(
@@ -51,7 +50,7 @@ def command_for(
         raise NotFoundError(f"the command `{words[0]}` is not on your PATH", fix)
     folder = Path(session.project)
     if not os.path.isdir(session.project):
-        if not agent.resumes_anywhere:
+        if not reader.resumes_anywhere:
             cause = f"the session's project folder is {'gone' if session.project else 'not known'}"
             raise NotFoundError(cause, _INSTEAD, folder if session.project else None)
         folder = Path.home()
@@ -60,10 +59,7 @@ def command_for(
 
 def _environment(source: Source) -> dict[str, str]:
     """What points the agent at this folder, if it is not the usual one."""
-    variable, _, within = source.agent.home_variable.partition("/")
-    marker = source.path / source.agent.marker.partition("|")[0]
-    if not variable or source.path == usual_folder(source.kind) or not os.path.exists(marker):
+    marker = source.path / source.reader.marker.partition("|")[0]
+    if source.path == source.agent.usual_session_folder() or not os.path.exists(marker):
         return {}
-    if within:
-        return {variable: str(source.path.parent)} if source.path.name == within else {}
-    return {variable: str(source.path)}
+    return source.agent.sessions_home.variables_for(source.path)

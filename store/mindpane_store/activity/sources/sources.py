@@ -18,7 +18,7 @@ from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.sources import kept
 from mindpane_store.activity.sources.grants import Grants, Source
 from mindpane_store.activity.sources.sharing import redacted_session, redacted_summary
-from mindpane_store.agents.registry import kinds, source_type, used_folders, usual_folder
+from mindpane_store.agents.registry import kinds, require_sessions, source_type
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files.fingerprints import names_in
 from mindpane_store.files.locations import StrPath, absolute
@@ -79,13 +79,13 @@ class Sources:
 
     def detected(self) -> SourceList:
         """Folders with an agent's history that are not added. No log is opened."""
-        added, found = self.list(), []
+        added, project, found = self.list(), self._workspace.project_dir, []
         for kind in kinds():
             known = [os.path.realpath(source.path) for source in added if source.kind == kind]
             with suppress(StoreError):  # A package that does not load is reported if it is added.
                 found += [
                     Source(kind, folder)
-                    for folder in used_folders(kind, self._workspace.project_dir)
+                    for folder in require_sessions(kind).used_session_folders(project)
                     if not self._is_own(folder)
                     and not any(map(folder.resolve().is_relative_to, known))
                 ]
@@ -93,16 +93,16 @@ class Sources:
 
     def count_logs(self, source: Source) -> int:
         """By their names alone, so it need not be added. A database has none."""
-        found = source.agent(source.path, lambda problem: None)
+        found = source.reader(source.path, lambda problem: None)
         with suppress(StoreError, OSError):
             return len(found.changes({})) if isinstance(found, LogSource) else 0
         return 0
 
     def add(self, kind: str, path: StrPath | None = None) -> Source:
         """Add a folder, or each usual one that is in use. A new one ends the kind's sharing."""
-        agent, usual = source_type(kind), usual_folder(kind)
-        used = [absolute(path)] if path else used_folders(kind, self._workspace.project_dir)
-        if not (folders := used or [*filter(None, [usual])]):
+        agent, project = require_sessions(kind), self._workspace.project_dir
+        used = [absolute(path)] if path else agent.used_session_folders(project)
+        if not (folders := used or [*filter(None, [agent.usual_session_folder()])]):
             fix = f"Name it, as in `mindpane sources add {kind} PATH`."
             raise InvalidValueError(f"{agent.title} has no usual folder here", fix)
         for folder in folders:
@@ -172,7 +172,7 @@ class Sources:
 
     def open(self, source: Source) -> SessionSource:
         if source[:2] not in self._opened:
-            self._opened[source[:2]] = source.agent(source.path, self._workspace.warn)
+            self._opened[source[:2]] = source.reader(source.path, self._workspace.warn)
         return self._opened[source[:2]]
 
     def origins(self) -> Origins:
@@ -214,7 +214,7 @@ class Sources:
             }
             try:
                 known = self._catalog.tracker.recorded(Origin.of(source.kind, self.open(source)))
-                source.agent(source.path, problems.append).changes(known)
+                source.reader(source.path, problems.append).changes(known)
             except Exception as error:
                 problems.append(error)
             totals = Listing(self._catalog.database, own, [], Labels()).totals(
@@ -267,7 +267,10 @@ class Sources:
 
     def can_resume(self, session: SessionSummary) -> bool:
         try:
-            return bool(self.open(self._holding(session)).resume_at(session.id, session.path))
+            source = self._holding(session)
+            return bool(
+                self.open(source).resume_at(session.id, session.path) or source.agent.resume
+            )
         except StoreError:
             return False
 

@@ -13,38 +13,24 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mindpane_store.activity.sources.resume import Command
+from mindpane_store.agents.registry import agents, find
 from mindpane_store.errors import InvalidValueError, NotFoundError, explained
 from mindpane_store.files import disk
 
-_READ = "Read the hand-over in {file} and carry on that work."
-_ATTACH = "Carry on the work in this hand-over: @{file}"
-# The words with which an agent answers a first prompt and then stays open.
-_STARTS = {
-    "claude": ("claude", _ATTACH),
-    "codex": ("codex", _READ),
-    "gemini": ("gemini", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
-    "opencode": ("opencode", "--prompt", _READ),
-    "pi": ("pi", "@{file}", "Carry on the work in this hand-over."),
-    "qwen": ("qwen", "--include-directories={folder}", "--prompt-interactive", _ATTACH),
-    "copilot": ("copilot", "--interactive", _READ),
-    "cursor": ("cursor-agent", _READ),
-    "droid": ("droid", _READ),
-    "goose": ("goose", "run", "--interactive", "--text", _READ),
-}
 _BY_HAND = "Or print the brief with `mindpane sessions handoff ID`, and paste it in."
 
 
 def startable() -> list[str]:
-    return [kind for kind, words in _STARTS.items() if shutil.which(words[0])]
+    return [agent.kind for agent in agents() if agent.start and shutil.which(agent.program)]
 
 
 @contextmanager
 def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
     """Give the command that starts an agent on `brief`. It works until the block ends."""
-    if not (start := _STARTS.get(kind)):
-        fix = f"Use one of {', '.join(_STARTS)}. {_BY_HAND}"
+    if not ((agent := find(kind)) and agent.start):
+        fix = f"Use one of {', '.join(a.kind for a in agents() if a.start)}. {_BY_HAND}"
         raise InvalidValueError(f"mindpane cannot start {kind!r} on a prompt", fix)
-    name, *words = start
+    name, words = agent.program, agent.start
     if not (program := shutil.which(name)):
         raise NotFoundError(f"the command `{name}` is not on your PATH", f"Install it. {_BY_HAND}")
     if not os.path.isdir(folder):

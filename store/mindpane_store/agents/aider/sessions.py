@@ -30,7 +30,6 @@ _WORK = {"Applied edit to ": ("edit", "path"), "Running ": ("bash", "command")}
 class AiderSource(BundleSource):
     """Its folder is a project, or a folder of projects."""
 
-    title = "Aider"
     other_folders = ".", "$AIDER_CHAT_HISTORY_FILE"
     marker = ".aider.chat.history.md"
 

@@ -18,7 +18,6 @@ _CITATION = re.compile("\ue200[^\ue201]*\ue201")  # The page draws a link in its
 
 
 class ChatGptSource(ExportSource):
-    title = "ChatGPT"
     signature = "mapping"
 
     def messages(self, part: bytes, transcript: Transcript) -> list[Message]:

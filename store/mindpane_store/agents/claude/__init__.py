@@ -1,1 +1,30 @@
 """Claude Code."""
+
+from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
+from mindpane_store.model.identity import Home
+
+AGENT = Agent(
+    kind="claude",
+    title="Claude Code",
+    home=Home("~/.claude", "CLAUDE_CONFIG_DIR"),
+    program="claude",
+    start=(ATTACH_HAND_OVER,),
+    resume=("--resume", "{id}"),
+    sessions=f"{__name__}.sessions:ClaudeSource",
+    instructions=f"{__name__}.instructions:RULES",
+    mcp=f"{__name__}.mcp:Mcp",
+    mcp_rank=0,
+    secret_files=SecretFiles(
+        settings=(
+            *("settings.json", "settings.local.json", "~/.claude.json", ".claude.json"),
+            *(".config.json", "backups/*", "remote-settings.json"),
+        ),
+        project_settings=(".claude/settings.json", ".claude/settings.local.json", ".mcp.json"),
+        history=(
+            *("history.jsonl", "projects/*/*/tool-results/*", "file-history/*/*", "paste-cache/*"),
+            *("todos/*", "tasks/*/*", "plans/*", "debug/*", "shell-snapshots/*", "session-env/*/*"),
+            *("teams/*/inboxes/*", "usage-data/*/*.json"),
+        ),
+        logins=(".credentials.json",),
+    ),
+)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from mindpane_store import system
+from mindpane_store.agents.formats.project_memory import add_memory, projects_with_memory, slug
+from mindpane_store.model.identity import Home
 from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.imports import Imports, in_prose, without_comments
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.project_memory import add_memory, projects_with_memory, slug
 from mindpane_store.model.loading.rules import (
     INSTRUCTIONS,
     RULE,
@@ -21,7 +21,8 @@ from mindpane_store.model.loading.rules import (
 from mindpane_store.model.loading.walk import patterns
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
-_MANAGED = system.claude_policy_folder()
+POLICIES = Home("/etc/claude-code", on_mac="/Library/Application Support/ClaudeCode")
+_MANAGED = Path(POLICIES.locate())
 _OWN = "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"
 _SHARED = "AGENTS.md", ".claude/AGENTS.md"
 _NO_FILES, _NO_MEMORY = "CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
@@ -115,7 +116,9 @@ class _Start:
             return off
         if path.is_relative_to(loading.folder):
             return ""
-        beside = loading.home if self.probe.variable(RULES.variable) else self.probe.home
+        beside = (
+            loading.home if self.probe.variable(loading.agent.home.variable) else self.probe.home
+        )
         projects = setting([self.probe.settings(beside / ".claude.json")], "projects", {})
         project = projects.get(str(loading.main_checkout() or loading.folder))
         if setting([project], "hasClaudeMdExternalIncludesApproved", False):
@@ -146,10 +149,6 @@ def _shaped(text: str) -> str:
 
 
 RULES = Rules(
-    "Claude Code",
-    "claude",
-    "~/.claude",
-    "CLAUDE_CONFIG_DIR",
     ("CLAUDE.md", "$/CLAUDE.md"),
     (
         *skills("$/skills", ".claude/skills"),

@@ -15,9 +15,7 @@ _RESERVED_NAMES = "workspace", "claude-in-chrome", "computer-use"
 
 
 class Mcp(Dialect):
-    kind, title = "claude", "Claude Code"
-    folder, folder_variable = "~/.claude", "CLAUDE_CONFIG_DIR"
-    project_files = (".mcp.json",)
+    project_files = telltale_files = (".mcp.json",)
     types = {"stdio": "stdio", "http": "http", "sse": "sse"}
     placeholders = (":-",)
     own_variables = r"CLAUDE_(?:PLUGIN_\w+|PROJECT_DIR)"
@@ -25,7 +23,8 @@ class Mcp(Dialect):
 
     @property
     def _state(self) -> Path:
-        return (self.home if os.environ.get(self.folder_variable) else Path.home()) / ".claude.json"
+        is_moved = os.environ.get(self.agent.home.variable)
+        return (self.home if is_moved else Path.home()) / ".claude.json"
 
     @cached_property
     def _project_keys(self) -> tuple[str, str]:
@@ -45,6 +44,10 @@ class Mcp(Dialect):
             *super().configs(),
             Config(self.kind, self._state, None, (self.root,)),
         ]
+
+    def importable_configs(self) -> list[Config]:
+        """Add `~/.claude.json`, which may hold servers from before the home folder was moved."""
+        return [*super().importable_configs(), Config(self.kind, Path.home() / ".claude.json")]
 
     def off_lists(self, config: Config) -> Sequence[NameList]:
         switches = NameList(self._state, (*self._project_keys, "disabledMcpServers"))

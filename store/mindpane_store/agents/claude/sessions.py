@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -31,13 +31,6 @@ _FARTHEST_PARENT = 100_000  # In lines. It bounds the memory that a huge log tak
 
 
 class ClaudeSource(LogSource):
-    title = "Claude Code"
-    default_folder = "~/.claude"
-    side_logs = (
-        *("history.jsonl", "projects/*/*/tool-results/*", "file-history/*/*", "paste-cache/*"),
-        *("todos/*", "tasks/*/*", "plans/*", "debug/*", "shell-snapshots/*"),
-    )
-    home_variable = "CLAUDE_CONFIG_DIR"
     marker = "projects"
     deletes_after_days = 30
     parse_charges = staticmethod(read_charges)
@@ -70,9 +63,6 @@ class ClaudeSource(LogSource):
         for name in names if depth else ():
             if "." not in name:
                 yield from self._runs(f"{directory}/{name}", depth - 1)
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "claude", "--resume", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         if log.path.name.startswith(_RUN):

@@ -18,7 +18,6 @@ _ROOT = "00000000-0000-4000-8000-000000000000"
 
 
 class ClaudeWebSource(ExportSource):
-    title = "Claude on the web"
     signature = "chat_messages"
 
     def messages(self, part: bytes, transcript: Transcript) -> list[Message]:

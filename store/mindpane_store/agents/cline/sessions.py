@@ -22,7 +22,6 @@ _MESSAGES = ".messages.json"
 
 
 class ClineSource(LogSource):
-    title = "Cline"
     default_folder = "~/.cline/data"
     home_variable = "CLINE_DATA_DIR"
     other_folders = (
@@ -33,7 +32,6 @@ class ClineSource(LogSource):
     layout = "data/sessions/*", "data/tasks/*"
     endings = (".json",)
     side_files = ("taskHistory.json",)
-    side_logs = ("**/tasks/*/*.json",)
     naming_parts = 2
 
     def members(self, directory: str, names: list[str]) -> list[str]:

@@ -1,1 +1,33 @@
 """Codex."""
+
+from mindpane_store.model.agent import READ_HAND_OVER, Agent, SecretFiles
+from mindpane_store.model.identity import Home
+
+AGENT = Agent(
+    kind="codex",
+    title="Codex",
+    home=Home("~/.codex", "CODEX_HOME"),
+    program="codex",
+    start=(READ_HAND_OVER,),
+    resume=("resume", "{id}"),
+    sessions=f"{__name__}.sessions:CodexSource",
+    instructions=f"{__name__}.instructions:RULES",
+    mcp=f"{__name__}.mcp:Mcp",
+    forks=f"{__name__}.forks:FORKS",
+    secret_files=SecretFiles(
+        settings=(
+            *("*.toml", "hooks.json", "rules/*", "agents/*.toml", ".codex-global-state.json"),
+            *("config.json", "config.yaml"),
+        ),
+        project_settings=(".codex/*.toml", ".codex/hooks.json", ".codex/rules/*"),
+        history=(
+            "*.jsonl",
+            "*.sqlite",
+            "*.sqlite-wal",
+            "log/*",
+            "shell_snapshots/*",
+            "history.json",
+        ),
+        logins=("auth.json", ".credentials.json", ".env"),
+    ),
+)

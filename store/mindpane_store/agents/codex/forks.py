@@ -10,6 +10,7 @@ import orjson
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.limits import MAX_LINE_BYTES
+from mindpane_store.model.agent import Forks
 from mindpane_store.model.sessions import compressed
 
 _NO_EVENT = {"type": "event_msg", "payload": {"type": "token_count"}}
@@ -49,3 +50,6 @@ def _base_of(log: str) -> str:
             header = orjson.loads(records.readline(MAX_LINE_BYTES))
             return str(header["payload"]["history_base"]["thread_id"])
     return ""
+
+
+FORKS = Forks(still_needed, emptied)

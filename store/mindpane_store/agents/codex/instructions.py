@@ -67,10 +67,6 @@ def _add_memory(loading: Loading, layers: list[dict[str, Any]]) -> None:
 
 
 RULES = Rules(
-    "Codex",
-    "codex",
-    "~/.codex",
-    "CODEX_HOME",
     ("AGENTS.md", "$/AGENTS.md"),
     (
         *skills("$/skills", "~/.agents/skills", ".codex/skills", ".agents/skills"),

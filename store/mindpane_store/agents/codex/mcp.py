@@ -16,9 +16,8 @@ _VARIABLE = re.compile(r"(Bearer )?\$\{(\w+)(?::-)?\}")
 
 
 class Mcp(Dialect):
-    kind, title = "codex", "Codex"
-    folder, folder_variable = "~/.codex", "CODEX_HOME"
     user_files, project_files = ("config.toml",), (".codex/config.toml",)
+    telltale_files = user_files
     root = "mcp_servers"
     types = {"stdio": "", "http": ""}
     keys = {"headers": "http_headers", "tools": "enabled_tools", "description": ""}

@@ -1,7 +1,7 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-*.jsonl`, perhaps compressed or archived."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from mindpane_store.agents.codex.rollout import id_in, read_rollout
@@ -17,10 +17,6 @@ _TITLES = "session_index.jsonl"
 
 
 class CodexSource(LogSource):
-    title = "Codex"
-    default_folder = "~/.codex"
-    side_logs = "*.jsonl", "*.sqlite", "*.sqlite-wal", "log/*", "shell_snapshots/*"
-    home_variable = "CODEX_HOME"
     marker = "sessions"
     endings = (".jsonl", ".jsonl.zst")
     side_files = (_TITLES,)
@@ -41,9 +37,6 @@ class CodexSource(LogSource):
         place = {"archived": True} if directory.startswith(f"{root}/archived_sessions") else {}
         named = ((name, titles.get(id_in(name))) for name in names)
         return {name: place | {"title": title} if title else place for name, title in named}
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "codex", "resume", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         messages = read_rollout(log)

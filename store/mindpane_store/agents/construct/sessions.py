@@ -4,6 +4,4 @@ from mindpane_store.agents.polyclaw.sessions import PolyclawSource
 
 
 class ConstructSource(PolyclawSource):
-    title = "Construct"
-    default_folder = None
     deletes_after_days = None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mindpane_store.model.loading.rules import RULE, Place, Rules, commands, for_paths, skills
+from mindpane_store.model.loading.rules import RULE, FileRule, Rules, commands, for_paths, skills
 
 
 def _when(fields: dict[str, Any]) -> str:
@@ -10,19 +10,15 @@ def _when(fields: dict[str, Any]) -> str:
 
 
 RULES = Rules(
-    "Copilot",
-    "copilot",
-    "~/.copilot",
-    "COPILOT_HOME",
     (".github/copilot-instructions.md", "$/copilot-instructions.md"),
     (
-        Place("$/copilot-instructions.md"),
-        Place("$/instructions/**/*.instructions.md", RULE, _when),
-        Place(".github/copilot-instructions.md"),
-        Place("AGENTS.md", is_nested=True),
-        Place("CLAUDE.md"),
-        Place("GEMINI.md"),
-        Place(".github/instructions/**/*.instructions.md", RULE, _when),
+        FileRule("$/copilot-instructions.md"),
+        FileRule("$/instructions/**/*.instructions.md", RULE, _when),
+        FileRule(".github/copilot-instructions.md"),
+        FileRule("AGENTS.md", is_nested=True),
+        FileRule("CLAUDE.md"),
+        FileRule("GEMINI.md"),
+        FileRule(".github/instructions/**/*.instructions.md", RULE, _when),
         *skills("$/skills", "~/.agents/skills"),
         *skills(".github/skills", ".claude/skills", ".agents/skills"),
         *commands(".github/prompts/*.prompt.md"),

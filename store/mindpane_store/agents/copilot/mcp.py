@@ -11,8 +11,6 @@ from mindpane_store.text.parsing.config_document import Settings
 
 
 class Mcp(Dialect):
-    kind, title = "copilot", "Copilot CLI"
-    folder, folder_variable = "~/.copilot", "COPILOT_HOME"
     user_files, project_files = ("mcp-config.json",), (".mcp.json", ".github/mcp.json")
     new_files, borrowed_files = (".github/mcp.json",), (".mcp.json",)
     types = {"stdio": "local", "http": "http", "sse": "sse"}

@@ -1,7 +1,7 @@
 """GitHub Copilot CLI: `session-state/<id>/events.jsonl`, and formerly `<id>.jsonl`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mindpane_store.agents.formats.dialogue import (
     Dialogue,
@@ -27,9 +27,6 @@ _SILENT = (
 
 
 class CopilotSource(LogSource):
-    title = "GitHub Copilot CLI"
-    default_folder = "~/.copilot"
-    home_variable = "COPILOT_HOME"
     marker = "session-state"
     resumes_anywhere = True
     layout = ("session-state/*",)
@@ -41,9 +38,6 @@ class CopilotSource(LogSource):
                 name for name in names if not os.path.isfile(f"{directory}/{name[:-6]}/{_EVENTS}")
             ]
         return [name for name in names if name == _EVENTS]
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "copilot", "--resume", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         if log.transcript.id == "events":

@@ -1,7 +1,7 @@
 """Crush: `.crush/crush.db` in each project. `projects.json` in its own folder names them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig, objects
 from mindpane_store.agents.formats.side_files import side_file
@@ -16,18 +16,12 @@ from mindpane_store.text.parsing.dates import seconds_or_none
 
 
 class CrushSource(DatabaseSource):
-    title = "Crush"
-    default_folder = "~/.local/share/crush"
-    home_variable = "XDG_DATA_HOME/crush"
     other_folders = ("$CRUSH_GLOBAL_DATA",)
     marker = "projects.json"
     database = "crush.db"
 
     def directories(self) -> Iterable[str]:
         return [inside(self.folder, ".crush"), *filter(os.path.isdir, self._projects())]
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "crush", "--session", session_id
 
     @staticmethod
     def marks_query(database: Database) -> str:

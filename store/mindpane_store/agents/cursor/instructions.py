@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mindpane_store.model.loading.rules import RULE, Place, Rules, commands, for_paths, skills
+from mindpane_store.model.loading.rules import RULE, FileRule, Rules, commands, for_paths, skills
 
 
 def _when(fields: dict[str, Any]) -> str:
@@ -13,16 +13,12 @@ def _when(fields: dict[str, Any]) -> str:
 
 
 RULES = Rules(
-    "Cursor",
-    "cursor-agent",
-    "~/.cursor",
-    "CURSOR_CONFIG_DIR",
     ("AGENTS.md", ""),
     (
-        Place(".cursor/rules/**/*.mdc", RULE, _when),
-        Place(".cursorrules"),
-        Place("AGENTS.md", is_nested=True),
-        Place("CLAUDE.md"),
+        FileRule(".cursor/rules/**/*.mdc", RULE, _when),
+        FileRule(".cursorrules"),
+        FileRule("AGENTS.md", is_nested=True),
+        FileRule("CLAUDE.md"),
         *skills("$/skills", "~/.agents/skills"),
         *skills(".cursor/skills", ".claude/skills", ".agents/skills"),
         *commands("$/commands/*.md", ".cursor/commands/*.md"),

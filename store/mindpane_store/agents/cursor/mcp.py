@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 from mindpane_store.files.change import Edit
+from mindpane_store.files.locations import absolute
+from mindpane_store.model.identity import Home
 from mindpane_store.model.mcp.dialect import Dialect, readable_settings
 from mindpane_store.model.mcp.hooks import session_start
 from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 
+# The variable moves only the command line's own settings, and not `mcp.json`, hooks or skills.
+_CLI_SETTINGS = Home("~/.cursor", "CURSOR_CONFIG_DIR")
+
 
 class Mcp(Dialect):
-    kind, title = "cursor", "Cursor"
-    folder = "~/.cursor"
     user_files, project_files = ("mcp.json",), (".cursor/mcp.json",)
     types = {"stdio": "", "http": "", "sse": ""}
     variable = "${{env:{}}}"
@@ -19,8 +22,8 @@ class Mcp(Dialect):
     detects_transport = has_hidden_tool_switches = True
 
     def tool_limits(self, name: str) -> list[ToolLimit]:
-        limits = []
-        for path in (self.project / ".cursor/cli.json", self.home / "cli-config.json"):
+        limits, cli_folder = [], absolute(_CLI_SETTINGS.locate())
+        for path in (self.project / ".cursor/cli.json", cli_folder / "cli-config.json"):
             rules = strings_at(readable_settings(path), "permissions", "deny")
             tools = [rule[4:-1] for rule in rules if rule.startswith("Mcp(")]
             limits += matching_limits(tools, name, "{}:", path)

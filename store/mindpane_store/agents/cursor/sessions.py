@@ -27,10 +27,9 @@ _INJECTED = (
 
 
 class CursorSource(DatabaseSource):
-    title = "Cursor"
     default_folder = "~/.cursor"
-    home_variable = "CURSOR_CONFIG_DIR"
-    other_folders = user_folders("Cursor")
+    home_variable = "CURSOR_DATA_DIR"
+    other_folders = "$CURSOR_CONFIG_DIR/.", *user_folders("Cursor")
     marker = "projects|globalStorage"
     endings = (".jsonl",)
     keeps_copies = True

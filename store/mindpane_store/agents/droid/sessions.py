@@ -1,7 +1,5 @@
 """Factory Droid: `sessions/<slug>/<id>.jsonl`, and the saved output of `droid exec`."""
 
-from collections.abc import Sequence
-
 from mindpane_store.agents.formats.dialogue import Dialogue, call, charge
 from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files import disk
@@ -18,9 +16,6 @@ _SILENT = "todo_state", "compaction_state", "session_end", "error", "reasoning"
 
 
 class DroidSource(LogSource):
-    title = "Factory Droid"
-    default_folder = "~/.factory"
-    home_variable = "FACTORY_HOME_OVERRIDE/.factory"
     marker = "sessions"
     layout = ("sessions/*",)
 
@@ -30,9 +25,6 @@ class DroidSource(LogSource):
     def facts(self, directory: str, names: list[str]) -> Facts:
         """Only so that a change to a session's totals has it read again."""
         return {n: {"totals": disk.signature(_settings(f"{directory}/{n}"))} for n in names}
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "droid", "--resume", session_id
 
     def parse(self, log: Log) -> list[Message]:
         settings = object_of(side_file(_settings(str(log.path))))

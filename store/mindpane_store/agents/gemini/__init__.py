@@ -1,1 +1,25 @@
 """Gemini CLI."""
+
+from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
+from mindpane_store.model.identity import Home
+
+AGENT = Agent(
+    kind="gemini",
+    title="Gemini CLI",
+    home=Home("~/.gemini", "GEMINI_CLI_HOME/.gemini"),
+    program="gemini",
+    start=("--include-directories={folder}", "--prompt-interactive", ATTACH_HAND_OVER),
+    resume=("--resume", "{id}"),
+    sessions=f"{__name__}.sessions:GeminiSource",
+    instructions=f"{__name__}.instructions:RULES",
+    mcp=f"{__name__}.mcp:Mcp",
+    secret_files=SecretFiles(
+        settings=("settings.json", "policies/*", "extensions/*/gemini-extension.json"),
+        project_settings=(".gemini/settings.json", ".gemini/policies/*"),
+        history=(
+            *("tmp/*/*.json", "tmp/*/shell_history", "tmp/*/checkpoints/*", "tmp/*/tool*/**/*"),
+            "tmp/*/logs/*",
+        ),
+        logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env", "extensions/*/.env"),
+    ),
+)

@@ -22,9 +22,9 @@ class ContextFiles:
             asks = setting(self.layers, "security.folderTrust.enabled", is_gemini)
             # With no decision yet, it asks before it starts, and goes on as the user answers.
             verdict = not asks or self._trust_level() != "DO_NOT_TRUST"
-        self.off = "" if verdict else f"you have not trusted this folder in {loading.rules.title}"
+        self.off = "" if verdict else f"you have not trusted this folder in {loading.agent.title}"
         if verdict:
-            inside = loading.folder / Path(loading.rules.folder).name / "settings.json"
+            inside = loading.folder / Path(loading.agent.home.default).name / "settings.json"
             self.layers.append(self._probe.settings(inside))
         names = map(str.strip, setting(self.layers, "context.fileName", []))
         self.named = [name for name in names if name]
@@ -42,7 +42,7 @@ class ContextFiles:
 
         def refusal(target: Path) -> str:
             is_inside = Path(os.path.realpath(target)).is_relative_to(os.path.realpath(top))
-            return "" if is_inside else f"{loading.rules.title} imports nothing from outside {top}"
+            return "" if is_inside else f"{loading.agent.title} imports nothing from outside {top}"
 
         if setting(self.layers, "context.importFormat", "") == "flat":
             imports = Imports(lambda text: outside_backticks(text)[::-1], 64, refusal)

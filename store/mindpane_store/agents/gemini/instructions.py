@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mindpane_store.agents.formats.project_memory import INDEX
 from mindpane_store.agents.gemini.context_files import ContextFiles
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe, setting
-from mindpane_store.model.loading.project_memory import INDEX
 from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
 
 
@@ -51,10 +51,6 @@ def _with_memory(probe: Probe, home: Path) -> Iterator[Path]:
 
 
 RULES = Rules(
-    "Gemini CLI",
-    "gemini",
-    "~/.gemini",
-    "$GEMINI_CLI_HOME/.gemini",
     ("GEMINI.md", "$/GEMINI.md"),
     (
         *skills("$/skills", "~/.agents/skills", ".gemini/skills", ".agents/skills"),

@@ -20,9 +20,7 @@ _SWITCHES = "mcp-server-enablement.json"  # What `gemini mcp disable` writes.
 
 
 class Mcp(Dialect):
-    kind, title = "gemini", "Gemini CLI"
-    folder, folder_variable = "~/.gemini", "GEMINI_CLI_HOME/.gemini"
-    user_files = ("settings.json",)
+    user_files = telltale_files = ("settings.json",)
     project_files: Sequence[str] = (".gemini/settings.json",)
     keys = {"tools": "includeTools"}
     placeholders: Sequence[str] = (":-",)

@@ -1,7 +1,7 @@
 """Gemini CLI: `tmp/<project>/chats/session-*.jsonl`, a log of edits that must be replayed."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -32,10 +32,6 @@ Place = tuple[int, int]  # A record, and a message within it.
 
 
 class GeminiSource(LogSource):
-    title = "Gemini CLI"
-    default_folder = "~/.gemini"
-    side_logs = "tmp/*/*.json", "tmp/*/shell_history", "tmp/*/checkpoints/*", "tmp/*/tool*/**/*"
-    home_variable = "GEMINI_CLI_HOME/.gemini"
     marker = "tmp"
     deletes_after_days = 30
     endings = (".json", ".jsonl")
@@ -69,9 +65,6 @@ class GeminiSource(LogSource):
         named = _projects(index, disk.signature(index)).get(folder.name)
         facts = {"project": named or _marked_project(folder)}
         return dict.fromkeys(names, facts)
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "gemini", "--resume", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         """One pass finds which records count, and a second reads them: no text is held between.

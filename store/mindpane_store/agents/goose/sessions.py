@@ -1,6 +1,6 @@
 """Goose: `sessions/sessions.db`, and before that `sessions/<id>.jsonl`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from mindpane_store.agents.formats.dialogue import Dialogue, call, charge, dig, objects, uncached
 from mindpane_store.agents.formats.sqlite import Database, json_in
@@ -24,7 +24,6 @@ _SILENT = (
 
 
 class GooseSource(DatabaseSource):
-    title = "Goose"
     default_folder = "~/.local/share/goose"
     home_variable = "GOOSE_PATH_ROOT/data"
     other_folders = "$XDG_DATA_HOME/goose", "~/Library/Application Support/Block/goose/data"
@@ -34,9 +33,6 @@ class GooseSource(DatabaseSource):
 
     def directories(self) -> Iterable[str]:
         return [inside(self.folder, "sessions")]
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "goose", "session", "--resume", "--session-id", session_id
 
     @staticmethod
     def marks_query(database: Database) -> str:

@@ -1,18 +1,15 @@
 """What Hermes loads, by its manual."""
 
-from mindpane_store.model.loading.rules import MEMORY, Place, Rules, skills
+from mindpane_store.model.loading.rules import MEMORY, FileRule, Rules, skills
 
 RULES = Rules(
-    "Hermes",
-    "hermes",
-    "~/.hermes",
-    "HERMES_HOME",
     ("AGENTS.md", "$/SOUL.md"),
     (
-        Place("$/SOUL.md", limit=20_000),
-        Place("$/memories/MEMORY.md", MEMORY),
-        Place("$/memories/USER.md", MEMORY),
-        Place(".hermes.md|HERMES.md|AGENTS.md|CLAUDE.md|.cursorrules", limit=20_000),
+        FileRule("$/SOUL.md", limit=20_000),
+        FileRule("$/memories/MEMORY.md", MEMORY),
+        FileRule("$/memories/USER.md", MEMORY),
+        FileRule(".hermes.md|HERMES.md|AGENTS.md|CLAUDE.md|.cursorrules", limit=20_000),
         *skills("$/skills/**"),
     ),
+    alternatives=("AGENTS", "CLAUDE", "HERMES", ".hermes"),
 )

@@ -26,9 +26,6 @@ _SESSION = "SELECT * FROM sessions WHERE id = ?"
 
 
 class HermesSource(DatabaseSource):
-    title = "Hermes"
-    default_folder = "~/.hermes"
-    home_variable = "HERMES_HOME"
     marker = "state.db|sessions|profiles"
     resumes_anywhere = True
     endings = (".json",)

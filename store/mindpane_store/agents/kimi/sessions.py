@@ -1,6 +1,6 @@
 """Kimi Code: `sessions/<project>/<id>/agents/<agent>/wire.jsonl`, with `state.json` above."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mindpane_store.agents.formats.dialogue import Dialogue, call, dig, objects
@@ -23,9 +23,6 @@ _SILENT = (
 
 
 class KimiSource(LogSource):
-    title = "Kimi Code"
-    default_folder = "~/.kimi-code"
-    home_variable = "KIMI_CODE_HOME"
     marker = "sessions"
     layout = ("sessions/*/*/agents/*",)
     side_files = ("state.json",)
@@ -39,9 +36,6 @@ class KimiSource(LogSource):
         title = text_of(state.get("title")) if directory.endswith("/main") else ""
         project = text_of(state.get("workDir") or state.get("cwd"))
         return {_WIRE: {"title": "" if title == "New Session" else title, "project": project}}
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "kimi", "--session", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         if (undone := _undone(log.lines())) and log.is_resumed:

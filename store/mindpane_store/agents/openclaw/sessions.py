@@ -26,9 +26,6 @@ _ENVELOPE = re.compile(r"(?s)\A(?:[^\n]* \(untrusted[^\n]*\):\n```json\n.*?\n```
 
 
 class OpenClawSource(DatabaseSource):
-    title = "OpenClaw"
-    default_folder = "~/.openclaw"
-    home_variable = "OPENCLAW_STATE_DIR"
     marker = "agents"
     resumes_anywhere = True
     layout = "agents/*/sessions", "agents/*/agent"

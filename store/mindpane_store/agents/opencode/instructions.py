@@ -63,10 +63,6 @@ def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
 
 
 RULES = Rules(
-    "opencode",
-    "opencode",
-    "~/.config/opencode",
-    "$XDG_CONFIG_HOME/opencode",
     ("AGENTS.md", "$/AGENTS.md"),
     (
         *skills("$/skill", "$/skills", "~/.claude/skills", "~/.agents/skills"),

@@ -9,13 +9,12 @@ from mindpane_store.text.parsing.config_document import Settings
 
 
 class Mcp(Dialect):
-    kind = title = "opencode"
-    folder, folder_variable = "~/.config/opencode", "XDG_CONFIG_HOME/opencode"
     user_files = "opencode.jsonc", "opencode.json", "config.json"
     project_files = (
         *(".opencode/opencode.jsonc", ".opencode/opencode.json"),
         *("opencode.jsonc", "opencode.json"),
     )
+    telltale_files = "opencode.json", "opencode.jsonc"
     new_files = ("opencode.json",)
     merges_scopes = detects_transport = True
     root = "mcp"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig
@@ -41,9 +41,7 @@ _PARTS = """SELECT message_id, id, data FROM part
 
 
 class OpencodeSource(DatabaseSource):
-    title = "opencode"
     default_folder = "~/.local/share/opencode"
-    side_logs = "storage/message/*/*", "storage/part/*/*", "tool-output/*", "log/*"
     home_variable = "XDG_DATA_HOME/opencode"
     other_folders = ("$OPENCODE_DB",)
     endings = (".json",)
@@ -58,9 +56,6 @@ class OpencodeSource(DatabaseSource):
 
     def members(self, directory: str, names: list[str]) -> list[str]:
         return names if os.path.dirname(directory).endswith("/session") else []
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "opencode", "--session", session_id
 
     @staticmethod
     def marks_query(database: Database) -> str:

@@ -45,10 +45,6 @@ def _is_trusted(loading: Loading) -> bool:
 
 
 RULES = Rules(
-    "pi",
-    "pi",
-    "~/.pi/agent",
-    "PI_CODING_AGENT_DIR",
     ("AGENTS.md", "$/AGENTS.md"),
     (
         *skills("$/skills", "~/.agents/skills", ".pi/skills", ".agents/skills"),

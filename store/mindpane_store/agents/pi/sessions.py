@@ -21,9 +21,6 @@ _SILENT = (
 
 
 class PiSource(LogSource):
-    title = "pi"
-    default_folder = "~/.pi/agent"
-    home_variable = "PI_CODING_AGENT_DIR"
     other_folders = ("$PI_CODING_AGENT_SESSION_DIR",)
     marker = "sessions"
     layout = ("agent/sessions/*",)

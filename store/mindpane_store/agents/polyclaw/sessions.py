@@ -13,8 +13,6 @@ from mindpane_store.state.sessions.places import ENDINGS
 
 
 class PolyclawSource(LogSource):
-    title = "Polyclaw"
-    default_folder: ClassVar[str | None] = "~/.polyclaw"
     marker = "sessions"
     deletes_after_days: ClassVar[int | None] = 7
     endings = ENDINGS

@@ -1,1 +1,25 @@
 """Qwen Code."""
+
+from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
+from mindpane_store.model.identity import Home
+
+AGENT = Agent(
+    kind="qwen",
+    title="Qwen Code",
+    home=Home("~/.qwen", "QWEN_HOME"),
+    program="qwen",
+    start=("--include-directories={folder}", "--prompt-interactive", ATTACH_HAND_OVER),
+    resume=("-r", "{id}"),
+    sessions=f"{__name__}.sessions:QwenSource",
+    instructions=f"{__name__}.instructions:RULES",
+    mcp=f"{__name__}.mcp:Mcp",
+    secret_files=SecretFiles(
+        settings=("settings.json", "extensions/*/qwen-extension.json"),
+        project_settings=(".qwen/settings.json",),
+        history=(
+            *("tmp/*/*.json", "tmp/*/shell_history", "tmp/*/tool*/**/*", "debug/*"),
+            *("tmp/*/checkpoints/*", "file-history/*/*", "todos/*", "plans/*"),
+        ),
+        logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env"),
+    ),
+)

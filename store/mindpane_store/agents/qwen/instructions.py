@@ -2,11 +2,11 @@
 
 import re
 
+from mindpane_store.agents.formats.project_memory import add_memory, projects_with_memory, slug
 from mindpane_store.agents.gemini.context_files import ContextFiles
 from mindpane_store.model.loading.entry import State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.project_memory import add_memory, projects_with_memory, slug
 from mindpane_store.model.loading.rules import RULE, Rules, commands, for_paths, skills
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
@@ -63,10 +63,6 @@ def _shaped(text: str) -> str:
 
 
 RULES = Rules(
-    "Qwen Code",
-    "qwen",
-    "~/.qwen",
-    "QWEN_HOME",
     ("QWEN.md", "$/QWEN.md"),
     (
         *skills("$/skills", "~/.agents/skills", ".qwen/skills", ".agents/skills"),

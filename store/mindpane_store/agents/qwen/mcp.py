@@ -6,8 +6,6 @@ from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
 
 
 class Mcp(gemini.Mcp):
-    kind, title = "qwen", "Qwen Code"
-    folder, folder_variable = "~/.qwen", "QWEN_HOME"
     project_files = (".qwen/settings.json", ".mcp.json")
     borrowed_files = (".mcp.json",)
     types = {"stdio": "", "http": "http", "sse": ""}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mindpane_store.agents.formats.dialogue import (
     Dialogue,
@@ -28,10 +28,6 @@ _USAGE = "promptTokenCount", "candidatesTokenCount", "cachedContentTokenCount"
 
 
 class QwenSource(LogSource):
-    title = "Qwen Code"
-    default_folder = "~/.qwen"
-    side_logs = "tmp/*/*.json", "tmp/*/shell_history", "tmp/*/tool*/**/*", "debug/*"
-    home_variable = "QWEN_HOME"
     other_folders = ("$QWEN_RUNTIME_DIR",)
     marker = "projects"
     layout = "projects/*/chats/archive", "projects/*/subagents/*"
@@ -44,9 +40,6 @@ class QwenSource(LogSource):
 
     def facts(self, directory: str, names: list[str]) -> Facts:
         return {name: {"archived": True} for name in names if directory.endswith("/chats/archive")}
-
-    def resume(self, session_id: str) -> Sequence[str]:
-        return "qwen", "-r", session_id
 
     def parse(self, log: Log) -> Iterator[Message]:
         lines = last_branch(log, "uuid", "parentUuid")

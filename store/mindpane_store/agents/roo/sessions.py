@@ -15,13 +15,12 @@ _ITEM = "history_item.json"
 
 
 class RooSource(LogSource):
-    title = "Roo Code"
+    default_folder = ""  # Its sessions are in the editor's folders, and none are in its home.
     other_folders = extension_folders("rooveterinaryinc.roo-cline")
     marker = "tasks"
     layout = ("tasks/*",)
     endings = (".json",)
     side_files = (_ITEM,)
-    side_logs = ("**/tasks/*/*.json",)
     naming_parts = 2
 
     def members(self, directory: str, names: list[str]) -> list[str]:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mindpane_store import system
 from mindpane_store.files.change import Edit
 from mindpane_store.model.mcp.dialect import Dialect
 from mindpane_store.model.mcp.hooks import added_context, session_start
 
 
 class Mcp(Dialect):
-    kind, title = "vscode", "VS Code"
     user_files, project_files = ("mcp.json",), (".vscode/mcp.json",)
     root = "servers"
     types = {"stdio": "stdio", "http": "http", "sse": "sse"}
@@ -19,10 +17,6 @@ class Mcp(Dialect):
     placeholders = "workspaceFolder", "workspaceFolderBasename", "userHome", "pathSeparator", "/"
     own_variables = r"cwd|execPath|workspaceRoot|(?:relativeF|f)ile\w*|lineNumber|selectedText"
     detects_transport = has_hidden_tool_switches = True
-
-    @property
-    def home(self) -> Path:
-        return system.desktop_config_folder() / "Code/User"
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         path = Path.home() / ".copilot/hooks/mindpane-vscode.json"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mindpane_store.model.loading.rules import RULE, Place, Rules, commands, for_paths, skills
+from mindpane_store.model.loading.rules import RULE, FileRule, Rules, commands, for_paths, skills
 
 
 def _when(fields: dict[str, Any]) -> str:
@@ -14,16 +14,12 @@ def _when(fields: dict[str, Any]) -> str:
 
 
 RULES = Rules(
-    "Windsurf",
-    "windsurf",
-    "~/.codeium/windsurf",
-    "",
     ("AGENTS.md", "$/memories/global_rules.md"),
     (
-        Place("$/memories/global_rules.md", limit=6000),
-        Place(".windsurf/rules/**/*.md", RULE, _when, limit=12_000),
-        Place(".windsurfrules"),
-        Place("AGENTS.md", is_nested=True),
+        FileRule("$/memories/global_rules.md", limit=6000),
+        FileRule(".windsurf/rules/**/*.md", RULE, _when, limit=12_000),
+        FileRule(".windsurfrules"),
+        FileRule("AGENTS.md", is_nested=True),
         *skills("$/skills", ".windsurf/skills"),
         *commands("$/global_workflows/*.md", ".windsurf/workflows/*.md"),
     ),

@@ -27,9 +27,6 @@ _USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_crea
 
 
 class ZedSource(DatabaseSource):
-    title = "Zed"
-    default_folder = "~/.local/share/zed"
-    home_variable = "XDG_DATA_HOME/zed"
     other_folders = "~/Library/Application Support/Zed", "~/.var/app/dev.zed.Zed/data/zed"
     marker = "threads"
     database = "threads.db"

@@ -9,8 +9,7 @@ from typing import BinaryIO
 
 from mindpane_store.activity.catalog.origins import Origin
 from mindpane_store.activity.catalog.reader import read_safely
-from mindpane_store.agents.registry import source_type
-from mindpane_store.agents.secret_files import Forks, secret_files
+from mindpane_store.agents.registry import find
 from mindpane_store.care.erasure.in_use import Processes
 from mindpane_store.care.erasure.order import Orders
 from mindpane_store.care.erasure.scrubbing import (
@@ -26,6 +25,8 @@ from mindpane_store.care.erasure.sweep import WITH_SOURCES, ErasedFile, Sweep
 from mindpane_store.care.leaks.places import HISTORY, Holder, Unread, list_sessions
 from mindpane_store.errors import StoreError
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.agent import Agent, Forks
+from mindpane_store.model.identity import Home
 from mindpane_store.model.sessions import compressed
 from mindpane_store.model.sessions.log_source import LogSource
 from mindpane_store.model.sessions.source import SessionSource
@@ -47,7 +48,8 @@ class Theirs:
         for path, problem in unread.items():
             self._sweep.miss(path, problem)
         doomed = {name for name in addresses if origin.name_of(name) in self._orders.logs}
-        forks = secret_files(origin.kind).forks
+        agent = _agent(origin.kind)
+        forks = agent.fork_rules
         needed = forks.still_needed(doomed, addresses) if forks and doomed else set()
         for address, fingerprint in self._sweep.counting(sorted(addresses.items())):
             if not (isinstance(source, LogSource) and os.path.isfile(address)):
@@ -57,7 +59,7 @@ class Theirs:
             if forks and address in needed:
                 scrub = partial(_empty, forks)
             item = Item(self._orders, "", address, Path(address), keeps_lengths=bool(forks))
-            check = partial(self._check_log, source, address, is_side_log=False)
+            check = partial(self._check_log, agent, source, address, is_side_log=False)
             self._sweep.file(item, f"{origin.kind} {LOG}", scrub, self._foreign.rewrite, check)
             self._logs.add(address)
 
@@ -68,8 +70,9 @@ class Theirs:
                 self.scrub_files([path], role)
             elif str(path) not in self._logs:
                 has_doomed = any(name.startswith(f"{kind}/") for name in self._orders.logs)
-                source = source_type(kind)(path.parent, self._foreign.warn)
-                check = partial(self._check_log, source, str(path), is_side_log=True)
+                agent, warn = _agent(kind), self._foreign.warn
+                source = agent.source_type(path.parent, warn) if agent.sessions else None
+                check = partial(self._check_log, agent, source, str(path), is_side_log=True)
                 self._file(
                     path, f"{kind} file", _scrub_side_log if has_doomed else scrub_any, check
                 )
@@ -90,14 +93,18 @@ class Theirs:
         if not self._may_change:
             raise OutOfReach(cause, WITH_SOURCES)
 
-    def _check_log(self, source: SessionSource, path: str, *, is_side_log: bool) -> None:
-        self._check_asked(f"belongs to {source.title}, so it is only masked in mindpane")
-        program = (source.resume("id") or [""])[0]
+    def _check_log(
+        self, agent: Agent, source: SessionSource | None, path: str, *, is_side_log: bool
+    ) -> None:
+        self._check_asked(f"belongs to {agent.title}, so it is only masked in mindpane")
+        program = ((source and source.resume("id")) or agent.resume_command("id") or [""])[0]
         pid = self._processes.holding(Path(path))
         if not pid and self._processes.running(program, None):
-            pid = self._processes.running(program, None if is_side_log else _project(source, path))
+            pid = self._processes.running(
+                program, _project(source, path) if source and not is_side_log else None
+            )
         if pid:
-            fix = f"Quit {source.title} there, and erase again with --sources."
+            fix = f"Quit {agent.title} there, and erase again with --sources."
             raise OutOfReach(f"is in use by process {pid}", fix)
 
     def _look_in_store(
@@ -173,3 +180,7 @@ def _scrub_side_log(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubRe
     if out:
         out.truncate()
     return scrub_any(item, file, out)
+
+
+def _agent(kind: str) -> Agent:
+    return find(kind) or Agent(kind, kind, Home())

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mindpane_store.activity.sources.sources import Sources
-from mindpane_store.agents import registry
-from mindpane_store.agents.secret_files import COPY_ENDINGS, secret_files
+from mindpane_store.agents.registry import agents, with_mcp
 from mindpane_store.care.backups.backups import Backups
 from mindpane_store.care.backups.contents import all_in
 from mindpane_store.errors import StoreError
@@ -18,15 +17,16 @@ from mindpane_store.files.erasure_key import KEY_FILE
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.locations import INTERNAL, PROJECT_STATE
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.agent import Agent
 from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.instructions import Instructions
-from mindpane_store.steering.mcp.dialects import CONFIGURED, dialect_of
 
 CONFIG, LOGIN, HISTORY, OURS = "config", "login", "file", "ours"
 Unread = dict[Path, StoreError]  # What could not be looked at, and why.
-_WITHOUT_SESSIONS = "claude-desktop", "vscode", "windsurf"
+# What people and programs put after a file's name when they copy it before a change.
+_COPY_ENDINGS = ".bak*", ".backup*", ".orig", ".old", ".save", ".tmp*", ".corrupt*", ".*.bak", "~"
 _USUAL_VARIABLES = {"XDG_CONFIG_HOME": "~/.config", "XDG_STATE_HOME": "~/.local/state"}
 # These hold the erasure key and the encrypted record, which are no leaks.
 _NO_SECRETS = KEY_FILE, f"{INTERNAL}/erased.json"
@@ -79,17 +79,11 @@ class SecretPlaces:
     ) -> dict[Path, Holder]:
         """Return each agent's settings, logins and prompt history, even if it is no source."""
         added, found = self.sources.list(), dict[Path, Holder]()
-        for kind in (*registry.kinds(), *_WITHOUT_SESSIONS):
-            files, side_logs, homes = (
-                secret_files(kind),
-                (),
-                [s.path for s in added if s.kind == kind],
-            )
+        for agent in sorted(agents(), key=lambda agent: (not agent.sessions, agent.kind)):
+            kind, files = agent.kind, agent.secret_files
+            homes = [source.path for source in added if source.kind == kind]
             try:
-                if registry.is_kind(kind):
-                    side_logs = getattr(registry.source_type(kind), "side_logs", ())
-                    homes += filter(None, [registry.usual_folder(kind)])
-                    homes += registry.used_folders(kind, self._workspace.project_dir)
+                homes += _homes(agent, self._workspace.project_dir)
             except StoreError as problem:
                 unread |= dict.fromkeys(homes, problem)
             groups = [
@@ -98,7 +92,7 @@ class SecretPlaces:
                 (CONFIG, projects, files.project_settings),
             ]
             if history:
-                groups.append((HISTORY, homes, (*side_logs, *files.history)))
+                groups.append((HISTORY, homes, files.history))
                 groups.append((HISTORY, projects, files.project_history))
             for role, folders, patterns in groups:
                 for path in _matching(folders, patterns, unread):
@@ -106,8 +100,8 @@ class SecretPlaces:
                         found.setdefault(path, Holder(kind, role))
                 for path in () if role == HISTORY else _copies(folders, patterns):
                     found.setdefault(path, Holder(kind, role))
-        for kind in CONFIGURED:
-            for config in (c for project in projects for c in dialect_of(kind)(project).configs()):
+        for kind, agent in with_mcp().items():
+            for config in (c for project in projects for c in agent.dialect_in(project).configs()):
                 if os.path.isfile(config.path):
                     found.setdefault(config.path, Holder(kind, CONFIG))
         return found
@@ -128,6 +122,13 @@ def list_sessions(source: SessionSource, unread: Unread) -> dict[str, object]:
         return {}
 
 
+def _homes(agent: Agent, project: Path) -> list[Path]:
+    """Return the folders in which an agent's patterns start, other than those added as sources."""
+    if not agent.sessions:
+        return [agent.folder] if agent.home.locate() else []
+    return [*filter(None, [agent.usual_session_folder()]), *agent.used_session_folders(project)]
+
+
 def _matching(folders: list[Path], patterns: Iterable[str], unread: Unread) -> Iterator[Path]:
     for pattern in _absolute(folders, patterns):
         for depth in range(2, len(steps := pattern.split("/"))):
@@ -141,7 +142,7 @@ def _matching(folders: list[Path], patterns: Iterable[str], unread: Unread) -> I
 def _copies(folders: list[Path], patterns: Iterable[str]) -> Iterator[Path]:
     """Yield the backups of these files, which may have outlived them."""
     for pattern in _absolute(folders, patterns):
-        endings = [os.path.basename(pattern) + ending for ending in COPY_ENDINGS]
+        endings = [os.path.basename(pattern) + ending for ending in _COPY_ENDINGS]
         for path in map(Path, filter(os.path.isfile, _glob(f"{pattern}?*"))):
             if any(fnmatch(path.name, ending) for ending in endings):
                 yield path

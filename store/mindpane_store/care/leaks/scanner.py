@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.origins import Origin, own_origins
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
+from mindpane_store.agents.registry import installed
 from mindpane_store.care.leaks import reading
 from mindpane_store.care.leaks.file_cache import FileCache
 from mindpane_store.care.leaks.finding import Leak, LeakPlace, ScanReport, Sighting
@@ -23,7 +24,6 @@ from mindpane_store.files.names import resolve_id
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.state.memory.note_files import NoteFiles
-from mindpane_store.steering.instructions.agents import installed
 from mindpane_store.text.parsing.shapes import an_object
 from mindpane_store.text.secret_rules import vagueness
 

@@ -9,10 +9,11 @@ from typing import Any
 from mindpane_store.errors import StoreError
 from mindpane_store.files.approvals import Approvals
 from mindpane_store.limits import MAX_IMPORTS
+from mindpane_store.model.identity import Identity
 from mindpane_store.model.loading.entry import PROJECT, USER, LoadedFile, Owner, State
 from mindpane_store.model.loading.imports import Imports, looks_like_a_file
 from mindpane_store.model.loading.probe import Probe
-from mindpane_store.model.loading.rules import INSTRUCTIONS, Place, Rules
+from mindpane_store.model.loading.rules import INSTRUCTIONS, FileRule, Rules
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.front_matter import front_matter
 
@@ -26,6 +27,7 @@ class Loading:
 
     def __init__(
         self,
+        agent: Identity,
         rules: Rules,
         folder: Path,
         project: Path,
@@ -36,7 +38,7 @@ class Loading:
     ) -> None:
         self.rules, self.folder, self.project, self.probe = rules, folder, project, probe
         self._approvals, self._nested, self._scopes = approvals, nested, scopes
-        self.home = rules.home(probe)
+        self.agent, self.home = agent, probe.home_of(agent)
         self.entries: list[LoadedFile] = []
         self.starts: set[Path] = set()  # Folders below, in which a start would load other files.
         self._given: set[str] = set()
@@ -125,7 +127,7 @@ class Loading:
                 self.starts.add(folder)
                 self.skip(path, self.shared, State.ON_DEMAND, f"only on demand: {why}")
 
-    def _place(self, place: Place) -> None:
+    def _place(self, place: FileRule) -> None:
         winner = ""
         for pattern in place.pattern.split("|"):
             start, rest = pattern[:2], pattern[2:]

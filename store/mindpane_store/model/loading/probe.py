@@ -17,6 +17,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
 from mindpane_store.limits import MAX_DEPTH, MAX_FOLDERS, MAX_INSTRUCTION_BYTES, MEBIBYTE
+from mindpane_store.model.identity import Identity
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.json_parse import loads
 
@@ -66,6 +67,9 @@ class Probe:
         """`~` is the home folder, and a relative name starts at `base`."""
         start = self.home if name.startswith("~/") else base or self.home
         return Path(os.path.normpath(start / name.removeprefix("~/")))
+
+    def home_of(self, agent: Identity) -> Path:
+        return self.path(agent.home.locate(self.variable))
 
     def exists(self, path: Path) -> bool:
         return bool(self._mode(str(path)))

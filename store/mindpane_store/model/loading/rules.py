@@ -12,7 +12,7 @@ INSTRUCTIONS, RULE, MEMORY, SKILL, COMMAND = "instructions", "rule", "memory", "
 When = Callable[[dict[str, Any]], str]
 
 
-class Place(NamedTuple):
+class FileRule(NamedTuple):
     """`pattern` starts in the project, or with `~/` at home, or with `$/` in the agent's folder.
 
     Of patterns joined by `|`, the first that matches wins. With `is_nested`, a file of that name
@@ -27,25 +27,17 @@ class Place(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """With `load`, they are proved against the agent itself. Without, they follow its manual.
+    """Which instruction files an agent loads: a table of patterns, code, or both."""
 
-    `folder` is the agent's own; `variable` names another, or with `$NAME/rest` its parent.
-    `remembers` is the file for a new line in a project, and the one for everywhere.
-    """
-
-    title: str
-    program: str
-    folder: str
-    variable: str
+    # The files that get a new line, for one project and for all; "" if there is no such file.
     remembers: tuple[str, str]
-    places: tuple[Place, ...]
-    load: Callable[[Any], None] | None = None  # It is given the `Loading`.
+    places: tuple[FileRule, ...]
+    # Given a `Loading`, adds files exactly as the agent does. A table alone follows its manual.
+    load: Callable[[Any], None] | None = None
+    # Given the agent's home, yields the projects for which it keeps memory.
     projects: Callable[[Probe, Path], Iterable[Path]] = lambda probe, home: ()
-
-    def home(self, probe: Probe) -> Path:
-        name, _, rest = self.variable.lstrip("$").partition("/")
-        value = name and probe.variable(name)
-        return probe.path(value) / rest if value else probe.path(self.folder)
+    # How the names of files start that a new file in `remembers` could shadow.
+    alternatives: tuple[str, ...] = ("AGENTS", "CLAUDE", "CONTEXT")
 
 
 def on_demand(reason: str) -> When:
@@ -63,13 +55,15 @@ def for_paths(field: str, always: str = "**") -> When:
     return when
 
 
-def skills(*folders: str) -> Iterable[Place]:
+def skills(*folders: str) -> Iterable[FileRule]:
     when = on_demand("a skill, of which only the description is given at the start")
-    return (Place(f"{folder}/*/SKILL.md", SKILL, when) for folder in folders)
+    return (FileRule(f"{folder}/*/SKILL.md", SKILL, when) for folder in folders)
 
 
-def commands(*patterns: str) -> Iterable[Place]:
-    return (Place(pattern, COMMAND, on_demand("when you run the command")) for pattern in patterns)
+def commands(*patterns: str) -> Iterable[FileRule]:
+    return (
+        FileRule(pattern, COMMAND, on_demand("when you run the command")) for pattern in patterns
+    )
 
 
 WHEN_RECALLED = on_demand("when the agent looks it up")

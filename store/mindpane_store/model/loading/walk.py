@@ -16,7 +16,7 @@ from mindpane_store.model.loading.probe import NEVER_ENTERED, Probe, mark_of
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_WANTED = re.compile(r"(?!README|CHANGELOG)[A-Z][A-Z_-]+(\.\w+)?\.md|\.goosehints")
+_WANTED = re.compile(r"(?!README|CHANGELOG)[A-Z][A-Z_-]+(\.\w+)?\.md|\.\w+hints")
 
 
 class Walk(NamedTuple):

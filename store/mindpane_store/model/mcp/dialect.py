@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Edit
-from mindpane_store.files.locations import absolute
+from mindpane_store.model.identity import Identity
 from mindpane_store.model.mcp.tool_limits import ToolLimit, strings_at
 from mindpane_store.text.parsing.config_document import Settings, parsed, within
 
@@ -64,16 +64,12 @@ class NameList(NamedTuple):
 class Dialect:
     """A subclass in `agents/<kind>/mcp.py` states what differs from these defaults."""
 
-    kind: ClassVar[str]
-    title: ClassVar[str]
-    # Its own folder. A variable may name another, or with `NAME/rest` that folder's parent.
-    folder: ClassVar[str]
-    folder_variable = ""
-    # In that folder, and in a project, in order of precedence. The first that exists is written.
+    # In its home, and in a project, in order of precedence. The first that exists is written.
     user_files: Sequence[str] = ()
     project_files: Sequence[str] = ()
     new_files: Sequence[str] = ()  # Of those, the ones to create, if not the first.
     borrowed_files: Sequence[str] = ()  # Of a project's, those that are another agent's.
+    telltale_files: Sequence[str] = ()  # Names that mark a file anywhere as this agent's.
     merges_scopes = False  # Whether entries of one name are merged key by key.
     root = "mcpServers"
 
@@ -98,14 +94,13 @@ class Dialect:
     is_briefed_by_server = False  # In our MCP server's instructions, for want of a hook.
     project_variable = ""  # Where a hook finds the project, if it does not start there.
 
-    def __init__(self, project: Path) -> None:
+    def __init__(self, agent: Identity, project: Path) -> None:
+        self.agent, self.kind, self.title = agent, agent.kind, agent.title
         self.project = Path(os.path.realpath(project))
 
     @property
     def home(self) -> Path:
-        name, _, rest = self.folder_variable.partition("/")
-        named = os.environ.get(name)
-        return absolute(os.path.join(named, rest) if named else self.folder)
+        return self.agent.folder
 
     def configs(self) -> list[Config]:
         """Return the places of its servers, in order of precedence."""
@@ -113,6 +108,10 @@ class Dialect:
         ours = [] if is_home else [(self.project / f, self.project) for f in self.project_files]
         places = [*ours, *((self.home / name, None) for name in self.user_files)]
         return [Config(self.kind, path, project, (self.root,)) for path, project in places]
+
+    def importable_configs(self) -> list[Config]:
+        """Return the configs from which servers are imported, one for each file."""
+        return [config for config in self.configs() if not config.is_local]
 
     def borrows(self, config: Config) -> bool:
         return any(config.path == self.project / name for name in self.borrowed_files)

@@ -20,7 +20,6 @@ class LogSource(FileSet, SessionSource):
     endings: tuple[str, ...] = (".jsonl",)
     parse_charges: Callable[[Log], Iterable[Message]] | None = None
     layout: tuple[str, ...] = ()
-    side_logs: tuple[str, ...] = ()  # Patterns of the other files in which what is said ends up.
     keeps_copies = True  # Whether a copy of a log is a whole session.
     naming_parts = 1  # How many of the last parts of its path tell one log from all others.
 

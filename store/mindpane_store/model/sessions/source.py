@@ -46,9 +46,10 @@ class SessionSource(Protocol):
     A session has an address: any text that the source can find it by. A source never writes.
     """
 
-    title: ClassVar[str]
+    title: ClassVar[str] = ""  # An `Agent` sets this to its own title.
+    # The usual folder and the variable that moves it, if sessions are not in the agent's home.
     default_folder: ClassVar[str | None] = None
-    home_variable: ClassVar[str] = ""  # Names another folder to the agent, as in VAR or VAR/part.
+    home_variable: ClassVar[str] = ""
     other_folders: ClassVar[tuple[str, ...]] = ()  # From ~, a $VARIABLE or the project.
     marker: ClassVar[str] = ""  # What the folder holds once the agent has been used: A or A|B.
     deletes_after_days: ClassVar[int | None] = None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from mindpane_store import system
+from mindpane_store.agents.registry import installed, with_instructions
 from mindpane_store.files.approvals import Trust
 from mindpane_store.files.names import resolve_id
 from mindpane_store.files.text_file import TextFile
@@ -14,7 +15,6 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.steering.instructions import check
-from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
 from mindpane_store.steering.instructions.blame import Blame, Calls, blame
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.instructions import Instructions
@@ -96,8 +96,10 @@ class Audit:
         if not gone:
             return []
         probe, workspace = Probe(), self._workspace
-        tops = [rules_of(kind).home(probe) for kind in READERS]
-        tops += [workspace.data_dir, probe.home / ".agents", probe.home / "Documents/Cline"]
+        tops = [workspace.data_dir]
+        for agent in with_instructions().values():
+            at_home = (r.pattern for r in agent.rules.places if r.pattern.startswith("~/"))
+            tops += [probe.home_of(agent), *(probe.path(p.split("*")[0]).parent for p in at_home)]
         tops += map(Path, filter(os.path.isabs, self._instructions.inventory.surveyed()))
         starts = tuple(f"{os.path.realpath(t)}/" for t in tops if t.is_dir() and t != probe.home)
         return [p for p in gone if p.startswith(starts) or os.path.dirname(p) == str(probe.home)]

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from mindpane_store.agents.registry import require_instructions
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.model.loading.entry import LoadedFile, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.loading.rules import COMMAND, INSTRUCTIONS, RULE, SKILL
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.steering.instructions.agents import rules_of
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.paths import ProjectPaths
 from mindpane_store.text.masking import secrets_in
@@ -40,7 +40,7 @@ class Problem(NamedTuple):
 
 
 def of_loading(kind: str, loading: Loading) -> Iterator[Problem]:
-    title = loading.rules.title
+    title = loading.agent.title
     for entry in loading.entries:
         if entry.importer and entry.state in _FIXES:
             what = "does not exist" if entry.state is State.BROKEN else "is too many imports deep"
@@ -94,7 +94,7 @@ def unread(files: Iterable[InstructionFile], installed: Collection[str]) -> Iter
         readers.setdefault(file.target, set()).update(file.agents)
     for file in files if installed else ():
         if file.trusted and readers[file.target].isdisjoint([OWN_SOURCE, *installed]):
-            if titles := ", ".join(rules_of(kind).title for kind in file.agents):
+            if titles := ", ".join(require_instructions(kind).title for kind in file.agents):
                 problem = f"no installed agent reads it; it is for {titles}"
                 fix = "Unless others need it, move its text to a file that yours load."
             else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mindpane_store import system
 from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.reader import exceeds
+from mindpane_store.agents.registry import find, require_instructions
 from mindpane_store.errors import NotFoundError
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.project_roots import ProjectRoots, is_marked
@@ -99,22 +100,21 @@ class Instructions:
     ) -> Loading:
         """What the agent is given when it starts in the folder; by default, in the project."""
         from mindpane_store.model.loading.loading import Loading
-        from mindpane_store.steering.instructions.agents import rules_of
 
-        rules, start = rules_of(kind), self.start_in(folder or self.project)
+        agent, start = require_instructions(kind), self.start_in(folder or self.project)
         project = _project_of(start, self.project)
         nested = [Path(name) for name in self.inventory.nested(str(project))]
-        return Loading(rules, start, project, probe or Probe(), self._workspace.approvals, nested)
+        approvals = self._workspace.approvals
+        return Loading(agent, agent.rules, start, project, probe or Probe(), approvals, nested)
 
     def text_loaded(self, kind: str | None) -> str:
         """For an agent whose rules are not known, that of the files which most agents read."""
         from mindpane_store.model.loading.loading import Loading
-        from mindpane_store.steering.instructions.agents import READERS, rules_of
 
         top, probe = Path(self.project), Probe()
-        if kind not in READERS:
+        if not (kind and (agent := find(kind)) and agent.instructions):
             return "\n".join(probe.text(top / f"{n}.md") for n in ("AGENTS", "CLAUDE", "GEMINI"))
-        loading = Loading(rules_of(str(kind)), top, top, probe, self._workspace.approvals)
+        loading = Loading(agent, agent.rules, top, top, probe, self._workspace.approvals)
         return "\n".join(file.text for file in loading.files)
 
 

@@ -21,9 +21,7 @@ from mindpane_store.steering.instructions.file import InstructionFile
 
 # In the place of a project's path: the user's own files, and the memory of any project.
 USERS, STRAY = "user", "stray"
-_WATCHED = re.compile(
-    r"[^.].*\.(md|mdc|toml)|\.\w+(rules|hints|\.md)|(settings|opencode).*\.jsonc?"
-)
+_WATCHED = re.compile(r"[^.].*\.(md|mdc|toml)|\.\w+(rules|hints|\.md)|settings.*\.jsonc?")
 Record = dict[str, Any]
 
 
@@ -70,6 +68,9 @@ class Inventory:
         home, paths = os.path.realpath(Path.home()), [*self._notes.files()]
         self._listed_names = set(map(os.path.basename, paths))
         paths += (path for path in marks if path.startswith((f"{project}/", f"{home}/.")))
+        self._listed_names |= {
+            os.path.basename(p) for p in paths if p.endswith((".json", ".jsonc"))
+        }
         found = {d for d in {*paths, *map(os.path.dirname, paths)} if os.path.isdir(d)}
         ours = tuple(f"{os.path.realpath(folder.root)}/" for folder in self._workspace.folders)
         return {d for d in found if not f"{d}/".startswith(ours) and not d.endswith("/.git")}

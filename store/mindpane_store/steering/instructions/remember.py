@@ -5,6 +5,7 @@ import re
 from functools import partial
 from pathlib import Path
 
+from mindpane_store.agents.registry import installed, require_instructions, with_instructions
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.names import existing_spelling
@@ -17,17 +18,20 @@ from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.loading.rules import INSTRUCTIONS
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.memory.project import StandingInstructions, require_text
-from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
 from mindpane_store.steering.instructions.instructions import Instructions
 
 ALL, EVERYWHERE = "all", "everywhere"
-PLACES = (ALL, EVERYWHERE, "project", OWN_SOURCE, *READERS)
+
+
+def place_names() -> tuple[str, ...]:
+    """Return the words that may follow `@` to say where a line goes."""
+    return ALL, EVERYWHERE, "project", OWN_SOURCE, *with_instructions()
 
 
 def split_place(text: str) -> tuple[str, bool, str]:
     """`@claude @everywhere TEXT` as the agent, whether it is for everywhere, and the text."""
-    words: list[str] = []
-    while (match := re.match(r"@([a-z]+)(?:\s+|$)", text, re.I)) and match[1].lower() in PLACES:
+    words, known = list[str](), place_names()
+    while (match := re.match(r"@([\w-]+)(?:\s+|$)", text, re.I)) and match[1].lower() in known:
         words, text = [*words, match[1].lower()], text[match.end() :]
     agents = [word for word in words if word not in (EVERYWHERE, "project")]
     if len(agents) > 1:
@@ -47,7 +51,7 @@ def remember(
         fix = "Run this in the project's folder, or add the line for every project."
         raise InvalidValueError(cause, fix, workspace.project_dir)
     # Those that share AGENTS.md go first, as some others load it when they have no file of theirs.
-    kinds.sort(key=lambda kind: rules_of(kind).remembers[0] != "AGENTS.md")
+    kinds.sort(key=lambda kind: require_instructions(kind).rules.remembers[0] != "AGENTS.md")
     change, planned = Change(workspace, "remember a line", []), dict[Path, bytes]()
     for kind in kinds:
         loading = instructions.loaded(kind, probe=Probe(planned))
@@ -59,7 +63,7 @@ def remember(
             planned[path] = change.changed(path, workspace.folder_for(path).read(path)) or b""
         elif agent != ALL:
             where = "every project" if everywhere else "one project"
-            cause = f"{loading.rules.title} has no file of instructions for {where}"
+            cause = f"{loading.agent.title} has no file of instructions for {where}"
             raise InvalidValueError(cause, "Name another place.")
     if agent in (ALL, OWN_SOURCE):
         soul = existing_spelling(workspace.data_dir, "SOUL.md")
@@ -84,8 +88,8 @@ def _place(loading: Loading, everywhere: bool) -> Path | None:
         for entry in loading.entries
         if entry.state in (State.LOADED, State.EMPTY)
         and (entry.role, entry.owner.scope, entry.depth) == (INSTRUCTIONS, scope, 0)
-        and entry.path.name.startswith(("AGENTS", "CLAUDE", "CONTEXT", "HERMES", ".hermes"))
+        and entry.path.name.startswith(loading.rules.alternatives)
         and entry.path.is_relative_to(loading.probe.home if everywhere else loading.project)
     ]
-    has_fallback = usual.name.startswith(("AGENTS", "CLAUDE"))
+    has_fallback = usual.name.startswith(loading.rules.alternatives)
     return loaded[0] if has_fallback and loaded and usual not in loaded else usual

@@ -1,20 +1,34 @@
 """Start every agent in a project, on paper, and list the files that they meet."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from mindpane_store import system
+from mindpane_store.agents.formats import project_memory
+from mindpane_store.agents.registry import agents, with_instructions
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.agent import Agent
+from mindpane_store.model.identity import Home
 from mindpane_store.model.loading.entry import PROJECT, USER, LoadedFile, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
-from mindpane_store.model.loading.project_memory import add_memory
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, FileRule, Rules, skills
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.steering.instructions.agents import READERS, own_rules, rules_of
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.text.size import estimate_tokens
 
 UNREAD = State.SHADOWED, State.OFF, State.TOO_DEEP
+_OWN_RULES = Rules(
+    ("", ""),
+    (
+        *(FileRule("$/SOUL.md|$/soul.md"), FileRule(".polpo/system-context.md")),
+        *(FileRule(".polpo/memory.md", MEMORY), FileRule(".polpo/memory/*.md", MEMORY)),
+        FileRule("$/memory/topics/*.md", MEMORY, WHEN_RECALLED),
+        FileRule("$/memory/daily/*.md", MEMORY, WHEN_RECALLED),
+        *skills("$/skills"),
+    ),
+)
 
 
 def loadings(
@@ -28,12 +42,18 @@ def loadings(
     """At the top, and wherever a start would load more. With no project, the user's own files."""
     top, scopes = (project, [PROJECT, *[USER] * with_users]) if project else (probe.home, [USER])
     below = [Path(name) for name in nested]
-    for kind in (OWN_SOURCE, *READERS):
-        rules = own_rules(workspace.data_dir) if kind == OWN_SOURCE else rules_of(kind)
-        yield kind, (first := Loading(rules, top, top, probe, workspace.approvals, below, scopes))
+    # Installing a plugin changes one of these, and the cached list of files must then be rebuilt.
+    probe.variable("PYTHONPATH")
+    for packages in (path for path in sys.path if path.endswith("-packages")):
+        probe.depend_on(Path(packages))
+    ours = Agent(OWN_SOURCE, "mindpane", Home(str(workspace.data_dir)), instructions=_OWN_RULES)
+    for agent in (ours, *with_instructions().values()):
+        kind, rules = agent.kind, agent.rules
+        first = Loading(agent, rules, top, top, probe, workspace.approvals, below, scopes)
+        yield kind, first
         for folder in sorted(first.starts) if rules.load else ():
             rules = rules._replace(places=())
-            yield kind, Loading(rules, folder, top, probe, workspace.approvals, (), scopes)
+            yield kind, Loading(agent, rules, folder, top, probe, workspace.approvals, (), scopes)
 
 
 def survey(
@@ -56,18 +76,21 @@ def survey(
 
 def projects_with_memory(probe: Probe) -> dict[str, str]:
     """The agents' own records of where they have worked. No log is opened."""
-    known = ((kind, rules_of(kind)) for kind in READERS)
-    return {str(p): kind for kind, rules in known for p in rules.projects(probe, rules.home(probe))}
+    known = with_instructions().values()
+    return {str(p): a.kind for a in known for p in a.rules.projects(probe, probe.home_of(a))}
 
 
 def stray_memory(workspace: Workspace, probe: Probe) -> list[InstructionFile]:
     """What Claude Code and Qwen Code remember of any project, even of one that is gone."""
     found = []
-    for kind in ("claude", "qwen"):
-        rules = rules_of(kind)._replace(load=None, places=())
-        loading = Loading(rules, probe.home, probe.home, probe, workspace.approvals)
+    for kind, agent in with_instructions().items():
+        if agent.rules.projects is not project_memory.projects_with_memory:
+            continue
+        rules = agent.rules._replace(load=None, places=())
+        loading = Loading(agent, rules, probe.home, probe.home, probe, workspace.approvals)
         for name in sorted(probe.names(loading.home / "projects")):
-            add_memory(loading, loading.home / "projects" / name / "memory", loading.private)
+            folder = loading.home / "projects" / name / "memory"
+            project_memory.add_memory(loading, folder, loading.private)
         found += [_file({kind: entry}, None, probe) for entry in loading.entries]
     return found
 
@@ -92,5 +115,11 @@ def _file(by_kind: dict[str, LoadedFile], project: Path | None, probe: Probe) ->
         0 if trust else estimate_tokens(probe.text(entry.path)),
         system.real_path(entry.path),
         trust,
-        "codex" if "codex" in by_kind and entry.path.name.startswith("AGENTS") else kind,
+        _agents_md_owner(by_kind) or kind if entry.path.name.startswith("AGENTS") else kind,
     )
+
+
+def _agents_md_owner(readers: Collection[str]) -> str | None:
+    """Return the first agent whose own file is AGENTS.md, if it is among a file's readers."""
+    first = next(a.kind for a in agents() if a.instructions and a.rules.remembers[0] == "AGENTS.md")
+    return first if first in readers else None

@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 
+from mindpane_store.agents.registry import require_mcp, with_mcp
 from mindpane_store.errors import ConflictError, StoreError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.locations import absolute
@@ -16,7 +17,6 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.mcp.dialect import OUR_SERVER, USER, Config, Dialect
 from mindpane_store.state.mcp.servers import McpServer
 from mindpane_store.steering.mcp.definitions import Definition
-from mindpane_store.steering.mcp.dialects import CONFIGURED, dialect_of
 from mindpane_store.steering.mcp.servers import AgentServers
 from mindpane_store.text.parsing.config_document import Settings, edited, parsed, within
 
@@ -34,7 +34,7 @@ class Connections:
         return bool(found and _program(found.server))
 
     def connect(self, kind: str) -> Change:
-        dialect, old = dialect_of(kind)(self._workspace.project_dir), self._entry(kind)
+        dialect, old = require_mcp(kind).dialect_in(self._workspace.project_dir), self._entry(kind)
         if old and not _is_ours(old.server):
             cause = f"has another server by the name {OUR_SERVER!r}"
             raise ConflictError(cause, "Rename or remove it first.", old.config.path)
@@ -51,7 +51,7 @@ class Connections:
 
     def disconnect(self, kind: str) -> Change:
         """A file that is as `connect` left it gets its old bytes back."""
-        dialect, old = dialect_of(kind)(self._workspace.project_dir), self._entry(kind)
+        dialect, old = require_mcp(kind).dialect_in(self._workspace.project_dir), self._entry(kind)
         edits = self._servers.remove(old).edits if old and _is_ours(old.server) else []
         removal = Change(self._workspace, "", edits + dialect.hook(None))
         edits = [self._undoing(removal, path, kind, old and old.config) for path in removal.paths]
@@ -59,7 +59,7 @@ class Connections:
 
     def stale(self) -> Iterator[StoreError]:
         """Wiring that names what is gone, or that has lost a part."""
-        for kind in CONFIGURED:
+        for kind in with_mcp():
             with suppress(StoreError):  # The list of servers reports a broken config.
                 yield from self._stale(kind)
 

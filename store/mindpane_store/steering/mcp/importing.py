@@ -7,24 +7,26 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mindpane_store.agents.registry import require_mcp, with_mcp
 from mindpane_store.errors import NotFoundError, StoreError
 from mindpane_store.files.locations import absolute
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.agent import Agent
+from mindpane_store.model.identity import Home
 from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
 from mindpane_store.model.sessions.fields import object_of
 from mindpane_store.state.mcp.servers import ROOT_KEYS, McpServer, McpServers
 from mindpane_store.steering.mcp.copying import Copy
 from mindpane_store.steering.mcp.definitions import Definition
-from mindpane_store.steering.mcp.dialects import CONFIGURED, dialect_of
 from mindpane_store.steering.mcp.origins import by_reference, source_server
 from mindpane_store.steering.mcp.withholding import withhold
 from mindpane_store.text.keys import folded, key_in, pick
 
-_OTHER_NAMES = {"claudecode": "claude", "geminicli": "gemini", "code": "vscode"}
+_ANY_FILE = Agent("file", "that file", Home(), mcp=Dialect)  # For a file of no known agent.
 _LONGEST_NAME = 45  # Characters, so that any name stays within the limit in bytes.
 
 
-class Found(NamedTuple):
+class ImportCandidate(NamedTuple):
     """`server` is None if there is nothing to import; `note` then says why."""
 
     name: str
@@ -34,11 +36,10 @@ class Found(NamedTuple):
     original_name: str = ""
 
 
-def known_configs(project: Path, kinds: Sequence[str] = CONFIGURED) -> list[Config]:
+def known_configs(project: Path, kinds: Iterable[str] = ()) -> list[Config]:
     """Return one config for each file. A file that agents share counts as the first one's."""
-    configs = [c for kind in kinds for c in dialect_of(kind)(project).configs() if not c.is_local]
-    if "claude" in kinds:
-        configs.append(Config("claude", Path.home() / ".claude.json"))  # Even if not in force.
+    dialects = (require_mcp(kind).dialect_in(project) for kind in kinds or with_mcp())
+    configs = [config for dialect in dialects for config in dialect.importable_configs()]
     by_path: dict[Path, Config] = {}
     for config in configs:
         by_path.setdefault(config.path, config)
@@ -49,18 +50,21 @@ class McpImport:
     def __init__(self, workspace: Workspace, servers: McpServers) -> None:
         self._workspace, self._servers = workspace, servers
 
-    def preview(self, sources: Sequence[str] = (), scope: str | None = None) -> list[Found]:
+    def preview(
+        self, sources: Sequence[str] = (), scope: str | None = None
+    ) -> list[ImportCandidate]:
         """What an import would do. A source is an agent's kind or a file; none means all.
 
         A file that was named must be readable. Any other gives a warning, and the rest are read.
         """
         taken = {server.name: server for server in self._servers.list()}
-        project, found = self._workspace.project_dir, list[Found]()
-        known = known_configs(project)
-        for source in sources or CONFIGURED:
-            tool = {folded(t): t for t in CONFIGURED}.get(
-                folded(source), _OTHER_NAMES.get(folded(source))
-            )
+        project, found = self._workspace.project_dir, list[ImportCandidate]()
+        agents = with_mcp()
+        known = known_configs(project, agents)
+        by_name = {folded(n): a.kind for a in agents.values() for n in (a.title, a.program) if n}
+        by_name |= {folded(kind): kind for kind in agents}
+        for source in sources or agents:
+            tool = by_name.get(folded(source))
             files = known_configs(project, [tool]) if tool and sources else known
             configs = [c for c in files if c.tool == tool and os.path.isfile(c.path)]
             entries: list[tuple[str, Any, Config]] = []
@@ -73,12 +77,14 @@ class McpImport:
                         raise problem from None
                     self._workspace.warn(problem)
             if tool:  # The definition that the agent runs here keeps its name.
-                local = {c.keys for c in dialect_of(tool)(project).configs() if c.is_local}
+                local = {
+                    c.keys for c in require_mcp(tool).dialect_in(project).configs() if c.is_local
+                }
                 entries.sort(key=lambda entry: entry[2].keys not in local)
             found += [self._entry(*e, taken) for e in entries if scope in (None, e[2].scope)]
         return found
 
-    def apply(self, found: Iterable[Found]) -> Sequence[McpServer]:
+    def apply(self, found: Iterable[ImportCandidate]) -> Sequence[McpServer]:
         """Add these in one write. They arrive disabled, and their secrets stay in their source."""
         records = {}
         for entry in found:
@@ -88,47 +94,44 @@ class McpImport:
                 records[entry.name] = fields | origin
         return self._servers.add_all(records)
 
-    def _entry(self, name: str, raw: Any, config: Config, taken: dict[str, McpServer]) -> Found:
+    def _entry(
+        self, name: str, raw: Any, config: Config, taken: dict[str, McpServer]
+    ) -> ImportCandidate:
         """Find the definition a free name, unless it is there already."""
         try:
             server = source_server(name, raw, config)
         except StoreError as error:
-            return Found(name, config, None, error.cause, name)
+            return ImportCandidate(name, config, None, error.cause, name)
         base = own_name(name)
         numbered = (f"{base}-{config.tool}-{number}" for number in count(2))
         for free in chain([base, f"{base}-{config.tool}"], numbered):
             if free not in taken:
                 break
             if taken[free].identity() == server.identity():
-                return Found(free, config, None, "already there", name)
-        dialect = dialect_of(config.tool) if config.tool in CONFIGURED else _AnyFile
-        source = dialect(config.project or self._workspace.project_dir)
+                return ImportCandidate(free, config, None, "already there", name)
+        agent = with_mcp().get(config.tool, _ANY_FILE)
+        source = agent.dialect_in(config.project or self._workspace.project_dir)
         copy = Copy(Definition(config, server, raw), source, None)
         taken[free] = copy.server.model_copy(update={"name": free, "enabled": False})
         notes = [f"renamed from {name}"] if free != name else []
         if withhold(server)[1]:
             notes.append("its secret values stay in that file")
-        return Found(free, config, taken[free], "; ".join(notes + copy.notes), name)
-
-
-class _AnyFile(Dialect):
-    kind, title = "file", "that file"
+        return ImportCandidate(free, config, taken[free], "; ".join(notes + copy.notes), name)
 
 
 def _named_file(source: str, known: list[Config]) -> Config:
     path = absolute(source)
     if not os.path.isfile(path):
-        fix = f"Name a file, or one of {', '.join(CONFIGURED)}."
+        fix = f"Name a file, or one of {', '.join(with_mcp())}."
         raise NotFoundError(f"there is no tool or file {source!r}", fix)
-    folder = path.parent.name.removeprefix(".")
-    if path.name == ".mcp.json":
-        guess = Config("claude", path, path.parent)
-    elif folder in CONFIGURED:
+    folder, name, agents = path.parent.name.removeprefix("."), path.name.lower(), with_mcp()
+    owner = next((a for a in agents.values() if name in a.dialect.telltale_files), _ANY_FILE)
+    if name in owner.dialect.project_files and name not in owner.dialect.user_files:
+        guess = Config(owner.kind, path, path.parent)
+    elif folder in agents:
         guess = Config(folder, path, path.parent.parent)
     else:
-        by_name = {"config.toml": "codex", "settings.json": "gemini"}
-        by_name |= dict.fromkeys(("opencode.json", "opencode.jsonc"), "opencode")
-        guess = Config(by_name.get(path.name.lower(), "file"), path)
+        guess = Config(owner.kind, path)
     return next((config for config in known if config.path == path), guess)
 
 
@@ -142,7 +145,7 @@ def entries_in(config: Config) -> Iterator[tuple[str, Any, Config]]:
             (holder, Config(config.tool, config.path, Path(folder), ("projects", folder), True))
         )
     roots: Sequence[str] = ROOT_KEYS
-    if config.tool == "opencode":
+    if with_mcp().get(config.tool, _ANY_FILE).dialect.root == "mcp":  # Its servers are right there.
         holders, roots = holders[:1], ["mcp"]
     for holder, place in holders:
         for key in (key_in(object_of(holder), spelling) for spelling in roots):

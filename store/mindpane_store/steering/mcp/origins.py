@@ -3,13 +3,13 @@
 from functools import lru_cache
 from pathlib import Path
 
+from mindpane_store.agents.registry import require_mcp, with_mcp
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
 from mindpane_store.state.mcp.origin import ORIGIN_KEY, Origin
 from mindpane_store.state.mcp.servers import McpServer, complete_server
-from mindpane_store.steering.mcp.dialects import CONFIGURED, dialect_of
 from mindpane_store.steering.mcp.parking import OLD_PARKING_KEY, parking_file
 from mindpane_store.steering.mcp.translation import read_fields, runnable
 from mindpane_store.steering.mcp.withholding import withhold
@@ -45,7 +45,7 @@ def read_origin(workspace: Workspace, origin: Origin) -> McpServer | None:
 
 def source_server(name: str, raw: Settings, config: Config) -> McpServer:
     """Translate another agent's entry into a server that mindpane can start from anywhere."""
-    dialect = dialect_of(config.tool) if config.tool in CONFIGURED else Dialect
+    dialect = require_mcp(config.tool).dialect if config.tool in with_mcp() else Dialect
     return complete_server(name, runnable(read_fields(raw, dialect), config))
 
 

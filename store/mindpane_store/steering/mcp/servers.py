@@ -6,10 +6,12 @@ from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
+from mindpane_store.agents.registry import require_mcp, with_mcp
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.identity import Home, Identity
 from mindpane_store.model.mcp.dialect import LOCAL, PROJECT, USER, Config, Dialect, settings_in
 from mindpane_store.model.mcp.tool_limits import strings_at
 from mindpane_store.model.sessions.summary import OWN_SOURCE
@@ -31,7 +33,6 @@ from mindpane_store.steering.mcp.definitions import (
     ranked,
     read_definitions,
 )
-from mindpane_store.steering.mcp.dialects import CONFIGURED, dialect_of
 from mindpane_store.steering.mcp.importing import own_name
 from mindpane_store.steering.mcp.origins import by_reference
 from mindpane_store.steering.mcp.parking import move, parking_file, parking_places
@@ -46,18 +47,13 @@ Notes = list[str]
 
 
 class _Ours(Dialect):
-    kind = title = OWN_SOURCE
     types, keys = {"stdio": "stdio", "http": "http", "sse": "sse"}, {}
     placeholders = ":-", "input:", *PLACES
     has_switch = detects_transport = True
 
     def __init__(self, project: Path, path: Path) -> None:
-        super().__init__(project)
+        super().__init__(Identity(OWN_SOURCE, OWN_SOURCE, Home(str(path.parent))), project)
         self._path = path
-
-    @property
-    def home(self) -> Path:
-        return self._path.parent
 
     def configs(self) -> list[Config]:
         root = ROOT_KEYS[0]
@@ -75,13 +71,17 @@ class AgentServers:
 
     def dialect(self, kind: str) -> Dialect:
         project = self._workspace.project_dir
-        return _Ours(project, self._own.path) if kind == OWN_SOURCE else dialect_of(kind)(project)
+        return (
+            _Ours(project, self._own.path)
+            if kind == OWN_SOURCE
+            else require_mcp(kind).dialect_in(project)
+        )
 
     def fingerprint(self) -> object:
         """It changes whenever `list` may."""
         paths = [
             path
-            for dialect in map(self.dialect, CONFIGURED)
+            for dialect in map(self.dialect, with_mcp())
             for config in dialect.configs()
             for path in (config.path, *(names.path for names in dialect.off_lists(config)))
         ]
@@ -89,13 +89,13 @@ class AgentServers:
 
     def in_use(self, also: Collection[str] = ()) -> Sequence[str]:
         """Ourselves, and the agents that have a folder here."""
-        used = (kind for kind in CONFIGURED if kind in also or self.dialect(kind).home.is_dir())
+        used = (kind for kind in with_mcp() if kind in also or self.dialect(kind).home.is_dir())
         return [OWN_SOURCE, *used]
 
     def list(self, on_problem: Callable[[StoreError], None] | None = None) -> Definitions:
         """Ours first. A file that cannot be read is reported, and the others are listed."""
         found: Definitions = []
-        for kind in (OWN_SOURCE, *CONFIGURED):
+        for kind in (OWN_SOURCE, *with_mcp()):
             # An agent that is not installed does not run the servers of another's file.
             is_installed = self.dialect(kind).home.is_dir()
             found += self.of(kind, on_problem or self._workspace.warn, borrowed=is_installed)
@@ -203,7 +203,7 @@ class AgentServers:
                     f"{verb} the {loser.scope} one in {loser.path}"
                 )
         if config.project and not os.path.exists(config.path):
-            for other in map(self.dialect, CONFIGURED):
+            for other in map(self.dialect, with_mcp()):
                 notes += other.creation_notes(config.path)
         return notes
 

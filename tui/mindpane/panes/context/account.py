@@ -38,5 +38,5 @@ def file_blocks(loading: Loading, file: LoadedFile) -> list[Block]:
         )
     about = f"{counted(file.tokens, 'token')}; {why(file)}.\n"
     blocks = text_blocks(about, "warning" if file.cut_at else "muted") + text_blocks(file.text)
-    end = f"── {loading.rules.title} is given nothing after this ──"
+    end = f"── {loading.agent.title} is given nothing after this ──"
     return blocks + text_blocks(end, "warning") * bool(file.cut_at)

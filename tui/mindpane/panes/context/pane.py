@@ -13,10 +13,10 @@ from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import line
+from mindpane_store.agents.registry import installed, with_instructions
 from mindpane_store.files.kinds import Kind
 from mindpane_store.model.loading.entry import LoadedFile, State
 from mindpane_store.model.loading.loading import Loading
-from mindpane_store.steering.instructions.agents import READERS, installed
 
 
 class ContextPane(NotesPane):
@@ -56,7 +56,7 @@ class ContextPane(NotesPane):
             ),
         ]
         present = installed()
-        absent = [kind for kind in READERS if kind not in present]
+        absent = [kind for kind in with_instructions() if kind not in present]
         for title, kinds in (("Your agents", present), ("Not installed", absent)):
             entries += [heading(title)] if kinds else []
             entries += (entry for kind in kinds for entry in self._agent(kind))
@@ -66,7 +66,7 @@ class ContextPane(NotesPane):
         loading = self.store.instructions.loaded(kind, self._folder)
         self._about[kind] = loading, None
         total = counted(sum(file.tokens for file in loading.files), "token")
-        yield NoteEntry(kind, loading.rules.title, total, is_open=kind == self._open_agent)
+        yield NoteEntry(kind, loading.agent.title, total, is_open=kind == self._open_agent)
         for number, file in enumerate(loading.files + loading.skipped):
             if kind == self._open_agent:
                 self._about[key := f"{kind} {number}"] = loading, file
@@ -84,7 +84,7 @@ class ContextPane(NotesPane):
         if not (argument or self.note.is_dirty):
             argument = await asyncio.to_thread(self._leading_agent)
         kind, _, folder = argument.partition(" ")
-        if kind.lower() in READERS:
+        if kind.lower() in with_instructions():
             start = os.path.join(self.store.project_dir, os.path.expanduser(folder.strip()))
             self._folder = str(self.store.instructions.start_in(start))
             self._open_agent = argument = kind.lower()

@@ -9,22 +9,24 @@ from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
+from mindpane_store.agents.registry import with_mcp
 from mindpane_store.files.change import Change
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.mcp.definitions import Definition
-from mindpane_store.steering.mcp.dialects import CONFIGURED
 
 
 async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
     name, plans, titles = source.server.name, list[Change](), list[str]()
-    others = [kind for kind in (*CONFIGURED, OWN_SOURCE) if kind != source.agent]
+    others = [kind for kind in (*with_mcp(), OWN_SOURCE) if kind != source.agent]
+    dialects = map(pane.store.agent_servers.dialect, with_mcp())
+    with_local = [d.title for d in dialects if any(config.is_local for config in d.configs())]
     fields = [
         FormField("agent", "To", "choice", "", (*others, source.agent)),
         FormField(
             "scope",
             "Scope",
             "choice",
-            "A project's file gets no secret. Only Claude Code has local.",
+            f"A project's file gets no secret. Only {', '.join(with_local)} has local.",
             ("user", "project", "local"),
         ),
     ]
@@ -42,9 +44,10 @@ async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
 
 async def connect_agent(pane: Pane, kind: str, *, ask_which: bool) -> None:
     """Offer to connect an agent, or to disconnect one that is already connected."""
-    chosen: Values = {"agent": kind if kind in CONFIGURED or not ask_which else CONFIGURED[0]}
+    known = tuple(with_mcp())
+    chosen: Values = {"agent": kind if kind in known or not ask_which else known[0]}
     about = "It gets the shared memory, and a brief when a session starts."
-    fields = [FormField("agent", "Agent", "choice", about, CONFIGURED)]
+    fields = [FormField("agent", "Agent", "choice", about, known)]
     if ask_which and not await FormDialog("Connect", fields, chosen, chosen.update).answer(pane):
         return
     connections, kind = pane.store.connections, chosen["agent"]

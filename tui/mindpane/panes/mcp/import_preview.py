@@ -8,10 +8,10 @@ from mindpane.runtime.keys import action
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
-from mindpane_store.steering.mcp.importing import Found
+from mindpane_store.steering.mcp.importing import ImportCandidate
 
 
-class ImportPreview(Dialog[list[Found]]):
+class ImportPreview(Dialog[list[ImportCandidate]]):
     DEFAULT_CSS = """
     ImportPreview {
         RowList { max-height: 50vh; margin: 1 0; }
@@ -22,7 +22,7 @@ class ImportPreview(Dialog[list[Found]]):
     BINDINGS = [action("switch"), action("open", "Import")]
     HINT = "space Pick · enter Import · esc Cancel"
 
-    def __init__(self, found: list[Found]) -> None:
+    def __init__(self, found: list[ImportCandidate]) -> None:
         super().__init__("Import MCP servers")
         self._found = sorted(found, key=lambda entry: entry.server is None)
         self._picked = {index for index, entry in enumerate(self._found) if entry.server}

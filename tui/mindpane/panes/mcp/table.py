@@ -10,6 +10,7 @@ from mindpane.panes.mcp.views import ServerRow, ServerView, standing
 from mindpane.runtime.keys import action
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
+from mindpane_store.agents.registry import BUILT_IN
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 LEGEND = "● on  ○ off  ◌ overridden  ≠ differs  p this project's  ←→ agent"
@@ -23,7 +24,9 @@ class _Cell(NamedTuple):
 
 
 def _title(agent: str) -> str:
-    return agent.removeprefix("claude-")
+    """Shorten a column's heading by leaving out a first word that is another agent's kind."""
+    first, _, rest = agent.partition("-")
+    return rest if rest and first in BUILT_IN else agent
 
 
 class ServerTable(RowList[ServerRow]):

@@ -10,9 +10,9 @@ from mindpane.panes.notes import NoteEntry, heading
 from mindpane.presentation.formatting import counted, short_path
 from mindpane.presentation.instructions import brief_place
 from mindpane_store import NotFoundError, Store
+from mindpane_store.agents.registry import installed, require_instructions
 from mindpane_store.files.text_file import TextFile
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.steering.instructions.agents import installed, rules_of
 from mindpane_store.steering.instructions.file import InstructionFile
 
 # These roles are folded, because there may be hundreds of such files.
@@ -115,7 +115,7 @@ class Tree:
         more = len(readers) - _MOST_READERS
         who = " ".join(readers[:_MOST_READERS]) + (f" +{more}" if more > 0 else "") or "unread"
         about = "untrusted" if file.trust else f"{who} {_brief(file.tokens):>4}"
-        titles = ", ".join(k if k == OWN_SOURCE else rules_of(k).title for k in readers)
+        titles = ", ".join(k if k == OWN_SOURCE else require_instructions(k).title for k in readers)
         link = f" A link to {short_path(Path(file.target))}." if file.target != file.path else ""
         return NoteEntry(
             file.path,

@@ -21,10 +21,10 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.agents.registry import installed, require_instructions, with_instructions
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.model.loading.entry import LoadedFile
 from mindpane_store.model.loading.loading import Loading
-from mindpane_store.steering.instructions.agents import READERS, installed, rules_of
 
 _FEWEST_ROWS, _ROOMY_WIDTH = 4, 66
 
@@ -49,9 +49,12 @@ def _agents(store: Store) -> list[FoundAgent]:
         else:
             history = counted(listing.count(Filters(archived=False, kinds={kind})), "session")
         agents.append(FoundAgent(kind, source.agent.title, history, bool(waiting)))
-    agents.sort(key=lambda agent: READERS.index(agent.kind) if agent.kind in READERS else 99)
+    order = {kind: n for n, kind in enumerate(with_instructions())}
+    agents.sort(key=lambda agent: order.get(agent.kind, len(order)))
     others = (kind for kind in installed() if all(kind != a.kind for a in agents))
-    return agents + [FoundAgent(k, rules_of(k).title, "no history", False) for k in others]
+    return agents + [
+        FoundAgent(k, require_instructions(k).title, "no history", False) for k in others
+    ]
 
 
 class FoundPanel(Pane):
@@ -111,7 +114,7 @@ class FoundPanel(Pane):
         if not self._loadings or not changes or any(c.kind is Kind.INSTRUCTIONS for c in changes):
             load, kinds = self.store.instructions.loaded, [a.kind for a in agents]
             self._loadings = await asyncio.to_thread(
-                lambda: {kind: load(kind) for kind in kinds if kind in READERS}
+                lambda: {kind: load(kind) for kind in kinds if kind in with_instructions()}
             )
             self._show(agents)
 
@@ -147,7 +150,7 @@ class FoundPanel(Pane):
         self._files.border_title = line(f"What {agent.title} loads here" if agent else "")
         tokens = counted(sum(file.tokens for file in files), "token")
         self._files.border_subtitle = line(f"{tokens} · /context" if files else "")
-        is_unknown = agent and agent.kind not in READERS
+        is_unknown = agent and agent.kind not in with_instructions()
         self._files.empty = "That is not known." if is_unknown else ("Nothing." if loading else "")
         self._files.set_items(files)
 
@@ -162,7 +165,7 @@ class FoundPanel(Pane):
         if self._files.has_focus and (file := self._files.current):
             self.post_message(RunCommand(f"/memory {file.path}"))
         elif agent := self.agents.current:
-            is_known = agent.kind in READERS
+            is_known = agent.kind in with_instructions()
             self.post_message(RunCommand(f"/context {agent.kind}" if is_known else "/sources"))
 
 

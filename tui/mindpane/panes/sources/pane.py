@@ -19,7 +19,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line, plain
 from mindpane_store.activity.sources.grants import Source
 from mindpane_store.activity.sources.sources import Status
-from mindpane_store.agents.registry import kinds, source_type
+from mindpane_store.agents.registry import kinds, require_sessions, source_type
 from mindpane_store.files.kinds import FileEvent, Kind
 
 _SHARING = (
@@ -158,7 +158,7 @@ def _row(entry: SourceEntry) -> ListRow:
     source, status, title = entry.source, entry.status, source_type(entry.kind).title
     name = f"{'●' if entry.is_added else '○'} {title:<20}"
     if source is None:
-        usual = source_type(entry.kind).default_folder or ""
+        usual = require_sessions(entry.kind).sessions_home.default
         return ListRow(plain(name + usual, MUTED), "not found")
     folder = line(short_path(source.path))
     if not entry.is_added:
