@@ -135,9 +135,11 @@ def test_file_content_stays_text_and_nothing_loads_from_elsewhere(page, expect, 
     page.on("request", lambda request: requested.append(request.url))
     with serving() as served:
         policy = page.goto(served.page).headers["content-security-policy"]
-        expect(page.locator("#view > *")).to_have_text(lines)
+        shown = [lines[0], "<img src=/x> List<T> image: a (/y) b (/z)"]
+        expect(page.locator("#view > *")).to_have_text(shown)
         expect(page.get_by_role("link", name="<b>bold")).to_be_visible()
-        assert page.locator("#view :is(script, img, a)").count() == 0
+        assert page.locator("#view :is(script, img)").count() == 0
+        expect(page.locator("#view a")).to_have_attribute("href", "/z")
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
     assert all(url.startswith(f"{served.url}/") for url in requested)
@@ -298,6 +300,51 @@ def test_a_reset_after_the_file_was_deleted_can_be_undone(page, expect, store):
         button(page, "Reset").click()
         button(page, "Undo reset").click()
         expect(page.locator("#editor")).to_have_value("mine\n")
+
+
+def test_dropped_typing_can_be_had_back_and_is_never_called_saved(page, expect, store):
+    store.memory.write("first\n")
+    editor = page.locator("#editor")
+    with serving() as served:
+        page.goto(served.page)
+        button(page, "Edit").click()
+        for text in ("one", "two"):
+            editor.fill(text)
+            button(page, "Reset").click()
+        page.keyboard.press("Control+s")
+        expect(editor).to_have_value("first\n")
+        expect(page.locator("#status")).to_have_text("")
+        page.reload()
+        button(page, "Edit").click()
+        for text in ("two", "one", "two"):
+            button(page, "Undo reset").click()
+            expect(editor).to_have_value(text)
+        assert store.memory.read() == "first\n"
+
+
+def test_the_view_renders_once_the_server_answers_again(page, expect, store):
+    store.memory.write("# Title\n")
+    page.route("**/render", lambda route: route.abort())
+    with serving() as served:
+        page.goto(served.page)
+        expect(page.locator("#view")).to_have_text("# Title")
+        page.unroute("**/render")
+        expect(page.locator("#view").get_by_role("heading")).to_have_text("Title")
+
+
+def test_on_a_phone_wide_blocks_scroll_and_the_choice_is_in_view(page, expect, store):
+    row = "| " + "a_long_heading | " * 9
+    store.memory.write(f"```\n{'wide ' * 60}\n```\n\n{row}\n{'|-' * 9}|\n")
+    page.set_viewport_size({"width": 320, "height": 568})
+    with serving() as served:
+        page.goto(served.page)
+        for block, scrolls in (("#view table", True), ("#view pre", True), ("#view", False)):
+            assert page.locator(block).evaluate("e => e.scrollWidth > e.clientWidth") == scrolls
+        button(page, "Edit").click()
+        page.locator("#editor").fill("mine")
+        store.memory.write("theirs\n" * 60)
+        for name in ("Use the newer version", "Overwrite it with mine"):
+            expect(button(page, name)).to_be_in_viewport(ratio=1)
 
 
 @contextmanager

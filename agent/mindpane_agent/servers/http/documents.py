@@ -63,7 +63,7 @@ class Rendered(BaseModel):
 
 @router.post("/render", openapi_extra=documented_body(NewText))
 async def render_markdown(request: Request) -> Ok[Rendered]:
-    """Markdown as the Memory page shows it. Raw HTML, links and images stay text."""
+    """Markdown as the Memory page shows it. Raw HTML stays text, and nothing is loaded."""
     text = (await read_body(request, NewText)).content
     if len(text) > _LONGEST_RENDERED:
         message = f"the text is over {_LONGEST_RENDERED:,} characters. Show it as it is."

@@ -214,6 +214,14 @@ function openDocument(name, request, client) {
     publish();
   }
 
+  /** Brings a draft back. If the file has changed since, that shows as a conflict. */
+  function restore(dropped) {
+    const latest = newer ?? base;
+    ({ base, draft } = dropped);
+    newer = latest?.etag === base?.etag ? null : latest;
+    publish();
+  }
+
   publish();
   const file = {
     /** `{content, saved, exists, dirty, conflict, project, loading, saving, live, error}`. */
@@ -245,18 +253,15 @@ function openDocument(name, request, client) {
       const seen = newer;
       return inTurn(() => draft === null || write(draft, seen ?? base));
     },
+    /** The unsaved text and the version that it started from, as plain data for `restore`. */
+    getDraft: () => (draft === null ? null : { base, draft }),
+    restore,
     /** Drops unsaved edits, and shows the newest version. Returns a function that undoes this. */
     reset() {
       const [dropped, key] = [{ base, draft }, project?.key];
       draft = null;
       publish();
-      return () => {
-        if (project?.key !== key) return;
-        const latest = newer ?? base;
-        ({ base, draft } = dropped);
-        newer = latest?.etag === base?.etag ? null : latest;
-        publish();
-      };
+      return () => project?.key === key && restore(dropped);
     },
     /** Makes a file that does not exist. The project's memory starts from the template. */
     create() {

@@ -1,10 +1,12 @@
 import { diff, lines } from "./diff.js";
 import { element } from "./dom.js";
+import { droppedFrom, setDropped } from "./dropped.js";
 import { createEditor, newBuffer } from "./editor.js";
 import { createClient } from "./memory-client.js";
 import { bringCaretIntoView, scrollToLine, topLine } from "./scroll.js";
 
 const CONTEXT_LINES = 1;
+const RETRY_MS = 1000;
 const AGENT = "memory/agent/";
 const FILES = {
   memory: {
@@ -92,7 +94,7 @@ function open(name) {
   const { project } = file.getState();
   const key = `${project?.key} ${name}`;
   if (!opened.has(key)) {
-    opened.set(key, { name, file, project, buffer: newBuffer(), line: 0, editing: false, undoReset: null });
+    opened.set(key, { key, name, file, project, buffer: newBuffer(), line: 0, editing: false });
   }
   if (opened.get(key) !== current) leavePane();
   current = opened.get(key);
@@ -151,30 +153,36 @@ function render() {
 
 async function renderView(text) {
   const view = $("view");
-  if (viewed?.entry !== current || viewed.text !== text) {
-    if (viewed?.entry !== current || !placed) view.replaceChildren();
+  const isSame = viewed?.entry === current && viewed.text === text;
+  if (!isSame || viewed.isDueAgain) {
+    if (!isSame && (viewed?.entry !== current || !placed)) view.replaceChildren();
     const request = (viewed = { entry: current, text });
-    view.ariaBusy = true;
-    const html = await client.render(text).catch(() => null);
+    if (!isSame) view.ariaBusy = true;
+    const html = await client.render(text).catch((error) => error);
     if (request !== viewed) return;
     view.ariaBusy = null;
-    if (html !== null) view.innerHTML = rendered.createHTML(html);
-    else view.replaceChildren(asTyped(text)); // It is too long, or the server is gone.
+    if (typeof html === "string") {
+      if (isSame) leavePane();
+      view.innerHTML = rendered.createHTML(html);
+    } else {
+      if (!isSame) view.replaceChildren(asTyped(text)); // It is too long, or the server is gone.
+      if (html.code !== "too_large") setTimeout(() => (request.isDueAgain = true) && render(), RETRY_MS);
+    }
   }
   if (!view.ariaBusy && viewed.entry === current && !view.hidden) place(view);
 }
 
 function asTyped(text) {
-  const block = element("pre");
+  const block = element("pre", "raw");
   lines(text).forEach((part, line) => (block.appendChild(element("div", "", part)).dataset.line = line));
   return block;
 }
 
-function renderActions({ dirty, saving, conflict }, hasText) {
+function renderActions({ dirty, saving, conflict, loading }, hasText) {
   if (dirty) current.justSaved = false;
   say("status", saving ? "Saving…" : dirty ? "Unsaved" : current.justSaved ? "Saved" : "");
   say("mode", current.editing ? "View" : "Edit");
-  $("undo").hidden = dirty || current.undoReset === null;
+  $("undo").hidden = !droppedFrom(current.key).length || (!hasText && loading);
   $("mode").hidden = !hasText;
   $("save").hidden = $("reset").hidden = !hasText || (!current.editing && !dirty);
   $("save").disabled = !dirty || saving || Boolean(conflict);
@@ -210,21 +218,44 @@ function setEditing(editing) {
 
 async function saveWith(method) {
   const entry = current;
-  entry.justSaved = await entry.file[method]();
-  if (entry.justSaved) entry.undoReset = null;
+  if (!entry.file.getState().dirty) return;
+  const isSaved = await entry.file[method]();
+  entry.justSaved = isSaved && !entry.file.getState().dirty;
   render();
 }
 
+function keepDraft({ key, file }) {
+  if (file.getDraft()) setDropped(key, [...droppedFrom(key), file.getDraft()]);
+}
+
 function reset() {
-  current.undoReset = current.file.reset();
+  keepDraft(current);
+  current.file.reset();
   render();
+}
+
+/** What is typed now goes behind the other dropped texts, so that each press brings back another. */
+function undoReset() {
+  const [typed, dropped] = [current.file.getDraft(), droppedFrom(current.key)];
+  setDropped(current.key, [...(typed ? [typed] : []), ...dropped.slice(0, -1)]);
+  current.file.restore(dropped.at(-1));
+}
+
+/** The fragment names the open file, so a footnote is scrolled to. A path is copied, as it is not served. */
+function followLink(event) {
+  const address = event.target.closest("a[href]")?.getAttribute("href");
+  if (!address || address.includes(":") && !address.startsWith("#")) return;
+  event.preventDefault();
+  if (address.startsWith("#")) $(address.slice(1))?.scrollIntoView({ block: "nearest" });
+  else navigator.clipboard?.writeText(address).then(() => say("status", "Path copied"), () => {});
 }
 
 $("mode").onclick = () => setEditing(!current.editing);
 $("save").onclick = () => saveWith("save");
 $("overwrite").onclick = () => saveWith("overwrite");
 $("reset").onclick = $("take").onclick = reset;
-$("undo").onclick = () => current.undoReset();
+$("undo").onclick = undoReset;
+$("view").onclick = followLink;
 $("create").onclick = async () => (await current.file.create()) && setEditing(true);
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();
@@ -241,6 +272,7 @@ addEventListener("keydown", (event) => {
 addEventListener("beforeunload", (event) => {
   if ([...opened.values()].some(({ dirty }) => dirty)) event.preventDefault();
 });
+addEventListener("pagehide", ({ persisted }) => persisted || opened.forEach(keepDraft));
 addEventListener("hashchange", navigate);
 navigate();
 client.watch(({ live, change }) => {
