@@ -15,7 +15,6 @@ from .model.loading.rules import FileRule as FileRule
 from .model.loading.rules import Rules as Rules
 from .model.mcp.dialect import Dialect as Dialect
 from .model.mcp.hooks import session_start as session_start
-from .model.sessions.log_source import LogSource as LogSource
 from .model.sessions.message import Attachment as Attachment
 from .model.sessions.message import Message as Message
 from .model.sessions.message import ToolCall as ToolCall

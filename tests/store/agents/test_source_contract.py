@@ -3,7 +3,6 @@
 import json
 import random
 import sqlite3
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from zlib import crc32
@@ -11,7 +10,7 @@ from zlib import crc32
 import pytest
 
 from mindpane_store import Message, Store
-from mindpane_store.agents import plugins, registry
+from mindpane_store.agents import registry
 from mindpane_store.model.sessions import log
 from mindpane_store.state.sessions.own_source import OwnSource
 from support import agent_logs
@@ -20,8 +19,6 @@ from support.files import put, snapshot
 from support.indexing import found, settle
 from support.logs import STAMP, claude_line, codex_message, gemini_message
 from support.waiting import wait_until
-
-EXAMPLE = Path(__file__).parents[3] / "examples" / "sqlite-source"
 
 
 def chat(folder, name, n, text):
@@ -82,23 +79,8 @@ AIDER_IDS = {"a": "walrus", "b": "narwhal", "c": "new"}
 
 
 @pytest.fixture(autouse=True)
-def installed_example(tmp_path, monkeypatch):
-    """The example package, with the record that an installer leaves of its entry points."""
-    project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
-    record = tmp_path / "site" / "mindpane_jotter-1.0.dist-info"
-    put(record / "METADATA", f"Name: {project['name']}\nVersion: 1.0\n")
-    for group, points in project["entry-points"].items():
-        named = "".join(f"{name} = {target}\n" for name, target in points.items())
-        put(record / "entry_points.txt", f"[{group}]\n{named}broken = no_such_module:Source\n")
-    for folder in (record.parent, EXAMPLE):
-        monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", f"{record.parent}:{EXAMPLE}")
+def small_cursors(jotter_plugin, monkeypatch):
     monkeypatch.setattr(log, "_WORTH_A_CURSOR", 0)
-    plugins.installed.cache_clear()
-    registry.find.cache_clear()
-    yield
-    plugins.installed.cache_clear()
-    registry.find.cache_clear()
 
 
 class Subject:

@@ -14,7 +14,7 @@ from mindpane_store.text.masking import redact
 from mindpane_store.text.quoting import one_line
 
 _SESSIONS, _LOOKED_AT = 3, 30
-_READING_SECONDS = 1.0  # For sessions that are new. Any others wait for the next time.
+_READING_SECONDS = 1.0  # The time spent on unread sessions. The rest wait for the next brief.
 _SHORTEST_QUOTE = 30
 _OPENING = (
     "# Shared memory (mindpane)\n"
@@ -35,17 +35,17 @@ def brief(
     known: Callable[[], str],
     budget: int,
 ) -> str:
-    """`known` gives the text that is not to be repeated. With nothing to say, it is empty."""
-    lines = _news(redact(memory), known) if memory.strip() else []
+    """Build the brief, leaving out lines that `known` returns. With nothing to say, it is empty."""
+    lines = _new_lines(redact(memory), known) if memory.strip() else []
     sessions = catalog.database.recovering(lambda: _sessions(catalog, scope))
     room = budget - len(_OPENING)
-    work = _work(sessions, max(room // 2, room - len(_MEMORY) - sum(map(len, lines))))
-    body = _memory(lines, room - len(work)) + work
+    work = _fit_sessions(sessions, max(room // 2, room - len(_MEMORY) - sum(map(len, lines))))
+    body = _fit_memory(lines, room - len(work)) + work
     return body and _OPENING + body
 
 
-def _news(memory: str, known: Callable[[], str]) -> list[str]:
-    """Quote its lines that say something new, with the headings that they stand under."""
+def _new_lines(memory: str, known: Callable[[], str]) -> list[str]:
+    """Quote the lines of memory that are not already known, with their headings."""
 
     def gist(line: str) -> str:
         return " ".join(re.findall(r"\w+", _LIST_MARK.sub("", line).casefold()))
@@ -61,8 +61,8 @@ def _news(memory: str, known: Callable[[], str]) -> list[str]:
     return lines
 
 
-def _memory(lines: list[str], room: int) -> str:
-    """New facts go at the end of the file, so the last lines that fit are kept."""
+def _fit_memory(lines: list[str], room: int) -> str:
+    """Fit the memory into `room` characters, keeping the last lines, which are the newest."""
     room -= len(_MEMORY)
     if sum(map(len, lines)) > room:
         kept, room = [_MORE], room - len(_MORE)
@@ -75,7 +75,7 @@ def _memory(lines: list[str], room: int) -> str:
 
 
 def _sessions(catalog: Catalog, scope: Scope) -> list[list[str]]:
-    """For each, a heading and its quotations."""
+    """Return a heading and quotations for each of the project's latest sessions."""
     catalog.tracker.scan(scope.kinds)
     catalog.describe(seconds=_READING_SECONDS, kinds=scope.kinds)
     # The brief is about this project, even if a source is shared from all of them.
@@ -90,8 +90,8 @@ def _sessions(catalog: Catalog, scope: Scope) -> list[list[str]]:
     return sessions
 
 
-def _work(sessions: list[list[str]], room: int) -> str:
-    """The longest quotations are cut first, and then the oldest session goes."""
+def _fit_sessions(sessions: list[list[str]], room: int) -> str:
+    """Fit the sessions into `room` characters: cut long quotations, then drop the oldest."""
     while sessions:
         for longest in range(400, _SHORTEST_QUOTE + 50 * (len(sessions) > 1), -10):
             text = _WORK + "".join(

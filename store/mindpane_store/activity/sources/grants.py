@@ -63,7 +63,7 @@ class Grants:
         return {kind for kind, fields in self._granted().items() if _is_wide(fields)}
 
     def _granted(self) -> dict[str, dict[str, Any]]:
-        """A broken file is reported, and grants nothing."""
+        """Read the grants for this data folder. A broken file is reported, and grants nothing."""
         try:
             raw = loads((self._state.read(self.path) or b"").strip() or b"{}", self.path)
         except StoreError as problem:

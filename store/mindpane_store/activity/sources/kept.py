@@ -38,7 +38,7 @@ def copies_dir(data: Folder, kind: str) -> Path:
 
 
 class KeptCopies(LogSource):
-    """The copies whose logs are gone. A log that has only moved or changed its form is not gone."""
+    """A source of the kept copies whose logs are gone, and not merely moved or compressed."""
 
     title = "kept copies"
     endings = (compressed.ENDING,)
@@ -66,7 +66,7 @@ class KeptCopies(LogSource):
         return kept
 
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
-        """Only a log that goes or comes back changes which copies count."""
+        """Return the copies whose logs have gone or come back, or that have changed themselves."""
         folders = tuple(f"{live.folder}/" for live in self._live)
         logs = [path for path in paths or () if path.startswith(folders)]
         gone = set(map(self.name_of, since)) if logs else set()
@@ -90,7 +90,7 @@ def copy_changed(
     sources: Sequence[LogSource],
     progress: Callable[[int, int], None] | None,
 ) -> int:
-    """Of a log that is in several folders, the newest is copied."""
+    """Copy each new or changed log. Of a log that is in several folders, copy the newest."""
     newest: dict[str, tuple[int, Path, dict[str, Any]]] = {}
     erased_logs = erased.logs
     for live in sources:

@@ -21,7 +21,7 @@ class Command(NamedTuple):
     environment: dict[str, str]
 
     def run(self) -> int:
-        """Give it the terminal until it ends. Returns its exit status."""
+        """Run the command in this terminal, and return its exit status."""
         with explained("run", Path(self.arguments[0])):
             environment = {**os.environ, "PWD": str(self.folder), **self.environment}
             child = subprocess.Popen(self.arguments, cwd=self.folder, env=environment)
@@ -29,7 +29,7 @@ class Command(NamedTuple):
             try:
                 return child.wait()
             except KeyboardInterrupt:
-                continue  # That key was meant for the tool.
+                continue  # Ctrl+C was meant for the agent.
 
 
 def command_for(
@@ -58,7 +58,7 @@ def command_for(
 
 
 def _environment(source: Source) -> dict[str, str]:
-    """What points the agent at this folder, if it is not the usual one."""
+    """Return the variables that point the agent at this folder, if it is not the usual one."""
     marker = source.path / source.reader.marker.partition("|")[0]
     if source.path == source.agent.usual_session_folder() or not os.path.exists(marker):
         return {}

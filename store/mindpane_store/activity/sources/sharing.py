@@ -1,4 +1,4 @@
-"""Sessions as models and API clients see it: with keys and tokens redacted."""
+"""Redact keys and tokens from the sessions that models and API clients are given."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from mindpane_store.model.sessions.session import Session
 
 
-# Whatever kind of secret a title was cut in, this completes it.
+# Appending this completes any kind of secret that was cut short, so that it is recognised.
 _ANY_ENDING = ".".join(["A1" * 10] * 3) + "@"
 
 
 def redacted_title(title: str) -> str:
-    """A title that was cut from a message may end in half a key, which no pattern would know."""
+    """Redact a title, including half a key at the point where the title was cut."""
     safe = redact(title)
     if len(title) < TITLE_LENGTH or (completed := redact(title + _ANY_ENDING)).startswith(safe):
         return safe

@@ -43,7 +43,7 @@ Logs = list[LogSource]
 
 
 class Status(NamedTuple):
-    """`kept_only` counts the sessions that their owner has deleted."""
+    """A source's counts and problems. `kept_only` counts sessions that only a copy preserves."""
 
     source: Source
     sessions: int
@@ -71,14 +71,14 @@ class Sources:
         return self._grants.read()
 
     def get(self, kind: str) -> Source:
-        """Its first folder."""
+        """Return the first added folder of this kind. Raise if there is none."""
         source_type(kind)
         if source := next((source for source in self.list() if source.kind == kind), None):
             return source
         raise NotFoundError(f"{kind} is not a source", f"Run `mindpane sources add {kind}`.")
 
     def detected(self) -> SourceList:
-        """Folders with an agent's history that are not added. No log is opened."""
+        """Find folders with an agent's history that are not added yet. No log is opened."""
         added, project, found = self.list(), self._workspace.project_dir, []
         for kind in kinds():
             known = [os.path.realpath(source.path) for source in added if source.kind == kind]
@@ -92,7 +92,7 @@ class Sources:
         return found
 
     def count_logs(self, source: Source) -> int:
-        """By their names alone, so it need not be added. A database has none."""
+        """Count a source's logs by their names alone, so that it need not be added first."""
         found = source.reader(source.path, lambda problem: None)
         with suppress(StoreError, OSError):
             return len(found.changes({})) if isinstance(found, LogSource) else 0
@@ -123,7 +123,7 @@ class Sources:
         return added
 
     def remove(self, kind: str, path: StrPath | None = None) -> None:
-        """One folder, or all. Files and kept copies stay. The cache goes: it has their text."""
+        """Remove one folder of a kind, or all, and clear the cache. Logs and kept copies stay."""
         folders = self._folders(self.get(kind).kind)
         if path and absolute(path) not in folders:
             fix = "See `mindpane sources list`."
@@ -144,7 +144,7 @@ class Sources:
         self._grants.write(name, {"shared": shared, "allProjects": shared and all_projects})
 
     def unshared_kinds(self) -> Sequence[str]:
-        """Those that are added or detected."""
+        """Return the kinds that are added or detected, and not shared."""
         return sorted({s.kind for s in (*self.list(), *self.detected()) if not s.shared})
 
     def add_and_share(self, chosen: Iterable[str]) -> None:
@@ -154,7 +154,7 @@ class Sources:
             self.share(kind)
 
     def set_keep_copies(self, kind: str, keep: bool = True) -> None:
-        """Turning it off deletes no copy."""
+        """Turn the keeping of copies on or off for a kind. Turning it off deletes no copy."""
         source = self.get(kind)
         if keep and not source.can_keep_copies:
             cause = f"{source.agent.title} does not keep each session in a file of its own"
@@ -176,7 +176,7 @@ class Sources:
         return self._opened[source[:2]]
 
     def origins(self) -> Origins:
-        """Each folder, and after a kind's last the kept copies of its logs that are gone."""
+        """Open each added folder, followed by its kind's kept copies of logs that are gone."""
         origins = []
         for kind, sources in groupby(self.list(), lambda source: source.kind):
             try:
@@ -192,21 +192,21 @@ class Sources:
         return origins
 
     def directories(self) -> Iterator[str]:
-        """Where a change to a source would show."""
+        """Yield the directories to watch for changes to any source."""
         for origin in self.origins():
             if not isinstance(origin.source, kept.KeptCopies):
                 with suppress(Exception):  # A scan of the catalogue reports it.
                     yield from origin.source.discover()
 
     def status(self, progress: Progress | None = None) -> Iterator[Status]:
-        """Each folder with its counts, and whatever stops it from being read."""
+        """Yield each added folder's counts, and any problems that stop it from being read."""
         if not self.list():
             return
         origins = self._catalog.ask(lambda _: self._catalog.tracker.origins, progress)
         for source in self.list():
             problems: list[Exception] = [] if os.path.exists(source.path) else [_missing(source)]
             copies = self.copies_dir(source.kind)
-            folders = [source.path, *[copies] * (source == self.get(source.kind))]
+            folders = [source.path, *([copies] if source == self.get(source.kind) else [])]
             own = {
                 n: o
                 for n, o in origins.items()
@@ -238,12 +238,12 @@ class Sources:
         return Scope(project, self.shared_kinds(), self._grants.all_projects(), unplaced)
 
     def shared_sessions(self, limit: int | None = None, offset: int = 0) -> Summaries:
-        """`sessions.list` as models and API clients may see it."""
+        """List the sessions that models and API clients may see, with titles redacted."""
         rows = self._catalog.sessions(Filters(archived=False, scope=self.scope()), limit, offset)
         return [redacted_summary(row) for row in rows]
 
     def shared_session(self, prefix: str) -> Session:
-        """`sessions.get` for them, by id or prefix. A session that is not shared is not found."""
+        """Return a shared session by id or prefix, redacted. An unshared one is not found."""
         checked_name(prefix, "a session id")
         scope = self.scope()
 
@@ -275,8 +275,8 @@ class Sources:
             return False
 
     def resume_command(self, session: SessionSummary) -> Command:
-        """How to resume a source's session in its own tool."""
-        from mindpane_store.activity.sources.resume import command_for  # It brings subprocess.
+        """Return the command that resumes a source's session in its own agent."""
+        from mindpane_store.activity.sources.resume import command_for  # Slow to import.
 
         source = self._holding(session)
         return command_for(source, self.open(source), session, self.copies_dir(source.kind))

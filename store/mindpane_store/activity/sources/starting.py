@@ -26,7 +26,7 @@ def startable() -> list[str]:
 
 @contextmanager
 def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
-    """Give the command that starts an agent on `brief`. It works until the block ends."""
+    """Yield the command that starts an agent on `brief`. It is valid until the block ends."""
     if not ((agent := find(kind)) and agent.start):
         fix = f"Use one of {', '.join(a.kind for a in agents() if a.start)}. {_BY_HAND}"
         raise InvalidValueError(f"mindpane cannot start {kind!r} on a prompt", fix)

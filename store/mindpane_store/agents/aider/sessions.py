@@ -28,7 +28,7 @@ _WORK = {"Applied edit to ": ("edit", "path"), "Running ": ("bash", "command")}
 
 
 class AiderSource(BundleSource):
-    """Its folder is a project, or a folder of projects."""
+    """Aider's sessions, in one project or in a folder of projects."""
 
     other_folders = ".", "$AIDER_CHAT_HISTORY_FILE"
     marker = ".aider.chat.history.md"
@@ -42,7 +42,7 @@ class AiderSource(BundleSource):
 
     @classmethod
     def split(cls, store: Path) -> dict[str, bytes]:
-        """A session has no id of its own. Ours is its start, and a checksum of its first prompt."""
+        """Split the file into sessions, each named by its start and its first prompt's checksum."""
         text = with_line_feeds(decode_text(disk.read_bytes(store) or b""))
         pieces = _HEADING.split(text)
         parts: dict[str, bytes] = {}
@@ -60,13 +60,16 @@ class AiderSource(BundleSource):
             transcript.created_at = datetime.fromisoformat(start).timestamp()  # It is local time.
         passages = [
             {"role": role, "lines": [line for _, line in group], "time": transcript.created_at}
-            for role, group in groupby(_spoken(lines), lambda pair: pair[0])
+            for role, group in groupby(_with_roles(lines), lambda pair: pair[0])
         ]
         return Dialogue(transcript).whole(passages, _take)
 
 
-def _spoken(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Aider ends its own lines with two spaces, which tells them from those in an open fence."""
+def _with_roles(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each line of a chat with its speaker's role.
+
+    Aider ends its own lines with two spaces, which tells them from those in an open code fence.
+    """
     fence = ""
     for line in lines:
         if line.startswith("#### ") and (not fence or line.endswith("  ")):
@@ -98,6 +101,6 @@ def _take(passage: Record, dialogue: Dialogue) -> None:
 
 
 def _usage(line: str) -> Usage | None:
-    """Aider rounds counts above a thousand."""
+    """Parse a `Tokens:` line. Aider rounds counts above a thousand."""
     counts = {name: round(float(n) * (1000 if k else 1)) for n, k, name in _TOKENS.findall(line)}
     return uncached(read_usage(counts, ("sent", "received", "cache hit", "cache write")))

@@ -49,7 +49,7 @@ class _Start:
         own = next((p for p in found if p.parent != loading.home and self.probe.is_file(p)), None)
         for folder in folders:
             self.add_folder(folder, own)
-        shared = ["AGENTS.md"] * (not self.why_not_shared(own))
+        shared = [] if self.why_not_shared(own) else ["AGENTS.md"]
         loading.below(["CLAUDE.md", "CLAUDE.local.md", *shared])
         self.add_memory()
 
@@ -69,7 +69,9 @@ class _Start:
                 if reason := self.why_not_shared(own):
                     loading.skip(folder / name, owner, State.SHADOWED, reason)
                 else:
-                    self.add(folder / name, owner, why + ", as there is no CLAUDE.md" * (not own))
+                    self.add(
+                        folder / name, owner, why + ("" if own else ", as there is no CLAUDE.md")
+                    )
         self.add(folder / "CLAUDE.local.md", owner, f"{why}, and for you alone")
 
     def why_not_shared(self, own: Path | None) -> str:
@@ -129,7 +131,7 @@ class _Start:
         is_on = self.probe.variable(_NO_MEMORY) or setting(self.layers, "autoMemoryEnabled", True)
         is_off = not is_on or any(map(self.probe.is_on, (_NO_MEMORY, _NO_FILES)))
         for folder, owner in self.memory_folders():
-            off = "automatic memory is switched off" * is_off
+            off = "automatic memory is switched off" if is_off else ""
             add_memory(self.loading, folder, owner, off, _shaped)
 
     def memory_folders(self) -> Iterator[tuple[Path, Owner]]:
@@ -139,7 +141,7 @@ class _Start:
             yield self.probe.path(named), loading.user if is_users else loading.shared
         elif len(name := slug(loading.main_checkout() or loading.folder)) <= _LONGEST_SLUG:
             yield projects / name / "memory", loading.private
-        else:  # It is cut, and given a hash.
+        else:  # Claude Code shortens a long slug and appends a hash.
             names = (n for n in self.probe.names(projects) if n.startswith(name[:_LONGEST_SLUG]))
             yield from ((projects / name / "memory", loading.private) for name in names)
 

@@ -15,7 +15,7 @@ _INTERRUPTED = "[Request interrupted by user"
 
 
 def typed(texts: Iterable[str]) -> tuple[str, str]:
-    """The user's own words in a message's blocks, and their channel."""
+    """Return the words that the user typed in a message's blocks, and their channel."""
     said, channel = [], ""
     for text in texts:
         if "<" in text:

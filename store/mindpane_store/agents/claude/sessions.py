@@ -26,7 +26,7 @@ _METADATA = (
     *("tools-used", "cost-state", "started", "result", "relocated", "worktree-state"),
     *("bridge-session", "fork-context-ref", "memory-mode", "repl-mode", "call-started"),
 )
-_RUN = "agent-"  # How the name of a subagent's log starts.
+_SUBAGENT_PREFIX = "agent-"
 _FARTHEST_PARENT = 100_000  # In lines. It bounds the memory that a huge log takes.
 
 
@@ -39,7 +39,7 @@ class ClaudeSource(LogSource):
         return (directory for directory, _ in self._walk())
 
     def listed(self) -> dict[str, list[str]]:
-        """One listing of a project serves for its logs and for its subagents' folders."""
+        """List the logs in each directory, reading a project's folder only once."""
         found = {directory: self._among(directory, names) for directory, names in self._walk()}
         self._directories = dict.fromkeys(found)
         return found
@@ -65,7 +65,7 @@ class ClaudeSource(LogSource):
                 yield from self._runs(f"{directory}/{name}", depth - 1)
 
     def parse(self, log: Log) -> Iterator[Message]:
-        if log.path.name.startswith(_RUN):
+        if log.path.name.startswith(_SUBAGENT_PREFIX):
             return _messages(log, repeat(1), is_run=True)
         if (in_force := _branch_in_force(log.lines(), log.is_resumed)) is None:
             log.restart()
@@ -112,7 +112,7 @@ def _messages(log: Log, in_force: Iterable[int], *, is_run: bool = False) -> Ite
 
 
 def _parent(log: Log) -> str:
-    """A run is in `<parent>/subagents/`. Older ones lie beside their parent, and name it."""
+    """Return the id of a subagent's parent, from the log's folder or else from its records."""
     above, found, _ = str(log.path).rpartition("/subagents/")
     named = (text_of(record.get("sessionId")) for _, _, record in log.lines())
     return os.path.basename(above) if found else next(filter(None, named), "")
@@ -121,7 +121,7 @@ def _parent(log: Log) -> str:
 def _message(
     role: str, record: Record, body: Record, conversation: Conversation
 ) -> tuple[Message, list[Record]]:
-    """What a line says, and the tools that it calls. Any results go to their calls."""
+    """Return a record's message and its tool calls. Attach any tool results to their calls."""
     message = Message(role, "", moment_or_none(record.get("timestamp")))
     content, texts, calls = body.get("content"), [], []
     if type(content) is str:
@@ -154,16 +154,16 @@ def _message(
 
 
 def _queued_prompt(record: Record) -> Any:
-    """What the user typed while a tool ran. Notices from tasks and agents are queued too."""
+    """Return the prompt that the user typed while a tool ran, if this record holds one."""
     queued = object_of(record.get("attachment"))
     is_prompt = queued.get("type") == "queued_command" and not queued.get("isMeta")
     return is_prompt and queued.get("commandMode") in (None, "prompt") and queued.get("prompt")
 
 
 def _branch_in_force(lines: Iterable[Line], is_resumed: bool) -> bytearray | None:
-    """For each line, whether it leads to the last message. A rewind leaves others behind.
+    """Flag each line that leads to the last message, leaving out branches that were rewound.
 
-    None if these are a log's last lines, and the branch does not go through the first of them.
+    Return None if these are only the log's last lines, and the branch bypasses the first of them.
     """
     parents, queued, orphans = array("i"), [], []
     places: dict[str, int] = {}
@@ -171,7 +171,7 @@ def _branch_in_force(lines: Iterable[Line], is_resumed: bool) -> bytearray | Non
     for place, (_, _, record) in enumerate(lines):
         parent = record.get("parentUuid") or record.get("logicalParentUuid")
         found = places.get(parent) if type(parent) is str else previous
-        if found is None:  # It follows the line before it, so that damage hides nothing.
+        if found is None:  # Attach an orphan to the previous message, so that nothing is hidden.
             found = previous
             orphans.append(place)
         parents.append(found)

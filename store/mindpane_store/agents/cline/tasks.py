@@ -34,7 +34,7 @@ _CALL = re.compile(r"(?ms)^<([a-z]+_[a-z_]+)>\s*(<.*)</\1>\s*\Z")
 _ARGUMENT = re.compile(r"(?s)<(\w+)>\n?(.*?)\n?</\1>")
 _RESULT = re.compile(r"(?s)\[[a-z]+_[a-z_]+\b.*?\] Result:\s*")
 _THINKING = re.compile(r"(?s)<thinking>.*?</thinking>\s*")
-# The calls by which it speaks to the user, and the argument that has its words.
+# The tools through which the agent replies to the user, and the argument with the text.
 _SPOKEN = {
     "attempt_completion": "result",
     "ask_followup_question": "question",

@@ -17,7 +17,7 @@ _NO_EVENT = {"type": "event_msg", "payload": {"type": "token_count"}}
 
 
 def still_needed(going: Collection[str], logs: Iterable[str]) -> set[str]:
-    """Return those of the logs that are `going` which a log that stays builds on, at any remove."""
+    """Return the logs in `going` on which a remaining log builds, directly or through forks."""
     needed, staying = set[str](), [log for log in logs if log not in going]
     for log in staying:
         if base := _base_of(log):

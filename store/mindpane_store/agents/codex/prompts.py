@@ -22,7 +22,7 @@ SUMMARY = "Another language model started to solve this problem"
 
 
 def typed(text: str, kind: str) -> str:
-    """The user's own words in one block of a message. Newer logs give each block's `kind`."""
+    """Return the words that the user typed in one block. Newer logs give each block's `kind`."""
     text = without_blocks(text, _INJECTED)
     start = text.lstrip()
     if start.startswith("<user_shell_command>"):

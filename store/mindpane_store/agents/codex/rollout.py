@@ -1,4 +1,4 @@
-"""One of Codex's logs. Text is also recorded as events, which would double it."""
+"""Parse a Codex rollout, skipping the events that repeat its messages' text."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,10 @@ def id_in(name: str) -> str:
 
 
 def read_rollout(log: Log) -> Iterator[Message]:
-    """Tool calls join the reply that follows them. A cursor's state is the count and the model."""
+    """Yield a rollout's messages, attaching tool calls to the reply that follows them.
+
+    The cursor's state holds the token count and the model.
+    """
     if (undone := _undone(log)) and log.is_resumed:
         log.restart()
         undone = _undone(log)
@@ -79,7 +82,7 @@ def item_of(record: Record) -> tuple[str, Record]:
 
 
 def _undone(log: Log) -> list[range]:
-    """The places of the lines whose turns the user has taken back."""
+    """Return the positions of the lines in turns that the user rolled back."""
     prompts, undone = [], []
     for place, (_, _, record) in enumerate(log.lines()):
         kind, item = item_of(record)
@@ -145,7 +148,7 @@ def said(item: Record) -> Message:
 
 
 def spent(info: Record, before: Any) -> Usage | None:
-    """Codex repeats a count until the next request, and its input includes the cached tokens."""
+    """Work out a request's usage. Codex repeats each count, and counts cached tokens as input."""
     total, usage = info.get("total_token_usage"), read_usage(info.get("last_token_usage"), _USAGE)
     if total and total == before:
         return None
@@ -170,7 +173,7 @@ def _event(conversation: Conversation, event: Record, total: Any) -> Any:
 
 
 def _step(reply: Message, item: Any) -> ToolCall | None:
-    """An `exec` call is a script, and only events tell what it ran and what it changed."""
+    """Return the tool call for an event that tells what an `exec` script ran or changed."""
     if not any(call.name == "exec" and not call.result for call in reply.tool_calls):
         return None
     item = object_of(item)

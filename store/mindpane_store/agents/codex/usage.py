@@ -10,7 +10,7 @@ from mindpane_store.text.parsing.dates import moment_or_none
 
 
 def read_charges(log: Log) -> Iterator[Charge]:
-    """A request is known by its running total, and by its turn or else its first thread."""
+    """Yield each request's usage, identified by its running total and its turn or first thread."""
     total, model, thread, turn = log.state or (None, "", "", "")
     place = 0
     for line in log.lines():

@@ -19,7 +19,7 @@ from mindpane_store.model.sessions.message import Message, Usage
 
 _EVENTS = "events.jsonl"
 _USAGE = "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
-# The families of events in which nobody speaks, unless `_take` says so.
+# Prefixes of the event types that hold no message, apart from those that `_take` handles.
 _SILENT = (
     *("session", "assistant", "tool", "hook", "system", "subagent", "skill", "abort"),
     *("permission", "command"),
@@ -82,7 +82,7 @@ def _take(event: Record, dialogue: Dialogue) -> None:
 
 
 def _with_totals(own: Usage | None, by_model: Record) -> Usage | None:
-    """A reply has at most its output counted. The rest comes when the program ends."""
+    """Add the session's totals, logged at shutdown, to a reply that counts at most its output."""
     total = Usage()
     for metrics in by_model.values():
         total += uncached(read_usage(dig(metrics, "usage"), _USAGE))

@@ -25,7 +25,7 @@ class CrushSource(DatabaseSource):
 
     @staticmethod
     def marks_query(database: Database) -> str:
-        """Times are whole seconds, so the length of the last message stands for its growth."""
+        """Fingerprint sessions by their last message's length too, as times are whole seconds."""
         return """SELECT id, json_array(title, updated_at, (SELECT rowid || ' ' || length(parts)
             FROM messages WHERE session_id = s.id ORDER BY rowid DESC LIMIT 1))
             FROM sessions AS s WHERE id NOT LIKE 'title-%'"""
@@ -41,7 +41,7 @@ class CrushSource(DatabaseSource):
         return Dialogue(transcript).whole(database.rows(said, transcript.id), _take)
 
     def _projects(self) -> dict[str, str]:
-        """Each project by its data folder."""
+        """Map each data folder to its project."""
         named = objects(dig(side_file(f"{self.folder}/{self.marker}"), "projects"))
         return {
             os.path.join(project, text_of(entry.get("data_dir")) or ".crush"): project

@@ -83,7 +83,7 @@ def _take(record: Record, dialogue: Dialogue) -> None:
 
 @lru_cache(maxsize=4096)
 def _unslugged(folder: str, slug: str) -> str:
-    """The folder below this one whose path is `slug` once all but letters and digits are dashes."""
+    """Find the folder below `folder` whose path, with dashes for punctuation, is `slug`."""
     try:
         names = sorted(os.listdir(folder)) if slug else []
     except OSError:

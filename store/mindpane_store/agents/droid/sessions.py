@@ -23,7 +23,7 @@ class DroidSource(LogSource):
         return names if directory.startswith(inside(self.folder, self.marker)) else []
 
     def facts(self, directory: str, names: list[str]) -> Facts:
-        """Only so that a change to a session's totals has it read again."""
+        """Add the settings file's signature, so that a change of totals rereads the session."""
         return {n: {"totals": disk.signature(_settings(f"{directory}/{n}"))} for n in names}
 
     def parse(self, log: Log) -> list[Message]:

@@ -25,7 +25,10 @@ Take = Callable[[Record, "Dialogue"], None]
 
 
 class Dialogue:
-    """A format's `Take` tells it what one record says. `injected` are tags round added context."""
+    """Builds a session's messages from its records, each of which a `Take` function interprets.
+
+    `injected` names the tags in which the agent wraps the context that it adds to a prompt.
+    """
 
     def __init__(self, source: Log | Transcript, injected: Collection[str] = ()) -> None:
         log = source if isinstance(source, Log) else None
@@ -63,7 +66,7 @@ class Dialogue:
         channel: str = "",
         is_cut: bool = False,
     ) -> None:
-        """Begin a message, unless it would be empty. Results in it go to their calls."""
+        """Add a message, unless it is empty. Attach any tool results in it to their calls."""
         message = Message(text_of(role), "", moment_or_none(time), channel, status=CUT * is_cut)
         blocks = blocks_of(content)
         if role == "assistant":
@@ -76,7 +79,7 @@ class Dialogue:
         self._add(calls, unknown)
 
     def stream(self, block: object, time: object) -> None:
-        """The next piece of a reply that is logged as it comes, until `end`."""
+        """Append a piece to a reply that is logged as it streams, until `end` is called."""
         if self._streamed and self._streamed is self.last:
             self._add(*self._fill(self._streamed, blocks_of(block), ""))
         else:
@@ -89,7 +92,7 @@ class Dialogue:
             self._streamed.usage, self._streamed = usage, None
 
     def ran(self, command: object, output: object, exit_code: object, time: object) -> None:
-        """A shell command that the user ran from the agent's prompt."""
+        """Record a shell command that the user ran from the agent's prompt."""
         blocks = [f"!{text_of(command)}", call("!", "bash", {"command": command})]
         self.say("user", blocks, time, channel=COMMAND_CHANNEL)
         self.answer("!", output, exit_code=exit_code)
@@ -111,7 +114,7 @@ class Dialogue:
         return text_of(call_id) in self._open
 
     def skip(self, kind: object, known: Collection[str] = ()) -> None:
-        """A record in which nobody speaks. It is counted unless it is of a known kind."""
+        """Skip a record that holds no message, and count it as unknown unless it is in `known`."""
         self.transcript.unknown_records += text_of(kind) not in known
 
     def _fill(
@@ -155,7 +158,7 @@ class Dialogue:
 
 
 def call(call_id: object, name: object, arguments: object, *result: object) -> Record:
-    """The block of a tool call, perhaps with the arguments of its `answer`."""
+    """Build the block of a tool call. `result` holds the arguments for `Dialogue.answer`."""
     block = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
     return block | {"result": result} if result else block
 
@@ -175,7 +178,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def charge(messages: list[Message], usage: Usage | None) -> list[Message]:
-    """Where an agent keeps only a session's total, that goes with its last reply."""
+    """Put a session's total usage on its last reply, for an agent that logs only the total."""
     reply = next((message for message in reversed(messages) if message.role == "assistant"), None)
     if reply and usage and usage != Usage():
         reply.usage = usage
@@ -183,7 +186,7 @@ def charge(messages: list[Message], usage: Usage | None) -> list[Message]:
 
 
 def uncached(usage: Usage | None) -> Usage | None:
-    """For an agent that counts cached tokens as input too."""
+    """Subtract cached tokens from the input count, for an agent that includes them there."""
     if usage and usage.input_tokens >= usage.cache_read_tokens + usage.cache_write_tokens:
         usage.input_tokens -= usage.cache_read_tokens + usage.cache_write_tokens
     return usage

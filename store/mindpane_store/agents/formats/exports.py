@@ -22,7 +22,7 @@ _CONVERSATIONS = re.compile(r"(?i)(.*/)?conversations[^/]*\.json")  # A large ex
 
 
 class ExportSource(BundleSource):
-    """`signature` is a key that only its chats have."""
+    """The sessions in a chat service's export. `signature` is a key that only its chats have."""
 
     signature: ClassVar[str]
 

@@ -1,4 +1,4 @@
-"""Agents wrap the context that they add to a prompt in tags."""
+"""Remove the tagged blocks of context that agents add to a user's prompt."""
 
 import re
 from collections.abc import Collection

@@ -30,7 +30,7 @@ INDEX_LIMIT: Limit = _within_limit, f"{_LINES} lines or {_CHARACTERS:,} characte
 def add_memory(
     loading: Loading, folder: Path, owner: Owner, off: str = "", shape: Callable[[str], str] = str
 ) -> None:
-    """The index is loaded, and the notes that it lists are not. `off` says why none is."""
+    """Add a memory folder: its index as loaded, its notes as on demand. `off` says why none is."""
     for path in loading.probe.glob(folder, "**/*.md"):
         if off:
             loading.skip(path, owner, State.OFF, off, MEMORY)
@@ -50,7 +50,7 @@ def projects_with_memory(probe: Probe, home: Path) -> Iterator[Path]:
 
 
 def _named(folder: Path, rest: str) -> Iterator[Path]:
-    """A slug cannot be read backwards, but the disk says which folders it fits."""
+    """Yield the folders whose path has the slug `rest`, by trying each name on the disk."""
     if not rest:
         yield folder
         return

@@ -11,7 +11,7 @@ from mindpane_store.text.parsing.json_parse import loads
 
 
 def side_file(path: str) -> Any:
-    """Its value, which must not be changed. One that is missing or broken hides no session."""
+    """Return a JSON file's cached value, or None if it is missing or broken. Do not modify it."""
     signature = disk.signature(path)
     return signature and _parsed(path, signature)
 

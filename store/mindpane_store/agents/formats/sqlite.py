@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 State = tuple[tuple[int, ...] | None, ...]
 
 _ATTEMPTS = 5
-_PATIENCE = 0.2  # In seconds, for each attempt.
+_TIMEOUT_SECONDS = 0.2  # For each attempt.
 
 
 class Database(sqlite3.Connection):
@@ -36,7 +36,7 @@ class Database(sqlite3.Connection):
 
 
 def querying(path: str, work: Callable[[Database], Result]) -> Result:
-    """Do `work` on one consistent state of the database. It may be done more than once."""
+    """Run `work` on a consistent snapshot of the database, retrying if the file changes."""
     path, cause = os.path.realpath(path), "it changed during each attempt"
     for _ in range(_ATTEMPTS):
         before = state(path)
@@ -59,13 +59,13 @@ def querying(path: str, work: Callable[[Database], Result]) -> Result:
 
 
 def state(path: str) -> State:
-    """The time, size and inode of the file and of its log. An empty one is as good as none."""
+    """Return the time, size and inode of a database and of its WAL; None for an empty file."""
     found = (disk.signature(name) for name in (path, f"{path}-wal"))
     return tuple((s[0], *s[2:]) if s and s[2] else None for s in found)
 
 
 def json_in(value: object) -> Any:
-    """The JSON in a column. Anything else is None."""
+    """Parse a column's value as JSON. Return None if it is not JSON."""
     try:
         data = value.encode() if isinstance(value, str) else value
         return loads(data, exact=False) if isinstance(data, bytes) else None
@@ -76,7 +76,7 @@ def json_in(value: object) -> Any:
 def _connect(path: str, options: str) -> Database:
     uri = f"{Path(path).as_uri()}?{options}"
     database = sqlite3.connect(
-        uri, timeout=_PATIENCE, factory=Database, uri=True, check_same_thread=False
+        uri, timeout=_TIMEOUT_SECONDS, factory=Database, uri=True, check_same_thread=False
     )
     database.text_factory = lambda data: data.decode(errors="replace")
     database.execute("BEGIN")
@@ -85,7 +85,7 @@ def _connect(path: str, options: str) -> Database:
 
 @lru_cache(maxsize=2)
 def _copy(path: str, state: State) -> Database:
-    """For a log with no index, which SQLite would make beside it. No file is left behind."""
+    """Open a temporary copy of a database whose WAL has no index, which SQLite would create."""
     with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
         for ending in ("", "-wal"):
             shutil.copyfile(path + ending, f"{folder}/db{ending}")

@@ -24,7 +24,7 @@ _SETTLING_NS = 2 * 10**9  # A commit can be seen only some time after its last w
 
 
 class StoreSource(LogSource):
-    """Its agent may also have logs, such as those from before it had a store."""
+    """A source whose sessions share a file. It may also have older logs, one for each session."""
 
     endings: tuple[str, ...] = ()
     keeps_copies = False
@@ -32,15 +32,15 @@ class StoreSource(LogSource):
 
     @abstractmethod
     def stores(self) -> Iterable[str]:
-        """The paths at which there may be one."""
+        """Return the paths at which a store may exist."""
 
     @abstractmethod
     def marks(self, store: str, known: Fingerprints) -> Fingerprints:
-        """A fingerprint for each session's id. `known` are the last ones."""
+        """Return a fingerprint for each session id in a store. `known` holds the previous ones."""
 
     @abstractmethod
     def session(self, transcript: Transcript) -> list[Message]:
-        """The messages of the session with this id and path. All else goes into `transcript`."""
+        """Return the messages of the session that `transcript` names, and fill in the rest."""
 
     def parse(self, log: Log) -> Iterable[Message]:
         return ()
@@ -53,7 +53,7 @@ class StoreSource(LogSource):
         return dict.fromkeys([*super().discover(), *map(os.path.dirname, self._stores())])
 
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
-        """A store that cannot be read keeps its sessions, and stops no other."""
+        """Return the changed addresses. An unreadable store is reported, and keeps its sessions."""
         stores = self._stores()
         if paths is not None and not any(p.startswith((str(self.folder), *stores)) for p in paths):
             return {}
@@ -74,7 +74,7 @@ class StoreSource(LogSource):
         return self.compare(since, now | logs)
 
     def read(self, address: str, cursor: Any = None) -> Transcript:
-        """A store's rows change in place, so the cursor is a checksum of what was given."""
+        """Read a session. Rows change in place, so the cursor is a checksum of its messages."""
         store, _, name = address.rpartition("#")
         if "/" in name or not os.path.isfile(store):
             return super().read(address, cursor)
@@ -97,14 +97,14 @@ class StoreSource(LogSource):
 
 
 class DatabaseSource(StoreSource):
-    """`database` is the file's name in any of the directories."""
+    """A source whose store is a SQLite file, named `database`, in any of its directories."""
 
     database: str
 
     @staticmethod
     @abstractmethod
     def marks_query(database: Database) -> str:
-        """It gives each id with its fingerprint. It runs at each search, so it reads no text."""
+        """Return SQL that selects each id and fingerprint. Every search runs it."""
 
     @abstractmethod
     def messages(self, database: Database, transcript: Transcript) -> list[Message]: ...
@@ -128,18 +128,18 @@ class DatabaseSource(StoreSource):
 
 
 class BundleSource(StoreSource):
-    """Its stores are documents, which must be parsed whole to find their sessions."""
+    """A source whose store is a document that must be parsed whole to find its sessions."""
 
     @classmethod
     @abstractmethod
     def split(cls, store: Path) -> Mapping[str, bytes]:
-        """Each session's part, by its id."""
+        """Split a document into the bytes of each session, by id."""
 
     @abstractmethod
     def messages(self, part: bytes, transcript: Transcript) -> list[Message]: ...
 
     def marks(self, store: str, known: Fingerprints) -> Fingerprints:
-        """The last session has the file's own fingerprint, which spares parsing it again."""
+        """Fingerprint each session. The last gets the file's own, to skip an unchanged file."""
         directory, name = os.path.split(store)
         whole = fingerprints(directory, [name], {}).get(name, 0)
         if whole in known.values():
@@ -155,7 +155,7 @@ class BundleSource(StoreSource):
 
 
 def _may_exist(store: str) -> bool:
-    """Also in a directory that we may not enter, so that the attempt to read it is reported."""
+    """Return True if the store exists, or is in a directory that we may not enter."""
     directory = os.path.dirname(store)
     return os.path.isfile(store) or (os.path.isdir(directory) and not os.access(directory, os.X_OK))
 

@@ -6,11 +6,11 @@ from mindpane_store.files.jsonl import Line
 from mindpane_store.model.sessions.fields import text_of
 from mindpane_store.model.sessions.log import Log
 
-_SPOKEN = "message", "user"  # Only these begin anew. Other records may lack a parent anywhere.
+_SPOKEN = "message", "user"  # Only these can start a new root; others may just lack a parent.
 
 
 def last_branch(log: Log, own: str, parent: str) -> Iterator[Line]:
-    """The lines that lead to the last one. `own` and `parent` are the keys of their ids."""
+    """Yield the lines that lead to the last one. `own` and `parent` are the keys of their ids."""
     left = left_behind(log.lines(), own, parent, is_tail=log.is_resumed)
     if left and log.is_resumed:
         log.restart()
@@ -19,9 +19,10 @@ def last_branch(log: Log, own: str, parent: str) -> Iterator[Line]:
 
 
 def left_behind(lines: Iterable[Line], own: str, parent: str, *, is_tail: bool = False) -> set[int]:
-    """The places of the lines on other branches. One with a lost parent follows the line before.
+    """Return the positions of the lines on abandoned branches.
 
-    In the tail of a log, such a parent may be further back, so it counts as a rewind.
+    A line whose parent is missing follows the line before it. With `is_tail` the parent may be
+    earlier in the file, so such a line counts as a rewind.
     """
     places: dict[str, int] = {}
     parents: list[int] = []

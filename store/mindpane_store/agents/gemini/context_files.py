@@ -13,14 +13,14 @@ from mindpane_store.model.loading.rules import INSTRUCTIONS
 
 
 class ContextFiles:
-    """`verdict` is whether to trust the folder, if a variable decides that."""
+    """Adds an agent's context files to a `Loading`. `verdict` is folder trust set by a variable."""
 
     def __init__(self, loading: Loading, *, is_gemini: bool, verdict: bool | None = None) -> None:
         self._loading, self._probe, self._is_gemini = loading, loading.probe, is_gemini
         self.layers: list[dict[str, Any]] = [self._probe.settings(loading.home / "settings.json")]
         if verdict is None:
             asks = setting(self.layers, "security.folderTrust.enabled", is_gemini)
-            # With no decision yet, it asks before it starts, and goes on as the user answers.
+            # An undecided folder counts as trusted: the agent asks the user before it starts.
             verdict = not asks or self._trust_level() != "DO_NOT_TRUST"
         self.off = "" if verdict else f"you have not trusted this folder in {loading.agent.title}"
         if verdict:
@@ -61,7 +61,7 @@ class ContextFiles:
             self.add(folder, name, owner, why)
 
     def extensions(self, manifest: str, usual: str) -> Iterator[tuple[Path, str]]:
-        """The folder and the name of each file that an extension in use brings."""
+        """Yield the folder and name of each context file that an enabled extension brings."""
         home = self._loading.home / "extensions"
         switches = self._probe.settings(home / "extension-enablement.json")
         for path in self._probe.glob(home, f"*/{manifest}"):
@@ -74,7 +74,7 @@ class ContextFiles:
             yield from ((path.parent, name) for name in names)
 
     def _trust_level(self) -> str:
-        """The longest rule that covers the folder counts."""
+        """Return the folder's trust level, from the longest rule that covers it."""
         rules = self._probe.settings(self._loading.home / "trustedFolders.json")
         for name in sorted(rules, key=len, reverse=True):
             covers = os.path.dirname(name) if rules[name] == "TRUST_PARENT" else name

@@ -28,7 +28,7 @@ _INJECTED = ("<session_context>", "<hook_context>")
 REFERENCED_FILES = "--- Content from referenced files ---"
 _NOTICES = ("info", "warning", "error")
 
-Place = tuple[int, int]  # A record, and a message within it.
+EntryPosition = tuple[int, int]  # A record's number, and a message's index within it.
 
 
 class GeminiSource(LogSource):
@@ -67,9 +67,9 @@ class GeminiSource(LogSource):
         return dict.fromkeys(names, facts)
 
     def parse(self, log: Log) -> Iterator[Message]:
-        """One pass finds which records count, and a second reads them: no text is held between.
+        """Yield the messages in two passes, so that the log's text is never all in memory.
 
-        A cursor's state is the ids of the messages before it, which later lines may change.
+        The cursor's state is the ids of the earlier messages, which later lines may still change.
         """
         whole = None if log.has_lines else [(None, 1, document(log))]
         if log.is_resumed and not _only_add(log.lines(), set(log.state)):
@@ -96,7 +96,7 @@ class GeminiSource(LogSource):
 
 @lru_cache(maxsize=2)
 def _projects(index: Path, signature: object) -> dict[str, str]:
-    """Projects by the name of their folder, which was once a hash of the path."""
+    """Map the name of each folder in `tmp/` to its project. Older names are hashes of the path."""
     with suppress(StoreError):
         raw = loads(disk.read_bytes(index) or b"{}")
         named = raw.get("projects", raw) if isinstance(raw, dict) else None
@@ -113,7 +113,7 @@ def _marked_project(folder: Path) -> str:
 
 
 def _entries(record: Record) -> tuple[list[Record], bool]:
-    """The messages that a record holds, and whether they replace all before them."""
+    """Return the messages in a record, and whether they replace all earlier ones."""
     fields = record["$set"] if isinstance(record.get("$set"), dict) else record
     if isinstance(held := fields.get("messages", fields.get("history")), list):
         return [entry for entry in held if isinstance(entry, dict)], True
@@ -131,9 +131,12 @@ def _only_add(lines: Iterable[Line], earlier: set[str]) -> bool:
 
 def _replay(
     lines: Iterable[Line], transcript: Transcript
-) -> tuple[dict[object, Place], int | None]:
-    """Where each message stands at last, and the record from which all is about the last one."""
-    latest: dict[object, Place] = {}
+) -> tuple[dict[object, EntryPosition], int | None]:
+    """Replay a log's edits, and return the position of each message's final version.
+
+    Also return the first record after which only the last message changes, if there is one.
+    """
+    latest: dict[object, EntryPosition] = {}
     last_opening = None
     for number, (_, _, record) in enumerate(lines):
         entries, replaces_all = _entries(record)
@@ -154,7 +157,7 @@ def _replay(
             _describe(object_of(record.get("$set", record)), transcript)
         elif not entries:
             transcript.unknown_records += 1
-            last_opening = None  # It is counted before any mark is made.
+            last_opening = None  # A later read from a mark would count this record again.
     return latest, last_opening
 
 
@@ -189,7 +192,7 @@ def _message(entry: Record, transcript: Transcript) -> Message | None:
 
 
 def _usage(entry: Record) -> Usage | None:
-    """Thinking is paid for as output."""
+    """Return a reply's usage, counting thinking as output."""
     if usage := read_usage(entry.get("tokens"), ("input", "output", "cached")):
         usage.input_tokens -= usage.cache_read_tokens
         usage += read_usage(entry["tokens"], ("", "thoughts"))
@@ -197,12 +200,12 @@ def _usage(entry: Record) -> Usage | None:
 
 
 def _charges(log: Log) -> Iterator[Charge]:
-    """Also of the messages that a rewind or a compression took away."""
+    """Yield every message's usage, including messages that a rewind or a compression removed."""
     place = 0
     for line in log.lines() if log.has_lines else [(None, 1, document(log))]:
         log.mark(line, place)
         for entry in _entries(line[2])[0]:
-            role = "user" * bool(entry.get("type") == "user" and _message(entry, log.transcript))
+            role = "user" if entry.get("type") == "user" and _message(entry, log.transcript) else ""
             place += 1
             name, time = entry.get("id"), entry.get("timestamp")
             yield Charge.of(role, name, time, entry.get("model"), _usage(entry))

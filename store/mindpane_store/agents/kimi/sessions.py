@@ -14,7 +14,7 @@ from mindpane_store.model.sessions.message import Message
 
 _WIRE = "wire.jsonl"
 _USAGE = "inputOther", "output", "inputCacheRead", "inputCacheCreation"
-# The families of records in which nobody speaks, unless `_take` says so.
+# Prefixes of the record types that hold no message, apart from those that `_take` handles.
 _SILENT = (
     *("metadata", "forked", "turn", "config", "profile", "tools", "permission", "usage", "context"),
     *("full_compaction", "micro_compaction", "plan_mode", "swarm_mode", "goal", "llm", "mcp"),
@@ -57,7 +57,7 @@ def _is_prompt(record: Record) -> bool:
 
 
 def _undone(lines: Iterable[Line]) -> list[range]:
-    """The numbers of the lines that `/undo` took back, a number of prompts at a time."""
+    """Return the ranges of line numbers that `/undo` took back."""
     prompts, spans = [], []
     for _, number, record in lines:
         if _is_prompt(record):

@@ -47,7 +47,7 @@ class OpenClawSource(DatabaseSource):
         }
 
     def resume_at(self, session_id: str, path: str) -> Sequence[str] | None:
-        """It opens a conversation by its key, which a reset gives to a new session."""
+        """Return the command that opens the session by its key, which a reset reassigns."""
         if path.endswith(self.database):
             key = querying(path, lambda db: db.row(_WINDOW, session_id)).get("session_key")
         else:
@@ -61,7 +61,7 @@ class OpenClawSource(DatabaseSource):
 
     @staticmethod
     def marks_query(database: Database) -> str:
-        if not database.has("transcript_events", "seq"):  # It once held only other state.
+        if not database.has("transcript_events", "seq"):  # Older versions kept no sessions here.
             return "SELECT 1, 1 WHERE FALSE"
         return """SELECT session_id, json_array(count(*), max(rowid))
             FROM transcript_events GROUP BY session_id"""

@@ -1,4 +1,4 @@
-"""What opencode loads: one file of the user's, one name up the project, and its config's list."""
+"""What opencode loads: the user's file, the project's files, and those that its config names."""
 
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def _load(loading: Loading) -> None:
 
 
 def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
-    """The lists of all its config files are joined, in the order in which it reads them."""
+    """Return the `instructions` patterns of all config files, in the order of reading."""
     probe, user, shared = loading.probe, loading.user, loading.shared
     layers = [probe.settings(loading.home / name) for name in ("config.json", *_CONFIGS)]
     found = dict.fromkeys(setting(layers, "instructions", []), user)

@@ -107,7 +107,7 @@ def _session(info: Record, messages: list[Record], transcript: Transcript) -> li
     transcript.created_at = seconds_or_none(dig(info, "time", "created"))
     transcript.updated_at = seconds_or_none(dig(info, "time", "updated"))
     transcript.archived = bool(dig(info, "time", "archived"))
-    undone = dig(info, "revert", "messageID")  # It stays, with all after it, until the next prompt.
+    undone = dig(info, "revert", "messageID")  # Reverted messages stay until the next prompt.
     end = next((n for n, message in enumerate(messages) if message.get("id", "") == undone), None)
     return Dialogue(transcript).whole(messages[:end], _take)
 
@@ -122,7 +122,7 @@ def _take(message: Record, dialogue: Dialogue) -> None:
     )
     if usage and type(thought := tokens.get("reasoning")) is int:
         usage.output_tokens += thought
-    parts = [] if message.get("summary") is True else message["parts"]  # That is a compaction.
+    parts = [] if message.get("summary") is True else message["parts"]  # Skip a compaction.
     dialogue.say(
         role,
         [_block(part) for part in parts if part.get("type") not in _SILENT],

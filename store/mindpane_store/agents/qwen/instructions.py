@@ -15,7 +15,7 @@ def _load(loading: Loading) -> None:
     probe, home, root = loading.probe, loading.home, loading.root()
     files = ContextFiles(loading, is_gemini=False)
     names = files.named or ["QWEN.md", "AGENTS.md"]
-    # It goes one folder too far: past the project's top, or with no project past the home folder.
+    # Qwen Code searches one folder above the project's top, or else above the home folder.
     top = probe.home if loading.folder == probe.home else (root or probe.home).parent
     folders = loading.down_from(top if loading.folder.is_relative_to(top) else None)
     for name in names:

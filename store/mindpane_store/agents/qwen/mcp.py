@@ -14,7 +14,7 @@ class Mcp(gemini.Mcp):
     placeholders = escaped_fields = ()
 
     def writable_configs(self) -> list[Config]:
-        """Qwen Code fills in no variable in `.mcp.json`, so a copy goes to its own file."""
+        """Leave out `.mcp.json`, in which Qwen Code expands no variables."""
         return [config for config in self.configs() if not self.borrows(config)]
 
     def tool_limits(self, name: str) -> list[ToolLimit]:

@@ -1,1 +1,1 @@
-"""What an agent loads when it starts in a folder: the seam that each agent's rules fill."""
+"""Work out which instruction files an agent loads when it starts in a folder."""

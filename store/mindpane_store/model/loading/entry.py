@@ -18,21 +18,21 @@ class State(Enum):
     OVER_LIMIT = auto()
     TOO_DEEP = auto()
     SHADOWED = auto()
-    OFF = auto()  # By one of the agent's settings, or for want of its own approval.
+    OFF = auto()  # Switched off by a setting, or not yet approved in the agent.
     BROKEN = auto()
     UNREADABLE = auto()
     UNTRUSTED = auto()
 
 
 class Owner(NamedTuple):
-    """Whatever leaves the `boundary` needs the user's trust. Their own files have none."""
+    """The scope that a file belongs to. A link or import that leaves `boundary` needs trust."""
 
     scope: str
     boundary: Path | None = None
 
 
 class LoadedFile(NamedTuple):
-    """`text` is what the agent is given, if the file is loaded. `cut_at` is the first lost line."""
+    """A file that an agent meets. `text` is what it is given, and `cut_at` the first lost line."""
 
     path: Path
     state: State

@@ -1,4 +1,4 @@
-"""`@path` in an instruction file, as the agents that follow it find it."""
+"""Find the `@path` imports in an instruction file, as agents do."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,10 +14,11 @@ _FILE_NAME = re.compile(r"(?i)^(\.\.?|~)/|\.(mdx?|mdc|markdown|txt|rst|json|ya?m
 
 
 class Imports(NamedTuple):
-    """`find` gives each import's line and name. `refusal` says why the agent will not follow one.
+    """How an agent follows `@file` imports.
 
-    With `repeats`, a file is loaded each time that it is named, but for inside itself; with
-    `repeats_top`, the first file even there. With `sees_links`, a name starts at a link's target.
+    `find` gives each import's line and name, and `refusal` says why one is not followed. With
+    `repeats`, a file is loaded each time that it is named, except inside itself; `repeats_top`
+    lifts that exception for the first file. With `sees_links`, names start at a link's target.
     """
 
     find: Callable[[str], list[tuple[int, str]]]
@@ -29,7 +30,7 @@ class Imports(NamedTuple):
 
 
 def looks_like_a_file(name: str) -> bool:
-    """`@alice` and `@types/node` name no file, and are not meant to."""
+    """Return True if an `@name` seems meant as a file, unlike `@alice` or `@types/node`."""
     return bool(_FILE_NAME.search(name))
 
 
@@ -40,7 +41,7 @@ def outside_backticks(text: str) -> list[tuple[int, str]]:
 
 @lru_cache(maxsize=64)
 def in_prose(text: str) -> list[tuple[int, str]]:
-    """Outside code and comments, as Markdown is parsed."""
+    """Find the imports in Markdown text that are outside code and comments."""
     return [
         (line, name.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)"))
         for line, token in (spans(text) if "@" in text else ())
@@ -50,7 +51,7 @@ def in_prose(text: str) -> list[tuple[int, str]]:
 
 
 def spans(text: str) -> Iterator[tuple[int, "Token"]]:
-    """Each piece of each paragraph or heading, with its line."""
+    """Yield each inline piece of each paragraph or heading, with its line number."""
     for block in _markdown().parse(text):
         line = block.map[0] + 1 if block.map else 1
         for token in block.children or ():
@@ -59,7 +60,7 @@ def spans(text: str) -> Iterator[tuple[int, "Token"]]:
 
 
 def without_comments(text: str) -> str:
-    """Less the HTML comments that stand on lines of their own, outside code."""
+    """Remove the HTML comments that stand on lines of their own, outside code."""
     if "<!--" not in text:
         return text
     lines = text.split("\n")

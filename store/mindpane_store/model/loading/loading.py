@@ -1,4 +1,4 @@
-"""One agent's start in one folder. Its rules name the files, and this reads and lists them."""
+"""Read and list the files that an agent's rules name, for a start in one folder."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -17,13 +17,16 @@ from mindpane_store.model.loading.rules import INSTRUCTIONS, FileRule, Rules
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.front_matter import front_matter
 
-# What is left of a text at the agent's limit, and that limit in words.
+# A function that cuts a text at the agent's limit, and a description of that limit.
 Limit = tuple[Callable[[str], str], str]
 BELOW = "when the agent works in that folder"
 
 
 class Loading:
-    """`nested` are the files below the project's top that a walk found."""
+    """The files that one agent loads when it starts in one folder.
+
+    `nested` lists the instruction files that were found in the project's subfolders.
+    """
 
     def __init__(
         self,
@@ -52,12 +55,12 @@ class Loading:
 
     @property
     def files(self) -> list[LoadedFile]:
-        """Those that the agent is given, in order."""
+        """The files that the agent is given, in order."""
         return [entry for entry in self.entries if entry.state is State.LOADED]
 
     @property
     def skipped(self) -> list[LoadedFile]:
-        """A file that is shadowed may yet be imported."""
+        """The files that the agent meets and is not given, even through an import."""
         given = {file.path for file in self.files}
         return list({e.path: e for e in self.entries if e.path not in given}.values())
 
@@ -67,12 +70,12 @@ class Loading:
         return self.user if folder == self.probe.home else Owner(PROJECT, folder)
 
     def root(self, markers: Iterable[str] = (".git",), start: Path | None = None) -> Path | None:
-        """The nearest folder that holds one of the markers."""
+        """Return the nearest folder, going up, that holds one of the markers."""
         above = (start or self.folder, *(start or self.folder).parents)
         return next((f for f in above if any(self.probe.exists(f / m) for m in markers)), None)
 
     def main_checkout(self) -> Path | None:
-        """The repository's top; from a linked worktree, that of the repository that it is of."""
+        """Return the repository's top folder; from a linked worktree, that of the main checkout."""
         if (root := self.root()) and (link := self.probe.text(root / ".git").strip()):
             inside = self.probe.path(link.removeprefix("gitdir:").strip(), root)
             if common := self.probe.text(inside / "commondir").strip():
@@ -81,7 +84,7 @@ class Loading:
         return root
 
     def down_from(self, top: Path | None = None) -> list[Path]:
-        """The folders from `top`, or from the disk's root, to the one in which the agent starts."""
+        """Return the folders from `top`, or the disk's root, down to the starting folder."""
         folders = (*reversed(self.folder.parents), self.folder)
         return [folder for folder in folders if top is None or folder.is_relative_to(top)]
 
@@ -113,14 +116,14 @@ class Loading:
             self.entries.append(entry)
 
     def first(self, paths: Iterable[Path], owner: Owner) -> Path | None:
-        """The first that is there. It shadows the others."""
+        """Return the first of these files that exists, and record the others as shadowed."""
         found = [path for path in paths if self.probe.is_file(path)]
         for path in found[1:]:
             self.skip(path, owner, State.SHADOWED, f"shadowed by {found[0].name}")
         return next(iter(found), None)
 
     def below(self, names: Collection[str], why: str = BELOW) -> None:
-        """Files of these names in the folders under the one in which the agent starts."""
+        """Record the files of these names in subfolders as loaded on demand."""
         for path in self._nested:
             folder = path.parent
             if path.name in names and folder != self.folder and folder.is_relative_to(self.folder):
@@ -193,7 +196,9 @@ class Loading:
         start = importer.path.resolve() if imports.sees_links else importer.path
         path, by = self.probe.path(name, start.parent), f"{importer.path.name}:{line}"
         state = State.ON_DEMAND if importer.state is State.ON_DEMAND else State.LOADED
-        why = f"imported by {by}" + ", which is only on demand" * (state is State.ON_DEMAND)
+        why = f"imported by {by}" + (
+            ", which is only on demand" if state is State.ON_DEMAND else ""
+        )
         entry = LoadedFile(path, state, why, INSTRUCTIONS, importer.owner, len(inside))
         entry = entry._replace(importer=(importer.path, line))
         self._imported += 1

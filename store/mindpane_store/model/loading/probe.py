@@ -43,7 +43,7 @@ def still_hold(marks: Mapping[str, int]) -> bool:
 
 
 class Probe:
-    """`planned` are files that a change is about to write. They are seen as if it had."""
+    """Reads files and variables, noting each. Files in `planned` are seen as if already written."""
 
     def __init__(self, planned: Mapping[Path, bytes] | None = None) -> None:
         self.marks: dict[str, int] = {}
@@ -64,7 +64,7 @@ class Probe:
         return self.variable(name).lower() in ("1", "true", "yes", "on")
 
     def path(self, name: str, base: Path | None = None) -> Path:
-        """`~` is the home folder, and a relative name starts at `base`."""
+        """Make a name absolute. `~/` is the user's home, and a relative name starts at `base`."""
         start = self.home if name.startswith("~/") else base or self.home
         return Path(os.path.normpath(start / name.removeprefix("~/")))
 
@@ -95,13 +95,13 @@ class Probe:
         return self._bytes[path]
 
     def text(self, path: Path) -> str:
-        """Empty if it cannot be read."""
+        """Return a file's text, or "" if it cannot be read."""
         with suppress(StoreError):
             return decode_text(self.read(path)) if self.is_file(path) else ""
         return ""
 
     def settings(self, path: Path) -> dict[str, Any]:
-        """A JSON or TOML file. One that is broken sets nothing."""
+        """Parse a JSON or TOML file. Return no settings if it is missing or broken."""
         found = None
         if self.is_file(path):
             self.depend_on(path)
@@ -111,7 +111,7 @@ class Probe:
         return found if isinstance(found, dict) else {}
 
     def names(self, folder: Path) -> list[str]:
-        """In the order that the system gives them."""
+        """List a folder, in the order that the system gives."""
         if folder not in self._names:
             self._names[folder] = []
             if self.is_dir(folder):
@@ -121,11 +121,11 @@ class Probe:
         return self._names[folder]
 
     def glob(self, base: Path, pattern: str) -> list[Path]:
-        """Files, in the order of their paths. A wildcard passes over hidden names."""
+        """Return the matching files, sorted by path. A wildcard does not match hidden names."""
         return sorted(set(self._matches(base, pattern.split("/"), ())), key=str)
 
     def tree(self, folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
-        """The Markdown files under a folder, hidden ones too, in the system's order."""
+        """Yield the Markdown files under a folder, hidden ones too, in the system's order."""
         if (real := os.path.realpath(folder)) not in above and self._may_enter(folder, above):
             for path in (folder / name for name in self.names(folder) if name != ".git"):
                 is_wanted = path.suffix == ".md" and self.is_file(path)
@@ -150,7 +150,7 @@ class Probe:
                     yield from self._matches(at / name, parts[1 - is_deep :], (*above, real))
 
     def _mode(self, path: str) -> int:
-        """Of a missing path, only the first missing step is noted."""
+        """Return a path's mode, or 0 if it is missing. Only its first missing part is noted."""
         if path not in self._modes:
             parent, self._modes[path] = os.path.dirname(path), 0
             if parent == path or stat.S_ISDIR(self._mode(parent)):
@@ -162,7 +162,7 @@ class Probe:
 
 
 def setting(layers: Sequence[object], name: str, default: Any) -> Any:
-    """A dotted name's value in the last layer that has one of the default's type."""
+    """Look up a dotted name in layers of settings. The last value of the default's type wins."""
     for layer in reversed(layers):
         value: Any = layer
         for key in name.split("."):

@@ -1,4 +1,4 @@
-"""What is known of one agent's instructions: a table of places, and code for what is no table."""
+"""Describe which instruction files an agent loads, and when."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,15 +8,16 @@ from mindpane_store.model.loading.probe import Probe
 
 INSTRUCTIONS, RULE, MEMORY, SKILL, COMMAND = "instructions", "rule", "memory", "skill", "command"
 
-# From a file's front matter, when it is loaded; "" for at the start.
+# Given a file's front matter, says when the file is loaded; "" means at the start.
 When = Callable[[dict[str, Any]], str]
 
 
 class FileRule(NamedTuple):
-    """`pattern` starts in the project, or with `~/` at home, or with `$/` in the agent's folder.
+    """A glob pattern of instruction files, and when the agent loads them.
 
-    Of patterns joined by `|`, the first that matches wins. With `is_nested`, a file of that name
-    in a folder below is read when the agent works there. `limit` is in characters.
+    `pattern` starts in the project, or with `~/` in the user's home, or with `$/` in the agent's.
+    Of patterns joined by `|`, the first that matches wins. With `is_nested`, a file of that name in
+    a subfolder is read when the agent works there. `limit` is in characters.
     """
 
     pattern: str
@@ -45,7 +46,7 @@ def on_demand(reason: str) -> When:
 
 
 def for_paths(field: str, always: str = "**") -> When:
-    """A rule that names files in this field waits until one of them is touched."""
+    """Return a `When` for a rule that waits until a file named in this field is touched."""
 
     def when(fields: dict[str, Any]) -> str:
         value = fields.get(field) or []

@@ -20,7 +20,7 @@ _WANTED = re.compile(r"(?!README|CHANGELOG)[A-Z][A-Z_-]+(\.\w+)?\.md|\.\w+hints"
 
 
 class Walk(NamedTuple):
-    """`marks` hold for as long as the files are the same. It is not whole if it met a limit."""
+    """The result of a search for instruction files. It is valid while `marks` still hold."""
 
     files: list[str]
     marks: dict[str, int]
@@ -28,7 +28,7 @@ class Walk(NamedTuple):
 
 
 def walk(project: Path) -> Walk:
-    """Nearest first. It enters no hidden, ignored or linked folder, and no other repository."""
+    """Find instruction files, nearest first, outside hidden, ignored, linked or nested repos."""
     probe, top = Probe(), str(project)
     if probe.home.is_relative_to(project):
         return Walk([], {}, True)
@@ -51,7 +51,7 @@ def walk(project: Path) -> Walk:
 
 
 def project_files(project: Path, most: int) -> list[str]:
-    """What git would not ignore, nearest first, as paths in the project. A folder's ends in `/`."""
+    """List the paths that git would not ignore, nearest first. A folder's path ends in `/`."""
     probe, top, found = Probe(), str(project), list[str]()
     waiting = deque([(top, _ignored(probe, project / ".git/info/exclude", top))])
     while waiting and len(found) < most:
@@ -59,10 +59,10 @@ def project_files(project: Path, most: int) -> list[str]:
         ignores = [*_ignored(probe, Path(folder, ".gitignore"), folder), *ignores]
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in sorted(islice(entries, most), key=lambda entry: entry.name):
-                end = "/" * entry.is_dir(follow_symlinks=False)
+                end = "/" if entry.is_dir(follow_symlinks=False) else ""
                 if entry.name not in NEVER_ENTERED and not _is_ignored(entry.path + end, ignores):
                     found.append(entry.path.removeprefix(top).lstrip("/") + end)
-                    waiting += [(entry.path, ignores)] * bool(end)
+                    waiting += [(entry.path, ignores)] if end else []
     return found[:most]
 
 
@@ -88,7 +88,7 @@ def _ignored(probe: Probe, file: Path, folder: str) -> list[tuple[str, GitIgnore
 
 
 def patterns(lines: list[str]) -> GitIgnoreSpec:
-    """Lines as in `.gitignore`. One that is no pattern matches nothing, as in git."""
+    """Compile `.gitignore` lines. As in git, an invalid line matches nothing."""
     from pathspec import GitIgnoreSpec
 
     def is_valid(line: str) -> bool:

@@ -18,7 +18,7 @@ OUR_SERVER = "mindpane"
 
 
 class Config(NamedTuple):
-    """The servers under `keys` in a file. `project` is where they start, if they are one's."""
+    """The servers under `keys` in one file. `project` is set if they belong to a project."""
 
     tool: str
     path: Path
@@ -43,7 +43,7 @@ def readable_settings(path: Path) -> Settings:
 
 
 class NameList(NamedTuple):
-    """A list of the servers that are switched off."""
+    """A list of server names in a settings file, such as those that are switched off."""
 
     path: Path
     keys: tuple[str, ...]
@@ -56,43 +56,45 @@ class NameList(NamedTuple):
             holder = within(settings, self.keys[:-1], self.path, make=is_listed)
             names = holder.get(self.keys[-1]) or []
             if isinstance(names, list) and (name in names) != is_listed:
-                holder[self.keys[-1]] = [n for n in names if n != name] + [name] * is_listed
+                holder[self.keys[-1]] = [n for n in names if n != name] + (
+                    [name] if is_listed else []
+                )
 
         return Edit.of_settings(self.path, change)
 
 
 class Dialect:
-    """A subclass in `agents/<kind>/mcp.py` states what differs from these defaults."""
+    """How one agent stores MCP servers and hooks. A subclass overrides what differs."""
 
     # In its home, and in a project, in order of precedence. The first that exists is written.
     user_files: Sequence[str] = ()
     project_files: Sequence[str] = ()
-    new_files: Sequence[str] = ()  # Of those, the ones to create, if not the first.
-    borrowed_files: Sequence[str] = ()  # Of a project's, those that are another agent's.
+    new_files: Sequence[str] = ()  # The files to create if none exists; by default, the first.
+    borrowed_files: Sequence[str] = ()  # The project files that belong to another agent.
     telltale_files: Sequence[str] = ()  # Names that mark a file anywhere as this agent's.
     merges_scopes = False  # Whether entries of one name are merged key by key.
     root = "mcpServers"
 
-    # Each transport that it has, with the value of `type`; "" if that is left out.
+    # The agent's transports, each with its value of `type`; "" if `type` is left out.
     types: Mapping[str, str] = {"stdio": "", "http": "http", "sse": "sse"}
     bare_url = "http"  # The transport of a definition that has a `url` and no type.
     detects_transport = False  # Whether it tries HTTP, and then SSE.
-    # Its key for each field of ours, where that differs; "" if it has no such field.
+    # The agent's key for each field of ours, where it differs; "" if there is no such field.
     keys: Mapping[str, str] = {"cwd": "", "tools": "", "description": ""}
-    # How it names a variable, if it can, and which of our other placeholders it knows.
+    # The format of a reference to a variable, if any, and the other placeholders that work.
     variable = "${{{}}}"
     placeholders: Sequence[str] = ()
     has_bare_variables = False  # As in `$NAME`.
     escaped_fields: Sequence[str] = ()  # Where a backslash makes a `$` literal.
     own_variables = ""  # A pattern of the variables that it sets itself.
     deny_key = ""  # The key of an entry's list of denied tools.
-    has_hidden_tool_switches = False  # Whether it keeps some in no file that we can read.
+    has_hidden_tool_switches = False  # Whether tools can be off in storage that we cannot read.
     has_switch = False  # Whether a definition can say `enabled`.
     switch_note = ""
 
     connect_note = ""
-    is_briefed_by_server = False  # In our MCP server's instructions, for want of a hook.
-    project_variable = ""  # Where a hook finds the project, if it does not start there.
+    is_briefed_by_server = False  # With no hooks, it gets the brief from our MCP server.
+    project_variable = ""  # The variable that names the project to a hook run elsewhere.
 
     def __init__(self, agent: Identity, project: Path) -> None:
         self.agent, self.kind, self.title = agent, agent.kind, agent.title
@@ -141,11 +143,11 @@ class Dialect:
         return []
 
     def off_lists(self, config: Config) -> Sequence[NameList]:
-        """Where it lists servers that are off. A server is switched off in the first."""
+        """Return the lists of disabled servers. Disabling a server adds it to the first."""
         return ()
 
     def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
-        """Return those of these servers that a setting outside their entries switches off."""
+        """Return the `names` that a setting outside their entries switches off."""
         return {name for off in self.off_lists(config) for name in off.names() if name in names}
 
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
@@ -156,17 +158,17 @@ class Dialect:
         """Apply this agent's special cases to a translated server, which still has our keys."""
 
     def lock_of(self, path: Path) -> Path | None:
-        """The directory that the agent makes while it rewrites this file."""
+        """Return the lock directory that the agent makes while it rewrites this file, if any."""
         return None
 
     def project_argument(self) -> str:
-        """How to tell our server its project, if the agent does not start it there."""
+        """Return the `--project` value for our server, if the agent does not start it there."""
         return ""
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
-        """Have it run this command when a session starts. None takes ours out."""
+        """Return the edits that run `command` when a session starts. None removes our hook."""
         return []
 
     def hook_output(self, brief: str) -> object:
-        """What it wants a hook to print: text, or a JSON value."""
+        """Wrap the brief as the agent wants a hook to print it: as text, or as a JSON value."""
         return brief

@@ -1,4 +1,4 @@
-"""Our session-start hook among an agent's others, in the shape that most have from Claude Code."""
+"""Add our session-start hook to an agent's settings, or remove it."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ def is_ours(hook: object) -> bool:
 
 
 def handlers(entry: object) -> list[object]:
-    """An entry is a group of hooks, or else one hook."""
+    """Return the hooks in an entry, which is either a group of hooks or a single one."""
     inner = entry.get("hooks") if isinstance(entry, dict) else None
     return inner if isinstance(inner, list) else [entry]
 
@@ -31,7 +31,10 @@ def session_start(
     timeout: int = SECONDS,
     is_flat: bool = False,
 ) -> Edit:
-    """A flat list has no groups, and its file states a version."""
+    """Return the edit that sets our session-start hook, or removes it if `command` is None.
+
+    With `is_flat`, hooks are not in groups, and the file states a version.
+    """
 
     def change(settings: Settings) -> None:
         entries = within(settings, ("hooks",), path).get(event) or []
@@ -54,7 +57,7 @@ def session_start(
 
 
 def _drop_ours(entry: object) -> bool:
-    """Whether anything is left of the entry."""
+    """Remove our hooks from an entry. Return True if anything is left of it."""
     if not any(map(is_ours, hooks := handlers(entry))):
         return True
     hooks[:] = [hook for hook in hooks if not is_ours(hook)]

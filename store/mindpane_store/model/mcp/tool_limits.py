@@ -10,7 +10,7 @@ from mindpane_store.text.parsing.config_document import Settings
 
 
 class ToolLimit(NamedTuple):
-    """`tool` is a tool's name or a pattern. A limit that is not `is_denial` is conditional."""
+    """A denial of the tools that match `tool`; or, unless `is_denial`, a condition on them."""
 
     tool: str
     path: Path

@@ -61,11 +61,11 @@ _WRAPPERS = (
     re.compile(r"(?s)(.*)Command exited with code \d+"),
 )
 _REFUSALS = "Denied:", "Blocked:", "Error:", "apply_patch verification failed"
-_MOST_COMPARED_LINES = 2000  # Comparing takes their square.
+_MOST_COMPARED_LINES = 2000  # The time to compare grows with the square of the lines.
 
 
 class Action:
-    """`kind` is one of `_TOOLS`, or "" for a tool that we do not know."""
+    """An interpreted tool call. `kind` is a key of `_TOOLS`, or "" for an unknown tool."""
 
     def __init__(self, call: ToolCall) -> None:
         self.call = call
@@ -104,14 +104,14 @@ class Action:
 
     @property
     def subject(self) -> str:
-        """What it was about, other than files."""
+        """The command, pattern, query or URL that the call was given."""
         if self.kind == "command":
             return self.command
         return next(iter(strings(self.given, _SUBJECTS)), "")
 
     @property
     def details(self) -> str:
-        """Its arguments, a line for each."""
+        """The call's arguments, one on each line."""
         if not self.given:
             return self.call.arguments * (self.call.arguments != "{}")
         return "\n".join(f"{name}: {as_text(value)}" for name, value in self.given.items())
@@ -142,7 +142,7 @@ class Action:
 
     @cached_property
     def diff(self) -> str:
-        """Lines that start with +, - or a space, or else are headings."""
+        """The change that the call made, as the lines of a unified diff."""
         if self.kind not in ("edit", "write"):
             return ""
         ready = self.patch or "\n".join(strings(self.given, ("diff", *arguments.PATCHES)))
@@ -156,7 +156,7 @@ class Action:
 
     @property
     def todos(self) -> list[tuple[str, bool]]:
-        """Each item of a to-do list, and whether it is closed."""
+        """The items of the call's to-do list, each with whether it is closed."""
         items = next(filter(None, map(self.given.get, _TODO_LISTS)), None)
         if type(items) is str:
             return [(text, mark in ("x", *_CLOSED)) for mark, text in _CHECKBOX.findall(items)]
@@ -179,7 +179,7 @@ def actions_in(messages: Iterable[Message]) -> Iterator[Action]:
 
 
 def changed_files(messages: Iterable[Message], project: str) -> list[str]:
-    """Those that a tool edited, wrote or deleted, in the order of their first change."""
+    """Return the files that tools edited, wrote or deleted, in the order of their first change."""
     paths = (
         posixpath.join(project, *strings(action.given, arguments.FOLDERS), path)
         for action in actions_in(messages)
@@ -190,5 +190,5 @@ def changed_files(messages: Iterable[Message], project: str) -> list[str]:
 
 
 def within(project: str, path: str) -> str:
-    """A path as it is known inside the project."""
+    """Make a path relative to the project, if it is inside it."""
     return path.removeprefix(f"{project}/") if project else path

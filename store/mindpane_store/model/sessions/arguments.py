@@ -1,4 +1,4 @@
-"""What agents name the arguments of their tools."""
+"""The names that agents give to their tools' arguments."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ PATHS = (
 )
 FOLDERS = "workdir", "cwd", "directory", "working_dir", "cd"
 PATCHES = "input", "patch", "patchText"
-EDITOR_COMMANDS = "view", "create", "write", "str_replace", "insert", "undo_edit"  # No shell's.
+EDITOR_COMMANDS = "view", "create", "write", "str_replace", "insert", "undo_edit"  # Not shell.
 PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
 
 

@@ -13,9 +13,9 @@ from mindpane_store.text.parsing.dates import moment_or_none
 
 @dataclass(slots=True)
 class Charge(Message):
-    """A reply's usage, or with the role "user" a prompt. All its copies have the same `id`.
+    """A reply's usage, or a prompt if the role is "user". Copies of one request share an `id`.
 
-    `hour_cache_tokens` are those of its cache writes that last an hour, which cost more.
+    `hour_cache_tokens` counts the cache writes that last an hour, which cost more.
     """
 
     id: str = ""
@@ -25,7 +25,7 @@ class Charge(Message):
     def of(
         cls, role: object, name: object, time: object, model: object, usage: Usage | None
     ) -> Self:
-        """From a record's own values. Its `name` need only be unique at that time."""
+        """Build a charge from a record's raw values. `name` need only be unique at that time."""
         key = f"{name} {time}" if name else ""
         return cls(
             text_of(role), "", moment_or_none(time), model=text_of(model), usage=usage, id=key
@@ -33,7 +33,7 @@ class Charge(Message):
 
 
 def charges_in(log: Log, charge_of: Callable[[Record], Charge | None]) -> Iterator[Charge]:
-    """For a log in which a line says all that there is to know of its request."""
+    """Yield the charges of a log in which each request is described by a single line."""
     place = 0
     for line in log.lines():
         log.mark(line, place)

@@ -15,7 +15,7 @@ ENDING = ".zst"
 
 @contextmanager
 def opened(path: Path, report: Callable[[StoreError], None]) -> Iterator[BinaryIO]:
-    """The content as a stream. Damage ends the block, and goes to `report`."""
+    """Open a compressed file as a stream. Damage ends the block, and is passed to `report`."""
     import zstandard
 
     with disk.opened(path) as file:
@@ -43,7 +43,7 @@ def unpacking(file: BinaryIO) -> BinaryIO:
 
 
 def packing(file: BinaryIO) -> BinaryIO:
-    """Closing it ends the frame, and leaves `file` open."""
+    """Return a stream that compresses into `file`. Closing the stream leaves `file` open."""
     import zstandard
 
     return zstandard.ZstdCompressor(write_checksum=True).stream_writer(file, closefd=False)
@@ -68,7 +68,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def unpacked(data: bytes) -> bytes:
-    """The content of one frame from a database. A damaged frame has none."""
+    """Decompress one frame from a database. Return no bytes if it is damaged."""
     import zstandard
 
     try:

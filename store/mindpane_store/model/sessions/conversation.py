@@ -11,7 +11,7 @@ _LONGEST_WAIT = 100  # In messages. Some calls never get a result.
 
 
 class Conversation:
-    """`held` are the last messages, which later lines may still add to."""
+    """Collects messages, keeping in `held` the last ones, to which later lines may still add."""
 
     def __init__(self, log: Log | None) -> None:
         self._log, self._given = log, 0

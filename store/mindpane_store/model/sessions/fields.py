@@ -18,7 +18,7 @@ _USAGE_KEYS = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write
 
 
 def new_message(role: Any, content: Any, tool_calls: Iterable[Any], channel: str) -> Message:
-    """A message from a caller, checked and stamped with the time."""
+    """Check a caller's values, and return them as a message stamped with the current time."""
     if role not in ROLES or not isinstance(content, str):
         fix = f"Give one of the roles {', '.join(ROLES)}, and the content as text."
         raise InvalidValueError(f"that is not a message (role {role!r})", fix)
@@ -35,7 +35,7 @@ def object_of(value: object) -> dict[str, Any]:
 
 
 def content_text(content: Any) -> str:
-    """The text of a message whose content is a string or a list of blocks."""
+    """Return the text of content that is a string or a list of blocks."""
     if not isinstance(content, list):
         return as_text(content)
     parts = (block.get("text") if isinstance(block, dict) else block for block in content)
@@ -63,7 +63,7 @@ def read_message(raw: dict[str, Any]) -> Message:
 
 
 def _is_usual(raw: dict[str, Any]) -> bool:
-    """Most messages need no key looked for under other spellings, and indexing reads millions."""
+    """Return True if a message has only the usual keys, so that no other spelling need be tried."""
     return (
         raw.keys() == _USUAL_KEYS
         and raw["role"] in ("user", "assistant")
@@ -94,7 +94,7 @@ def attachment_records(message: Message) -> list[dict[str, str]]:
 
 
 def read_usage(raw: object, keys: Iterable[str] = _USAGE_KEYS) -> Usage | None:
-    """`keys` are the log's names for the fields of `Usage`, in their order."""
+    """Read token counts from an object. `keys` name the fields of `Usage`, in order."""
     if not isinstance(raw, dict):
         return None
     return Usage(*[count if type(count := raw.get(key)) is int else 0 for key in keys])

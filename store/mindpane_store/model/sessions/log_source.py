@@ -15,7 +15,10 @@ from mindpane_store.text.parsing.json_parse import loads
 
 
 class LogSource(FileSet, SessionSource):
-    """`layout` has the patterns of the directories that hold logs, as in `projects/*/chats`."""
+    """A source with one file for each session.
+
+    `layout` holds the patterns of the directories with logs, as in `projects/*/chats`.
+    """
 
     endings: tuple[str, ...] = (".jsonl",)
     parse_charges: Callable[[Log], Iterable[Message]] | None = None
@@ -40,13 +43,13 @@ class LogSource(FileSet, SessionSource):
         return sorted(filter(os.path.isdir, (f"{directory}/{name}" for name in names)))
 
     def name_of(self, address: str) -> str:
-        """What stays of an address when its log is moved, packed or copied."""
+        """Return the part of an address that stays when its log is moved, compressed or copied."""
         name = "/".join(address.split("/")[-self.naming_parts :])
         return name[: name.lower().rfind(".json")]
 
     @abstractmethod
     def parse(self, log: Log) -> Iterable[Message]:
-        """The messages. All else that the file says goes into `log.transcript`."""
+        """Return the log's messages, and put all else that it says into `log.transcript`."""
 
     def read(self, address: str, cursor: Any = None) -> Transcript:
         return Log(address, cursor).read(self.parse, self.facts_of(address))
@@ -58,7 +61,7 @@ class LogSource(FileSet, SessionSource):
 
 
 def document(log: Log) -> Record:
-    """The object in a file that is one JSON value."""
+    """Parse a log that is a single JSON object."""
     value = loads(log.data(), log.path, exact=False)
     if not isinstance(value, dict):
         raise BrokenFileError("expected an object, as in {...}", log.path)

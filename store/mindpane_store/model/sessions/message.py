@@ -48,7 +48,7 @@ class _Model:
 
 @dataclass(slots=True, unsafe_hash=True)
 class ToolCall(_Model):
-    """`failed` and `exit_code` are set where another agent's log records them beside the result."""
+    """A tool call and its result. `failed` and `exit_code` are set if the log records them."""
 
     name: str
     arguments: str = ""
@@ -57,7 +57,7 @@ class ToolCall(_Model):
     exit_code: int | None = None
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
-        """The fields that our own files hold."""
+        """Yield the fields that mindpane's own files store."""
         return ((name, getattr(self, name)) for name in ("name", "arguments", "result"))
 
 
@@ -92,7 +92,7 @@ class Usage(_Model):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Message(_Model):
-    """`status` is "cut" for a reply that did not finish.
+    """One message. `status` is "cut" for a reply that did not finish.
 
     `provider_data` is what the reply's provider needs back with it. It is never shared.
     """
@@ -113,7 +113,7 @@ class Message(_Model):
         return self.status == CUT
 
     def with_texts(self, change: Callable[[str], str]) -> Message:
-        """A copy, with `change` done to what it says, thinks and calls."""
+        """Return a copy with `change` applied to its text, reasoning, calls and file names."""
         calls = tuple(
             replace(call, arguments=change(call.arguments), result=change(call.result))
             for call in self.tool_calls
@@ -126,12 +126,12 @@ class Message(_Model):
 
     @property
     def is_summary(self) -> bool:
-        """It goes by the words, which every form of a chat can hold."""
+        """True for the summary that `/compact` wrote. Only its words survive in every format."""
         return self.role == "system" and self.content.startswith(SUMMARY)
 
     @property
     def reasoning(self) -> str:
-        """What the model thought first, as far as its provider lets that be read."""
+        """The model's reasoning, as far as its provider lets it be read."""
         parts = (self.provider_data or {}).get("parts")
         texts = (
             part.get("content")
@@ -142,5 +142,5 @@ class Message(_Model):
 
 
 def reasoning_alone(text: str) -> dict[str, Any] | None:
-    """The `provider_data` of reasoning that is only to be read. It names no provider to go to."""
+    """Wrap reasoning as `provider_data` that is shown, but never sent to a provider."""
     return {"parts": [{"part_kind": "thinking", "content": text}]} if text.strip() else None

@@ -39,7 +39,7 @@ class Session(BaseModel):
 
     @property
     def files(self) -> list[str]:
-        """Those that its tools changed."""
+        """The files that the session's tools changed."""
         return changed_files(self.messages, self.project)
 
     @property

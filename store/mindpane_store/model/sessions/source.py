@@ -1,4 +1,4 @@
-"""The seam between the catalogue and any store of sessions."""
+"""The interface through which the catalogue reads any agent's sessions."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -37,7 +37,7 @@ class Transcript:
     updated_at: float | None = None
     problems: list[str] = field(default_factory=list)
     unknown_records: int = 0
-    branch: str = ""  # Of git.
+    branch: str = ""  # The git branch.
 
 
 class SessionSource(Protocol):
@@ -51,10 +51,10 @@ class SessionSource(Protocol):
     default_folder: ClassVar[str | None] = None
     home_variable: ClassVar[str] = ""
     other_folders: ClassVar[tuple[str, ...]] = ()  # From ~, a $VARIABLE or the project.
-    marker: ClassVar[str] = ""  # What the folder holds once the agent has been used: A or A|B.
+    marker: ClassVar[str] = ""  # A file that shows that the folder is in use: A, or A|B.
     deletes_after_days: ClassVar[int | None] = None
     may_be_a_file: ClassVar[bool] = False  # The user may add one in place of a folder.
-    resumes_anywhere: ClassVar[bool] = False  # Not only in the session's project.
+    resumes_anywhere: ClassVar[bool] = False  # It can resume outside the session's project.
 
     has_twins: bool = False  # Whether the last scan may have met one session at two addresses.
     folder: Path
@@ -64,33 +64,33 @@ class SessionSource(Protocol):
         self.folder, self.warn = folder, warn
 
     def discover(self) -> Iterable[str]:
-        """The directories that hold sessions, or in which such a directory would appear."""
+        """Return the directories that hold sessions, or in which such a directory would appear."""
         return [str(self.folder)]
 
     @abstractmethod
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
-        """The addresses whose fingerprints are not those in `since`, with None for one gone.
+        """Return the fingerprints that differ from `since`, with None for a session that is gone.
 
-        If there are `paths`, no other file has changed since the last call.
+        If `paths` is given, no other file has changed since the last call.
         """
 
     @abstractmethod
     def read(self, address: str, cursor: Any = None) -> Transcript:
-        """The session from `cursor` on; from its start if there is none, or it no longer fits."""
+        """Read a session from `cursor` on, or from its start if the cursor is absent or stale."""
 
     def read_charges(self, address: str, cursor: Any = None) -> Transcript:
-        """Like `read`, for counting tokens: with any replies that were paid for and not shown."""
+        """Read a session's token counts, including replies that were paid for and not shown."""
         return self.read(address, cursor)
 
     def resume(self, session_id: str) -> Sequence[str] | None:
-        """The command that opens the session in its own agent, if there is one."""
+        """Return the command that reopens a session, for one that `Agent.resume` cannot express."""
         return None
 
     def resume_at(self, session_id: str, path: str) -> Sequence[str] | None:
-        """The same, for an agent whose command depends on the file that holds the session."""
+        """Return the command that reopens a session, where that depends on the session's file."""
         return self.resume(session_id)
 
     @staticmethod
     def compare(since: Fingerprints, now: Fingerprints) -> Changes:
-        """The result of `changes`, for a source that has listed all of its sessions."""
+        """Compute the result of `changes` from the fingerprints of all of a source's sessions."""
         return compare(since, now)

@@ -11,12 +11,12 @@ _LIVE_SECONDS = 120
 
 
 def is_live(source: str, updated_at: float) -> bool:
-    """Whether another agent has written to a session so lately that it seems to be at work."""
+    """Return True if another agent wrote to the session so recently that it seems to be running."""
     return source != OWN_SOURCE and abs(time.time() - updated_at) < _LIVE_SECONDS
 
 
 class SessionSummary(NamedTuple):
-    """Times are Unix seconds."""
+    """A session's row in a list. Times are Unix seconds."""
 
     id: str
     title: str
@@ -47,7 +47,7 @@ class SessionSummary(NamedTuple):
 
 
 class NoteSummary(NamedTuple):
-    """Its `id` is its path within its folder."""
+    """A note's row in a list. Its `id` is its path within its folder."""
 
     id: str
     title: str

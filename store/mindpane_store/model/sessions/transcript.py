@@ -11,7 +11,7 @@ from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 
 TITLE_LENGTH = 60
-COMMAND_CHANNEL = "command"  # Of a command to the agent's program, which makes no title.
+COMMAND_CHANNEL = "command"  # Marks a message such as /clear, which never becomes a title.
 _BATCH = 64
 
 
@@ -39,7 +39,7 @@ class Tally:
         return tally
 
     def batches(self, messages: Iterable[Message]) -> Iterator[list[Message]]:
-        """The same messages a few at a time, since most need no look of their own."""
+        """Count the messages, and yield them in batches, which is quicker than one by one."""
         remaining = iter(messages)
         while batch := list(islice(remaining, _BATCH)):
             self.count += len(batch)
@@ -54,7 +54,7 @@ class Tally:
         return transcript.title.strip() or self.prompt or fallback
 
     def time_span(self, transcript: Transcript) -> tuple[float, float]:
-        """When it began and last changed. The file's own time is the last resort."""
+        """Return when the session began and last changed, falling back on its file's time."""
         created = transcript.created_at or self.first
         updated = max(transcript.updated_at or 0, self.last or 0) or created or 0
         if not updated:

@@ -30,7 +30,7 @@ class Audit:
         self.review = Review(workspace, self.blame)
 
     def adopt(self, path: Path) -> bool:
-        """Whether it is, or was, an agent's file. Its history then has any change since."""
+        """Record outside changes to an instruction file. Return False if it never was one."""
         real = system.real_path(path)
         self._workspace.folder_for(path).guard(path)
         if not (
@@ -49,7 +49,7 @@ class Audit:
         return blame(path, text, folder.journal(path), calls)
 
     def changed(self, files: Iterable[InstructionFile]) -> list[Path]:
-        """Those of the files that wait for review, and any that were deleted."""
+        """Return the paths of the files that await review, including deleted ones."""
         listed = {file.target: None for file in files if file.trusted}
         self.review.seen.sight(listed)
         found = []
@@ -68,7 +68,7 @@ class Audit:
 
     def check(self, *, all_projects: bool = False) -> list[check.Problem]:
         files, probe = self._instructions.files(all_projects=all_projects), Probe()
-        # One that is not installed counts where it has a file of its own.
+        # An agent that is not installed is still checked if it has a file of its own.
         in_use = {*installed(), *(file.source for file in files)}
         found = [*check.unread(files, installed())]
         for project in {self._instructions.project, *filter(None, (f.project for f in files))}:
@@ -80,7 +80,7 @@ class Audit:
         return sorted(unique.values())
 
     def awaiting_trust(self) -> list[tuple[Path, Trust]]:
-        """Each file of this project with a link or an import that leads out of it."""
+        """Return the project's files that have an untrusted link or import leading out of it."""
         starts = self._starts(self._instructions.project, Probe())
         entries = (entry for _, loading in starts for entry in loading.entries)
         found = {e.trust: e.importer[0] if e.importer else e.path for e in entries if e.trust}
@@ -91,7 +91,7 @@ class Audit:
         return loadings(self._workspace, Path(project), nested, probe, with_users=True)
 
     def _deleted(self, listed: Collection[str]) -> list[str]:
-        """Not those of a project that is gone, or of another machine that shares the data."""
+        """Return the deleted files, except those of a missing project or of another machine."""
         gone = [p for p in self.review.seen.paths() if p not in listed and not os.path.lexists(p)]
         if not gone:
             return []

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 
 class InstructionFile(NamedTuple):
-    """`target` is the path with its links resolved. The file is shared when `source` is."""
+    """An instruction file. `target` is its real path. It is shared when its `source` is."""
 
     path: str
     agents: list[str]

@@ -29,7 +29,7 @@ _QUICK_TO_READ = 500, 128 * MEBIBYTE  # In sessions and in bytes.
 
 
 class Instructions:
-    """`project` is the store's, with its links resolved, as an agent that starts there sees it."""
+    """Lists instruction files. `project` is the store's project, with links resolved."""
 
     def __init__(self, workspace: Workspace, catalog: Catalog, known: KnownProjects) -> None:
         self._workspace, self._catalog, self._known = workspace, catalog, known
@@ -38,7 +38,7 @@ class Instructions:
         self.project = os.path.realpath(workspace.project_dir)
 
     def projects(self, *, waits: bool = True) -> list[Project]:
-        """Latest first. Unless it `waits`, it leaves out a large number of unread sessions."""
+        """List projects, latest first. Without `waits`, skip a large backlog of unread sessions."""
         catalog = self._catalog
 
         def read() -> list[Project]:
@@ -55,13 +55,13 @@ class Instructions:
         return list(found.values())
 
     def files(self, *, all_projects: bool = False, waits: bool = True) -> list[InstructionFile]:
-        """This project's, the user's, and then those of the other projects."""
+        """List this project's instruction files, then the user's, then those of other projects."""
         if not all_projects:
             return self.inventory.files([self.project, USERS])
         return self.inventory.files(self._with([p.path for p in self.projects(waits=waits)]))
 
     def known_files(self) -> list[InstructionFile]:
-        """Those of the projects that have been looked at before. It reads no session."""
+        """List the instruction files of projects that were surveyed before, reading no session."""
         return self.inventory.files(self._with([]), deep=False)
 
     def _with(self, projects: list[str]) -> list[str]:
@@ -70,14 +70,14 @@ class Instructions:
         return [self.project, USERS, *others, STRAY]
 
     def list_for_search(self, projects: list[str]) -> bool:
-        """Have search cover this project's files and the user's, or those of any new projects."""
+        """Make the files of new `projects` searchable; by default, this one's and the user's."""
         if not projects:
             return bool(self.inventory.files([self.project, USERS, STRAY], deep=False))
         there = {os.path.realpath(p) for p in projects if os.path.isabs(p) and os.path.isdir(p)}
         return bool(self.inventory.files(sorted(there - {*self.inventory.surveyed()})))
 
     def find(self, path: Path) -> list[InstructionFile]:
-        """The file under each of its names. It is looked for in its own project too."""
+        """Return the listed files that resolve to `path`, looking in its own project too."""
         real, here = system.real_path(path), str(_project_of(path.parent, self.project))
 
         def among(files: list[InstructionFile]) -> list[InstructionFile]:
@@ -98,7 +98,7 @@ class Instructions:
     def loaded(
         self, kind: str, folder: StrPath | None = None, probe: Probe | None = None
     ) -> Loading:
-        """What the agent is given when it starts in the folder; by default, in the project."""
+        """Work out what an agent loads when it starts in `folder`; by default, in the project."""
         from mindpane_store.model.loading.loading import Loading
 
         agent, start = require_instructions(kind), self.start_in(folder or self.project)
@@ -108,7 +108,7 @@ class Instructions:
         return Loading(agent, agent.rules, start, project, probe or Probe(), approvals, nested)
 
     def text_loaded(self, kind: str | None) -> str:
-        """For an agent whose rules are not known, that of the files which most agents read."""
+        """Return the text that an agent loads here. For an unknown agent, guess the usual files."""
         from mindpane_store.model.loading.loading import Loading
 
         top, probe = Path(self.project), Probe()

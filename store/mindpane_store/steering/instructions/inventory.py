@@ -19,7 +19,7 @@ from mindpane_store.model.loading.probe import Probe, still_hold
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.file import InstructionFile
 
-# In the place of a project's path: the user's own files, and the memory of any project.
+# Keys used in place of a project's path: the user's own files, and memory of any project.
 USERS, STRAY = "user", "stray"
 _WATCHED = re.compile(r"[^.].*\.(md|mdc|toml)|\.\w+(rules|hints|\.md)|settings.*\.jsonc?")
 Record = dict[str, Any]
@@ -34,9 +34,9 @@ class Inventory:
         self.on_change: Callable[[Path], object] = lambda path: None
 
     def files(self, projects: Iterable[str], *, deep: bool = True) -> list[InstructionFile]:
-        """A file that two projects load is the first one's.
+        """List the projects' instruction files. A file that two load is listed under the first.
 
-        Without `deep`, the folders below a project's top are taken to be as they last were.
+        Without `deep`, a project's subfolders are assumed unchanged.
         """
         records = {name: self._record(name, deep) for name in dict.fromkeys(projects)}
         found = {name: [*map(InstructionFile._make, r["files"])] for name, r in records.items()}
@@ -63,7 +63,7 @@ class Inventory:
         return dict(self._record(STRAY, deep=False)["projects"])
 
     def directories(self, project: str) -> set[str]:
-        """Where a change to the list, or to a file on it, would show."""
+        """Return the directories to watch for changes to instruction files."""
         marks = (path for name in (project, USERS) for path in self._record(name, False)["marks"])
         home, paths = os.path.realpath(Path.home()), [*self._notes.files()]
         self._listed_names = set(map(os.path.basename, paths))
@@ -76,7 +76,7 @@ class Inventory:
         return {d for d in found if not f"{d}/".startswith(ours) and not d.endswith("/.git")}
 
     def may_hold(self, name: str) -> bool:
-        """Whether a file of this name, in one of those directories, is worth watching."""
+        """Return True if a file of this name in a watched directory may affect the list."""
         return name in self._listed_names or bool(_WATCHED.fullmatch(name))
 
     def _record(self, name: str, deep: bool) -> Record:
@@ -95,7 +95,7 @@ class Inventory:
         ):
             return record
         from mindpane_store.steering.instructions import (
-            survey,  # It brings the rules of every agent.
+            survey,  # Imported late, because it loads every agent's rules.
         )
 
         probe, projects = Probe(), {}
@@ -123,7 +123,7 @@ class Inventory:
         return list(found["files"])
 
     def _save(self, path: Path, record: Record) -> None:
-        """It is a cache: it need not survive a power cut, and the work goes on without it."""
+        """Write a cache record, without syncing. A failure is ignored."""
         with suppress(OSError, StoreError):
             self._database.value("SELECT 1")  # That makes the cache's folder, and clears old ones.
             self._folder.mkdir(exist_ok=True)

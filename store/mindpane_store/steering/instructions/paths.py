@@ -24,7 +24,7 @@ _STARTS_BLOCK = re.compile(r"\s*($|[-*+#|]|\d+\.\s)")
 
 
 def _paragraph_up_to(lines: list[str], line: int) -> str:
-    """A list's item and a table's row each count as one."""
+    """Return the paragraph's text up to a line. A list item or a table row is a paragraph."""
     start = next((n for n in range(line - 1, 0, -1) if _STARTS_BLOCK.match(lines[n])), 0)
     return " ".join(lines[start:line])
 
@@ -34,7 +34,7 @@ class ProjectPaths:
         self._project, self._probe = project, probe
 
     def missing(self, text: str, folder: Path) -> Iterator[tuple[int, str]]:
-        """Those of links, and those in backticks. One may start in any folder of the project."""
+        """Find the paths in links and backticks that exist under no folder of the project."""
         lines = text.split("\n")
         for line, token in spans(text):
             is_link = token.type == "link_open"
@@ -57,10 +57,10 @@ class ProjectPaths:
         return list(walk(self._project).marks)
 
     def _is_ignored(self, path: Path, is_folder: bool) -> bool:
-        """Then a build or the user makes it."""
+        """Return True if git ignores the path, which means that a build or the user makes it."""
         for folder in (f for f in path.parents if f.is_relative_to(self._project)):
             if lines := self._probe.text(folder / ".gitignore"):
-                inside = str(path.relative_to(folder)) + "/" * is_folder
+                inside = str(path.relative_to(folder)) + ("/" if is_folder else "")
                 if patterns(lines.split("\n")).match_file(inside):
                     return True
         return False

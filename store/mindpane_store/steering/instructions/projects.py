@@ -25,7 +25,7 @@ class Project(NamedTuple):
 
 
 def with_sessions(catalog: Catalog) -> list[Project]:
-    """By the rows as they were last read; latest first."""
+    """List the projects that have sessions in the catalogue, latest first, without rescanning."""
     origins = catalog.tracker.origins
     where, values = Filters().sql(origins.values())
     sql = f"""SELECT project, origin, sum(parent IS NULL), max(updated_at) FROM sessions

@@ -1,4 +1,4 @@
-"""Add a line where the agents that are meant will load it."""
+"""Add a line to the instruction files that the chosen agents load."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def place_names() -> tuple[str, ...]:
 
 
 def split_place(text: str) -> tuple[str, bool, str]:
-    """`@claude @everywhere TEXT` as the agent, whether it is for everywhere, and the text."""
+    """Parse `@KIND @everywhere TEXT` into the kind, whether it says everywhere, and the text."""
     words, known = list[str](), place_names()
     while (match := re.match(r"@([\w-]+)(?:\s+|$)", text, re.I)) and match[1].lower() in known:
         words, text = [*words, match[1].lower()], text[match.end() :]
@@ -45,7 +45,7 @@ def remember(
     """Plan to add the line for one agent or for all. A file that several load gets it once."""
     text = require_text(text)
     line = text if text.startswith(("- ", "* ", "#")) else f"- {text}"
-    kinds = installed() if agent == ALL else [agent] * (agent != OWN_SOURCE)
+    kinds = installed() if agent == ALL else ([agent] if agent != OWN_SOURCE else [])
     if kinds and not everywhere and ProjectRoots().is_shared(workspace.project_dir):
         cause = "this folder is not a project, and agents would load the line in all below it"
         fix = "Run this in the project's folder, or add the line for every project."
@@ -58,7 +58,7 @@ def remember(
         written = set(map(os.path.realpath, planned))
         if any(os.path.realpath(file.path) in written for file in loading.files):
             continue
-        if path := _place(loading, everywhere):
+        if path := _target_file(loading, everywhere):
             change.edits.append(Edit.of_text(path, partial(_with_new_line, line)))
             planned[path] = change.changed(path, workspace.folder_for(path).read(path)) or b""
         elif agent != ALL:
@@ -76,8 +76,8 @@ def _with_new_line(line: str, text: str) -> str:
     return text if line in text.split("\n") else with_line(text, line)
 
 
-def _place(loading: Loading, everywhere: bool) -> Path | None:
-    """A new file might shadow the one that the agent loads now, so that one is used."""
+def _target_file(loading: Loading, everywhere: bool) -> Path | None:
+    """Choose the file for a new line. Prefer one that is loaded, which a new file might shadow."""
     if not (name := loading.rules.remembers[everywhere]):
         return None
     base = loading.home if name.startswith("$/") else loading.project
@@ -91,5 +91,5 @@ def _place(loading: Loading, everywhere: bool) -> Path | None:
         and entry.path.name.startswith(loading.rules.alternatives)
         and entry.path.is_relative_to(loading.probe.home if everywhere else loading.project)
     ]
-    has_fallback = usual.name.startswith(loading.rules.alternatives)
-    return loaded[0] if has_fallback and loaded and usual not in loaded else usual
+    may_shadow = usual.name.startswith(loading.rules.alternatives)
+    return loaded[0] if may_shadow and loaded and usual not in loaded else usual

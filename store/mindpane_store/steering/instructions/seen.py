@@ -19,14 +19,14 @@ _ENDING = ".seen"
 
 
 class Seen(NamedTuple):
-    """`content` is None if the user took the file away. `version` is the last one accounted for."""
+    """A file as last reviewed, at `version` of its history. `content` is None if removed."""
 
     version: int
     content: bytes | None
     time: float = 0
 
     def with_own_changes(self, journal: Journal) -> "Seen":
-        """What the user did in mindpane needs no review."""
+        """Count the user's own edits in mindpane as reviewed."""
         content, versions = self.content, journal.versions()
         for earlier, version in pairwise(versions):
             if version.number > self.version and version.author in (APP, COMMAND_LINE):
@@ -40,14 +40,14 @@ class Seen(NamedTuple):
 
 
 class SeenFiles:
-    """A copy's first line is the number of a version in the file's history."""
+    """Copies of the files as last reviewed. Each starts with a line that holds its version."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._data = workspace, workspace.data_folder
         self._root = str(self._data.internal / "seen")
 
     def sight(self, paths: Iterable[str]) -> None:
-        """A file's first sighting is its baseline."""
+        """Record files that are seen for the first time as their own baseline."""
         for path in (Path(name) for name in paths if not self.has(name)):
             with suppress(StoreError), self._data.lock():  # A read-only folder still lists them.
                 versions = self._workspace.folder_for(path).journal(path).versions()

@@ -1,4 +1,4 @@
-"""Start every agent in a project, on paper, and list the files that they meet."""
+"""List a project's instruction files by working out what each agent would load there."""
 
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -39,7 +39,10 @@ def loadings(
     *,
     with_users: bool = False,
 ) -> Iterator[tuple[str, Loading]]:
-    """At the top, and wherever a start would load more. With no project, the user's own files."""
+    """Yield each agent's loading at the project's top, and in subfolders where it loads more.
+
+    With no project, only the user's own files are included.
+    """
     top, scopes = (project, [PROJECT, *[USER] * with_users]) if project else (probe.home, [USER])
     below = [Path(name) for name in nested]
     # Installing a plugin changes one of these, and the cached list of files must then be rebuilt.
@@ -75,13 +78,13 @@ def survey(
 
 
 def projects_with_memory(probe: Probe) -> dict[str, str]:
-    """The agents' own records of where they have worked. No log is opened."""
+    """Map each project for which an agent keeps memory to that agent. No log is opened."""
     known = with_instructions().values()
     return {str(p): a.kind for a in known for p in a.rules.projects(probe, probe.home_of(a))}
 
 
 def stray_memory(workspace: Workspace, probe: Probe) -> list[InstructionFile]:
-    """What Claude Code and Qwen Code remember of any project, even of one that is gone."""
+    """List the memory that agents keep in `projects/*/memory`, even of projects that are gone."""
     found = []
     for kind, agent in with_instructions().items():
         if agent.rules.projects is not project_memory.projects_with_memory:

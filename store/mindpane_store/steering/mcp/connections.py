@@ -39,18 +39,18 @@ class Connections:
             cause = f"has another server by the name {OUR_SERVER!r}"
             raise ConflictError(cause, "Rename or remove it first.", old.config.path)
         program, project = self._our_program(), dialect.project_argument()
-        words = [*program, *_SERVE, *["--project", project] * bool(project)]
-        words += ["--brief", kind] * dialect.is_briefed_by_server
+        words = [*program, *_SERVE, *(["--project", project] if project else [])]
+        words += ["--brief", kind] if dialect.is_briefed_by_server else []
         fields = {"name": OUR_SERVER, "command": words[0], "args": words[1:]}
         server = (old.server if old else McpServer()).model_copy(update=fields)
         config = old.config if old else self._servers.place(dialect, USER)
         plan = self._servers.define(dialect, config, server, old)
         edits = plan.edits + _hook(dialect, program)
-        notes = [dialect.connect_note] * bool(dialect.connect_note)
+        notes = [dialect.connect_note] if dialect.connect_note else []
         return Change(self._workspace, f"connect {kind}", edits, notes)
 
     def disconnect(self, kind: str) -> Change:
-        """A file that is as `connect` left it gets its old bytes back."""
+        """Plan to remove our server and hook. An otherwise unchanged file gets its old bytes."""
         dialect, old = require_mcp(kind).dialect_in(self._workspace.project_dir), self._entry(kind)
         edits = self._servers.remove(old).edits if old and _is_ours(old.server) else []
         removal = Change(self._workspace, "", edits + dialect.hook(None))
@@ -58,7 +58,7 @@ class Connections:
         return Change(self._workspace, f"disconnect {kind}", edits)
 
     def stale(self) -> Iterator[StoreError]:
-        """Wiring that names what is gone, or that has lost a part."""
+        """Yield a problem for each connection that names a missing path or has lost a part."""
         for kind in with_mcp():
             with suppress(StoreError):  # The list of servers reports a broken config.
                 yield from self._stale(kind)
@@ -71,7 +71,7 @@ class Connections:
                 yield StoreError("has mindpane's hook, but its MCP server is gone", fix, path)
             return
         program = _program(old.server)
-        words = program or [old.server.command] * _is_ours(old.server)
+        words = program or ([old.server.command] if _is_ours(old.server) else [])
         for word in words:
             is_path = os.path.isabs(word) and word != str(self._workspace.data_dir)
             if is_path and not os.path.exists(word):
@@ -84,7 +84,7 @@ class Connections:
                 yield StoreError("lacks its part of mindpane's session-start hook", fix, path)
 
     def _entry(self, kind: str) -> Definition | None:
-        """A project's broken config is no reason to leave the user's alone."""
+        """Find our server among the agent's user-wide ones, ignoring a broken project config."""
         configs = self._servers.dialect(kind).configs()
 
         def refuse(problem: StoreError) -> None:
@@ -142,7 +142,7 @@ def _is_ours(server: McpServer) -> bool:
 
 
 def _program(server: McpServer) -> list[str]:
-    """The words that start mindpane, if `connect` wrote them."""
+    """Return the words that start mindpane in a server that `connect` wrote, or none."""
     words = [server.command, *server.args]
     starts = (n for n in range(len(words)) if words[n : n + len(_SERVE)] == _SERVE)
     return words[: next(starts, 0)]

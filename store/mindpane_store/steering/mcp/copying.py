@@ -24,12 +24,12 @@ _REFERENCE = re.compile(r"\$\{[^{}]*\}|\{file:[^{}]*\}")
 
 
 class Copy:
-    """`server` is what the target gets, with the `denied` tools that its entry can list."""
+    """A server translated for another agent. `denied` lists the tools that its entry must deny."""
 
     def __init__(
         self, found: Definition, source: Dialect, target: Dialect | None, scope: str = USER
     ) -> None:
-        """With no `target`, the server is imported into mindpane."""
+        """Translate a definition for `target`, or for mindpane itself if there is none."""
         self._found, self._source, self._target = found, source, target
         self._title = target.title if target else OWN_SOURCE
         self.server, self.denied = found.server, list[str]()

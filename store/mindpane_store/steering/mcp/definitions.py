@@ -54,7 +54,7 @@ class Definition(NamedTuple):
 
 
 def differing(definitions: Definitions) -> Definitions:
-    """Of one server's definitions, return those unlike the commonest; in a tie, all of them."""
+    """Return the definitions of a server that differ from the commonest; in a tie, all of them."""
     sound = [(one, essence(one.server)) for one in definitions if not one.problem]
     counts = [sum(other == own for _, other in sound) for _, own in sound]
     most = max(counts, default=0)
@@ -78,7 +78,7 @@ def read_definitions(
 
 
 def ranked(definitions: Definitions, dialect: Dialect) -> Definitions:
-    """Mark the definitions that the agent passes over. They come in order of precedence."""
+    """Mark the definitions that the agent overrides. They are given in order of precedence."""
     result = []
     for one in definitions:
         name = one.server.name

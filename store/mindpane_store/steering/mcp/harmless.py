@@ -85,7 +85,7 @@ def is_harmless_url(url: str) -> bool:
 
 
 def is_harmless_program(command: str) -> bool:
-    """`command` may be a whole command line, as some agents allow."""
+    """Return True if a command, which may be a whole command line, is safe to commit."""
     if _is_path(command) or PLACEHOLDER.fullmatch(command):
         return is_harmless(command)
     return bool(_PLAIN.fullmatch(command)) if " " not in command else _is_harmless_script(command)
@@ -130,7 +130,7 @@ def _is_path(value: str) -> bool:
 
 
 def _is_harmless_script(script: str) -> bool:
-    """Judge each simple command of a shell script as a command line."""
+    """Return True if each simple command of a shell script is safe to commit."""
     for line in re.split(r"[;&|<>\n]+", script):
         try:
             words = shlex.split(line.strip().removeprefix("exec "))

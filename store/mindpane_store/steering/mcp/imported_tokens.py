@@ -104,7 +104,7 @@ class _Cleaner:
             self._removed |= gone
 
     def _best_origin(self, withheld: list[Withheld]) -> tuple[Origin | None, list[Withheld]]:
-        """Find the entry that has most of these values in the same places, and those values."""
+        """Return the entry that has most of these values in the same places, and its values."""
         best: tuple[Origin | None, list[Withheld]] = None, []
         for config, name, texts in self._sources:
             found = [one for one in withheld if texts.get(one.location) == one.value]
@@ -135,7 +135,7 @@ def _readable(journal: Journal) -> Iterator[tuple[Version, bytes | None]]:
 
 
 def _imported_names(versions: Iterable[tuple[Version, bytes | None]], path: Path) -> set[str]:
-    """An import added its servers switched off, and a copy added one without `builtin`."""
+    """Find the servers that an import added disabled, or a copy added without `builtin`."""
     imported, before = set[str](), Settings()
     for version, content in versions:
         servers = _servers_in(content, path)

@@ -27,7 +27,7 @@ _LONGEST_NAME = 45  # Characters, so that any name stays within the limit in byt
 
 
 class ImportCandidate(NamedTuple):
-    """`server` is None if there is nothing to import; `note` then says why."""
+    """A server that could be imported. If `server` is None, `note` says why it cannot be."""
 
     name: str
     config: Config
@@ -53,7 +53,7 @@ class McpImport:
     def preview(
         self, sources: Sequence[str] = (), scope: str | None = None
     ) -> list[ImportCandidate]:
-        """What an import would do. A source is an agent's kind or a file; none means all.
+        """List what an import would add. Each source is an agent's kind or a file; none means all.
 
         A file that was named must be readable. Any other gives a warning, and the rest are read.
         """
@@ -85,7 +85,7 @@ class McpImport:
         return found
 
     def apply(self, found: Iterable[ImportCandidate]) -> Sequence[McpServer]:
-        """Add these in one write. They arrive disabled, and their secrets stay in their source."""
+        """Add the candidates in one write, disabled. Their secrets stay in their source."""
         records = {}
         for entry in found:
             if entry.server:
@@ -145,7 +145,7 @@ def entries_in(config: Config) -> Iterator[tuple[str, Any, Config]]:
             (holder, Config(config.tool, config.path, Path(folder), ("projects", folder), True))
         )
     roots: Sequence[str] = ROOT_KEYS
-    if with_mcp().get(config.tool, _ANY_FILE).dialect.root == "mcp":  # Its servers are right there.
+    if with_mcp().get(config.tool, _ANY_FILE).dialect.root == "mcp":  # It has no inner key.
         holders, roots = holders[:1], ["mcp"]
     for holder, place in holders:
         for key in (key_in(object_of(holder), spelling) for spelling in roots):

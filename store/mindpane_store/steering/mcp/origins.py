@@ -51,5 +51,5 @@ def source_server(name: str, raw: Settings, config: Config) -> McpServer:
 
 @lru_cache(maxsize=256)
 def _entry(path: Path, keys: tuple[str, ...], signature: object) -> Settings:
-    """`signature` is part of the cache's key, so that a changed file is read again."""
+    """Read one entry of a config. `signature` makes the cache miss when the file changes."""
     return settings_in(path, *keys) if signature else {}

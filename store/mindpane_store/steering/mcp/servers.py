@@ -78,7 +78,7 @@ class AgentServers:
         )
 
     def fingerprint(self) -> object:
-        """It changes whenever `list` may."""
+        """Return a value that changes whenever the result of `list` may."""
         paths = [
             path
             for dialect in map(self.dialect, with_mcp())
@@ -88,12 +88,12 @@ class AgentServers:
         return {path: disk.signature(path) for path in (*paths, parking_file(self._workspace))}
 
     def in_use(self, also: Collection[str] = ()) -> Sequence[str]:
-        """Ourselves, and the agents that have a folder here."""
+        """Return mindpane's kind, and the kinds of the agents whose home folder exists."""
         used = (kind for kind in with_mcp() if kind in also or self.dialect(kind).home.is_dir())
         return [OWN_SOURCE, *used]
 
     def list(self, on_problem: Callable[[StoreError], None] | None = None) -> Definitions:
-        """Ours first. A file that cannot be read is reported, and the others are listed."""
+        """List every agent's servers, ours first. An unreadable file is reported and skipped."""
         found: Definitions = []
         for kind in (OWN_SOURCE, *with_mcp()):
             # An agent that is not installed does not run the servers of another's file.
@@ -154,7 +154,7 @@ class AgentServers:
         return found[0]
 
     def copy(self, source: Definition, kind: str, scope: str = USER) -> Change:
-        """A definition of that name there is replaced, but for the keys that only it knows."""
+        """Plan to copy a server. One of that name is replaced, keeping keys that only it has."""
         if source.problem:
             raise InvalidValueError(source.problem, "Correct it first.", source.config.path)
         _refuse_erased(source)
@@ -289,7 +289,7 @@ class AgentServers:
 
 
 def _refuse_erased(found: Definition) -> None:
-    """Keep the mask that an erase left in a definition out of an agent's config."""
+    """Raise if a definition holds the mask of an erased text, which must not reach a config."""
     if ERASED in str(found.raw or found.server.identity()):
         cause = f"a value of {found.server.name!r} was erased"
         fix = f"Put a new value in place of {ERASED} in that file, or in the MCP pane."

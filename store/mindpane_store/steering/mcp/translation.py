@@ -1,4 +1,4 @@
-"""A server's definition from any agent's spelling into ours, and back. No placeholder is filled."""
+"""Translate a server between any agent's dialect and ours. No placeholder is filled in."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _BRACED_VARIABLE = re.compile(r"(?<!\$)\{env:(\w+)\}")
 
 
 def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
-    """Any dialect's keys count, since people paste definitions from one into another."""
+    """Translate an entry into our fields. Every dialect's keys count, as people paste entries."""
     fields = {key: pick(raw, key) for key in _COPIED}
     tools = (pick(raw, key) for key in _TOOL_LISTS)
     fields["tools"] = next((names for names in tools if _is_name_list(names)), None)
@@ -76,7 +76,7 @@ def _with_our_variables(text: str, dialect: type[Dialect], field: str) -> str:
 
 
 def left_out(raw: Settings) -> list[str]:
-    """Notes on the keys that `read_fields` has no place for."""
+    """Return notes on the keys that `read_fields` drops."""
     lost = (
         k for k, v in raw.items() if v and (folded(k) not in _KNOWN_KEYS or _is_tool_table(k, v))
     )
@@ -84,7 +84,7 @@ def left_out(raw: Settings) -> list[str]:
 
 
 def write_fields(server: McpServer, dialect: Dialect, config: Config) -> tuple[Settings, list[str]]:
-    """The definition as that agent spells it, and notes on what it cannot say."""
+    """Spell a server in an agent's dialect, with notes on what that dialect cannot express."""
     transport, notes = server.type if server.is_remote else "stdio", list[str]()
     if transport not in dialect.types:
         cause = f"{dialect.title} has no {transport} servers in its config"
@@ -147,7 +147,7 @@ def _spelt(text: str, dialect: Dialect, notes: list[str]) -> str:
 
 
 def runnable(fields: Settings, config: Config) -> Settings:
-    """Made to mean the same wherever it is started. A project's server starts in the project."""
+    """Make a server's fields independent of the folder in which mindpane is started."""
     if not (project := config.project):
         return fields
 
@@ -163,7 +163,7 @@ def runnable(fields: Settings, config: Config) -> Settings:
 
 
 def essence(server: McpServer) -> list[Any]:
-    """What two agents' definitions share if they run the same thing."""
+    """Return a value that is equal for two definitions that run the same thing."""
     plain = in_texts(server.model_dump(), lambda t: PLACEHOLDER.sub(r"${\2}", t))
     names = ("url", "headers") if server.is_remote else ("command", "args", "env")
     return [plain[name] for name in names]
@@ -186,7 +186,7 @@ def texts_of(value: Any) -> Iterator[str]:
 
 
 def _is_tool_table(key: str, value: Any) -> bool:
-    """Under `tools`, Codex and Claude Code have settings for each tool."""
+    """Return True if `tools` holds settings for each tool, and not a list of allowed tools."""
     return key == "tools" and not _is_name_list(value)
 
 

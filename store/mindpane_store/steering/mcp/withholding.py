@@ -19,7 +19,7 @@ _NAME = re.compile(r"(?:(?:--[a-z][a-z-]*|[A-Z][A-Z_]*)=(?=[^=]))?")
 
 
 class Withheld(NamedTuple):
-    """`stand_in`, which names `variable`, replaced the `value` at `location`, such as `env.KEY`."""
+    """A secret `value` at `location`, such as `env.KEY`, whose `stand_in` names `variable`."""
 
     location: str
     value: str

@@ -1,19 +1,28 @@
-"""A source for Jotter, a made-up agent that keeps all of its chats in one SQLite file.
+"""A plugin that tells mindpane everything about Jotter, a made-up agent.
 
-Its tables are `chats (id, title, folder)` and `lines (number, chat, role, text, time)`. Lines are
-only ever added, and `number` rises.
+Jotter keeps all of its chats in one SQLite file, with the tables `chats (id, title, folder)` and
+`lines (number, chat, role, text, time)`. Lines are only ever added, and `number` rises.
 """
 
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 
-from mindpane_store import Message, SessionSource, Transcript
+from mindpane_store import (
+    Agent,
+    Dialect,
+    FileRule,
+    Home,
+    Message,
+    Rules,
+    SecretFiles,
+    SessionSource,
+    Transcript,
+    session_start,
+)
 
 
 class JotterSource(SessionSource):
-    title = "Jotter"
-    default_folder = "~/.jotter"
     marker = "jotter.db"
 
     def changes(self, since, paths=None):
@@ -41,9 +50,6 @@ class JotterSource(SessionSource):
             cursor=[lines[-1][0] if lines else last, start + len(lines)],
         )
 
-    def resume(self, session_id):
-        return "jotter", "--chat", session_id
-
     @property
     def _file(self):
         return self.folder / "jotter.db"
@@ -51,3 +57,31 @@ class JotterSource(SessionSource):
     def _rows(self, sql, *values):
         with closing(sqlite3.connect(f"{self._file.as_uri()}?mode=ro", uri=True)) as database:
             return database.execute(sql, values).fetchall()
+
+
+class JotterConfig(Dialect):
+    user_files, project_files = ("config.json",), (".jotter/config.json",)
+    root = "servers"
+
+    def hook(self, command):
+        return [session_start(self.home / "config.json", command)]
+
+    def lock_of(self, path):
+        return self.home / "config.lock" if path == self.home / "config.json" else None
+
+
+AGENT = Agent(
+    kind="jotter",
+    title="Jotter",
+    home=Home("~/.jotter", "JOTTER_HOME"),
+    program="jotter",
+    start=("--read", "{file}"),
+    resume=("--chat", "{id}"),
+    sessions=JotterSource,
+    instructions=Rules(
+        remembers=("JOTTER.md", "$/JOTTER.md"),
+        places=(FileRule("$/JOTTER.md"), FileRule("JOTTER.md", is_nested=True)),
+    ),
+    mcp=JotterConfig,
+    secret_files=SecretFiles(history=("prompts.txt",), logins=("login.json",)),
+)
