@@ -31,7 +31,8 @@ class SecretFiles(NamedTuple):
     """Glob patterns of the files, other than sessions, in which an agent may keep a secret.
 
     A pattern starts in each of the agent's session folders, or in its home if it has no sessions,
-    unless it starts with `~` or a `$VARIABLE`. Backups such as `NAME.bak` need no pattern.
+    unless it starts with `~`, a `$VARIABLE`, or `$/` for its home. `{a,b}` gives a choice.
+    Backups such as `NAME.bak` need no pattern.
     """
 
     settings: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from mindpane.presentation.formatting import counted, short_path
@@ -52,7 +53,7 @@ def as_json(prompt: Prompt) -> dict[str, Any]:
             for p in prompt.parts
         ],
         "messages": [
-            m.model_dump(mode="json", include={"role", "content", "tool_calls"})
+            {"role": m.role, "content": m.content, "tool_calls": [*map(asdict, m.tool_calls)]}
             for m in prompt.messages
         ],
         "tools": [

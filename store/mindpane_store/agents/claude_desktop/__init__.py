@@ -1,5 +1,6 @@
 """Claude Desktop."""
 
+from mindpane_store.agents.formats.editors import APP_SETTINGS
 from mindpane_store.model.agent import Agent, SecretFiles
 from mindpane_store.model.identity import Home
 
@@ -11,10 +12,7 @@ AGENT = Agent(
     mcp_rank=0,
     secret_files=SecretFiles(
         settings=(
-            "$XDG_CONFIG_HOME/Claude/claude_desktop_config.json",
-            "$XDG_CONFIG_HOME/Claude/Claude Extensions Settings/*.json",
-            "~/Library/Application Support/Claude/claude_desktop_config.json",
-            "~/Library/Application Support/Claude/Claude Extensions Settings/*.json",
+            APP_SETTINGS + "/Claude/{claude_desktop_config,Claude Extensions Settings/*}.json",
         )
     ),
 )

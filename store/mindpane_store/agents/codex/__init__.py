@@ -16,18 +16,13 @@ AGENT = Agent(
     forks=f"{__name__}.forks:FORKS",
     secret_files=SecretFiles(
         settings=(
-            *("*.toml", "hooks.json", "rules/*", "agents/*.toml", ".codex-global-state.json"),
-            *("config.json", "config.yaml"),
+            "{,agents/}*.toml",
+            "{hooks,config,.codex-global-state}.json",
+            "config.yaml",
+            "rules/*",
         ),
-        project_settings=(".codex/*.toml", ".codex/hooks.json", ".codex/rules/*"),
-        history=(
-            "*.jsonl",
-            "*.sqlite",
-            "*.sqlite-wal",
-            "log/*",
-            "shell_snapshots/*",
-            "history.json",
-        ),
+        project_settings=(".codex/{*.toml,hooks.json,rules/*}",),
+        history=("*.{jsonl,sqlite,sqlite-wal}", "{log,shell_snapshots}/*", "history.json"),
         logins=("auth.json", ".credentials.json", ".env"),
     ),
 )

@@ -14,17 +14,15 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     secret_files=SecretFiles(
-        settings=(
-            *("settings.json", "mcp-config.json", "lsp-config.json", "permissions-config.json"),
-            "hooks/*.json",
-        ),
+        settings=("{settings,mcp-config,lsp-config,permissions-config}.json", "hooks/*.json"),
         project_settings=(
-            *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
-            *(".github/hooks/*.json", ".github/mcp.json", ".mcp.json"),
+            ".github/{copilot/settings,copilot/settings.local,hooks/*,mcp}.json",
+            ".mcp.json",
         ),
         history=(
-            *("command-history-state*", "command-history-state/*", "session-state/*/**/*"),
-            *("history-session-state/*", "logs/*", "session-store.db*"),
+            "{command-history-state,session-store.db}*",
+            "session-state/*/**/*",
+            "{command-history-state,history-session-state,logs}/*",
         ),
         logins=("config.json", "mcp-oauth-config/*"),
     ),

@@ -1,5 +1,6 @@
 """Cursor."""
 
+from mindpane_store.agents.formats.editors import APP_SETTINGS
 from mindpane_store.model.agent import READ_HAND_OVER, Agent, SecretFiles
 from mindpane_store.model.identity import Home
 
@@ -15,16 +16,13 @@ AGENT = Agent(
     mcp_rank=0,
     secret_files=SecretFiles(
         settings=(
-            *("mcp.json", "cli-config.json", "hooks.json", "permissions.json"),
-            "$XDG_CONFIG_HOME/Cursor/User/settings.json",
-            *("~/Library/Application Support/Cursor/User/settings.json", "~/.cursor/mcp.json"),
-            *("~/.cursor/hooks.json", "~/.cursor/cli-config.json", "~/.cursor/permissions.json"),
-            *("$CURSOR_CONFIG_DIR/cli-config.json", "$CURSOR_CONFIG_DIR/permissions.json"),
+            "{,$/,$CURSOR_CONFIG_DIR/}{mcp,cli-config,hooks,permissions}.json",
+            f"{APP_SETTINGS}/Cursor/User/settings.json",
         ),
         project_settings=(".cursor/*.json",),
         history=(
-            *("prompt_history.json", "projects/*/terminals/*", "projects/*/agent-tools/*"),
-            "$CURSOR_CONFIG_DIR/prompt_history.json",
+            "{,$CURSOR_CONFIG_DIR/}prompt_history.json",
+            "projects/*/{terminals,agent-tools}/*",
         ),
         logins=("$XDG_CONFIG_HOME/cursor/auth.json",),
     ),

@@ -1,6 +1,8 @@
 """Where VS Code and the editors made from it keep their state."""
 
 _BASES = "$XDG_CONFIG_HOME", "~/.config", "~/Library/Application Support"
+# For patterns of secret files: the folder of desktop apps' settings, on either system.
+APP_SETTINGS = "{$XDG_CONFIG_HOME,~/Library/Application Support}"
 _EDITORS = "Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"
 _SERVERS = "~/.vscode-server/data", "~/.cursor-server/data"
 

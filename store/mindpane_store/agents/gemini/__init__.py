@@ -16,10 +16,7 @@ AGENT = Agent(
     secret_files=SecretFiles(
         settings=("settings.json", "policies/*", "extensions/*/gemini-extension.json"),
         project_settings=(".gemini/settings.json", ".gemini/policies/*"),
-        history=(
-            *("tmp/*/*.json", "tmp/*/shell_history", "tmp/*/checkpoints/*", "tmp/*/tool*/**/*"),
-            "tmp/*/logs/*",
-        ),
+        history=("tmp/*/{*.json,shell_history,checkpoints/*,tool*/**/*,logs/*}",),
         logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env", "extensions/*/.env"),
     ),
 )

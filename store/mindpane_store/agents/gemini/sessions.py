@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
@@ -20,7 +21,6 @@ from mindpane_store.model.sessions.message import Attachment, Message, ToolCall,
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.parsing.dates import moment_or_none, seconds_or_none
 from mindpane_store.text.parsing.encoding import decode_text
-from mindpane_store.text.parsing.json_parse import loads
 from mindpane_store.text.unicode import as_text
 
 _ROLES = {"user": "user", "gemini": "assistant"}
@@ -97,13 +97,10 @@ class GeminiSource(LogSource):
 @lru_cache(maxsize=2)
 def _projects(index: Path, signature: object) -> dict[str, str]:
     """Map the name of each folder in `tmp/` to its project. Older names are hashes of the path."""
-    with suppress(StoreError):
-        raw = loads(disk.read_bytes(index) or b"{}")
-        named = raw.get("projects", raw) if isinstance(raw, dict) else None
-        if isinstance(named, dict):
-            hashed = {sha256(path.encode()).hexdigest(): path for path in named}
-            return hashed | {text_of(name): path for path, name in named.items()}
-    return {}
+    raw = object_of(side_file(str(index)))
+    named = object_of(raw.get("projects", raw))
+    hashed = {sha256(path.encode()).hexdigest(): path for path in named}
+    return hashed | {text_of(name): path for path, name in named.items()}
 
 
 def _marked_project(folder: Path) -> str:

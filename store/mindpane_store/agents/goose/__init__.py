@@ -13,14 +13,8 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:GooseSource",
     instructions=f"{__name__}.instructions:RULES",
     secret_files=SecretFiles(
-        settings=(
-            *("$XDG_CONFIG_HOME/goose/config.yaml", "$XDG_CONFIG_HOME/goose/permission.yaml"),
-            *("$GOOSE_PATH_ROOT/config/config.yaml", "$GOOSE_PATH_ROOT/config/permission.yaml"),
-        ),
-        history=(
-            *("$XDG_CONFIG_HOME/goose/history.txt", "$XDG_STATE_HOME/goose/history.txt"),
-            "$XDG_STATE_HOME/goose/logs/**/*",
-        ),
-        logins=("$XDG_CONFIG_HOME/goose/secrets.yaml", "$GOOSE_PATH_ROOT/config/secrets.yaml"),
+        settings=("{$,$GOOSE_PATH_ROOT/config}/{config,permission}.yaml",),
+        history=("$/history.txt", "$XDG_STATE_HOME/goose/{history.txt,logs/**/*}"),
+        logins=("{$,$GOOSE_PATH_ROOT/config}/secrets.yaml",),
     ),
 )

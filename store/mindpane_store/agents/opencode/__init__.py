@@ -15,17 +15,14 @@ AGENT = Agent(
     mcp=f"{__name__}.mcp:Mcp",
     secret_files=SecretFiles(
         settings=(
-            "$XDG_CONFIG_HOME/opencode/opencode.json",
-            *("$XDG_CONFIG_HOME/opencode/opencode.jsonc", "$XDG_CONFIG_HOME/opencode/config.json"),
-            *("$OPENCODE_CONFIG", "$OPENCODE_CONFIG_DIR/opencode.json*"),
+            "$/{opencode.json,opencode.jsonc,config.json}",
+            "$OPENCODE_CONFIG{,_DIR/opencode.json*}",
         ),
-        project_settings=(
-            *("opencode.json", "opencode.jsonc", ".opencode/opencode.json"),
-            ".opencode/opencode.jsonc",
-        ),
+        project_settings=("{,.opencode/}opencode.{json,jsonc}",),
         history=(
-            *("storage/message/*/*", "storage/part/*/*", "tool-output/*", "log/*"),
-            *("$XDG_STATE_HOME/opencode/prompt-*.jsonl", "storage/session_diff/*"),
+            "storage/{message/*,part/*,session_diff}/*",
+            "{tool-output,log}/*",
+            "$XDG_STATE_HOME/opencode/prompt-*.jsonl",
         ),
         logins=("auth.json", "mcp-auth.json"),
     ),

@@ -17,8 +17,8 @@ AGENT = Agent(
         settings=("settings.json", "extensions/*/qwen-extension.json"),
         project_settings=(".qwen/settings.json",),
         history=(
-            *("tmp/*/*.json", "tmp/*/shell_history", "tmp/*/tool*/**/*", "debug/*"),
-            *("tmp/*/checkpoints/*", "file-history/*/*", "todos/*", "plans/*"),
+            "tmp/*/{*.json,shell_history,checkpoints/*,tool*/**/*}",
+            "{debug,todos,plans,file-history/*}/*",
         ),
         logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env"),
     ),

@@ -1,5 +1,6 @@
 """VS Code."""
 
+from mindpane_store.agents.formats.editors import APP_SETTINGS
 from mindpane_store.model.agent import Agent, SecretFiles
 from mindpane_store.model.identity import Home
 
@@ -11,15 +12,7 @@ AGENT = Agent(
     mcp=f"{__name__}.mcp:Mcp",
     mcp_rank=0,
     secret_files=SecretFiles(
-        settings=(
-            *("$XDG_CONFIG_HOME/Code/User/settings.json", "$XDG_CONFIG_HOME/Code/User/mcp.json"),
-            "$XDG_CONFIG_HOME/Code/User/profiles/*/settings.json",
-            "$XDG_CONFIG_HOME/Code/User/profiles/*/mcp.json",
-            "~/Library/Application Support/Code/User/settings.json",
-            "~/Library/Application Support/Code/User/mcp.json",
-            "~/Library/Application Support/Code/User/profiles/*/settings.json",
-            "~/Library/Application Support/Code/User/profiles/*/mcp.json",
-        ),
+        settings=(APP_SETTINGS + "/Code/User/{,profiles/*/}{settings,mcp}.json",),
         project_settings=(".vscode/settings.json", ".vscode/mcp.json"),
     ),
 )

@@ -1,5 +1,6 @@
 """Windsurf."""
 
+from mindpane_store.agents.formats.editors import APP_SETTINGS
 from mindpane_store.model.agent import Agent, SecretFiles
 from mindpane_store.model.identity import Home
 
@@ -11,9 +12,8 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     secret_files=SecretFiles(
         settings=(
-            *("~/.codeium/windsurf/mcp_config.json", "~/.codeium/windsurf/hooks.json"),
-            "$XDG_CONFIG_HOME/Windsurf/User/settings.json",
-            "~/Library/Application Support/Windsurf/User/settings.json",
+            "{mcp_config,hooks}.json",
+            f"{APP_SETTINGS}/Windsurf/User/settings.json",
         ),
         project_settings=(".windsurf/hooks.json",),
     ),

@@ -9,10 +9,7 @@ AGENT = Agent(
     home=Home("~/.local/share/zed", "XDG_DATA_HOME/zed"),
     sessions=f"{__name__}.sessions:ZedSource",
     secret_files=SecretFiles(
-        settings=(
-            "$XDG_CONFIG_HOME/zed/settings.json",
-            "$XDG_CONFIG_HOME/zed/settings_backup.json",
-        ),
+        settings=("$XDG_CONFIG_HOME/zed/settings{,_backup}.json",),
         project_settings=(".zed/settings.json",),
     ),
 )

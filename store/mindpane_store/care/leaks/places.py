@@ -3,6 +3,7 @@
 import copy
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -94,7 +95,8 @@ class SecretPlaces:
             if history:
                 groups.append((HISTORY, homes, files.history))
                 groups.append((HISTORY, projects, files.project_history))
-            for role, folders, patterns in groups:
+            for role, folders, declared in groups:
+                patterns = [*_expanded(declared, agent)]
                 for path in _matching(folders, patterns, unread):
                     if role != HISTORY or not path.is_symlink():
                         found.setdefault(path, Holder(kind, role))
@@ -129,6 +131,16 @@ def _homes(agent: Agent, project: Path) -> list[Path]:
     return [*filter(None, [agent.usual_session_folder()]), *agent.used_session_folders(project)]
 
 
+def _expanded(patterns: Iterable[str], agent: Agent) -> Iterator[str]:
+    """Yield a pattern for each choice in `{a,b}`, with the agent's home in place of `$/`."""
+    for pattern in patterns:
+        if choice := re.search(r"\{(.*?)\}", pattern):
+            start, end = pattern[: choice.start()], pattern[choice.end() :]
+            yield from _expanded((start + one + end for one in choice[1].split(",")), agent)
+        else:
+            yield glob.escape(str(agent.folder)) + pattern[1:] if pattern[:2] == "$/" else pattern
+
+
 def _matching(folders: list[Path], patterns: Iterable[str], unread: Unread) -> Iterator[Path]:
     for pattern in _absolute(folders, patterns):
         for depth in range(2, len(steps := pattern.split("/"))):
@@ -157,6 +169,9 @@ def _absolute(folders: list[Path], patterns: Iterable[str]) -> Iterator[str]:
             tops, pattern = map(os.path.expanduser, filter(None, [top])), rest
         elif top == "~":
             tops, pattern = map(os.path.expanduser, [top]), rest
+        elif not top:
+            yield pattern
+            continue
         for folder in dict.fromkeys(map(os.path.abspath, tops)):
             yield f"{glob.escape(folder)}/{pattern}".removesuffix("/")
 

@@ -5,49 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
-from typing import Any, Self
+from typing import Any
 
 CUT = "cut"
 MENTION = "mention"  # The name of a call on a user's message, whose result an `@` brought in.
 SUMMARY = "Summary of the conversation so far:"  # How the message of `/compact` starts.
 
 
-class _Model:
-    """The methods that these types had as pydantic models, which programs may call."""
+class _Fields:
+    """Lets a dataclass with slots be iterated as pairs of a field's name and its value."""
 
     __slots__: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         return ((name, getattr(self, name)) for name in self.__slots__)
 
-    def model_copy(self, *, update: dict[str, Any] | None = None, deep: bool = False) -> Self:
-        return replace(self, **update or {})  # type: ignore[type-var]
-
-    def model_dump(self, **options: Any) -> Any:
-        return self._adapter().dump_python(self, **options)
-
-    def model_dump_json(self, **options: Any) -> Any:
-        return self._adapter().dump_json(self, **options).decode()
-
-    @classmethod
-    def model_validate(cls, value: object) -> Any:
-        return cls._adapter().validate_python(value)
-
-    @classmethod
-    def model_validate_json(cls, text: str | bytes) -> Any:
-        return cls._adapter().validate_json(text)
-
-    @classmethod
-    @cache
-    def _adapter(cls) -> Any:
-        from pydantic import TypeAdapter
-
-        return TypeAdapter(cls)
-
 
 @dataclass(slots=True, unsafe_hash=True)
-class ToolCall(_Model):
+class ToolCall(_Fields):
     """A tool call and its result. `failed` and `exit_code` are set if the log records them."""
 
     name: str
@@ -62,7 +37,7 @@ class ToolCall(_Model):
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Attachment(_Model):
+class Attachment(_Fields):
     """An image or a document that came with a message.
 
     `data` is its bytes in base64. Those in another agent's log stay there.
@@ -74,7 +49,7 @@ class Attachment(_Model):
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Usage(_Model):
+class Usage(_Fields):
     """The tokens of one reply. `input_tokens` leaves out those read from or put in a cache."""
 
     input_tokens: int = 0
@@ -91,7 +66,7 @@ class Usage(_Model):
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Message(_Model):
+class Message(_Fields):
     """One message. `status` is "cut" for a reply that did not finish.
 
     `provider_data` is what the reply's provider needs back with it. It is never shared.
