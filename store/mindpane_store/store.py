@@ -231,10 +231,6 @@ class Store(Workspace):
 
         remove_stored_keys(self, self.backups)
 
-    def _approve_commands_in_force(self) -> None:
-        for command in self.settings.commands():
-            self.settings.approvals.grant(command)
-
     def collection(self, name: str) -> Collection[Any]:
         """Return a collection by the name of its file, with or without `.json`."""
         from mindpane_store.state.collections.catalog import attribute_for

@@ -10,7 +10,6 @@ from mindpane_agent.models.config import ModelError, configured_model
 from mindpane_agent.tools.hooks import awaiting_approval, configured_hooks, hook_figures, save_hook
 from mindpane_agent.tools.runner import Answer
 from mindpane_agent.tools.skills import all_skills, switch_skill
-from mindpane_store import Store
 from support.files import put
 from support.model_server import Scripted
 from support.waiting import until
@@ -150,21 +149,19 @@ async def test_a_hook_from_a_sync_or_a_restore_waits_for_approval(store, call, c
     assert ran.read_text() == "1\n"
 
 
-def test_commands_in_force_at_the_upgrade_stay_approved_on_that_machine(store, home, monkeypatch):
-    def settings(command):
-        values = {"hooks": [{"id": "old", "command": command}], "proactive.notifyCommand": command}
-        put(store.settings.path, {"items": [{"key": k, "value": v} for k, v in values.items()]})
-
-    put(store.data_folder.internal / "lock", "")  # As the first release leaves it.
-    settings("true")
-    store.storage.set("any", "write")
-    assert awaiting_approval(store) == []
-    with monkeypatch.context() as elsewhere:
-        elsewhere.setenv("HOME", str(home / "another machine"))
-        assert len(awaiting_approval(Store(store.data_dir))) == 2
+def test_commands_in_a_folder_from_an_earlier_release_wait_for_approval(store):
+    values = {"hooks": [{"id": "old", "command": "true"}], "proactive.notifyCommand": "true"}
+    put(store.settings.path, {"items": [{"key": k, "value": v} for k, v in values.items()]})
     put(store.data_folder.internal / "lock", "")
-    settings("false")
-    assert len(awaiting_approval(Store(store.data_dir))) == 2
+    store.storage.set("any", "write")
+    assert len(awaiting_approval(store)) == 2
+
+
+async def test_tools_mask_secrets_as_the_mcp_server_does(store, call):
+    key = "ghp_" + "u8Jq2LmZ4xT7vB1nC5dK9fH3gS6wR0yPaE2o"
+    store.memory.write(f"Deploy with {key}\n")
+    results = await call("read_project_memory"), await call("search", query="deploy")
+    assert all("with" in result and key[:12] not in result for result in results)
 
 
 async def test_a_skill_is_offered_by_description_and_loaded_on_demand(store, model, call):

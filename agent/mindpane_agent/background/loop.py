@@ -28,12 +28,19 @@ async def run_daemon(
 ) -> None:
     """`project` is for tasks that record none."""
     lease = daemon_lease(store)
-    lease.take()
+
+    async def take_over() -> None:
+        while not lease.take():  # Another daemon holds the lease, and may stop before this one.
+            await asyncio.sleep(5)
+
+    waiting = None if lease.take() else asyncio.create_task(take_over())
     try:
         await _keep_going(
             store, Jobs(TaskRunner(store, model_name, default_project=project), report)
         )
     finally:
+        if waiting:
+            waiting.cancel()
         lease.release()
 
 

@@ -19,7 +19,7 @@ _LATELY = timedelta(minutes=65)  # So that an hourly cron line counts.
 
 
 def daemon_lease(store: Store) -> Lease:
-    return Lease(_mark(store, "daemon"), shared=True)
+    return Lease(_mark(store, "daemon"))
 
 
 def note_tick(store: Store) -> None:

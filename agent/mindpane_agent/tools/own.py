@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from difflib import unified_diff
 
 from mindpane_agent.tools.propose_task import propose_task_tool
+from mindpane_agent.tools.reading import read_memory, search_shared
 from mindpane_agent.tools.skills import enabled_skills, load_skill
 from mindpane_agent.tools.tool import Arguments, Tool, text_parameters
 from mindpane_store import InvalidValueError, Store, StoreError
@@ -31,10 +32,8 @@ def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
         return "\n".join(unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm=""))
 
     def search(arguments: Arguments) -> str:
-        hits = store.search.query(
-            _text(arguments, "query"), limit=_SEARCH_RESULTS, shared_only=True, personal=not worker
-        )
-        return json_line([hit.as_json() for hit in hits])
+        query = _text(arguments, "query")
+        return json_line(search_shared(store, query, _SEARCH_RESULTS, personal=not worker))
 
     tools = [
         Tool(
@@ -48,7 +47,7 @@ def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
             "read_project_memory",
             "Read all of this project's memory.",
             text_parameters(),
-            _in_thread(lambda _: store.memory.read() or "The project has no memory yet."),
+            _in_thread(lambda _: read_memory(store) or "The project has no memory yet."),
             read_only=True,
         ),
         Tool(

@@ -54,14 +54,6 @@ def load_skill(store: Store, name: str) -> str:
     return skill.instructions
 
 
-def sync_skill_states(store: Store) -> None:
-    """Record in `skill-states.json` which skills have broken or been mended."""
-    for skill in all_skills(store):
-        state = store.skill_states.get(skill.id)
-        if (state.error_message if state else "") != skill.problem:
-            _record(store, skill, {"enabled": skill.enabled, "loaded": False})
-
-
 def _record(store: Store, skill: Skill, fields: dict[str, Any]) -> None:
     known = {"errorMessage": skill.problem} | ({"version": skill.version} if skill.version else {})
     store.skill_states.set(skill.id, fields | known)

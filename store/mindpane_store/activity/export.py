@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mindpane_store.files import disk
 from mindpane_store.model.sessions.message import Message
 
 if TYPE_CHECKING:
@@ -16,14 +18,26 @@ def to_json(session: Session) -> str:
     return json.dumps(session.as_json(with_images=True), indent=2, ensure_ascii=False) + "\n"
 
 
-def to_markdown(session: Session) -> str:
+def export_to_file(session: Session, path: Path, form: str | None = None) -> None:
+    """Write a session to a new file. With no `form`, a name that ends in `.json` gets JSON."""
+    is_json = (form or path.suffix.lower().removeprefix(".")) == "json"
+    disk.create_file(path, (to_json if is_json else to_markdown)(session).encode())
+
+
+def byline(session: Session) -> str:
+    """Return a session's date, model, agent, id, branch and tokens on one line."""
     facts = [f"{session.created_at:%Y-%m-%d %H:%M} UTC", session.model, session.agent, session.id]
     facts += (session.branch, f"{session.usage.total:,} tokens" if session.usage else "")
-    parts = [f"# {' '.join(session.title.split())}", " · ".join(filter(None, facts))]
+    return " · ".join(filter(None, facts))
+
+
+def to_markdown(session: Session) -> str:
+    parts = [f"# {' '.join(session.title.split())}", byline(session)]
     for message in session.messages:
         parts += _message_parts(message)
     for heading, items in (("Files changed", session.files), ("Subagents", session.subagents)):
-        parts += [f"## {heading}", "\n".join(f"- {item}" for item in items)] * bool(items)
+        if items:
+            parts += f"## {heading}", "\n".join(f"- {item}" for item in items)
     return "\n\n".join(parts) + "\n"
 
 

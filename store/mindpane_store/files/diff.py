@@ -5,17 +5,15 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from difflib import SequenceMatcher
 from typing import Any
 
 from mindpane_store.errors import StoreError
-from mindpane_store.files.merge import differing_lines, shared_ends
+from mindpane_store.files.line_diff import Run, differing_lines, line_diff
 from mindpane_store.text.masking import MASK, is_secret_name, masked, redact
 from mindpane_store.text.parsing.encoding import decode_text, split_lines
 from mindpane_store.text.parsing.json_parse import loads
 
-_CONTEXT = 3
-_MOST_COMPARED_LINES = 20_000  # The matcher is quadratic at worst.
+CONTEXT_LINES = 3
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _ANY_STRING = re.compile(rf"{_STRING.pattern}|(?<!\w)'[^'\n]*'")  # TOML has both.
 _FIELD = re.compile(rf"({_STRING.pattern})\s*(?::\s*({_STRING.pattern}))?")
@@ -25,8 +23,8 @@ _SECRET_MAP = re.compile(r'(?i)"(?:env|headers)"\s*:?\s*\{((?:"(?:[^"\\\n]|\\.)*
 def unified(old: bytes | None, new: bytes | None, *, hide_secrets: bool = False) -> str:
     """Hunks in the unified format. Lines are compared first, so a changed secret still shows."""
     whole = decode_text(old or b"")
-    start, before, after = differing_lines(whole, decode_text(new or b""), _CONTEXT)
-    lines = [*_hunks(split_lines(before), split_lines(after), whole.count("\n", 0, start))]
+    start, before, after = differing_lines(whole, decode_text(new or b""), CONTEXT_LINES)
+    lines = [*hunks(split_lines(before), split_lines(after), whole.count("\n", 0, start))]
     shown = _masker(lines, old, new) if hide_secrets else str
     return "".join(shown(line.removesuffix("\n")) + "\n" for line in lines)
 
@@ -36,27 +34,30 @@ def without_secrets(data: bytes) -> str:
     return "".join(map(_masker(lines, data), lines))
 
 
-def _hunks(old: list[str], new: list[str], skipped: int) -> Iterator[str]:
-    head, tail = (max(0, count - _CONTEXT) for count in shared_ends(old, new))
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    head += skipped
-    for group in _groups(old, new):
-        (_, start, _, begin, _), (_, _, stop, _, end) = group[0], group[-1]
-        yield f"@@ -{_span(head + start, stop - start)} +{_span(head + begin, end - begin)} @@"
-        for tag, start, stop, begin, end in group:
-            yield from ((" " if tag == "equal" else "-") + line for line in old[start:stop])
-            yield from ("+" + line for line in new[begin:end] if tag != "equal")
+def hunks(old: list[str], new: list[str], skipped: int = 0) -> Iterator[str]:
+    """Yield the lines of a unified diff of two texts that start `skipped` lines into a file."""
+    groups: list[list[Run]] = []
+    for run in (run for run in line_diff(old, new) if not run.is_equal):
+        if not groups or run.start - groups[-1][-1].stop > 2 * CONTEXT_LINES:
+            groups.append([])
+        groups[-1].append(run)
+    for group in groups:
+        first, last = group[0], group[-1]
+        above, below = min(CONTEXT_LINES, first.start), min(CONTEXT_LINES, len(old) - last.stop)
+        removed = _span(skipped + first.start - above, skipped + last.stop + below)
+        added = _span(skipped + first.begin - above, skipped + last.end + below)
+        yield f"@@ -{removed} +{added} @@"
+        position = first.start - above
+        for run in group:
+            yield from (" " + line for line in old[position : run.start])
+            yield from ("-" + line for line in old[run.start : run.stop])
+            yield from ("+" + line for line in new[run.begin : run.end])
+            position = run.stop
+        yield from (" " + line for line in old[position : position + below])
 
 
-def _groups(old: list[str], new: list[str]) -> list[list[tuple[Any, int, int, int, int]]]:
-    if min(len(old), len(new)) > _MOST_COMPARED_LINES:
-        return [[("replace", 0, len(old), 0, len(new))]]
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 1000)
-    return [list(group) for group in matcher.get_grouped_opcodes(_CONTEXT)]
-
-
-def _span(start: int, length: int) -> str:
-    return f"{start + bool(length)},{length}"
+def _span(start: int, stop: int) -> str:
+    return f"{start + (stop > start)},{stop - start}"
 
 
 def _masker(lines: list[str], *versions: bytes | None) -> Callable[[str], str]:

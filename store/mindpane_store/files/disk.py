@@ -137,10 +137,10 @@ def replace_file(target: Path, data: bytes) -> None:
 
 
 def create_file(target: Path, data: bytes) -> None:
-    """Write a new file that the user named, whole or not at all."""
+    """Write a new, private file that the user named, whole or not at all."""
     if os.path.lexists(target):
         raise ConflictError("already exists", "Name another file, or delete it.", target)
-    with explained("write", target), staged(target, data, 0o666) as temporary:
+    with explained("write", target), staged(target, data) as temporary:
         os.rename(temporary, target)
 
 

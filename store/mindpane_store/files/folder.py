@@ -147,9 +147,6 @@ class Folder:
         _held.roots.add(root)
         try:
             self._refuse_newer_format()
-            if self.is_of_first_release():
-                with suppress(OSError):
-                    os.truncate(self.internal / "lock", 1)
             yield
         finally:
             _held.roots.discard(root)
@@ -274,11 +271,6 @@ class Folder:
         if not os.path.lexists(ignore):
             disk.make_dirs(self.root, self.dir_mode)
             disk.replace_file(ignore, b"*\n")
-
-    def is_of_first_release(self) -> bool:
-        """Whether that, and no later one, has written here. It leaves the lock's file empty."""
-        found = disk.signature(f"{self.internal}/lock")
-        return found is not None and not found[2]
 
     def format_version(self) -> int:
         """A folder with no marker, as any other program's is, has the first format."""

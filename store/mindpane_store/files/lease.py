@@ -1,51 +1,43 @@
-"""A lock that shows who is at work, and that ends with its process."""
+"""A lock between processes, which the system releases when its holder ends."""
 
 import fcntl
-import os
-import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
 
 from mindpane_store.errors import explained
 from mindpane_store.files import disk
 
+_POLL_SECONDS = 0.002
+_PROBE_SECONDS = 0.05  # `is_held` in another process holds the lock for a moment.
+
 
 class Lease:
-    """Shows that a process is at work. The system takes it back if that process is killed."""
+    """An exclusive lock on a file. Another thread than the one that took it may release it."""
 
-    def __init__(self, path: Path, *, shared: bool = False) -> None:
-        self._path, self._shared = path, shared
-        self._file: BinaryIO | None = None
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.release: Callable[[], None] = lambda: None
 
     def take(self, patience: float = 0.0) -> bool:
-        """Wait so many seconds for it, and a moment more, as `is_held` takes it briefly."""
-        deadline = time.monotonic() + patience + 0.05
+        """Take the lock, and return False if it is not free within `patience` seconds."""
+        from filelock import FileLock, Timeout  # It is slow to import, and only writers need it.
+
         with explained("lock", self._path):
             disk.make_dirs(self._path.parent)
-            file = os.fdopen(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600), "rb")
-            while not _locks(file, shared=self._shared):
-                if time.monotonic() > deadline:
-                    file.close()
-                    return False
-                time.sleep(0.002)
-        self._file = file
+            lock = FileLock(self._path, mode=0o600, thread_local=False, preserve_lock_file=True)
+            try:
+                lock.acquire(patience + _PROBE_SECONDS, _POLL_SECONDS)
+            except Timeout:
+                return False
+        self.release = lock.release
         return True
 
-    def release(self) -> None:
-        if self._file:
-            # A child between fork and exec shares the lock, so closing alone may not free it.
-            fcntl.flock(self._file, fcntl.LOCK_UN)
-            self._file.close()
-            self._file = None
-
     def is_held(self) -> bool:
+        """Return True if the lock is taken. Asking filelock would need write access to the file."""
         with disk.opened(self._path) as file:
-            return file is not None and not _locks(file, shared=not self._shared)
-
-
-def _locks(file: BinaryIO, *, shared: bool) -> bool:
-    try:
-        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
+            try:
+                if file:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
         return False
-    return True

@@ -1,8 +1,9 @@
 """Three-way merge by lines. It never blends two edits of one line into a third value."""
 
-from difflib import SequenceMatcher
+from itertools import compress
 from typing import NamedTuple
 
+from mindpane_store.files.line_diff import line_diff
 from mindpane_store.text.parsing.encoding import split_lines
 
 
@@ -22,7 +23,7 @@ class Merge(NamedTuple):
         """The merged text, with the chosen sides of each conflict."""
         chosen: list[str] = []
         for part in self.parts:
-            sides = [part] if isinstance(part, str) else [part.mine * mine, part.theirs * theirs]
+            sides = [part] if isinstance(part, str) else compress(part, (mine, theirs))
             chosen += filter(None, sides)
         ended = [side if side.endswith("\n") else side + "\n" for side in chosen[:-1]]
         return "".join(ended + chosen[-1:])
@@ -61,48 +62,9 @@ def _ended(text: str) -> str:
     return text if not text or text.endswith("\n") else text + "\n"
 
 
-def shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
-    """How many lines agree at the start and at the end. A matcher is quadratic in the rest."""
-    shortest = min(len(old), len(new))
-    head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
-    return head, next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
-
-
-def differing_lines(old: str, new: str, context: int = 0) -> tuple[int, str, str]:
-    """Return where the first line that differs starts, and both texts without their shared ends.
-
-    It compares blocks, so a small change to a large text is found without splitting it.
-    """
-    head = _shared_length(old, new)
-    tail = _shared_length(old[head:][::-1], new[head:][::-1])
-    stop = len(old) - tail
-    for _ in range(context + 1):
-        head = max(0, old.rfind("\n", 0, head))
-        stop = old.find("\n", stop) + 1 or len(old)
-    head += bool(head)
-    return head, old[head:stop], new[head : stop + len(new) - len(old)]
-
-
-def _shared_length(old: str, new: str) -> int:
-    length, block = 0, 1 << 16
-    while block:
-        part = old[length : length + block]
-        if len(part) == block and new.startswith(part, length):
-            length += block
-        else:
-            block //= 2
-    return length
-
-
 def _edits(base: list[str], side: list[str], is_theirs: bool) -> list[_Edit]:
-    head, tail = shared_ends(base, side)
-    old, new = base[head : len(base) - tail], side[head : len(side) - tail]
-    matcher = SequenceMatcher(None, old, new, autojunk=len(old) > 2000)
-    return [
-        _Edit(head + start, head + stop, is_theirs, new[begin:end])
-        for tag, start, stop, begin, end in matcher.get_opcodes()
-        if tag != "equal"
-    ]
+    changed = (run for run in line_diff(base, side) if not run.is_equal)
+    return [_Edit(run.start, run.stop, is_theirs, side[run.begin : run.end]) for run in changed]
 
 
 def _overlapping(edits: list[_Edit]) -> list[list[_Edit]]:

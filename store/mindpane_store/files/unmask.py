@@ -3,11 +3,11 @@
 Our copies of such a file have erased text masked, while the file itself may still hold that text.
 """
 
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files.erased import Erased
+from mindpane_store.files.line_diff import line_diff
 from mindpane_store.text.parsing.encoding import decode_text, encode_text, split_lines
 from mindpane_store.text.secret_rules import ERASED
 
@@ -31,11 +31,10 @@ def unmasked(
     masked = _lines(decode_text(erased.file(current) or b""))
     real_of = _real_lines(masked, real)
     wanted, lines = _lines(text), list[str]()
-    matcher = SequenceMatcher(None, masked, wanted, autojunk=False)
-    for tag, start, stop, begin, end in matcher.get_opcodes():
-        if tag != "equal" and any(ERASED in line for line in wanted[begin:end]):
+    for is_equal, start, stop, begin, end in line_diff(masked, wanted):
+        if not is_equal and any(ERASED in line for line in wanted[begin:end]):
             raise would_write_mask(path)
-        lines += real_of[start:stop] if tag == "equal" else wanted[begin:end]
+        lines += real_of[start:stop] if is_equal else wanted[begin:end]
     result = "".join(lines)
     return encode_text(result if text.endswith("\n") else result[:-1], current, path)
 
@@ -49,8 +48,7 @@ def _real_lines(masked: list[str], real: list[str]) -> list[str]:
     if len(masked) == len(real):
         return real
     found: list[str] = []
-    matcher = SequenceMatcher(None, masked, real, autojunk=False)
-    for _, start, stop, begin, end in matcher.get_opcodes():
+    for _, start, stop, begin, end in line_diff(masked, real):
         if stop - start == end - begin:
             found += real[begin:end]
         elif stop > start:

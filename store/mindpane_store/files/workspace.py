@@ -100,16 +100,8 @@ class Workspace:
         return None
 
     def notice_upgrade(self) -> None:
-        """Bring what an earlier release stored up to date. The first write does this too.
-
-        The first release ran commands unasked. Those that it left in force stay approved, once for
-        each folder on each machine, and only if no later release has written to the folder.
-        """
+        """Bring what an earlier release stored up to date. The first write does this too."""
         known = disk.signature(self._known_here)
-        if not known and self.data_folder.is_of_first_release():
-            with suppress(StoreError):  # Then they are asked for.
-                disk.replace_file(self._known_here, b"")
-                self._approve_commands_in_force()
         is_old = not (known and known[2]) and os.path.isdir(self.data_folder.internal / "history")
         if not self._is_upgrading and (is_old or self.foreign.config_copies()):
             self._is_upgrading = True  # The upgrade takes the lock, which leads back here.
@@ -124,9 +116,6 @@ class Workspace:
 
     def _upgrade(self) -> None:
         """The facade does this, as it has the backups."""
-
-    def _approve_commands_in_force(self) -> None:
-        """The facade does this, as it has the settings."""
 
     def _before_writing(self) -> None:
         self.notice_upgrade()

@@ -9,8 +9,8 @@ from mindpane.cli.archive import archive
 from mindpane.cli.base import FREE_TEXT, global_option, group, open_store, show_text, text_argument
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
+from mindpane_store.activity.export import export_to_file
 from mindpane_store.agents.registry import is_kind
-from mindpane_store.files import disk
 from mindpane_store.runtime.tuning import tune_for_short_run
 
 _id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids)
@@ -154,15 +154,10 @@ def export(prefix: str, form: str | None, output: Path | None) -> None:
     """Print a session as Markdown or JSON."""
     all_sessions = open_store().sessions
     session_id = all_sessions.resolve(prefix)
-    as_json = (
-        form == "json"
-        or global_option("json")
-        or (not form and output and output.suffix == ".json")
-    )
+    form = "json" if global_option("json") else form
     if output:
-        text = all_sessions.export(session_id, "json" if as_json else "markdown")
-        disk.create_file(output, text.encode())
-    elif as_json:
+        export_to_file(all_sessions.get(session_id), output, form)
+    elif form == "json":
         say_json(all_sessions.get(session_id).as_json())
     else:
         write(all_sessions.export(session_id))

@@ -1,4 +1,7 @@
-"""How well some typed words match a name."""
+"""Score how well some typed words match a name.
+
+Textual's matcher tries every placing of the letters, which takes seconds on a long title.
+"""
 
 import re
 from functools import lru_cache
@@ -10,7 +13,10 @@ _WIDEST_GAP = 5
 
 @lru_cache(maxsize=32)
 def _patterns(word: str) -> list[tuple[int, re.Pattern[str]]]:
-    """Best first. A gap cannot hold the next letter, so a search never backtracks far."""
+    """Return the ways to match a word, best first.
+
+    A gap cannot hold the next letter, so a search never backtracks far.
+    """
     whole, (first, *rest) = f"({re.escape(word)})", map(re.escape, word)
     scattered = f"({first})" + "".join(f"[^{c}]{{0,{_WIDEST_GAP}}}+({c})" for c in rest)
     starts = r"(?<![^\W_])"
@@ -19,7 +25,7 @@ def _patterns(word: str) -> list[tuple[int, re.Pattern[str]]]:
 
 
 def score(query: str, name: str) -> tuple[int, Spans] | None:
-    """Higher is better, with the places that matched. Every word must match, in any order."""
+    """Return a score, higher for better, and the spans that matched; None unless all words do."""
     total, spans = 0, Spans()
     for word in query.split():
         for worth, pattern in _patterns(word):

@@ -1,6 +1,5 @@
 """Text inputs that hold any text safely, and give back exactly what they were given."""
 
-from difflib import SequenceMatcher
 from itertools import count
 from typing import Any
 
@@ -8,6 +7,7 @@ from textual import events
 from textual.widgets import TextArea
 
 from mindpane.presentation.sanitize import sanitize
+from mindpane_store.files.line_diff import line_diff
 
 
 class ControlSymbols:
@@ -50,8 +50,8 @@ class Editor(TextArea):
         """Replace only what differs, so that cursor, selection, scroll and undo survive."""
         old, new = self.text.splitlines(True), self._symbols.hide(text).splitlines(True)
         scroll = self.scroll_offset
-        for tag, start, stop, begin, end in reversed(SequenceMatcher(None, old, new).get_opcodes()):
-            if tag != "equal":
+        for is_equal, start, stop, begin, end in reversed([*line_diff(old, new)]):
+            if not is_equal:
                 self._replace_span(
                     sum(map(len, old[:start])), "".join(old[start:stop]), "".join(new[begin:end])
                 )

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
-from textual.content import Content, Span
+from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -192,22 +192,11 @@ def _fitted(row: ListRow, part: int, width: int) -> Content:
         return line(text, style) if isinstance(text, str) else text
 
     if part:
-        return _cut(content(row.detail, MUTED), max(1, width))
+        return content(row.detail, MUTED).truncate(max(1, width), ellipsis=True)
     left, right = content(row.left), content(row.right, MUTED)
-    right = _cut(right, max(1, width // 2, width - left.cell_length - 1))
+    right = right.truncate(max(1, width // 2, width - left.cell_length - 1), ellipsis=True)
     room = max(1, width - right.cell_length - bool(right))
-    return _cut(left, room).truncate(room, pad=True) + (" " + right if right else "")
-
-
-def _cut(content: Content, width: int) -> Content:
-    """One ellipsis would put a line on Rich's slow way of measuring, and most lines have one."""
-    text, spans = content.plain, list(content.spans)
-    if not (rest := text.replace("…", "")).isascii() or not rest.isprintable():
-        return content.truncate(width, ellipsis=True)
-    if len(text) > width:
-        text = text[: width - 1] + "…"
-        spans = [Span(start, min(end, width), look) for start, end, look in spans if start < width]
-    return Content(text, spans, len(text), strip_control_codes=False)
+    return left.truncate(room, ellipsis=True, pad=True) + (" " + right if right else "")
 
 
 class FilterBox(Input):

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from mindpane_agent.servers.mcp.paging import page, table, whole_table
 from mindpane_agent.servers.mcp.transcript import quoted_transcript
+from mindpane_agent.tools.reading import read_memory, search_shared
 from mindpane_store import NotFoundError, Store
-from mindpane_store.state.memory.project import MemoryFile
 from mindpane_store.text.masking import masked
 
 AgentName = Annotated[str, Field(description="A worker agent's name, for its own memory instead")]
@@ -17,10 +17,6 @@ Offset = Annotated[int, Field(ge=0, description="Where to go on, as the last pag
 Limit = Annotated[int, Field(ge=1, le=100, description="Most rows to return")]
 Skip = Annotated[int, Field(ge=0, le=1_000_000, description="Rows to skip")]
 Budget = Annotated[int, Field(ge=0, le=1_000_000, description="Most characters of text")]
-
-
-def memory_of(store: Store, agent: str) -> MemoryFile:
-    return store.memory.agent(agent) if agent else store.memory
 
 
 class Readers:
@@ -40,8 +36,7 @@ class Readers:
 
         All words must match. file:PATH, command:TEXT and tool:NAME find sessions by their work.
         """
-        hits = self._store.search.query(query, limit, shared_only=True, offset=offset)
-        return table(hit.as_json() for hit in hits)
+        return table(search_shared(self._store, query, limit, offset))
 
     def list_sessions(self, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
         """List this project's past sessions, newest first."""
@@ -55,7 +50,7 @@ class Readers:
 
     def read_project_memory(self, agent: AgentName = "", offset: Offset = 0) -> str:
         """Read what is known about this project: its commands, design, conventions and traps."""
-        text = memory_of(self._store, agent).read()
+        text = read_memory(self._store, agent)
         return page(text, offset, "read_project_memory") or "[The memory is empty.]"
 
     def read_system_context(self, offset: Offset = 0) -> str:

@@ -14,8 +14,9 @@ from mcp.types import Resource, ToolAnnotations
 
 from mindpane_agent.servers.callers import caller_name
 from mindpane_agent.servers.mcp.paging import page
-from mindpane_agent.servers.mcp.readers import Readers, memory_of
+from mindpane_agent.servers.mcp.readers import Readers
 from mindpane_agent.servers.mcp.writers import Writers
+from mindpane_agent.tools.reading import read_memory
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import authored_by
 from mindpane_store.text.masking import redact
@@ -71,7 +72,7 @@ class MemoryServer(MCPServer[None]):
 
     def _offer_resources(self) -> None:
         def agent_memory(name: str) -> str:
-            return page(memory_of(self._store, name).read(), 0, "read_project_memory")
+            return page(read_memory(self._store, name), 0, "read_project_memory")
 
         def project_memory() -> str:
             return agent_memory("")

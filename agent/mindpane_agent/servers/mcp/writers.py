@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field, SkipValidation, WithJsonSchema
 
 from mindpane_agent.servers.mcp.paging import PAGE_CHARACTERS
-from mindpane_agent.servers.mcp.readers import AgentName, memory_of
+from mindpane_agent.servers.mcp.readers import AgentName
+from mindpane_agent.tools.reading import memory_of
 from mindpane_store import InvalidValueError, Store
 from mindpane_store.files.authors import acting_author
 from mindpane_store.limits import MEBIBYTE

@@ -4,7 +4,6 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import accumulate
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -13,14 +12,13 @@ from mindpane_store.errors import ConflictError
 from mindpane_store.files.changes import key_patch
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.json_merge import MergeConflictError
-from mindpane_store.files.merge import differing_lines, shared_ends
+from mindpane_store.files.line_diff import differing_lines, line_diff
 from mindpane_store.files.revert import without_change
 from mindpane_store.files.unmask import unmasked, would_write_mask
 from mindpane_store.text.parsing.config_document import edited, is_config, parsed
 from mindpane_store.text.parsing.encoding import KEEP_BYTES, Encoding, detect_encoding
 from mindpane_store.text.secret_rules import ERASED
 
-_MOST_COMPARED_PIECES = 20_000
 _PIECE = re.compile(r"[^\n,]*[\n,]|[^\n,]+")
 _WORD = re.compile(r"\w{4,}")
 
@@ -123,15 +121,10 @@ def _spliced(patch: FilePatch, current: bytes | None) -> bytes:
 def _splices(old: str, new: str) -> Iterator[Splice]:
     """Compare by lines and by commas, as a config may be all on one line."""
     offset, old, new = differing_lines(old, new)
-    old_pieces, new_pieces = _PIECE.findall(old), _PIECE.findall(new)
-    head, tail = shared_ends(old_pieces, new_pieces)
-    offset += sum(map(len, new_pieces[:head]))
-    before, after = (pieces[head : len(pieces) - tail] for pieces in (old_pieces, new_pieces))
-    if len(before) + len(after) > _MOST_COMPARED_PIECES:
-        return
+    before, after = _PIECE.findall(old), _PIECE.findall(new)
     starts = [*accumulate(map(len, after), initial=offset)]
-    for tag, start, stop, begin, end in SequenceMatcher(None, before, after).get_opcodes():
-        if tag != "equal":
+    for is_equal, start, stop, begin, end in line_diff(before, after):
+        if not is_equal:
             gone, come = "".join(before[start:stop]), "".join(after[begin:end])
             # A neighbour's line changes when it gains or loses a comma. Its value stays out.
             value = gone.rstrip("\r\n,}] ")

@@ -31,7 +31,6 @@ class CommandApprovals:
         self._workspace = workspace
 
     def has(self, command: UserCommand) -> bool:
-        self._workspace.notice_upgrade()
         return self._workspace.approvals.has(self._kind, _fingerprint(command))
 
     def grant(self, command: UserCommand) -> None:

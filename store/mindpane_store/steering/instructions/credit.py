@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files.journal import OUTSIDE, Journal
+from mindpane_store.files.line_diff import line_diff
 from mindpane_store.model.sessions.summary import iso_seconds
 from mindpane_store.text.parsing.encoding import decode_text
 
@@ -40,13 +41,15 @@ def lines_of(text: str) -> list[str]:
 
 
 def matcher(old: Sequence[str], new: Sequence[str]) -> SequenceMatcher[str]:
+    """Locate a passage in a file. Unlike a diff, this prefers unbroken runs of lines."""
     return SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED_LINES)
 
 
 def kept_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The place of each line that both have, in the one and in the other."""
-    for start, begin, size in matcher(old, new).get_matching_blocks():
-        yield from ((start + n, begin + n) for n in range(size))
+    """Yield the old and the new index of each line that both texts have."""
+    for run in line_diff(old, new):
+        if run.is_equal:
+            yield from zip(range(run.start, run.stop), range(run.begin, run.end), strict=True)
 
 
 def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str, Credit]]:

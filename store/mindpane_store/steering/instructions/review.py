@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files import disk
-from mindpane_store.files.diff import unified
+from mindpane_store.files.diff import CONTEXT_LINES, hunks
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.journal import believable
+from mindpane_store.files.line_diff import line_diff
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.steering.instructions.blame import EVERY_LINE, Blame
-from mindpane_store.steering.instructions.credit import Credit, lines_of, matcher
+from mindpane_store.steering.instructions.credit import Credit, lines_of
 from mindpane_store.steering.instructions.seen import Seen, SeenFiles
 from mindpane_store.text.parsing.encoding import decode_text, encode_text
 
@@ -45,7 +47,11 @@ class FileChange(NamedTuple):
 
     @property
     def diff(self) -> str:
-        return unified(self.reverted, self.now)
+        lines, (begin, end) = _lines(self.now), self.new
+        top = max(0, begin - CONTEXT_LINES)
+        above, below = lines[top:begin], lines[end : end + CONTEXT_LINES]
+        diff = hunks(above + self.removed + below, above + self.added + below, top)
+        return "".join(f"{line}\n" for line in diff)
 
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "path": self.path, "line": self.new[0] + 1}
@@ -60,7 +66,7 @@ class Review:
         self.seen = SeenFiles(workspace)
 
     def notice(self, path: Path) -> tuple[bytes, bytes | None] | None:
-        """The file as it was seen and as it is, if they differ. Both are then in its history."""
+        """Return the file as last reviewed and as it is, if they differ. Record both in history."""
         if not (seen := self.seen.get(str(path))) or os.path.realpath(path) != str(path):
             return None
         folder = self._workspace.folder_for(path)
@@ -81,7 +87,7 @@ class Review:
     def changes(self, path: Path, blame: Blame | None = None) -> list[FileChange]:
         if not (pair := self.notice(path)):
             return []
-        (seen, now), blame, found = pair, blame or self._blame(path), list[FileChange]()
+        (seen, now), blame, found = pair, blame or self._blame(path), dict[str, FileChange]()
         written = disk.signature(path) or disk.signature(path.parent)
         unknown = Credit(time=believable(written[0] / 1e9) if written else None)
         before, after = _lines(seen), _lines(now)
@@ -95,11 +101,11 @@ class Review:
             ]
             is_agreed = len({credit.author for credit in credits}) == 1 and credits[0].author
             name = f"{checksum(repr((str(path), before[slice(*old)], after[slice(*new)]))):08x}"
-            while any(change.id == name for change in found):
+            while name in found:
                 name = f"{checksum(name):08x}"
             credit = credits[0] if is_agreed else unknown
-            found.append(FileChange(name, path, credit, seen, now, old, new))
-        return found
+            found[name] = FileChange(name, path, credit, seen, now, old, new)
+        return [*found.values()]
 
     def keep(self, change: FileChange) -> None:
         with self._workspace.data_folder.lock():
@@ -136,13 +142,14 @@ def _stale(change: FileChange) -> ConflictError:
     return ConflictError("has changed again", "Look at its changes once more.", change.path)
 
 
+@lru_cache(maxsize=4)  # Each change of a file asks for the lines of both its versions.
 def _lines(data: bytes | None) -> list[str]:
     return lines_of(decode_text(data or b""))
 
 
 def _spliced(into: bytes | None, at: Span, source: bytes | None, part: Span) -> bytes | None:
-    """`into`, with some lines of `source` in the place of its own."""
-    lines, others = _lines(into), _lines(source)
+    """Return `into` with its lines `at` replaced by the lines `part` of `source`."""
+    lines, others = [*_lines(into)], _lines(source)
     is_last = at[1] == len(lines)
     lines[slice(*at)] = others[slice(*part)]
     if lines == others:
@@ -152,9 +159,9 @@ def _spliced(into: bytes | None, at: Span, source: bytes | None, part: Span) -> 
 
 
 def _hunks(before: list[str], after: list[str], blame: Blame) -> Iterator[tuple[Span, Span]]:
-    """Lines that were added side by side by different hands are different changes."""
-    for tag, start, stop, begin, end in matcher(before, after).get_opcodes():
-        if tag == "equal":
+    """Yield each change's old and new lines, split where the author of the new lines changes."""
+    for is_equal, start, stop, begin, end in line_diff(before, after):
+        if is_equal:
             continue
         written = [line for line in blame.lines[begin:end] if line.text.strip()]
         runs = groupby(

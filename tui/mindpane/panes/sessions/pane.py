@@ -14,10 +14,8 @@ from mindpane.runtime.keys import action
 from mindpane.runtime.messages import OpenSession, RunCommand
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import ask_text
-from mindpane_store import ConflictError
+from mindpane_store.activity.export import export_to_file
 from mindpane_store.activity.search.hit import Hit
-from mindpane_store.errors import explained
-from mindpane_store.files import disk
 from mindpane_store.files.names import slugify
 from mindpane_store.files.trash import Trashed
 from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
@@ -179,16 +177,8 @@ class SessionsPane(Browser):
         help = f"End the name in .json for JSON. It goes in {short_path(Path.cwd())} by default."
         if name := await ask_text(self, "Export to", f"{slugify(row.title)}.md", help=help):
             path = Path(name.strip()).expanduser().absolute()
-            await asyncio.to_thread(self._export, row.id, path)
+            await asyncio.to_thread(lambda: export_to_file(self.store.sessions.get(row.id), path))
             self.notify(f"Exported to {short_path(path)}")
-
-    def _export(self, session_id: str, path: Path) -> None:
-        form = "json" if path.suffix.lower() == ".json" else "markdown"
-        text = self.store.sessions.export(session_id, form)
-        with explained("write", path):
-            if path.exists():
-                raise ConflictError("already exists", "Choose another name.", path)
-            disk.append_bytes(path, text.encode())
 
     @in_worker
     async def action_delete(self) -> None:

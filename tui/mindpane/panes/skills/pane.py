@@ -6,8 +6,7 @@ from mindpane.runtime.keys import action
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Block, markdown_blocks, text_blocks
 from mindpane.widgets.rows import ListRow
-from mindpane_agent.tools.skills import Skill, all_skills, switch_skill, sync_skill_states
-from mindpane_store import StoreError
+from mindpane_agent.tools.skills import Skill, all_skills, switch_skill
 from mindpane_store.files.kinds import Kind
 
 
@@ -27,10 +26,6 @@ class SkillsPane(ListDetailPane[Skill]):
     )
 
     def read_items(self) -> list[Skill]:
-        try:
-            sync_skill_states(self.store)
-        except StoreError as problem:
-            self.store.warn(problem)
         return all_skills(self.store)
 
     def row(self, item: Skill) -> ListRow:
