@@ -342,12 +342,14 @@ class Store(Workspace):
     def health(self, progress: Progress = lambda done, total: None) -> list[Finding]:
         """Return what is wrong with the files, without changing any."""
         from mindpane_store.care.doctor.checks import examine
+        from mindpane_store.care.doctor.code_pages import check_code_pages
         from mindpane_store.care.doctor.finding import Finding
         from mindpane_store.care.doctor.source_checks import check_sources
 
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
         findings = examine(self, quiet.backups, quiet.secrets.places, progress)
         findings += check_sources(quiet.sources.status())
+        findings += check_code_pages(self, quiet.instructions.files())
         stale = quiet.connections.stale()
         return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 

@@ -14,7 +14,7 @@ from mindpane_store.files import disk
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.model.loading.walk import project_files
 from mindpane_store.model.sessions.message import MENTION
-from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.encoding import NOT_UTF8, decode_text, is_unicode
 from mindpane_store.text.unicode import well_formed
 
 IMAGE_TYPES = {
@@ -100,7 +100,7 @@ def _text(path: Path, data: bytes) -> str:
     if "\0" in (text := decode_text(data)) or data.startswith(b"%PDF"):
         cause = "is neither text nor a PNG, JPEG, GIF or WebP image"
         raise InvalidValueError(cause, f"Convert it to one. {_ONLY_THE_NAME}", path)
-    return text
+    return text if is_unicode(data) else f"[This file {NOT_UTF8}.] {text}"
 
 
 def _call(about: dict[str, str], text: str) -> ToolCall:

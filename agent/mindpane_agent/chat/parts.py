@@ -82,6 +82,8 @@ def _gathered(store: Store, left_out: list[str], *sources: Iterator[Part]) -> It
 def _from_file(title: str, file: TextFile, heading: str | None = None) -> Iterator[Part]:
     heading = title if heading is None else heading
     if text := file.read().strip():
+        if "\ufffd" in text and (note := file.encoding_note()):
+            text = f"[{note}]\n{text}"
         yield Part(title, f"## {heading}\n\n{text}" if heading else text, file.path)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mindpane_store import Store
+from mindpane_store.files.text_file import TextFile
 from mindpane_store.state.memory.project import MemoryFile
 from mindpane_store.text.masking import redact, redacted_value
 
@@ -13,7 +14,13 @@ def memory_of(store: Store, agent: str) -> MemoryFile:
 
 def read_memory(store: Store, agent: str = "") -> str:
     """Return the project's memory, or a worker agent's."""
-    return redact(memory_of(store, agent).read())
+    return read_masked(memory_of(store, agent))
+
+
+def read_masked(file: TextFile) -> str:
+    """Return a file's text, after a note if some of its letters cannot be read."""
+    text = redact(file.read())
+    return f"[{note}]\n{text}" if "\ufffd" in text and (note := file.encoding_note()) else text
 
 
 def search_shared(

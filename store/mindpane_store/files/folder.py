@@ -23,7 +23,7 @@ from mindpane_store.files.journal import OUTSIDE, Journal
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
-from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.encoding import code_page_error, decode_text, is_unicode
 from mindpane_store.text.parsing.json_parse import loads
 
 FORMAT_VERSION = 1
@@ -66,6 +66,7 @@ class Folder:
         self.lock_timeout = LOCK_TIMEOUT_SECONDS
         self.is_private = private
         self.dir_mode, self.file_mode = (0o700, 0o600) if private else (0o777, 0o666)
+        self._not_unicode: set[Path] = set()
         self._journals = lru_cache(maxsize=16)(self._journal)
 
     def relative(self, path: Path) -> str:
@@ -115,6 +116,14 @@ class Folder:
     def read(self, path: Path) -> bytes | None:
         self.guard(path)
         return disk.read_bytes(path)
+
+    def check_encoding(self, path: Path, data: bytes) -> None:
+        """Warn, once for each file, if its content is not Unicode."""
+        if data.isascii() or is_unicode(data):
+            self._not_unicode.discard(path)
+        elif path not in self._not_unicode:
+            self._not_unicode.add(path)
+            self.warn(code_page_error(path))
 
     @contextmanager
     def lock(self) -> Iterator[None]:

@@ -118,7 +118,7 @@ class JsonFile(Generic[View]):
                 return data
             with refusing_bad_shape(self.path):
                 view = self._interpret(new)
-            following = document.holding(new) if document else JsonDocument.new(new)
+            following = document.holding(new, self.path) if document else JsonDocument.new(new)
             if document and document.loses_comments and following is not document:
                 cause = "saved as plain JSON, without its comments and JSON5 spelling"
                 self.folder.warn(StoreError(cause, "The old version is in history.", self.path))
@@ -140,6 +140,7 @@ class JsonFile(Generic[View]):
             loaded = _Loaded(None, self._interpret(self._empty()))
         else:
             loaded = self._parse(data)
+            self.folder.check_encoding(self.path, data)
         self._good = loaded
         return loaded
 

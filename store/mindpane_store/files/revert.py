@@ -5,7 +5,7 @@ from pathlib import Path
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.json_merge import ABSENT, MergeConflictError, merge_values
 from mindpane_store.files.merge import merge
-from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text
 from mindpane_store.text.parsing.json_document import JsonDocument
 from mindpane_store.text.parsing.json_parse import loads
 
@@ -25,10 +25,10 @@ def without_change(
         earlier = before or b""
         is_torn = earlier and not earlier.rstrip(b"\0").endswith(b"\n")
         return earlier + (b"\n" if is_torn else b"") + current[len(after) :]
-    merged = merge(decode_text(after), decode_text(current), decode_text(before or b""))
+    merged = merge(*(decode_text(data, KEEP_BYTES) for data in (after, current, before or b"")))
     if merged.conflicts:
         raise MergeConflictError
-    return encode_text(merged.text(), current, path)
+    return encode_text(merged.text(), current, path, exact=True)
 
 
 def _json_without(before: bytes | None, after: bytes, current: bytes) -> bytes:

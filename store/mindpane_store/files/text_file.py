@@ -4,7 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mindpane_store.files.folder import Folder
-from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import (
+    CONVERT,
+    NOT_UTF8,
+    decode_text,
+    encode_text,
+    is_unicode,
+)
 
 
 class TextFile:
@@ -16,7 +22,13 @@ class TextFile:
 
     def read(self) -> str:
         """The text, or "" if there is no file."""
-        return decode_text(self._folder.read(self.path) or b"")
+        self._folder.check_encoding(self.path, data := self._folder.read(self.path) or b"")
+        return decode_text(data)
+
+    def encoding_note(self) -> str:
+        """Return a sentence to send with the text if the file is not Unicode, or else ""."""
+        is_readable = is_unicode(self._folder.read(self.path) or b"")
+        return "" if is_readable else f"This file {NOT_UTF8}. {CONVERT}"
 
     def update(self, change: Callable[[str], str]) -> str:
         """Save `change(current text)` under the lock, and return it. `change` may run again."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from mindpane_store.errors import ConflictError
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.line_diff import line_diff
-from mindpane_store.text.parsing.encoding import decode_text, encode_text, split_lines
+from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text, split_lines
 from mindpane_store.text.secret_rules import ERASED
 
 
@@ -25,10 +25,14 @@ def unmasked(
 
     Raise `ConflictError` for a masked line that the file no longer has.
     """
-    if content is None or not erased.scrubber or ERASED not in (text := decode_text(content)):
+    if (
+        content is None
+        or not erased.scrubber
+        or ERASED not in (text := decode_text(content, KEEP_BYTES))
+    ):
         return content
-    real = _lines(decode_text(current or b""))
-    masked = _lines(decode_text(erased.file(current) or b""))
+    real = _lines(decode_text(current or b"", KEEP_BYTES))
+    masked = _lines(decode_text(erased.file(current) or b"", KEEP_BYTES))
     real_of = _real_lines(masked, real)
     wanted, lines = _lines(text), list[str]()
     for is_equal, start, stop, begin, end in line_diff(masked, wanted):
@@ -36,7 +40,7 @@ def unmasked(
             raise would_write_mask(path)
         lines += real_of[start:stop] if is_equal else wanted[begin:end]
     result = "".join(lines)
-    return encode_text(result if text.endswith("\n") else result[:-1], current, path)
+    return encode_text(result if text.endswith("\n") else result[:-1], current, path, exact=True)
 
 
 def _lines(text: str) -> list[str]:

@@ -90,10 +90,17 @@ def test_a_bad_body_saves_nothing(api, store, body):
     assert store.memory.read() == "kept"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_body_as_windows_tools_send_it(api, store, encoding):
     api.put(MEMORY, content='{"content": "Mémoire"}\r\n'.encode(encoding))
     assert store.memory.read() == "Mémoire"
+
+
+def test_a_code_page_is_refused_in_a_body_and_named_in_a_reply(api, store):
+    assert "not UTF-8" in api.put(MEMORY, content=b'{"content": "M\xe9moire"}').text
+    store.memory.write("")
+    store.memory.path.write_bytes(b"M\xe9moire")
+    assert "not UTF-8" in api.get(MEMORY).headers["Mindpane-Warning"]
 
 
 def test_bad_names_and_routes_are_explained(api, tmp_path):

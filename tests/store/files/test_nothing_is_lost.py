@@ -105,5 +105,5 @@ def test_listing_and_search_import_no_heavy_library(store):
     script = """import sys, mindpane_store
 store = mindpane_store.Store()
 assert len(store.sessions.list()) == 1 and len(store.search.query("walrus")) == 2
-print(*{"pydantic", "filelock", "json5", "zstandard"} & set(sys.modules))"""
+print(*{"pydantic", "filelock", "pyjson5", "zstandard"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"

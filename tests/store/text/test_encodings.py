@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from mindpane_store import InvalidValueError
 from mindpane_store.text.parsing.encoding import decode_text, with_line_feeds
+from mindpane_store.text.parsing.json_parse import loads
 from support.files import put
 
 MARKED = [
     (codec, "\ufeff") for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 ]
-UNMARKED = [(codec, "") for codec in ("utf-8", "utf-16-le", "utf-16-be", "cp1252")]
+UNMARKED = [(codec, "") for codec in ("utf-8", "utf-16-le", "utf-16-be")]
 RUSSIAN = "# Память\r\n\r\n- Её сборка требует VPN\r\n"
 
 
@@ -41,29 +42,55 @@ def test_a_short_file_in_each_encoding_opens_and_stays_in_it(store, codec, mark,
     }
 
 
-def test_damaged_utf8_stays_utf8(store):
-    before = "Größe ändern\n".encode() + b"caf\xe9\n"
-    put(store.soul.path, before)
-    assert store.soul.read() == "Größe ändern\ncafé\n"
-    store.soul.append("Привет")
-    assert store.soul.path.read_bytes() == before + "Привет\n".encode()
-
-
-@pytest.mark.parametrize("codec", ["cp1251", "koi8-r", "cp866"])
-def test_a_file_in_another_code_page_keeps_its_bytes(store, codec):
-    path = put(store.context.path, before := RUSSIAN.encode(codec))
-    with pytest.raises(
-        InvalidValueError, match=r"system-context.md: is not UTF-8.*Save the file as"
-    ):
+@pytest.mark.parametrize("codec", ["cp1251", "koi8-r", "cp932"])
+def test_a_file_in_a_code_page_keeps_its_bytes_and_names_the_cause(store, codec):
+    path, warnings = put(store.context.path, before := RUSSIAN.encode(codec)), []
+    store.on_warning = warnings.append
+    assert "\ufffd" in store.context.read() and "not UTF-8" in str(*warnings)
+    with pytest.raises(InvalidValueError, match=r"system-context.md: is not UTF-8.*--encoding"):
         store.context.append("Новая строка")
     store.context.append("plain")
     assert path.read_bytes() == before + b"plain\r\n"
 
 
-def test_doctor_names_a_file_in_another_code_page(store):
-    put(store.memory.path, RUSSIAN.encode("cp1251"))
-    put(store.context.path, "Größe, déjà été".encode("cp1252"))
+@pytest.mark.parametrize("new", ["caf\ufffd\n", "caf\ufffd\ncaf\ufffd!\n"])
+def test_an_edit_that_would_lose_or_confuse_unreadable_letters_is_refused(store, new):
+    path = put(store.soul.path, before := b"caf\xe9\ncaf\xe8\n")
+    with pytest.raises(InvalidValueError, match="not UTF-8"):
+        store.soul.write(new)
+    assert path.read_bytes() == before
+
+
+def test_json_in_a_code_page_keeps_its_bytes(store):
+    path = put(store.kv.path, b'{"a": "caf\xe9"}')
+    store.kv.set("b", "я")
+    assert json.loads(path.read_bytes().decode("cp1252")) == {"a": "café", "b": "я"}
+    with pytest.raises(InvalidValueError, match="not UTF-8"):
+        store.kv.set("a", "caf\ufffd!")
+
+
+@pytest.mark.parametrize("codec", ["cp1251", "cp932"])
+def test_doctor_converts_our_files_and_an_agents_as_one_change(store, cli, codec):
+    old, claude = RUSSIAN.encode(codec), store.project_dir / "CLAUDE.md"
+    paths = {put(store.memory.path, old), put(claude, old)}
     put(store.soul.path, RUSSIAN)
-    assert [(f.path, f.fix) for f in store.health()] == [
-        (store.memory.path, "Save it as UTF-8 in an editor.")
-    ]
+    assert {finding.path for finding in store.health()} == paths
+    cli("doctor", "--fix", "--encoding", codec)
+    assert {path.read_bytes() for path in paths} == {RUSSIAN.encode()}
+    cli("undo")
+    assert {path.read_bytes() for path in paths} == {old}
+
+
+def test_a_save_keeps_values_that_parsers_disagree_on(store):
+    values = rf'"big": {10**30 + 1}, "nan": NaN, "half": "\ud83d", "path": "\\ud83d"'
+    path = put(store.kv.path, f"// A comment\n{{{values},}}")
+    store.kv.set("new", 1)
+    assert values in path.read_text()
+    read = loads(path.read_bytes())
+    assert (read["big"], read["half"], read["path"]) == (10**30 + 1, "\ufffd", r"\ud83d")
+
+
+def test_doctor_escapes_a_line_break_in_a_string(store, cli):
+    put(store.kv.path, '{"a": "one\ntwo"}')
+    cli("doctor", "--fix")
+    assert json.loads(store.kv.path.read_text()) == {"a": "one\ntwo"}

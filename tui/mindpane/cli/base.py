@@ -10,7 +10,7 @@ from mindpane.cli.printing import note, say, say_json, say_table, warner
 from mindpane_store import Store
 from mindpane_store.files.authors import COMMAND_LINE
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
-from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.encoding import decode_text, is_unicode
 from mindpane_store.text.unicode import as_text, well_formed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -84,6 +84,8 @@ def text_argument(text: str) -> str:
         data += chunk
     if len(data) > MAX_FILE_BYTES:
         fail(f"standard input is over the limit of {MAX_FILE_BYTES // MEBIBYTE} MiB. Send less.")
+    if not is_unicode(bytes(data)):
+        fail("standard input is not UTF-8. Convert it first, as with `iconv -f cp1252 -t utf-8`.")
     return decode_text(bytes(data))
 
 

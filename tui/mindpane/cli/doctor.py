@@ -6,22 +6,41 @@ from pathlib import Path
 
 import click
 
-from mindpane.cli.base import command, fail, global_option, open_store, show
+from mindpane.cli.base import command, confirm, fail, global_option, open_store, show
 from mindpane.cli.printing import note, say, say_json
 from mindpane_store import Store, StoreError
 from mindpane_store.files import disk
+from mindpane_store.text.plurals import counted
 
 
 @command()
 @click.option("--fix", is_flag=True, help="Repair what can be repaired, keeping the originals.")
-def doctor(fix: bool) -> None:
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    help="With --fix, convert each file that is not UTF-8 from this code page, such as cp1252.",
+)
+@click.option("--dry-run", is_flag=True, help="Show what --encoding would change, and fix nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask before converting.")
+def doctor(fix: bool, encoding: str | None, dry_run: bool, yes: bool) -> None:
     """Find broken files, stray temporary files, exposed secrets and unusually large files.
 
     Exits 1 if there is a problem; with --fix, if one remains.
     """
+    if encoding and not fix:
+        fail("--encoding converts files, so it needs --fix.")
     store = open_store()
     findings = store.health()
-    if fix:
+    if encoding:
+        from mindpane_store.care.doctor.code_pages import conversion
+
+        change = conversion(store, findings, encoding)
+        for path, diff in change.diffs().items():
+            note(f"{path}\n{diff}")
+        if change.edits and not dry_run:
+            confirm(f"Convert these files from {encoding}?", yes or not sys.stdin.isatty())
+            note(f"Converted {counted(len(change.apply()), 'file')}. `mindpane undo` goes back.")
+    if fix and not dry_run:
         from mindpane_store.care.doctor.finding import repair_all
 
         for finding, outcome in repair_all(findings):
@@ -35,7 +54,7 @@ def doctor(fix: bool) -> None:
     else:
         say("No problems found.")
     if findings:
-        note(f"mindpane: found {len(findings)} problem{'s' * (len(findings) > 1)}.")
+        note(f"mindpane: found {counted(len(findings), 'problem')}.")
         sys.exit(1)
 
 

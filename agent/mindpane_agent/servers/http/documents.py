@@ -143,6 +143,8 @@ def _add_routes(path: str, name: str, find: Callable[..., TextFile]) -> None:
         if if_none_match is not None and document.matches(if_none_match):
             return Response(status_code=304, headers={"ETag": document.etag})
         response.headers["ETag"] = document.etag
+        if note := file.encoding_note():
+            response.headers["Mindpane-Warning"] = note
         return Ok(data=document)
 
     @router.put(path, name=f"put_{name}", openapi_extra=documented_body(NewText))

@@ -57,7 +57,9 @@ async def read_body(request: Request, shape: type[Shape]) -> Shape:
 
 def _parsed(body: bytearray, shape: type[Shape]) -> Shape:
     try:
-        value = json.loads(decode_text(bytes(body)))
+        value = json.loads(decode_text(bytes(body), "strict"))
+    except UnicodeDecodeError:
+        raise InvalidValueError("the body is not UTF-8", "Send it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InvalidValueError(f"the body is not JSON: {error}", "Send one object.") from None
     try:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mindpane_agent.servers.mcp.paging import page, table, whole_table
 from mindpane_agent.servers.mcp.transcript import quoted_transcript
-from mindpane_agent.tools.reading import read_memory, search_shared
+from mindpane_agent.tools.reading import read_masked, read_memory, search_shared
 from mindpane_store import NotFoundError, Store
 from mindpane_store.text.masking import masked
 
@@ -55,7 +55,7 @@ class Readers:
 
     def read_system_context(self, offset: Offset = 0) -> str:
         """Read the user's standing instructions for this project."""
-        text = page(self._store.context.read(), offset, "read_system_context")
+        text = page(read_masked(self._store.context), offset, "read_system_context")
         return text or "[There are no standing instructions.]"
 
     def kv_get(self, key: str, offset: Offset = 0) -> str:

@@ -16,7 +16,7 @@ from mindpane_agent.servers.callers import caller_name
 from mindpane_agent.servers.mcp.paging import page
 from mindpane_agent.servers.mcp.readers import Readers
 from mindpane_agent.servers.mcp.writers import Writers
-from mindpane_agent.tools.reading import read_memory
+from mindpane_agent.tools.reading import read_masked, read_memory
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import authored_by
 from mindpane_store.text.masking import redact
@@ -78,7 +78,7 @@ class MemoryServer(MCPServer[None]):
             return agent_memory("")
 
         def system_context() -> str:
-            return page(self._store.context.read(), 0, "read_system_context")
+            return page(read_masked(self._store.context), 0, "read_system_context")
 
         resources: list[tuple[str, str, Callable[..., str]]] = [
             ("mindpane://memory", "Project memory", project_memory),

@@ -1,7 +1,6 @@
 """Look at every file and say what is wrong. Looking changes nothing."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -35,7 +34,7 @@ from mindpane_store.files.names import is_user_file, user_files
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.text.masking import masked, redact
-from mindpane_store.text.parsing.encoding import decode_text, detect_encoding
+from mindpane_store.text.parsing.encoding import CONVERT, NOT_UTF8, decode_text, is_unicode
 from mindpane_store.text.parsing.json_parse import loads
 
 LARGE_MARKDOWN, LARGE_JSON, LARGE_SESSION = 1 * MEBIBYTE, 8 * MEBIBYTE, 32 * MEBIBYTE
@@ -43,7 +42,6 @@ _TEMPORARY = (disk.TEMPORARY_SUFFIX, ".tmp")
 _SAVE_SECONDS = 0.3  # A temporary file that lies still for this long is not part of a save.
 _BACKUP_SECONDS = 3600
 _BY_HAND = "Correct it in an editor."
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}")  # Four accented letters in a row.
 _SKILL = "skill.md"
 
 
@@ -119,9 +117,8 @@ def _check_file(
         return
     if error_in_content := first_problem(workspace, path, data):
         yield _broken(workspace, backups, path, data, error_in_content)
-    if not (data.isascii() or detect_encoding(data).is_wide) and _NOT_WESTERN.search(data):
-        problem = "is neither UTF-8 nor Windows-1252, so its letters show wrongly"
-        yield Finding(path, problem, "Save it as UTF-8 in an editor.")
+    elif not is_unicode(data):
+        yield Finding(path, NOT_UTF8, CONVERT)
     session, is_text = is_session(workspace, path), path.suffix.lower() == ".md"
     if not session and not is_text and others_can_read(path) and _holds_secrets(data):
         yield exposed(path, "holds secrets")

@@ -89,6 +89,9 @@ class _TrialFolder(Folder):
         super().__init__(root, warn=warn)
         self._path, self._data = path, data
 
+    def check_encoding(self, path: Path, data: bytes) -> None:
+        """Do nothing, because doctor checks the encoding of every file itself."""
+
     def read(self, path: Path) -> bytes | None:
         return self._data if path == self._path else None
 

@@ -42,7 +42,8 @@ def remedy_for(
         return (r for r in remedies if r.content and not first_problem(workspace, path, r.content))
 
     commas = Remedy("add the missing comma", salvage.with_missing_commas(data))
-    if found := next(good([commas]), None):
+    breaks = Remedy("escape the line breaks in its strings", salvage.with_line_breaks_escaped(data))
+    if found := next(good([commas, breaks]), None):
         return found
     earlier = next(good(_from_history(workspace, path)), None)
     if backups and not earlier:

@@ -7,7 +7,12 @@ from pathlib import Path
 
 from mindpane_store.care.doctor.readers import bad_lines
 from mindpane_store.limits import MAX_NESTING
-from mindpane_store.text.parsing.encoding import KEEP_BYTES, detect_encoding, split_lines
+from mindpane_store.text.parsing.encoding import (
+    KEEP_BYTES,
+    detect_encoding,
+    is_unicode,
+    split_lines,
+)
 from mindpane_store.text.parsing.json_parse import DECODER, blank_extras
 
 _MOST_COMMAS = 20
@@ -35,6 +40,16 @@ def with_missing_commas(data: bytes) -> bytes | None:
     return None
 
 
+def with_line_breaks_escaped(data: bytes) -> bytes:
+    """Write each line break that was typed inside a string as an escape."""
+    encoding = detect_encoding(data)
+    text = encoding.decode(data, KEEP_BYTES)
+    for token in reversed([*_TOKEN.finditer(blank_extras(text))]):
+        if (escaped := token[0].replace("\r", "\\r").replace("\n", "\\n")) != token[0]:
+            text = text[: token.start()] + escaped + text[token.end() :]
+    return encoding.encode(text)
+
+
 def as_lines(data: bytes) -> bytes | None:
     """A log that a formatter has turned into one list, or spread over many lines."""
     encoding = detect_encoding(data)
@@ -48,7 +63,11 @@ def as_lines(data: bytes) -> bytes | None:
             position = following.start() if following else len(text)
     except (ValueError, RecursionError):
         return None
-    if not records or not all(isinstance(record, dict) for record in records):
+    if (
+        not records
+        or not is_unicode(data)
+        or not all(isinstance(record, dict) for record in records)
+    ):
         return None
     return encoding.encode("".join(json.dumps(record) + "\n" for record in records))
 

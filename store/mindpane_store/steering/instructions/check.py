@@ -16,7 +16,7 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.paths import ProjectPaths
 from mindpane_store.text.masking import secrets_in
-from mindpane_store.text.parsing.encoding import detect_encoding
+from mindpane_store.text.parsing.encoding import CONVERT, NOT_UTF8, detect_encoding, is_unicode
 from mindpane_store.text.parsing.front_matter import front_matter, without_front_matter
 
 # Joiners and marks of direction are part of writing emoji, Persian or Hebrew, but not of ASCII.
@@ -111,6 +111,8 @@ def of_file(file: InstructionFile, probe: Probe) -> Iterator[Problem]:
         return
     if file.source != OWN_SOURCE and detect_encoding(probe.read(path)).is_wide:
         yield Problem(path, 1, "is not UTF-8, so agents read it as noise", "Save it as UTF-8.")
+    if not is_unicode(probe.read(path)):
+        yield Problem(path, text.count("\n", 0, text.find("\ufffd")) + 1, NOT_UTF8, CONVERT)
     if file.role in (RULE, SKILL, COMMAND) and path.suffix != ".toml":
         yield from _front_matter(path, text, file.role)
     for number, line in enumerate(text.split("\n"), 1):

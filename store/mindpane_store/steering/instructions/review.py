@@ -17,7 +17,8 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.steering.instructions.blame import EVERY_LINE, Blame
 from mindpane_store.steering.instructions.credit import Credit, lines_of
 from mindpane_store.steering.instructions.seen import Seen, SeenFiles
-from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text
+from mindpane_store.text.unicode import well_formed
 
 Span = tuple[int, int]
 
@@ -35,11 +36,11 @@ class FileChange(NamedTuple):
 
     @property
     def removed(self) -> list[str]:
-        return _lines(self.seen)[slice(*self.old)]
+        return [*map(well_formed, _lines(self.seen)[slice(*self.old)])]
 
     @property
     def added(self) -> list[str]:
-        return _lines(self.now)[slice(*self.new)]
+        return [*map(well_formed, _lines(self.now)[slice(*self.new)])]
 
     @property
     def reverted(self) -> bytes:
@@ -50,8 +51,12 @@ class FileChange(NamedTuple):
         lines, (begin, end) = _lines(self.now), self.new
         top = max(0, begin - CONTEXT_LINES)
         above, below = lines[top:begin], lines[end : end + CONTEXT_LINES]
-        diff = hunks(above + self.removed + below, above + self.added + below, top)
-        return "".join(f"{line}\n" for line in diff)
+        diff = hunks(
+            above + _lines(self.seen)[slice(*self.old)] + below,
+            lines[top : end + CONTEXT_LINES],
+            top,
+        )
+        return well_formed("".join(f"{line}\n" for line in diff))
 
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "path": self.path, "line": self.new[0] + 1}
@@ -95,7 +100,7 @@ class Review:
             _hunks(before, after, blame) if now is not None else [((0, len(before)), (0, 0))]
         ):
             credits = [line.credit for line in blame.lines[slice(*new)] if line.text.strip()] or [
-                blame.removed.get(line) or blame.removed.get(EVERY_LINE, unknown)
+                blame.removed.get(well_formed(line)) or blame.removed.get(EVERY_LINE, unknown)
                 for line in before[slice(*old)]
                 if line.strip()
             ]
@@ -144,7 +149,7 @@ def _stale(change: FileChange) -> ConflictError:
 
 @lru_cache(maxsize=4)  # Each change of a file asks for the lines of both its versions.
 def _lines(data: bytes | None) -> list[str]:
-    return lines_of(decode_text(data or b""))
+    return lines_of(decode_text(data or b"", KEEP_BYTES))
 
 
 def _spliced(into: bytes | None, at: Span, source: bytes | None, part: Span) -> bytes | None:
@@ -155,7 +160,8 @@ def _spliced(into: bytes | None, at: Span, source: bytes | None, part: Span) -> 
     if lines == others:
         return source
     is_open = not decode_text((source if is_last else into) or b"\n").endswith("\n")
-    return encode_text("\n".join(lines) + "\n" * (bool(lines) and not is_open), into or source)
+    ending = "\n" if lines and not is_open else ""
+    return encode_text("\n".join(lines) + ending, into or source, exact=True)
 
 
 def _hunks(before: list[str], after: list[str], blame: Blame) -> Iterator[tuple[Span, Span]]:

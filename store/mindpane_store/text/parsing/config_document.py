@@ -33,7 +33,7 @@ def _parse(data: bytes | None, path: Path) -> Settings:
     if not data or not (text := decode_text(data)).strip():
         return {}
     try:
-        value = _toml_values(text) if _is_toml(path) else loads(data, path)
+        value = tomllib.loads(text) if _is_toml(path) else loads(data, path)
     except BrokenFileError as error:
         raise BrokenConfigError(error.problem, path, error.line, error.column) from None
     except (ValueError, RecursionError) as error:
@@ -64,7 +64,7 @@ def edited(data: bytes | None, path: Path, change: Callable[[Settings], object])
     if (document := JsonDocument(data, old)).loses_comments:
         cause = "is JSON5, which cannot be changed without rewriting all of it"
         raise InvalidValueError(cause, "Put its keys and texts in double quotes.", path)
-    result = document.holding(_sharing(old, new)).data
+    result = document.holding(_sharing(old, new), path).data
     # The comparison by text is for NaN, which equals nothing.
     if (values := parsed(result, path)) != new and repr(values) != repr(new):
         raise _unsafe_layout(path)
@@ -117,10 +117,6 @@ def _toml_error(message: str, text: str, path: Path) -> BrokenConfigError:
     lines = text.rstrip().split("\n")
     line, column = map(int, re.findall(r"\d+", position) or (len(lines), len(lines[-1]) + 1))
     return BrokenConfigError(f"it is not valid TOML: {problem}", path, line, column)
-
-
-def _toml_values(text: str) -> Settings:
-    return tomllib.loads(text)
 
 
 def _toml_holding(text: str, old: Settings, new: Settings, path: Path) -> str:

@@ -1,7 +1,7 @@
-"""A text file's encoding, byte-order mark and line ends, and saving without changing them.
+"""Decode a text file, and save it with the encoding, byte-order mark and line ends that it has.
 
-Nothing is guessed from a file's words. It is Unicode in the form that its first bytes show, and
-a byte that is no part of UTF-8 stands for what it does in Windows-1252.
+A file is Unicode, in the form that its first bytes show. No code page is guessed: a byte that is
+not UTF-8 is shown as U+FFFD, and is saved back as it was.
 """
 
 import codecs
@@ -9,25 +9,15 @@ import json
 import re
 from collections import Counter, defaultdict, deque
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.text.unicode import well_formed
 
-SHOW_BYTES = "mindpane-windows-1252"  # Two ways to decode such a byte: as a character,
-KEEP_BYTES = "surrogateescape"  # or so that `encode` gives it back.
-# As in browsers, its five unused bytes stand for control characters, so that any file saves back.
-_WINDOWS_1252 = "".join(
-    bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)
-)
+KEEP_BYTES = "surrogateescape"  # Decode so that encoding the text gives the same bytes back.
+NOT_UTF8 = "is not UTF-8, so some of its letters cannot be read"
+CONVERT = "Run `mindpane doctor --fix --encoding NAME` with its code page, such as cp1252."
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
-
-
-def _as_windows_1252(error: Any) -> tuple[str, int]:
-    return _WINDOWS_1252[error.object[error.start]], error.start + 1
-
-
-codecs.register_error(SHOW_BYTES, _as_windows_1252)
 
 
 class Encoding(NamedTuple):
@@ -38,7 +28,7 @@ class Encoding(NamedTuple):
     def is_wide(self) -> bool:
         return self.codec != "utf-8"
 
-    def decode(self, data: bytes, errors: str = SHOW_BYTES) -> str:
+    def decode(self, data: bytes, errors: str = "replace") -> str:
         return data[len(self.mark) :].decode(self.codec, "replace" if self.is_wide else errors)
 
     def encode(self, text: str) -> bytes:
@@ -46,7 +36,7 @@ class Encoding(NamedTuple):
 
 
 def detect_encoding(data: bytes) -> Encoding:
-    """Only the first four bytes count."""
+    """Return the form of Unicode that the first four bytes show."""
     codec = json.detect_encoding(data)
     if mark := data[: len("".encode(codec))]:
         order = "-le" if mark.startswith(codecs.BOM_LE) else "-be"
@@ -55,11 +45,17 @@ def detect_encoding(data: bytes) -> Encoding:
     return Encoding(codec) if codec.startswith("utf-16") and data[:4].count(0) == 2 else Encoding()
 
 
-def is_code_page(data: bytes) -> bool:
-    """Whether most of what is not ASCII in an 8-bit file is not UTF-8 either."""
-    valid = data.decode(errors="ignore")
-    stray = len(data) - len(valid.encode())
-    return stray > 0 and stray > len(valid) - len(valid.encode("ascii", "ignore"))
+def is_unicode(data: bytes) -> bool:
+    """Return False for text that has bytes of some code page."""
+    try:
+        detect_encoding(data).decode(data, "strict")
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def code_page_error(path: Path | None) -> InvalidValueError:
+    return InvalidValueError(NOT_UTF8, CONVERT, path)
 
 
 def with_line_feeds(text: str) -> str:
@@ -67,34 +63,38 @@ def with_line_feeds(text: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, form feed and U+2028 do not end a line. Ends are kept."""
+    """Split at LF, CRLF and CR, but not at form feed or U+2028, and keep the line ends."""
     return re.findall(_LINE, text)
 
 
-def decode_text(data: bytes) -> str:
-    return with_line_feeds(detect_encoding(data).decode(data))
+def decode_text(data: bytes, errors: str = "replace") -> str:
+    return with_line_feeds(detect_encoding(data).decode(data, errors))
 
 
-def encode_text(text: str, like: bytes | None, path: Path | None = None) -> bytes:
-    """Encode `text` as the file `like` is encoded. Lines that it already has keep their bytes."""
-    text, like = well_formed(with_line_feeds(text)), like or b""
-    encoding = detect_encoding(like)
-    shown, exact = encoding.decode(like), encoding.decode(like, KEEP_BYTES)
-    if "\r" not in shown and shown == exact:
+def encode_text(
+    text: str, like: bytes | None, path: Path | None = None, *, exact: bool = False
+) -> bytes:
+    """Encode `text` as the file `like` is encoded. Lines that it already has keep their bytes.
+
+    With `exact`, the text was decoded with `KEEP_BYTES`, and so carries any code page's bytes.
+    """
+    encoding = detect_encoding(like := like or b"")
+    text = with_line_feeds(text if exact and not encoding.is_wide else well_formed(text))
+    stored = encoding.decode(like, KEEP_BYTES)
+    shown = stored if exact else encoding.decode(like)
+    if shown != stored:
+        _refuse_ambiguous(text, shown, stored, path)
+    elif "\r" not in shown:
         return encoding.encode(text)
-    in_code_page = encoding == Encoding() and is_code_page(like)
     endings = Counter(re.findall(r"\r\n|\r|\n", shown))
     newline = max(("\n", "\r\n", "\r"), key=endings.__getitem__)
     originals: defaultdict[str, deque[str]] = defaultdict(deque)
-    for line, original in zip(split_lines(shown), split_lines(exact), strict=True):
+    for line, original in zip(split_lines(shown), split_lines(stored), strict=True):
         originals[line.rstrip("\r\n")].append(original)
     saved: list[str] = []
     for line in split_lines(text):
         body = line.removesuffix("\n")
-        if originals.get(body):
-            original = originals[body].popleft()
-        else:
-            original = _in_code_page(body, path) if in_code_page else body
+        original = originals[body].popleft() if originals.get(body) else body
         raw_body = original.rstrip("\r\n")
         ending = (original[len(raw_body) :] or newline) if line != body else ""
         if not body and ending == "\n" and saved and saved[-1].endswith("\r"):
@@ -103,9 +103,11 @@ def encode_text(text: str, like: bytes | None, path: Path | None = None) -> byte
     return encoding.encode("".join(saved))
 
 
-def _in_code_page(line: str, path: Path | None) -> str:
-    if missing := next((letter for letter in line if letter not in _WINDOWS_1252), None):
-        cause = f"is not UTF-8, so it counts as Windows-1252, which has no {missing!r}"
-        fix = "Nothing was saved. Save the file as UTF-8 in an editor, then try again."
-        raise InvalidValueError(cause, fix, path)
-    return bytes(map(_WINDOWS_1252.index, line)).decode("ascii", KEEP_BYTES)
+def _refuse_ambiguous(text: str, shown: str, stored: str, path: Path | None) -> None:
+    """Refuse an edit of a file that is not UTF-8 if its result would depend on the code page."""
+    new, old, raw = (with_line_feeds(whole).split("\n") for whole in (text, shown, stored))
+    added, removed = Counter(new) - Counter(old), Counter(old) - Counter(new)
+    # Different lines can look alike, and then nothing says which of them was removed.
+    variants = Counter(line for line, _ in set(zip(old, raw, strict=True)))
+    if not "".join(added).isascii() or any(variants[line] > 1 for line in removed.keys() & new):
+        raise code_page_error(path)

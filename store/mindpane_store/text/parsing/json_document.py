@@ -5,13 +5,22 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from mindpane_store.errors import InvalidValueError
-from mindpane_store.limits import MAX_JSON5_BYTES, MAX_NESTING
+from mindpane_store.limits import MAX_NESTING
 from mindpane_store.text.parsing import json_tree
-from mindpane_store.text.parsing.encoding import KEEP_BYTES, Encoding, detect_encoding, is_code_page
+from mindpane_store.text.parsing.encoding import (
+    KEEP_BYTES,
+    Encoding,
+    code_page_error,
+    detect_encoding,
+    is_unicode,
+)
 from mindpane_store.text.parsing.json_parse import (
     DECODER,
     blank_extras,
@@ -30,9 +39,10 @@ class _Layout:
         self.prefix, self.suffix = text[:start], text[stop:]
         self.root: json_tree.Node = text[start:stop]
         self.style = json_tree.detect_style(text[start : start + 4096] + self.suffix)
-        if not text.isascii() and is_code_page(text):
+        self.is_unicode = text.isascii() or is_unicode(text)
+        if not self.is_unicode:
             self.style = self.style._replace(ascii_only=True)  # Right in any code page.
-        self.is_json5 = len(text) <= 4 * MAX_JSON5_BYTES and not _is_spliceable(text)
+        self.is_json5 = not _is_spliceable(text)
         if self.is_json5:
             self.prefix, self.suffix = b"", self.style.newline.encode()
             self.root = json_tree.dump(value, self.style)
@@ -54,6 +64,10 @@ def _root_span(text: bytes) -> tuple[int, int]:
 
 
 def _is_spliceable(text: bytes) -> bool:
+    """Return False for JSON5, which `json_tree` cannot split. Plain JSON is quickly told."""
+    with suppress(orjson.JSONDecodeError):
+        orjson.loads(text)
+        return True
     try:
         DECODER.decode(blank_extras(text.decode("latin-1")))
     except ValueError:
@@ -80,14 +94,17 @@ class JsonDocument:
         """True for JSON5 beyond comments and trailing commas, which a save writes as JSON."""
         return self._laid_out().is_json5
 
-    def holding(self, value: Any) -> JsonDocument:
+    def holding(self, value: Any, path: Path | None = None) -> JsonDocument:
         old = self._laid_out()
         layout = object.__new__(_Layout)
         vars(layout).update(vars(old), is_json5=False)
         layout.root = json_tree.patched(old.root, self.value, value, old.style)
         if layout.root is old.root:
             return self
-        return JsonDocument(layout.render(), value, layout)
+        data = layout.render()
+        if not old.is_unicode and data.count(rb"\ufffd") > self.data.count(rb"\ufffd"):
+            raise code_page_error(path)  # U+FFFD would replace letters that could not be read.
+        return JsonDocument(data, value, layout)
 
     def position(self, location: Sequence[str | int]) -> tuple[int, int]:
         """Line and column of the value at `location`."""

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from mindpane_store.errors import BrokenFileError
-from mindpane_store.limits import MAX_JSON5_BYTES, MAX_NESTING
+from mindpane_store.limits import MAX_NESTING
 from mindpane_store.text.parsing.encoding import detect_encoding
 from mindpane_store.text.unicode import well_formed
 
@@ -18,6 +18,8 @@ _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
 # JSON that was pasted from a chat brings its code fence, which counts as a comment.
 _COMMENT = rf"(?s){_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|```[A-Za-z5]*|[\0\x1a]++(?=\s*\Z))"
 _LAST_COMMA = rf"(?s){_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])"
+_FENCE = r"(?m)^[ \t]*```[A-Za-z5]*|```(?=\s*\Z)"
+_HALF_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][\da-f]{2}"
 _DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
 _BEYOND_64_BITS = b" " + b"0" * 19  # Digits after a decimal point do not count.
 
@@ -43,28 +45,32 @@ def loads(data: bytes, path: Path | None = None, *, exact: bool = True) -> Any:
 
 
 def loads_text(text: str, path: Path | None) -> Any:
-    """For what orjson refuses: `NaN`, huge integers, comments, and at last all of JSON5."""
+    """Parse JSON5, which takes in JSON with comments, trailing commas, `NaN` and huge integers."""
+    import pyjson5
+
+    source = re.sub(_FENCE, "", text) if "```" in text else text
+    source = re.sub(_HALF_PAIR, lambda escape: escape[1] or "\ufffd", source)
     try:
-        try:
-            return well_formed_json(DECODER.decode(text))
-        except json.JSONDecodeError:
-            return well_formed_json(DECODER.decode(blank_extras(text)))
+        return pyjson5.decode(source.rstrip(" \t\r\n\0\x1a"), maxdepth=MAX_NESTING)
+    except pyjson5.Json5NestingTooDeep:
+        raise too_deep(path) from None
+    except pyjson5.Json5Exception:
+        raise _syntax_error(text, path) from None
+
+
+def _syntax_error(text: str, path: Path | None) -> BrokenFileError:
+    """Describe broken JSON in the standard library's words, as pyjson5 names no line or column."""
+    try:
+        json.loads(blank_extras(text))
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         problem = problem[0].lower() + problem[1:] if text.strip() else "the file is empty"
-        failure = BrokenFileError(problem, path, error.lineno, error.colno)
+        return BrokenFileError(problem, path, error.lineno, error.colno)
     except RecursionError:
-        raise too_deep(path) from None
-    except ValueError as error:
-        raise BrokenFileError("a number has too many digits", path) from error
-    if len(text) > MAX_JSON5_BYTES or not text.strip():
-        raise failure
-    import json5
-
-    try:
-        return well_formed_json(json5.loads(text))
-    except (ValueError, RecursionError):
-        raise failure from None
+        return too_deep(path)
+    except ValueError:
+        pass
+    return BrokenFileError("a number has too many digits", path)
 
 
 def too_deep(path: Path | None) -> BrokenFileError:

@@ -14,7 +14,6 @@ from itertools import compress
 from operator import is_not
 from typing import Any, NamedTuple
 
-from mindpane_store.text.parsing.encoding import SHOW_BYTES
 from mindpane_store.text.parsing.json_parse import DECODER, blank_extras
 from mindpane_store.text.unicode import well_formed
 
@@ -137,8 +136,9 @@ def _filled_or_emptied(text: bytes, new: Any, style: Style, margin: str) -> byte
         return fresh
     branch = split(text)
     kept = b"".join([*map(_comments, branch.members), branch.end.lstrip(b",").rstrip()])
-    has_line_end = not kept or fresh[1:2] in b"\r\n"
-    return fresh[:1] + kept + (style.newline + margin).encode() * (not has_line_end) + fresh[1:]
+    if kept and fresh[1:2] not in b"\r\n":
+        kept += (style.newline + margin).encode()
+    return fresh[:1] + kept + fresh[1:]
 
 
 def _comments(member: Member) -> bytes:
@@ -179,7 +179,7 @@ def _split(text: bytes, view: str, with_commas: str) -> Branch:
         key, value_start = None, first
         if view[0] == "{":
             key_end = DECODER.raw_decode(view, first)[1]
-            key = DECODER.decode(text[first:key_end].decode(errors=SHOW_BYTES))
+            key = DECODER.decode(text[first:key_end].decode(errors="replace"))
             value_start = skip(_expect(view, skip(key_end), ":"))
         value_end = DECODER.raw_decode(view, value_start)[1]
         following = skip(value_end)

@@ -23,7 +23,8 @@ def holding(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
         place = next((n for n, (_, known) in enumerate(waiting) if known == heading), None)
         if place is None:  # A new table. At the end, it goes after the last comments.
             above = waiting.pop(0)[0].rstrip() if waiting and not waiting[0][1] else ""
-            return above + "\n" * (bool(above) + bool(heading and match.start())) + heading
+            above += "\n" if above else ""
+            return f"{above}\n{heading}" if heading and match.start() else above + heading
         *removed, above = (waiting.pop(0)[0] for _ in range(place + 1))
         return "".join([*filter(str.strip, removed), above, heading])
 
