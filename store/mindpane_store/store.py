@@ -349,7 +349,7 @@ class Store(Workspace):
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
         findings = examine(self, quiet.backups, quiet.secrets.places, progress)
         findings += check_sources(quiet.sources.status())
-        findings += check_code_pages(self, quiet.instructions.files())
+        findings += check_code_pages(quiet)
         stale = quiet.connections.stale()
         return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 

@@ -32,7 +32,7 @@ class TokenBudget:
         return enough
 
     def spend(self, tokens: int, now: datetime) -> None:
-        """After a call, pass what it took less what was reserved. That may be negative."""
+        """Add to today's tokens. After a call, pass its use less what it reserved."""
         day = self._day(now)
 
         def change(days: dict[str, Any], _: object) -> dict[str, Any]:

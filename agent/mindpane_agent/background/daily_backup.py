@@ -18,7 +18,7 @@ from mindpane_store.runtime.child_process import child_command, start_as_child
 
 
 async def back_up(store: Store, now: datetime) -> None:
-    """Cancelling it ends the process, and the backup is made at the next start."""
+    """Run the daily backup. Cancelling ends its process, and the next start tries again."""
 
     def local_time_if_due() -> datetime | None:
         local = now.astimezone(store.profile.zone())

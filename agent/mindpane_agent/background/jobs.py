@@ -38,7 +38,7 @@ class Jobs:
         self.has_failed = False
 
     async def start_due(self, *, again: bool = True) -> None:
-        """Without `again`, only tasks that have not run yet are started."""
+        """Start the jobs that are due. Without `again`, skip the tasks that have already run."""
         now = self._clock()
         for name, job in (await self._survey(now)).items():
             is_wanted = again or (name.startswith("Task") and name not in self._ran)
@@ -46,7 +46,7 @@ class Jobs:
                 self._running[name] = asyncio.create_task(self._guarded(name, job), name=name)
 
     async def run_due(self) -> None:
-        """Do all that is due, once."""
+        """Run every job that is due, once."""
         self._ran.clear()
         try:
             await self.start_due()
@@ -71,7 +71,7 @@ class Jobs:
         return len(self._ran)
 
     async def _survey(self, now: datetime) -> dict[str, Job]:
-        """All the reading that a pass needs is done in one visit to a thread."""
+        """Find the jobs that are due. All reading is done here, so a pass needs one thread call."""
         jobs: dict[str, Job] = {}
         news: list[Event] = []
         problems: dict[str, list[str]] = {}

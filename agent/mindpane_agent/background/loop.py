@@ -1,4 +1,4 @@
-"""The loop itself."""
+"""Run background work in the app, in a daemon or once from cron."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ FIRST_PASS_SECONDS = 3.0
 async def run_forever(
     store: Store, report: Report, *, model: ModelChoice = None, more_tools: Tools = tuple
 ) -> None:
-    """The app's loop. `report` is called on the event loop. Cancel it to stop."""
+    """Run background work for the app until cancelled. `report` is called on the event loop."""
     await asyncio.sleep(FIRST_PASS_SECONDS)
     await _keep_going(store, Jobs(TaskRunner(store, model, more_tools), report))
 
@@ -26,7 +26,7 @@ async def run_forever(
 async def run_daemon(
     store: Store, report: Report, *, model_name: str | None = None, project: Path | None = None
 ) -> None:
-    """`project` is for tasks that record none."""
+    """Run background work without the app. `project` is for tasks that record none."""
     lease = daemon_lease(store)
 
     async def take_over() -> None:
@@ -47,7 +47,7 @@ async def run_daemon(
 async def tick(
     store: Store, report: Report, *, model_name: str | None = None, project: Path | None = None
 ) -> bool:
-    """Do all that is due, once. False if a job could not be done."""
+    """Run every job that is due, once. Return False if one failed."""
     jobs = Jobs(TaskRunner(store, model_name, default_project=project), report)
     await asyncio.to_thread(_remember, store)
     await jobs.run_due()
@@ -67,7 +67,7 @@ async def _keep_going(store: Store, jobs: Jobs) -> None:
 
 
 def _remember(store: Store) -> bool:
-    """Only a project with state has anything to back up. Cron starts in one with none."""
+    """Record the project for backups if it has state, which cron's start folder does not."""
     has_state = store.project_folder.root.is_dir()
     if has_state:
         store.remember_project()

@@ -15,7 +15,7 @@ Run = Callable[[Store, datetime], Awaitable[str | None]]
 
 
 class MaintenanceJob(NamedTuple):
-    """`run` may give something to tell the user."""
+    """A maintenance job. `run` may return a message for the user."""
 
     name: str
     every: timedelta
@@ -59,6 +59,6 @@ def maintenance_jobs(store: Store) -> tuple[MaintenanceJob, ...]:
 
 
 def backs_up_while_disabled(store: Store) -> bool:
-    """In a Polyclaw folder nobody chose to switch work off, so what we changed is backed up."""
+    """Return True if backups run although background work is off, as in a Polyclaw folder."""
     is_unchosen = store.settings.get(BACKGROUND.key) is None
     return is_unchosen and (store.data_folder.internal / "history").is_dir()

@@ -29,7 +29,7 @@ def note_tick(store: Store) -> None:
 
 
 def runs_unattended(store: Store) -> bool:
-    """A daemon is alive, or cron has ticked lately."""
+    """Return True if a daemon is running, or cron has ticked lately."""
     return store.settings.value(BACKGROUND) and bool(_unattended_runner(store))
 
 
@@ -91,6 +91,6 @@ def _unattended_runner(store: Store) -> str:
 
 
 def _mark(store: Store, kind: str) -> Path:
-    """In the user's state folder, because a sync would carry it to machines that run nothing."""
+    """Return a marker's path in the user's state folder, which no sync copies to other machines."""
     folder = hashlib.sha256(os.fsencode(os.path.realpath(store.data_dir))).hexdigest()[:16]
     return store.state_folder.root / "background" / f"{folder}.{kind}"

@@ -1,4 +1,4 @@
-"""What a turn is in the middle of, kept on disk in case its process is killed.
+"""Save a turn's unfinished reply or tool call, in case its process is killed.
 
 A session gets a reply when it ends, and a tool call together with its result. Until then they are
 in a note that its process keeps locked. A note that nobody has locked is moved into its session.
@@ -108,7 +108,7 @@ def _save(store: Store, note: _Note) -> None:
 
 
 def _is_saved(note: _Note, session: Session) -> bool:
-    """The kill may have come between saving the message and clearing the note."""
+    """Return True if the checkpoint's message was saved before the process was killed."""
     last = [message for message in session.messages[-1:] if message.role == "assistant"]
     if note.call:
         calls = [(call.name, call.arguments) for message in last for call in message.tool_calls]
@@ -121,7 +121,7 @@ def _folder(store: Store) -> Path:
 
 
 def _remove(path: Path) -> None:
-    """Each name is used once, so nobody can be waiting for its lock."""
+    """Delete a checkpoint and its lock. Each name is used once, so nobody waits for that lock."""
     with explained("remove", path):
         path.unlink(missing_ok=True)
         path.with_suffix(".lock").unlink(missing_ok=True)

@@ -26,7 +26,7 @@ _MOST_WORDS = 800
 
 
 class Compaction:
-    """Iterate `steps()`. Nothing is saved until the last. `session_id` may become a fork's."""
+    """One compaction. Iterate `steps()`; the last one saves. `session_id` may become a fork's."""
 
     def __init__(
         self, store: Store, model: ModelConfig | None, session_id: str, focus: str = ""
@@ -35,7 +35,7 @@ class Compaction:
         self.session_id = session_id
 
     async def steps(self) -> AsyncGenerator[tuple[int, int]]:
-        """Before each call of the model, its number and how many there are."""
+        """Run the compaction, and yield the number and the total before each model call."""
         if self._model is None:
             raise no_model()
         messages = await asyncio.to_thread(self._messages)
@@ -98,7 +98,7 @@ def _without_tags(text: str) -> str:
 
 
 def _parts(messages: Sequence[Message], tokens: int) -> Iterator[str]:
-    """The conversation as texts that each fit in a request."""
+    """Split the conversation into texts that each fit in a request."""
     texts, room = list[str](), tokens
     for saved in messages:
         if not (message := for_model(saved)):

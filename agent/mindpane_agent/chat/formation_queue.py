@@ -15,7 +15,7 @@ _SAVE_SECONDS = 60
 
 
 class QueuedTurns(Record):
-    """`positions` are those of the user's messages. Times are Unix seconds."""
+    """A session's waiting turns. `positions` index user messages; times are Unix seconds."""
 
     project: str = ""
     path: str = ""
@@ -26,7 +26,7 @@ class QueuedTurns(Record):
     error: str = ""
 
     def due_at(self, idle_seconds: float) -> float:
-        """After a quiet spell. Each failure doubles the wait."""
+        """Return when to form the turns: after a quiet spell, which each failure doubles."""
         saved = disk.signature(self.path)
         quiet = max(self.noted_at, saved[0] / 1e9 if saved else 0) + idle_seconds
         if not self.failures:
@@ -57,7 +57,7 @@ class FormationQueue:
         self._change(session_id, change)
 
     def formed(self, session_id: str, message_count: int, read_at: float) -> None:
-        """The messages that the session had at `read_at` are done. Later turns go on waiting."""
+        """Mark the messages that the session had at `read_at` as formed. Later turns still wait."""
 
         def change(old: QueuedTurns | None) -> QueuedTurns | None:
             later = [p for p in old.positions if p >= message_count] if old else []

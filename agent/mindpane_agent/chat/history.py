@@ -23,7 +23,7 @@ SAME_REPLY = {"same_reply": True}
 
 
 def whole_replies(messages: Sequence[Message]) -> dict[int, Message]:
-    """By last position. A signature covers all of a reply's calls, so they go back together."""
+    """Join each reply's parts, keyed by last position, because a signature covers all its calls."""
     joined: dict[int, Message] = {}
     for position, message in enumerate(messages):
         if message.provider_data == SAME_REPLY and joined and joined[position - 1].tool_calls:
@@ -34,7 +34,7 @@ def whole_replies(messages: Sequence[Message]) -> dict[int, Message]:
 
 
 def last_summary(messages: Sequence[Message]) -> int | None:
-    """The place of the summary that stands for all that comes before it."""
+    """Return the index of the latest summary, which replaces all messages before it."""
     return next((n for n in reversed(range(len(messages))) if messages[n].is_summary), None)
 
 
@@ -43,7 +43,7 @@ def mentions_in(message: Message) -> list[ToolCall]:
 
 
 def with_mentions_clipped(message: Message, tokens: int) -> tuple[Message, list[str]]:
-    """Each gets an equal share of what the shorter ones leave. Also, those that were cut."""
+    """Clip a message's mentions to fair shares of `tokens`. Also return the names of those cut."""
     calls, cut = dict(enumerate(mentions_in(message))), []
     for done, place in enumerate(sorted(calls, key=lambda n: len(calls[n].result))):
         call, share = calls[place], tokens // (len(calls) - done)
@@ -55,7 +55,7 @@ def with_mentions_clipped(message: Message, tokens: int) -> tuple[Message, list[
 
 
 def for_model(message: Message) -> Message | None:
-    """A user or assistant message in which every call has a result; None if it is empty."""
+    """Convert a message so that every tool call has a result, or return None if it is empty."""
     if message.role == "assistant" or message.channel == "proactive":
         calls = tuple(map(_call_for_model, message.tool_calls))
         if not (message.content.strip() or calls):
@@ -94,7 +94,7 @@ def _call_for_model(call: ToolCall) -> ToolCall:
 
 
 def clipped(message: Message, tokens: int) -> Message:
-    """The message itself if it fits in about `tokens`, otherwise a copy with its ends cut."""
+    """Return the message if it fits in about `tokens`, or else a clipped copy."""
     if message_tokens(message) <= tokens:
         return message
     share = tokens // (1 + len(message.tool_calls))

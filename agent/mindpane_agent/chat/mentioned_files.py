@@ -32,7 +32,7 @@ _ONLY_THE_NAME = "To send only its name, leave out the @."
 def read_file(
     store: Store, word: str, bare: str, saved: Sequence[Attachment]
 ) -> ToolCall | Attachment | None:
-    """`bare` is the word without the punctuation after it. None if neither names a file."""
+    """Read the file named by `word`, or by `bare`, which lacks its punctuation, if any."""
     lines = None
     if not (path := _found(store, word) or _found(store, bare)):
         lines = _LINES.fullmatch(bare)
@@ -71,13 +71,13 @@ def read_file(
 
 
 def _looks_like_a_file(word: str) -> bool:
-    """Most words after an `@` are names of people, packages or decorators."""
+    """Return True if a word after `@` looks like a path, not a person, package or decorator."""
     found = re.fullmatch(r"[\w./~-]{1,500}(\.[a-z]\w*)", word.lower())
     return bool(found and ("/" in word or found[1] in (*mimetypes.types_map, *IMAGE_TYPES, ".md")))
 
 
 def _found(store: Store, word: str) -> Path | None:
-    """A folder counts only with its closing slash."""
+    """Resolve a mentioned path. A folder counts only with its closing slash."""
     for base in (store.project_dir, os.curdir):
         path = os.path.abspath(os.path.join(base, os.path.expanduser(word.replace("\0", ""))))
         if os.path.isfile(path) or (word.lstrip("/").endswith("/") and os.path.isdir(path)):

@@ -30,7 +30,7 @@ _MOST_FILES, _MOST_SESSIONS, _SESSION_CHARACTERS = 20_000, 500, 16_000
 
 
 class Mentionable(NamedTuple):
-    """`word` follows the `@`. One that is not `whole` is for the user to finish."""
+    """A completion for `@`. If it is not `whole`, the user must finish `word`."""
 
     word: str
     detail: str = ""
@@ -39,7 +39,7 @@ class Mentionable(NamedTuple):
 
 
 def qualified(server: str, name: str) -> str:
-    """One word for a server's resource or prompt."""
+    """Name a server's resource or prompt in one word."""
     return re.sub(r"\s", "_", f"{server}:{name}")
 
 
@@ -48,7 +48,7 @@ def quoted(path: str) -> str:
 
 
 def mentionables(store: Store, hub: McpHub) -> Iterator[Mentionable]:
-    """Reads files, so call it in a thread."""
+    """Yield all that can be mentioned. It reads files, so call it in a thread."""
     for path in project_files(store.project_dir, _MOST_FILES):
         if not (is_private(Path(path)) or ".internal" in path.split("/")):
             yield Mentionable(quoted(well_formed(path)))
@@ -64,7 +64,7 @@ def mentionables(store: Store, hub: McpHub) -> Iterator[Mentionable]:
 
 
 def being_typed(text: str) -> str | None:
-    """What follows the `@`, if the text ends in a mention."""
+    """Return what follows the `@`, if the text ends in a mention."""
     return found[1] if (found := _UNFINISHED.search(text, max(0, len(text) - 2000))) else None
 
 
@@ -75,7 +75,7 @@ async def with_mentions(
     on_fault: Callable[[StoreError], None] | None = None,
     saved: Sequence[Attachment] = (),
 ) -> Message:
-    """The user's message. What it mentions is kept apart, so is never taken for their words.
+    """Build the user's message, with what it mentions kept apart from their own words.
 
     An image in `saved` stands in for its file if that is gone, as a dropped screenshot soon is.
     """
@@ -134,7 +134,7 @@ def _notes(store: Store) -> dict[str, TextFile]:
 
 
 def _sessions(store: Store) -> dict[str, SessionSummary]:
-    """By title. Of several with one title, the newest has the bare name."""
+    """Map titles to sessions. Of several with one title, the newest gets the bare name."""
     rows: dict[str, SessionSummary] = {}
     for row in store.sessions.list(_MOST_SESSIONS):
         name = slugify(redacted_title(row.title))

@@ -21,7 +21,7 @@ class Meter(NamedTuple):
 
 
 def read_meter(store: Store, session: Session) -> Meter:
-    """It loads the price list, so call it in a thread.
+    """Measure a session's cost and context. It loads the price list, so call it in a thread.
 
     Another agent's log may hold requests that are not among its messages, so `usage` prices that.
     """

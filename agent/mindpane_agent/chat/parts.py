@@ -16,7 +16,7 @@ from mindpane_store.text.unicode import as_text
 
 @dataclass(frozen=True)
 class Part:
-    """`why` is for the user, and says what brought a recalled part in."""
+    """One part of the system prompt. `why` tells the user what brought a recalled part in."""
 
     title: str
     text: str
@@ -29,7 +29,7 @@ class Part:
 
 
 def assistant_parts(store: Store, reminders: Iterator[Part], left_out: list[str]) -> Iterator[Part]:
-    """A file that cannot or may not be read is named in `left_out`, and the turn goes on."""
+    """Yield the assistant's prompt parts, and name each unreadable file in `left_out`."""
     return _gathered(
         store,
         left_out,
@@ -43,7 +43,7 @@ def assistant_parts(store: Store, reminders: Iterator[Part], left_out: list[str]
 
 
 def worker_parts(store: Store, agent: str, left_out: list[str]) -> Iterator[Part]:
-    """Project memory comes first. Standing instructions are never given to a worker."""
+    """Yield a worker's prompt parts: project memory first, and never standing instructions."""
     return _gathered(
         store,
         left_out,
@@ -63,7 +63,7 @@ def recalled_parts(
 
 
 def server_parts(tools: Iterable[Tool]) -> Iterator[Part]:
-    """A server is heard only while one of its tools is on offer."""
+    """Yield the instructions of each MCP server that has a tool on offer."""
     for server, text in {tool.server: tool.instructions for tool in tools}.items():
         if text:
             heading = f"## From the MCP server {server}, on using its tools"

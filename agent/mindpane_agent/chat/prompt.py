@@ -40,7 +40,7 @@ _MOST_RECALLED = 6000  # Characters.
 
 @dataclass
 class Prompt:
-    """`context` is the model's own limit, where we know it. `warnings` are for the user, now."""
+    """A request being built. `context` is the model's limit; `warnings` go to the user."""
 
     budget: int
     context: int | None = None
@@ -70,7 +70,7 @@ class Prompt:
         self.left_out.append(f"{what} over the budget")
 
     def add_step(self, reply: Message) -> None:
-        """A reply whose calls were made. The model gets them clipped; the session keeps all."""
+        """Add a reply with its tool results clipped. The session keeps them whole."""
         alone = (Message("assistant", "", tool_calls=(call,)) for call in reply.tool_calls)
         calls = (clipped(for_model(one) or one, self.budget // 4).tool_calls[0] for one in alone)
         self.messages.append(replace(reply, tool_calls=tuple(calls)))
@@ -117,7 +117,7 @@ def build_prompt(
     also_sent: Collection[str] = (),
     for_client: bool = False,
 ) -> Prompt:
-    """With `has_new`, the last of `messages` is the one to answer, and is never cut.
+    """Build a prompt. With `has_new`, the last message is the one to answer, and is never cut.
 
     The budget goes to that message, the tools, each part in order, and then history from the
     newest back. No part takes more than half of what is left. Recall leaves out the history, and
@@ -195,7 +195,7 @@ def _add_part(prompt: Prompt, part: Part) -> None:
 
 
 def _add_history(prompt: Prompt, earlier: list[Message], window: int) -> None:
-    """A summary is always sent, in the place of all that came before it."""
+    """Add earlier messages to the prompt. A summary is always sent, in place of those before it."""
     first, place = 0, 0
     if (summary := last_summary(earlier)) is not None:
         prompt.left_out.append(f"{summary:,} messages are given as their summary")

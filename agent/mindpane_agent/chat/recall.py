@@ -20,7 +20,7 @@ class Known(NamedTuple):
 def recalled(
     store: Store, question: str, budget: int, known: Known, *, personal: bool
 ) -> list[Passage]:
-    """A turn never waits for a large index build. It gets what is indexed so far."""
+    """Recall passages for a question from what is indexed so far, without waiting for a build."""
 
     def skip(row: Summary, place: int, text: str) -> bool:
         if isinstance(row, SessionSummary):
@@ -38,7 +38,7 @@ def recalled(
 
 
 def introduced(passage: Passage) -> str:
-    """The passage as the model gets it."""
+    """Format a passage for the model."""
     if passage.kind == "note":
         return f"## From your notes: {one_line(Path(passage.id).stem)}\n\n{passage.text}"
     about = f"{passage.source}, {passage.timestamp.astimezone():%Y-%m-%d}"

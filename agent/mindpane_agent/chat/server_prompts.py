@@ -26,7 +26,7 @@ class PromptCommand(NamedTuple):
         return " ".join(name if needed else f"[{name}]" for name, needed in names)
 
     def values(self, text: str) -> dict[str, str]:
-        """By `name=value`, or else in order. The last argument takes all the words left."""
+        """Parse arguments as `name=value`, or else in order. The last takes all remaining words."""
         names, values, words = dict(self.prompt.arguments), dict[str, str](), []
         for found in _ARGUMENT.finditer(text):
             value = found[2] or found[3] or found[4] or ""
@@ -58,7 +58,7 @@ def server_named_by(hub: McpHub, line: str) -> str | None:
 
 
 async def prompt_messages(hub: McpHub, line: str) -> list[Message]:
-    """What a line stands for, ending in a message of the user's. Empty if it names no server."""
+    """Expand a `/SERVER:PROMPT` line into messages, or return none if it names no server."""
     if (server := server_named_by(hub, line)) is None:
         return []
     session, (word, *rest) = hub.session(server), line.split(maxsplit=1)

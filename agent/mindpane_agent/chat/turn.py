@@ -40,7 +40,7 @@ class OverBudgetError(ModelError):
 
 @dataclass
 class Turn:
-    """Set it up, then iterate `events()` or await `finish()`. Both raise `StoreError`.
+    """One chat turn. Iterate `events()` or await `finish()`; both raise `StoreError`.
 
     With `text` None, the session's last message is answered again. With `agent`, a worker runs.
     With no `ask` there is nobody to ask, and only tools marked "always" run. `token_limit`
@@ -80,7 +80,7 @@ class Turn:
 
     @property
     def is_remember_request(self) -> bool:
-        """Whether the message starts "Remember:", and so needs no model."""
+        """Return True if the message starts with "Remember:", and so needs no model."""
         return self._is_typed and not self.agent and bool(_REMEMBER.match(self.text or ""))
 
     async def finish(self) -> str:
@@ -106,7 +106,7 @@ class Turn:
         return [image for message in replaced for image in message.attachments]
 
     def prompt(self) -> Prompt:
-        """What this turn would send, once expanded. `events` sends exactly this."""
+        """Build the prompt that `events` would send for this turn, once it is expanded."""
         return self._prompt(self._history())
 
     def _prompt(self, history: list[Message]) -> Prompt:

@@ -24,7 +24,7 @@ class ServerApprovals:
         )
 
     def grant(self, server: McpServer) -> None:
-        """Pass the definition that the user saw, not one read from the file afterwards."""
+        """Approve a server. Pass the definition that the user saw, not one read afterwards."""
         self._store.approvals.grant(self._kind, self._subject(server), self.fingerprint(server))
 
     def _subject(self, server: McpServer) -> str:

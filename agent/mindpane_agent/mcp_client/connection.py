@@ -56,7 +56,7 @@ class Connection:
         return self._session
 
     async def stop(self) -> None:
-        """When this returns, the server's processes are gone."""
+        """Disconnect, and wait until the server's processes are gone."""
         self._stopping.set()
         if self._session:
             self._session.close()

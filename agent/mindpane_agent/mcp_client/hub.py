@@ -31,7 +31,7 @@ class _Definition(NamedTuple):
 
 
 class McpHub:
-    """Inside `async with`, each server that is enabled and approved is kept connected.
+    """The MCP connections. Inside `async with`, each enabled and approved server stays connected.
 
     The plain methods are safe in any thread. `on_change` is called in the hub's event loop.
     """
@@ -66,7 +66,7 @@ class McpHub:
         await self._disconnect(list(self._connections))
 
     async def refresh(self, reconnect: str | None = None) -> None:
-        """Follow the definitions and approvals as they are now. A broken file changes nothing."""
+        """Match the connections to the definitions and approvals, unless a file is broken."""
         async with self._changing:
             try:
                 defined = await asyncio.to_thread(self._read)
@@ -98,7 +98,7 @@ class McpHub:
                     await connection.settled.wait()
 
     async def test(self, server: McpServer) -> ServerState:
-        """Approve this definition and connect afresh. A disabled server is then let go again."""
+        """Approve a server and connect afresh. Disconnect again if it is disabled."""
         await asyncio.to_thread(self.approvals.grant, server)
         await self.refresh(reconnect=server.name)
         if connection := self._connections.get(server.name):
@@ -130,11 +130,11 @@ class McpHub:
         return list(self._offered.values())
 
     def tool(self, server: str, name: str) -> Tool | None:
-        """A server's tool as a model sees it; None if it is switched off or out of reach."""
+        """Return a server's tool as a model sees it, or None if it is off or unreachable."""
         return self._offered.get((server, name))
 
     def state(self, name: str) -> ServerState:
-        """For a server that is not kept connected, what its last test found."""
+        """Return a server's state; for one that is not kept connected, that of its last test."""
         if connection := self._connections.get(name):
             return connection.state
         defined = self._defined.get(name)
@@ -142,7 +142,7 @@ class McpHub:
         return state if state.error else state._replace(status=Status.DISCONNECTED)
 
     def counts(self) -> tuple[int, int]:
-        """How many servers are ready, and how many are enabled."""
+        """Return how many servers are ready, and how many are enabled."""
         ready = sum(c.state.status is Status.READY for c in self._connections.values())
         return ready, len(self.enabled())
 
@@ -156,7 +156,7 @@ class McpHub:
         return {s.name: _Definition(s, approvals.fingerprint(s), approvals.has(s)) for s in servers}
 
     async def _watch_approvals(self) -> None:
-        """Another process may approve a server, and no watcher covers the approvals."""
+        """Poll the approvals, which another process may change and no watcher covers."""
         while waiting := [self._defined[name].server for name in self.waiting_for_approval()]:
             if await asyncio.to_thread(any, map(self.approvals.has, waiting)):
                 await self.refresh()
@@ -164,7 +164,7 @@ class McpHub:
         self._approval_watch = None
 
     async def _disconnect(self, names: Iterable[str]) -> None:
-        """It also waits for those that an earlier, cancelled call left closing."""
+        """Disconnect these servers, and wait for any that a cancelled call left closing."""
         self._closing |= {self._connections[name] for name in names}
         self._connections = {n: c for n, c in self._connections.items() if c not in self._closing}
         self._offer()
@@ -197,7 +197,7 @@ class McpHub:
     async def _call_offered(
         self, server: str, tool: str, fingerprint: str, arguments: dict[str, Any]
     ) -> str:
-        """A turn holds its tools for a while, and the user may switch one off meanwhile."""
+        """Call a tool if it is still on offer, since the user may switch it off during a turn."""
         current = self.tool(server, tool)
         if current is None or current.fingerprint != fingerprint:
             raise StoreError(f"{tool} of the server {server!r} is no longer available")

@@ -19,7 +19,7 @@ _SHORTEST_SECRET = 4  # Hiding a shorter value would garble all text and protect
 
 
 def depends_on_project(server: McpServer, project: Path) -> bool:
-    """Whether the same definition would run something else in another project."""
+    """Return True if the same definition would run something else in another project."""
     if "${workspaceFolder" in str(server.identity()):
         return True
     if server.cwd:
@@ -28,7 +28,7 @@ def depends_on_project(server: McpServer, project: Path) -> bool:
 
 
 def _our_folders(server: McpServer, store: Store) -> dict[str, str]:
-    """For `mindpane mcp serve`, which starts at home. Its own flags, or a `cwd`, still win."""
+    """Return the variables that tell `mindpane mcp serve` our folders. Its flags and `cwd` win."""
     inherited = {name: os.environ.get(name) for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME")}
     project = None if server.cwd else store.project_dir
     folders = {"MINDPANE_DATA_DIR": store.data_dir, "MINDPANE_PROJECT": project, **inherited}
@@ -36,7 +36,7 @@ def _our_folders(server: McpServer, store: Store) -> dict[str, str]:
 
 
 class Launch:
-    """`unset` names the variables that the definition needs and the environment lacks."""
+    """A definition ready to start. `unset` names the variables that the environment lacks."""
 
     def __init__(self, server: McpServer, store: Store) -> None:
         self.server, self.unset, project = server, list[str](), store.project_dir
@@ -80,13 +80,13 @@ class Launch:
         raise StoreError(cause, "Install it, or give its full path.")
 
     def without_secrets(self, text: str) -> str:
-        """For tool results, which are saved and sent to a model: hides known secrets only."""
+        """Hide the known secrets in a tool result, before it is saved and sent to a model."""
         for value in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(value, self._secrets[value])
         return text
 
     def sanitize(self, text: str) -> str:
-        """For errors and stderr: also hides other `env` values, and all that looks like a key."""
+        """Hide secrets, other `env` values and all that looks like a key, in errors and stderr."""
         text = self.without_secrets(text)
         for value in (self.env | self.headers).values():
             if len(value) >= 2 * _SHORTEST_SECRET and not _is_path(value):

@@ -26,7 +26,7 @@ def uses_proxy(url: str) -> bool:
 
 
 class _Keyring:
-    """The SDK's `OAuthStore`. A lock stands in for the compare-and-set that keyrings lack."""
+    """The SDK's `OAuthStore` on the keyring, with a lock because keyrings lack compare-and-set."""
 
     def __init__(self, store: Store) -> None:
         self._lock = store.approvals.path.with_name("keyring.lock")
@@ -67,7 +67,7 @@ class SignIn:
         self.has_header = "authorization" in map(str.lower, launch.headers)
 
     def auth(self) -> oauth.UserAuth | None:
-        """It refreshes tokens, and never opens a browser.
+        """Return authentication that refreshes tokens, and never opens a browser.
 
         None before a sign-in, as a look into a locked keyring would ask for its password.
         """
@@ -83,7 +83,7 @@ class SignIn:
         self._store.approvals.grant(_SIGNED_IN, self._subject)
 
     async def log_out(self) -> bool | None:
-        """Whether the server has revoked the tokens too. None if there were none."""
+        """Delete the tokens. Return whether the server revoked them, or None if there were none."""
         if not self._store.approvals.has(_SIGNED_IN, self._subject):
             return None
         async with self._explained("sign out of") as auth:

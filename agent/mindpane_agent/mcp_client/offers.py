@@ -17,7 +17,7 @@ MOST_PAGES = 200
 async def list_offers(
     client: Client, seconds: float, clean: Callable[[str], str]
 ) -> tuple[tuple[Resource, ...], tuple[ServerPrompt, ...]]:
-    """As much as the server lists in that time."""
+    """List as many of a server's resources and prompts as it gives in `seconds`."""
     resources, prompts, able = list[Resource](), list[ServerPrompt](), client.server_capabilities
 
     def about(item: Any) -> tuple[str, str]:

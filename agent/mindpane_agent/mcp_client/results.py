@@ -1,4 +1,4 @@
-"""What a server sends, made fit for a model: its list of tools, and a call's result."""
+"""Convert a server's list of tools, and a call's result, for a model."""
 
 import json
 from typing import Any
@@ -16,7 +16,7 @@ class _Schema(BaseModel):
 
 
 def usable_tools(listed: list[Any], faults: dict[str, str]) -> list[dict[str, Any]]:
-    """The SDK refuses a whole list for one bad entry. `faults` gets what was done, by name."""
+    """Repair or drop bad tools, noting each in `faults`. The SDK would refuse the whole list."""
     usable = []
     for entry in listed:
         tool = entry if isinstance(entry, dict) else {}
@@ -48,7 +48,7 @@ def resource_text(result: types.ReadResourceResult) -> str:
 
 
 def _is_repeated(data: Any, texts: list[str]) -> bool:
-    """Servers are asked to send the data as text too. SDKs wrap a bare value in `result`."""
+    """Return True if the texts repeat the structured data, which SDKs may wrap in `result`."""
     values = list(map(_parsed, texts))
     bare = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
     return bool(texts) and (data in values or bare in (*texts, *values, texts, values))

@@ -108,7 +108,7 @@ class McpSession:
             self._calls -= 1
 
     async def _negotiate(self, on_tools: OnTools, deadline: anyio.CancelScope) -> None:
-        """The handshake goes first: older servers hang or crash on the newest protocol's probe."""
+        """Connect by handshake first, since older servers fail on the newest protocol's probe."""
         ways, kind = self._transports, self._launch.server.type
         transport = {"http": ways.http, "sse": ways.sse}.get(kind, ways.stdio)
         try:
@@ -158,7 +158,7 @@ class McpSession:
                 self._client = None
 
     async def _until_check_is_due(self) -> None:
-        """A server that handles one request at a time is not taken for dead during a call."""
+        """Wait for the next health check. None is made during a call, which may block it."""
         while True:
             with anyio.move_on_after(self._timing.health):
                 await self._check_now.wait()
@@ -175,7 +175,7 @@ class McpSession:
         self._check_now.set()
 
     async def _subscribe(self, client: Client) -> None:
-        """On the newest protocol, a server tells of changes only on a stream that we open."""
+        """Open the stream on which a server of the newest protocol announces changes."""
         delay = self._timing.first_retry
         with suppress(ListenNotSupportedError):
             while True:

@@ -25,7 +25,7 @@ class SignInNeededError(StoreError):
 
 
 class Resource(NamedTuple):
-    """The `uri` of a template has `{parts}` to fill in."""
+    """A server's resource. The `uri` of a template has `{parts}` to fill in."""
 
     name: str
     description: str
@@ -33,7 +33,7 @@ class Resource(NamedTuple):
 
 
 class ServerPrompt(NamedTuple):
-    """`arguments` are in the server's order, each with whether it is required."""
+    """A server's prompt. `arguments` are in its order, each with whether it is required."""
 
     name: str
     description: str
@@ -41,7 +41,7 @@ class ServerPrompt(NamedTuple):
 
 
 class ServerState(NamedTuple):
-    """`tools` is all that the server listed, under its own names. `stderr` is the tail."""
+    """A server's state. `tools` is all that it listed, and `stderr` is its latest output."""
 
     status: Status = Status.DISCONNECTED
     tools: tuple[ToolSpec, ...] = ()

@@ -40,7 +40,7 @@ class _ProcessTree:
         self.status: int | None = None
 
     def reap(self) -> bool:
-        """Collect the children that have ended, and tell whether any is left."""
+        """Collect the children that have ended, and return True if any is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self._server.pid:

@@ -19,7 +19,7 @@ _LONGEST = 64
 
 
 def model_names(tools: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """A valid, unique name for each (server, tool). Only a clash brings in the server's name."""
+    """Give each (server, tool) a valid, unique name. Only a clash adds the server's name."""
     wanted = Counter(_valid(tool) for _, tool in tools)
     plain = {name for name, count in wanted.items() if count == 1} - OWN_NAMES
     names, taken = {}, plain | OWN_NAMES

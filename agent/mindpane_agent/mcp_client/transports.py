@@ -23,7 +23,7 @@ _SHOWN_LINES = 20
 
 
 class Transports:
-    """`on_exit` is called when a child process has ended, and `on_output` when it has written."""
+    """Opens transports. It calls `on_exit` when a child ends, and `on_output` when it writes."""
 
     def __init__(
         self,

@@ -127,7 +127,7 @@ def _openai(config: ModelConfig, key: str) -> tuple[Model, Any]:
 
 
 def _takes_responses(name: str) -> bool:
-    """A proxy may have only Chat Completions, so there the model must need the Responses API."""
+    """Return True to use the Responses API. Through a proxy, only if the model needs it."""
     profile = OpenAIProvider.model_profile(name) or {}
     return bool(
         not os.environ.get("OPENAI_BASE_URL")

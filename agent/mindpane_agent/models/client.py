@@ -70,7 +70,7 @@ class ModelClient:
                     await self._wait(refusal, waits)
 
     async def structured(self, request: Request, shape: type[Shape]) -> tuple[Shape, int]:
-        """An answer validated as `shape`, and the tokens that it took. Raises `ModelError`."""
+        """Ask for an answer of type `shape`, and return it with its tokens. Raise `ModelError`."""
         await asyncio.to_thread(_load)
         from mindpane_agent.models import backend
 
@@ -91,7 +91,7 @@ class ModelClient:
             raise reply.failure or ModelError(cause, fix) from None
 
     async def _wait(self, refusal: ModelRefusal, waits: list[float]) -> None:
-        """Raises the refusal if it will not pass, or not soon enough."""
+        """Wait before a retry, or raise the refusal if it will not pass soon enough."""
         asked = refusal.retry_after
         waits.append(2 ** len(waits) if asked is None else asked)
         if not refusal.will_pass or len(waits) > _MOST_RETRIES or sum(waits) > _MOST_SECONDS_WAITED:
@@ -106,7 +106,7 @@ def _without_images(message: Message) -> Message:
 
 
 def _json_in(text: str) -> object:
-    """The longest object, since a model may put it in a code fence, with talk around it."""
+    """Extract the longest JSON object from a reply, which may have a fence or talk around it."""
     longest, size, position = None, 0, 0
     while (start := text.find("{", position)) >= 0:
         try:

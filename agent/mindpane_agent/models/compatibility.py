@@ -17,7 +17,7 @@ _LAST_CHUNK = {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
 
 
 class CompatibleClient(DefaultAsyncHttpxClient):
-    """A field in `optional` that the server refuses by name is left out, and the rest is resent."""
+    """An HTTP client that resends a request without any `optional` field the server refuses."""
 
     def __init__(self, optional: Collection[str]) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class CompatibleClient(DefaultAsyncHttpxClient):
 
 
 class _Finished(httpx2.AsyncByteStream):
-    """A stream that ends in `[DONE]` was not cut, even if no chunk gave a reason for ending."""
+    """A stream that counts as complete at `[DONE]`, even if no chunk gave a finish reason."""
 
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response
@@ -72,7 +72,7 @@ class _Finished(httpx2.AsyncByteStream):
 
 
 def _from_whole(response: httpx2.Response, asked: Json) -> httpx2.Response:
-    """The answer in the form that was asked for, or a 502 that holds what came in its place."""
+    """Convert a whole response to the form that was asked for, or to a 502 that holds it."""
     request = response.request
     if asked.get("stream") and response.content.lstrip().startswith((b"data:", b":")):
         return httpx2.Response(200, stream=_Finished(response), request=request)

@@ -30,7 +30,7 @@ class ModelConfig:
 
     @property
     def provider(self) -> str:
-        """`openai`, `anthropic` or `ollama`; "" for a custom endpoint."""
+        """Return `openai`, `anthropic` or `ollama`, or "" for a custom endpoint."""
         if self.base_url:
             if not self.base_url.lower().startswith(("http://", "https://")):
                 raise ModelError(
@@ -54,7 +54,7 @@ class ModelConfig:
 
     @property
     def key_account(self) -> str:
-        """A kept key belongs to one endpoint, so that it is never sent to another."""
+        """Name the keyring entry for this endpoint, so that its key is never sent to another."""
         return self.provider or self.base_url.rstrip("/")
 
     @property
@@ -62,7 +62,7 @@ class ModelConfig:
         return os.environ.get(self.key_variable, "").strip()
 
     def api_key(self) -> str:
-        """May wait for the system keyring, so call it off the UI thread."""
+        """Return the API key. It may wait for the system keyring, so call it off the UI thread."""
         return self.typed_key or self.key_in_environment or _kept_key(self.key_account)
 
 
@@ -71,7 +71,7 @@ ModelChoice = str | ModelConfig | Callable[[], ModelConfig | None] | None
 
 
 def configured_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:
-    """A name, or with none the setting, goes with the configured endpoint."""
+    """Return the chosen model, or else the one in the settings, at the configured endpoint."""
     if isinstance(choice, ModelConfig):
         return choice
     if callable(choice):

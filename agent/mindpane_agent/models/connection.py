@@ -22,7 +22,7 @@ _ANTHROPIC_URL = "https://api.anthropic.com"
 
 @asynccontextmanager
 async def calling(config: ModelConfig) -> AsyncIterator[str]:
-    """Gives the key. Any failure in the block leaves it as a `ModelError`."""
+    """Yield the API key, and turn any failure in the block into a `ModelError`."""
     key = await asyncio.to_thread(config.api_key)
     if not key and config.provider in ("openai", "anthropic"):
         raise ModelError(
@@ -43,7 +43,7 @@ def anthropic_client(config: ModelConfig, key: str) -> AsyncAnthropic:
 
 
 def openai_client(config: ModelConfig, key: str, optional: Collection[str] = ()) -> AsyncOpenAI:
-    """A client for the provider's OpenAI-style endpoint. It is slow to make: use a thread.
+    """Create a client for an OpenAI-style endpoint. That is slow, so call it in a thread.
 
     `optional` names the fields of a request that can be left out if the server refuses them.
     """

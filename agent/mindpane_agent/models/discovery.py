@@ -18,7 +18,7 @@ _NOT_FOR_CHAT = re.compile(
 
 
 def ollama_models() -> dict[str, str] | None:
-    """Each name with its size in parameters. None if no Ollama answers."""
+    """Map Ollama's models to their sizes in parameters, or return None if no Ollama answers."""
     import httpx2
 
     key = ModelConfig("ollama:any").key_in_environment
@@ -36,7 +36,7 @@ def ollama_models() -> dict[str, str] | None:
 
 
 async def listed_models(config: ModelConfig) -> list[str]:
-    """Newest first; none if the server keeps no list. Raises if it is down or refuses the key."""
+    """List a server's models, newest first. Raise if it is down or refuses the key."""
     try:
         async with calling(config) as key:
             build = anthropic_client if config.provider == "anthropic" else openai_client

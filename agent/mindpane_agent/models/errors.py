@@ -33,7 +33,7 @@ class ModelRefusal(ModelError):
         return self.status == 413 or bool(is_said)
 
     def tools_at_fault(self, names: list[str]) -> list[str]:
-        """Servers name a tool, its place or a limit. One whose model has no tools refuses all."""
+        """Return the tools that a refusal blames by name, position or limit, or else all."""
         if self.status not in (400, 422, 500):
             return []
         if limit := re.search(r"'tools'.*maximum (?:length|number of items is) (\d+)", self.detail):
@@ -49,7 +49,7 @@ class ModelRefusal(ModelError):
 
 
 def cut_short(model: str, ending: str | None, refusal: str = "") -> ModelError | None:
-    """`ending` is the reply's finish reason, or None if it never came."""
+    """Return an error if the finish reason `ending`, or its absence, shows a reply was cut."""
     if refusal or ending in _FILTERED:
         why = f"declined ({_one_line(refusal)})" if refusal else "was stopped by a content filter"
         return ModelError(f"{model} {why}", "Reword the message, or use another model.")
@@ -119,7 +119,7 @@ def _detail(error: BaseException) -> str:
 
 
 def _message_in(body: object) -> str:
-    """Servers nest the message in JSON, or send a proxy's HTML page."""
+    """Extract the error message from a server's JSON or a proxy's HTML page."""
     if isinstance(body, list) and body:  # Gemini wraps its error in a list.
         return _message_in(body[0])
     if isinstance(body, dict):

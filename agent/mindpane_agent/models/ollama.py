@@ -19,7 +19,7 @@ def base_url() -> str:
 
 
 def host_url(text: str) -> str:
-    """`OLLAMA_HOST` by the rules of Ollama's own `envconfig.ConnectableHost`."""
+    """Turn `OLLAMA_HOST` into a URL, by the rules of Ollama's `envconfig.ConnectableHost`."""
     if text == "ollama.com":
         text = "https://ollama.com"
     scheme, _, rest = text.rpartition("://")
@@ -37,12 +37,12 @@ def host_url(text: str) -> str:
 
 
 def last_context_length(name: str) -> int | None:
-    """What `context_length` last gave for the model. It asks nobody."""
+    """Return the last result of `context_length` for the model, without a request."""
     return _lengths.get(name)
 
 
 def context_length(config: ModelConfig) -> int | None:
-    """None unless a local Ollama serves the model. It may wait for the model to load."""
+    """Ask a local Ollama for a model's context length. It may wait for the model to load."""
     length = _lengths[config.name] = _ask_context_length(config)
     return length
 

@@ -33,7 +33,7 @@ _ORIGIN = ("kind", "model_name", "provider_name", "canonical_system")
 
 
 def provider_data(response: ModelResponse) -> dict[str, Any] | None:
-    """None if the text and the calls say it all."""
+    """Return the reasoning and signatures to send back later, or None if there are none."""
     parts = [p for p in response.parts if isinstance(p, TextPart | ThinkingPart | ToolCallPart)]
     if not any(isinstance(part, ThinkingPart) or part.provider_details for part in parts):
         return None
@@ -79,7 +79,7 @@ def _plain(message: Message, number: int) -> ModelResponse:
 
 
 def _restored(message: Message, provider: str) -> ModelResponse | None:
-    """None if the data is another provider's, or if an edit of the file has made it unfit."""
+    """Rebuild a provider's response, or return None if the data is another's or was edited."""
     data = message.provider_data or {}
     if data.get("provider_name") != provider:
         return None

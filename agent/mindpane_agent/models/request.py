@@ -21,7 +21,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Request:
-    """`messages` have the roles user and assistant. Each tool call carries its own result."""
+    """A model request. Messages are the user's or assistant's; each tool call has its result."""
 
     system: str
     messages: Sequence[Message]
@@ -39,7 +39,7 @@ class Thought:
 
 @dataclass(frozen=True)
 class Reply:
-    """`tokens` counts input and output: the server's figure, or else our estimate.
+    """A model's reply. `tokens` counts input and output: the server's figure, or our estimate.
 
     With a `failure`, the reply did not reach its end, and its calls must not be made.
     """

@@ -14,7 +14,7 @@ _REFUSED_AT_THE_TOP = (*_COMBINERS, "enum", "not")
 
 
 def with_plain_schema(tool: Spec) -> Spec:
-    """The tool itself if it is plain. Otherwise its rules move into its description."""
+    """Return the tool with a plain object schema, moving any other rules into its description."""
     schema = tool.parameters
     if not (rules := {key: schema[key] for key in _REFUSED_AT_THE_TOP if key in schema}):
         return tool

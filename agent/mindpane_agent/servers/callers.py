@@ -4,6 +4,6 @@ _NAME_LENGTH = 60
 
 
 def caller_name(claimed: str, door: str) -> str:
-    """The door is always added, so that no caller can pass for the app or the command line."""
+    """Name a caller with the protocol it used, so that it cannot pass for the app or a command."""
     printable = "".join(c if c.isprintable() else " " for c in claimed[:_NAME_LENGTH])
     return f"{' '.join(printable.split()) or 'a client'} via {door}"

@@ -32,7 +32,7 @@ class Hook(Record):
 
 
 def configured_hooks(store: Store) -> list[Hook]:
-    """Raises if they cannot be read: a guard with a typo must not let calls through."""
+    """Return the hooks. Raise if they are unreadable, so that a typo cannot disable a guard."""
     entry = store.settings.get(HOOKS.key)
     listed = (entry.value if entry else None) or []
     try:
@@ -45,7 +45,7 @@ def configured_hooks(store: Store) -> list[Hook]:
 
 
 def save_hook(store: Store, hook_id: str, fields: dict[str, Any] | None) -> None:
-    """Change the hook with this id, or with "" add one. With no `fields`, remove it."""
+    """Change the hook with this id, or add one if the id is "". With no `fields`, remove it."""
     with store.data_folder.lock():
         ids = [hook.id for hook in configured_hooks(store)]
         entry = store.settings.get(HOOKS.key)
@@ -62,7 +62,7 @@ def save_hook(store: Store, hook_id: str, fields: dict[str, Any] | None) -> None
 
 
 def awaiting_approval(store: Store) -> list[UserCommand]:
-    """The hooks that are on, and the notify command, that this machine has not agreed to run."""
+    """List the enabled hooks and the notify command that are not approved on this machine."""
     hooks = (hook for hook in configured_hooks(store) if hook_figures(store, hook).enabled)
     notify = UserCommand.notify(store.settings.value(NOTIFY_COMMAND))
     commands = (*(hook.as_command for hook in hooks), notify)
@@ -74,7 +74,7 @@ def hook_figures(store: Store, hook: Hook) -> HookState:
 
 
 async def run_hooks(store: Store, when: str, event: dict[str, Any]) -> str:
-    """Why the call is blocked, or "". Before a call, a hook that fails in any way blocks it."""
+    """Run the hooks, and return why the call is blocked, or "". A failing `before` hook blocks."""
     for hook in await asyncio.to_thread(_matching, store, when, event["tool"]):
         if not await asyncio.to_thread(store.settings.approvals.has, hook.as_command):
             waiting = unapproved(hook.as_command)

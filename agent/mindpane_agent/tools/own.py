@@ -16,7 +16,7 @@ _SEARCH_RESULTS = 8
 
 
 def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
-    """A worker gets nothing that shows or changes the standing instructions or the schedule."""
+    """Return mindpane's tools. A worker gets none for the standing instructions or the schedule."""
 
     def append_memory(arguments: Arguments) -> str:
         store.memory.append(_text(arguments, "text"))

@@ -21,7 +21,7 @@ class Answer(Enum):
 
 @dataclass(frozen=True)
 class Question:
-    """With a `preview`, "always" is not on offer."""
+    """A request for the user's permission. With a `preview`, "always" is not offered."""
 
     tool: Tool
     arguments: Arguments
@@ -61,7 +61,7 @@ class ToolRunner:
         self._permissions = Permissions(store)
 
     async def run(self, call: ToolCall) -> str:
-        """The result for the model. A refusal or a failure is a result too."""
+        """Run a tool call, and return its result, refusal or failure as text for the model."""
         try:
             return well_formed(await self._checked_run(call)) or "(The tool returned nothing.)"
         except StoreError as error:

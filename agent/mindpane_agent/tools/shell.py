@@ -15,14 +15,14 @@ _KEPT_OUTPUT = 2000
 
 
 class CommandResult(NamedTuple):
-    """`status` is None if the command did not finish. `failure` is "" if it succeeded."""
+    """A command's outcome. `status` is None if it did not finish; `failure` is "" on success."""
 
     status: int | None
     failure: str
 
 
 async def run_command(command: str, stdin: str, timeout: float, folder: Path) -> CommandResult:
-    """On a time-out or a cancel, the command and all that it started are killed."""
+    """Run a shell command. On a time-out or a cancel, kill it and all that it started."""
     # Files, not pipes: a command that ignores its input or leaves a child behind cannot block us.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
         given.write(stdin.encode(errors="replace"))

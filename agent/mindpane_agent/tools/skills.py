@@ -13,7 +13,7 @@ from mindpane_store.text.unicode import well_formed
 
 
 class Skill(NamedTuple):
-    """`id` is the folder's name. A skill with a `problem` is shown, and not offered."""
+    """A skill, whose `id` is its folder's name. One with a `problem` is shown but not offered."""
 
     id: str
     name: str
@@ -40,7 +40,7 @@ def switch_skill(store: Store, skill: Skill, enabled: bool) -> None:
 
 
 def load_skill(store: Store, name: str) -> str:
-    """The skill's instructions. This counts as a use of it."""
+    """Return a skill's instructions, and count that as a use."""
     skills = enabled_skills(store)
     skill = next(
         (s for s in skills if name.casefold() in (s.name.casefold(), s.id.casefold())), None

@@ -11,7 +11,7 @@ Arguments = dict[str, Any]
 
 @dataclass(frozen=True)
 class Tool(ToolSpec):
-    """`run` gives the result as text, and raises `StoreError` for a failure that the model sees.
+    """A tool. `run` returns text, and raises `StoreError` for a failure that the model sees.
 
     `read_only` is only for our own read-only tools, which run without asking. `fingerprint` is
     what an "always" is tied to: when it changes, the user is asked again. `preview` shows what
@@ -28,6 +28,6 @@ class Tool(ToolSpec):
 
 
 def text_parameters(**descriptions: str) -> dict[str, Any]:
-    """The schema of a tool whose arguments are all required strings."""
+    """Build the schema of a tool whose arguments are all required strings."""
     properties = {name: {"type": "string", "description": d} for name, d in descriptions.items()}
     return {"type": "object", "properties": properties, "required": list(descriptions)}

@@ -20,7 +20,7 @@ _LINK, _IMPORT = "link", "import"
 
 
 class Trust(NamedTuple):
-    """What to `grant`, so that a project may lead to `target`."""
+    """The approval that lets a project link to, or import, `target`."""
 
     kind: str
     subject: str
@@ -28,7 +28,7 @@ class Trust(NamedTuple):
 
 
 class Approvals:
-    """An approval is of a `subject` as it was then: a changed `fingerprint` needs a new one."""
+    """The user's approvals. A subject whose `fingerprint` changes needs a new one."""
 
     def __init__(self, state: Folder) -> None:
         self._state, self.path = state, state.root / "approvals.json"
@@ -61,7 +61,7 @@ class Approvals:
         self.grant(_LINK, str(link), os.path.realpath(link))
 
     def needed(self, project: Path, path: Path) -> Trust | None:
-        """What the user must trust before a file that the project holds or names is read."""
+        """Return the approval needed before a project's file or import is read, if any."""
         if not path.is_relative_to(project) or is_private(path.relative_to(project)):
             trust = Trust(_IMPORT, f"{project} imports {path}", os.path.realpath(path))
             return None if self.has(*trust) else trust
@@ -88,5 +88,5 @@ class Approvals:
 
 
 def is_private(inside_project: Path) -> bool:
-    """A clone does not supply `.git/` or `.env`, but its links can point at them."""
+    """Return True for a path in `.git/` or `.env*`, which a clone's links must not reach."""
     return any(part == ".git" or part.startswith(".env") for part in inside_project.parts)

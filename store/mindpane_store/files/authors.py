@@ -14,7 +14,7 @@ acting_author: ContextVar[str] = ContextVar("acting_author", default="")
 
 @contextmanager
 def authored_by(author: str) -> Iterator[None]:
-    """Credit the writes in this block, and in threads started by `asyncio.to_thread` in it."""
+    """Attribute the writes in this block, and in its `asyncio.to_thread` calls, to `author`."""
     token = acting_author.set(author)
     try:
         yield

@@ -18,7 +18,7 @@ from mindpane_store.text.parsing.encoding import decode_text, encode_text
 
 
 class Edit(NamedTuple):
-    """`change` gives a file's new bytes from its old ones; None stands for no file."""
+    """An edit of one file. `change` maps its old bytes to its new ones; None means no file."""
 
     path: Path
     change: Transform
@@ -41,7 +41,7 @@ class Edit(NamedTuple):
 
 @dataclass
 class Change:
-    """`title` names it in history. `notes` say what the user should know first."""
+    """Edits that are applied as one. `title` names it in history; `notes` warn the user first."""
 
     workspace: Workspace
     title: str
@@ -51,7 +51,7 @@ class Change:
 
     @property
     def paths(self) -> list[Path]:
-        """The files that it edits. A file with several names is listed under the first."""
+        """Return the files that it edits. A file with several names is listed under the first."""
         first = {_identity(edit.path): edit.path for edit in reversed(self.edits)}
         return [*dict.fromkeys(first[_identity(edit.path)] for edit in self.edits)]
 

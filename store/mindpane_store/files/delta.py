@@ -26,7 +26,7 @@ def apply(content: bytearray, delta: bytes) -> None:
 
 
 def changed(delta: bytes) -> Iterator[tuple[int, int]]:
-    """Where in the new content each hunk starts and ends."""
+    """Yield the start and end of each hunk in the new content."""
     position = shift = 0
     while position < len(delta):
         start, removed, inserted = _HUNK.unpack_from(delta, position)
@@ -68,7 +68,7 @@ def _find_near(data: bytes, anchor: bytes, near: int, begin: int, end: int) -> i
 
 
 def _matching(old: bytes, at: int, new: bytes, to: int, limit: int, *, backwards: bool) -> int:
-    """How many bytes agree from these positions, found by comparing ever smaller blocks."""
+    """Count the bytes that agree from these positions, by comparing ever smaller blocks."""
     view, matched, step = memoryview(new), 0, 1 << 16
     while step:
         shift = -matched - step if backwards else matched

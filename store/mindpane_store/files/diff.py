@@ -21,7 +21,7 @@ _SECRET_MAP = re.compile(r'(?i)"(?:env|headers)"\s*:?\s*\{((?:"(?:[^"\\\n]|\\.)*
 
 
 def unified(old: bytes | None, new: bytes | None, *, hide_secrets: bool = False) -> str:
-    """Hunks in the unified format. Lines are compared first, so a changed secret still shows."""
+    """Return a unified diff. Secrets are masked after comparing, so a changed one still shows."""
     whole = decode_text(old or b"")
     start, before, after = differing_lines(whole, decode_text(new or b""), CONTEXT_LINES)
     lines = [*hunks(split_lines(before), split_lines(after), whole.count("\n", 0, start))]

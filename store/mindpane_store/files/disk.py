@@ -31,7 +31,7 @@ def signature(path: Path | str) -> Signature | None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO | None]:
-    """A regular file open for reading, or None if there is no file."""
+    """Open a regular file for reading, or yield None if there is no file."""
     with explained("read", path):
         try:
             # Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -61,7 +61,7 @@ def read_all(file: BinaryIO, path: Path) -> bytes:
 
 
 def holds(path: Path, data: bytes | None) -> bool:
-    """Whether the file has exactly these bytes. Small reads stay in the processor's cache."""
+    """Return True if the file has exactly these bytes."""
     with opened(path) as file:
         if file is None or data is None:
             return file is None and data is None
@@ -76,7 +76,7 @@ def holds(path: Path, data: bytes | None) -> bool:
 
 
 def make_dirs(folder: Path, mode: int = 0o700) -> None:
-    """Like `mkdir -p`, but every new level gets `mode` and survives a power cut."""
+    """Create a folder and its parents durably, each with `mode`."""
     if folder.is_dir():
         return
     make_dirs(folder.parent, mode)
@@ -108,7 +108,7 @@ def copy_owner_and_mode(source: os.stat_result, descriptor: int) -> None:
 def staged(
     target: Path, data: bytes, new_mode: int = 0o600, folder: Path | None = None
 ) -> Iterator[Path]:
-    """A synced, verified copy of `data`, by default beside `target`. It goes unless renamed."""
+    """Write `data` to a synced and verified temporary file, which is removed unless renamed."""
     name = f".{target.name[:50]}.{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
     temporary = (folder or target.parent) / name
     existing = target.stat() if target.exists() else None

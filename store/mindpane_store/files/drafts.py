@@ -70,7 +70,7 @@ class DraftFile:
 
 
 def _unmasked(text: str, marked: list[tuple[str, list[str]]]) -> str:
-    """Fill each marker from the file's `marked` lines. One that the file has no text for goes."""
+    """Replace each erasure marker with the file's own text, or drop it if the file has none."""
     lines, unused = text.split("\n"), marked.copy()
     waiting = [number for number, line in enumerate(lines) if ERASED in line]
     names = {line for line, _ in marked}

@@ -1,4 +1,4 @@
-"""`.internal/erased.json`: what has been erased, so that it stays away.
+"""`.internal/erased.json`: the record of erasures, which keeps erased text from coming back.
 
 It holds no erased text, and what would confirm a guess at one is encrypted under `sealed`.
 """
@@ -58,22 +58,22 @@ class Erased:
 
     @property
     def locked(self) -> tuple[str, ...]:
-        """The ids of the erasures whose texts cannot be recognised here, for want of the key."""
+        """Return the ids of the erasures that this machine has no key for."""
         return self._current().locked
 
     @property
     def scrubber(self) -> Scrubber | None:
-        """For the texts that were erased everywhere, if there are any."""
+        """Return a scrubber for the texts that were erased everywhere, if there are any."""
         return self._current().scrubber
 
     @property
     def logs(self) -> frozenset[str]:
-        """Other agents' sessions, each as its kind, a slash and its source's `name_of`."""
+        """Return other agents' erased sessions, each as its kind, a slash and its name."""
         return self._current().logs
 
     @property
     def mark(self) -> int:
-        """It changes with `scrubber` and `logs`, and is 0 while there is neither."""
+        """Return a number that changes with `scrubber` and `logs`, or 0 if there is neither."""
         return self._current().mark
 
     @property
@@ -142,7 +142,7 @@ def _opened(record: Erasure) -> Erasure:
 
 @contextmanager
 def _locked() -> Iterator[None]:
-    """No other lock is taken under this one, so a reader may take it whatever it holds."""
+    """Lock the record of erasures. No other lock is taken under it, so it cannot deadlock."""
     lease = Lease(path := key_path().parent / INTERNAL / "erased.lock")
     if not lease.take(_LOCK_SECONDS):
         raise LockTimeoutError("the record of erasures is locked", "Try again.", path)

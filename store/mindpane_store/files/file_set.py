@@ -21,7 +21,7 @@ Facts = Mapping[str, dict[str, Any]]
 
 
 class FileSet:
-    """`side_files` names the files, in any directory, whose change may alter `facts`."""
+    """Files of one kind. `side_files` names other files whose change may alter `facts`."""
 
     endings: tuple[str, ...] = ()
     side_files: tuple[str, ...] = ()
@@ -34,11 +34,11 @@ class FileSet:
         return [str(self.folder)]
 
     def members(self, directory: str, names: list[str]) -> list[str]:
-        """Which belong, of these files with the right endings. A file's other forms are here."""
+        """Choose which of these names belong to the set. All forms of a file are among them."""
         return names
 
     def facts(self, directory: str, names: list[str]) -> Facts:
-        """By name, what a file cannot say itself. One with `problems` is not to be read."""
+        """Return what other files say about each name. A file with `problems` must not be read."""
         return {}
 
     def discover(self) -> Iterable[str]:
@@ -53,7 +53,7 @@ class FileSet:
             return []
 
     def listed(self) -> dict[str, list[str]]:
-        """The members, by directory."""
+        """Return the members' names, by directory."""
         return {d: self._among(d, self.names_in(d)) for d in self.discover()}
 
     def facts_of(self, path: str) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class FileSet:
         return self.facts(directory, [name]).get(name, {})
 
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
-        """By path. If there are `paths`, no other file has changed since the last call."""
+        """Return the files changed since a scan, looking only at `paths` if they are given."""
         if paths is None or (found := self._rescan(paths)) is None:
             return compare_files(since, self._all_fingerprints())
         return {path: mark for path, mark in found.items() if since.get(path) != mark}
@@ -73,7 +73,7 @@ class FileSet:
         return {d: self._fingerprints(d, names) for d, names in self.listed().items()}
 
     def _rescan(self, paths: Collection[str]) -> dict[str, int | None] | None:
-        """`scan` for these paths alone, with None for no member; None if that will not do."""
+        """Fingerprint these paths, with None for a non-member. Return None to ask for a scan."""
         found: dict[str, int | None] = {}
         for path in paths:
             directory, name = os.path.split(path)

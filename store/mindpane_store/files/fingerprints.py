@@ -21,12 +21,12 @@ _COARSE_TICK_NS = 2_000_000_000
 
 
 def is_settled(changed_ns: int, now_ns: int) -> bool:
-    """Whether another write would give the file another time."""
+    """Return True if a file is old enough that another write would change its time."""
     return abs(now_ns - changed_ns) > (_TICK_NS if changed_ns % 10**9 else _COARSE_TICK_NS)
 
 
 def fingerprints(directory: str, names: list[str], facts: Mapping[str, object]) -> dict[str, int]:
-    """For each regular file's name, a number that changes whenever it or its `facts` may have.
+    """Map each regular file's name to a number that changes whenever it or its `facts` may have.
 
     Its path goes into the number, so no other file has the same.
     """
@@ -57,7 +57,7 @@ def fingerprints(directory: str, names: list[str], facts: Mapping[str, object]) 
 
 
 def by_path(directories: Directories, known: Container[object] = ()) -> dict[str, int]:
-    """Without the files whose fingerprints are `known`."""
+    """Map paths to fingerprints, leaving out those that are `known`."""
     return {
         f"{directory}/{name}": mark
         for directory, marks in directories.items()
@@ -75,7 +75,7 @@ def compare(since: Fingerprints, now: Fingerprints) -> Changes:
 
 
 def compare_files(since: Fingerprints, now: Directories) -> Changes:
-    """Numbers alone show what is unchanged. All the paths are needed only if a file is gone."""
+    """Compare two scans by their fingerprints. Paths are all listed only if a file is gone."""
     recorded = list(since.values())
     changed = by_path(now, set(recorded))
     outdated = len(recorded) - (sum(map(len, now.values())) - len(changed))
@@ -89,7 +89,7 @@ def checksum(text: str) -> int:
 
 
 def names_in(directory: str) -> list[str]:
-    """Everything in a directory; nothing if it does not exist."""
+    """List a directory, or return nothing if it does not exist."""
     with explained("list the folder", Path(directory)):
         try:
             return os.listdir(directory)

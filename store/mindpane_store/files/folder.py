@@ -73,7 +73,7 @@ class Folder:
         return path.relative_to(self.root).as_posix()
 
     def key_for(self, path: Path) -> str:
-        """A flat file name that stands for `path` under `.internal/`."""
+        """Return a flat file name that stands for `path` under `.internal/`."""
         digest = hashlib.sha256(os.fsencode(self.relative(path))).hexdigest()[:16]
         return f"{path.name[:40]}.{digest}"
 
@@ -93,19 +93,19 @@ class Folder:
         return copy
 
     def kept(self, content: bytes | None) -> bytes | None:
-        """What a copy of one of its files may hold."""
+        """Return the content as our copies of a file may store it."""
         return content
 
     @contextmanager
     def warn_on_failure(self) -> Iterator[None]:
-        """For a side task, whose failure must not stop the work that it belongs to."""
+        """Turn an error in a side task into a warning, so that the main work goes on."""
         try:
             yield
         except StoreError as problem:
             self.warn(problem)
 
     def refusal(self, path: Path) -> str | None:
-        """Why `guard` refuses the path, if it does. That is also given as a warning."""
+        """Return why `guard` refuses the path, if it does, and also warn of it."""
         try:
             self.guard(path)
         except StoreError as problem:
@@ -282,7 +282,7 @@ class Folder:
             disk.replace_file(ignore, b"*\n")
 
     def format_version(self) -> int:
-        """A folder with no marker, as any other program's is, has the first format."""
+        """Return the folder's format version, which is 1 if it has no marker."""
         marker = self.internal / "format.json"
         data = disk.read_bytes(marker)
         fields = loads(data, marker) if data else {"version": 1}

@@ -64,7 +64,7 @@ class ForeignFiles(Folder):
         return results[-1]
 
     def keeps_versions(self, path: Path) -> bool:
-        """A config is never copied, because it holds its agent's keys and logins."""
+        """Return False for a config, which is never copied because it holds keys and logins."""
         return super().keeps_versions(path) and not is_config(path)
 
     def restorable(self, path: Path, copy: bytes | None, current: bytes | None) -> bytes | None:
@@ -82,7 +82,7 @@ class ForeignFiles(Folder):
         return super().journal(Path(self.relative(path)))
 
     def kept(self, content: bytes | None) -> bytes | None:
-        """Such a file may still hold what was erased from ours."""
+        """Mask erased text, which another agent's file may still hold."""
         return self._erased.file(content)
 
     @contextmanager
@@ -112,7 +112,7 @@ class ForeignFiles(Folder):
         return self._approvals.has(_WRITTEN, self.relative(path))
 
     def _check_links(self, path: Path) -> None:
-        """The user's own links are trusted. Those in a project must stay inside it."""
+        """Refuse a link that leads out of a project. The user's own links are trusted."""
         if path.is_relative_to(self.internal):
             return
         home = Path.home()

@@ -69,7 +69,7 @@ class Journal:
         self._mutex = threading.RLock()  # Threads that only read share these fields too.
 
     def versions(self) -> list[Version]:
-        """Oldest first. Number 0, if it is there, says that the file did not exist before."""
+        """List the versions, oldest first. Version 0 records that the file did not exist."""
         with self._mutex:
             return [record.version for record in self._scan()]
 
@@ -133,7 +133,7 @@ class Journal:
                     self._compact(wanted)
 
     def intact(self) -> tuple[list[Version], bool]:
-        """The versions that can still be had, and whether that is all that the log holds."""
+        """Return the versions that can be read, and whether the log is undamaged."""
         with self._mutex:
             records, content = self._scan(), bytearray()
             good: list[Version] = []
@@ -151,13 +151,13 @@ class Journal:
             self._compact(set(self.intact()[0]))
 
     def replayed(self, file: BinaryIO) -> Iterator[tuple[Version, bytearray, bytes]]:
-        """Each version in a log that is open, with its content and the delta that led to it."""
+        """Yield each version of an open log, with its content and the delta that led to it."""
         content = bytearray()
         for record in self._records_in(file, file.seek(0, os.SEEK_END)):
             yield record.version, content, _step(file, record, content)[1]
 
     def packed(self, versions: Iterable[tuple[Version, bytes | None]]) -> Iterator[bytes]:
-        """A whole log of these."""
+        """Serialise these versions as a whole log."""
         base = b""
         for version, content in versions:
             size, checksum = identity(content)
@@ -269,12 +269,12 @@ _FIELD_TYPES = (int, int | float, str, int | None, int, str, str, str, int)
 
 
 def believable(file_time: float) -> float:
-    """A file may claim any time. A version's is between 1970 and now."""
+    """Clamp a file's time to between 1970 and now."""
     return min(max(file_time, 0.0), time.time())
 
 
 def identity(content: bytes | bytearray | None) -> tuple[int | None, int]:
-    """A version's size and checksum."""
+    """Return a version's size and checksum."""
     return (None, 0) if content is None else (len(content), zlib.crc32(content))
 
 
@@ -301,7 +301,7 @@ def _short(text: str) -> str:
 
 
 def _worth_keeping(records: list[_Record]) -> set[Version]:
-    """The versions that stay, or nothing if the log is not due for compaction."""
+    """Choose the versions to keep, or none if the log is not due for compaction."""
     changes = records[-1].offset - records[0].offset - records[0].length
     if changes > MAX_CHANGE_BYTES and len(records) >= 2 * KEEP_LARGE_VERSIONS:
         return {record.version for record in records[-KEEP_LARGE_VERSIONS:]}

@@ -24,7 +24,7 @@ class _Loaded(NamedTuple, Generic[View]):
 
 
 class JsonFile(Generic[View]):
-    """`interpret` checks a parsed value's shape and gives the view that `read` returns.
+    """A JSON file. `interpret` checks the parsed value, and makes the view that `read` returns.
 
     `empty` gives the value of a file that does not exist yet. Views are shared: do not change
     them.
@@ -44,7 +44,7 @@ class JsonFile(Generic[View]):
         self._text_path = str(path)
 
     def read(self) -> View:
-        """The current value. For a broken file it warns and gives the last good one, if any."""
+        """Return the value. For a broken file, warn and return the last good one, if any."""
         try:
             return self.read_strictly()
         except BrokenFileError as problem:
@@ -74,11 +74,11 @@ class JsonFile(Generic[View]):
         return None
 
     def check(self, data: bytes) -> View:
-        """The view that these bytes would give as this file. Raises `BrokenFileError`."""
+        """Parse these bytes as if they were this file, or raise `BrokenFileError`."""
         return self._parse(data).view
 
     def broken_at(self, problem: str, location: Sequence[str | int]) -> BrokenFileError:
-        """The error for a bad value that was found after reading."""
+        """Build the error for a bad value that was found after reading."""
         document = self._good.document if self._good else None
         line, column = document.position(location) if document else (1, 1)
         return BrokenFileError(problem, self.path, line, column)

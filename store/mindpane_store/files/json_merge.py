@@ -55,7 +55,7 @@ def _merge_items(*sides: list[Any]) -> list[Any]:
 
 
 def _name(item: Any) -> str:
-    """What stays the same when an item is edited: its key or id, if it has one."""
+    """Identify a list item across edits, by its key or id if it has one."""
     if isinstance(item, dict) and (names := [item[f] for f in ("key", "id") if f in item]):
         return json.dumps([names[0], *map(item.get, ("category", "project_id", "user_id"))])
     return json.dumps(item)

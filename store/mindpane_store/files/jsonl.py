@@ -27,7 +27,7 @@ _BLANK = b" \t\r\n\0\x1a"
 def read_lines(
     path: Path, report: Report, offset: int | None = 0, number: int = 1
 ) -> Iterator[Line]:
-    """From the line that has this offset and number."""
+    """Yield a file's records, starting at the line with this offset and number."""
     with disk.opened(path) as file:
         if file is None:
             return
@@ -42,7 +42,7 @@ def read_lines(
 def lines_in(
     stream: BinaryIO, path: Path, report: Report, offset: int | None = None, first: int = 1
 ) -> Iterator[Line]:
-    """Each line that holds an object. Other lines go to `report`, and reading carries on."""
+    """Yield each line that holds an object, and pass the other lines to `report`."""
     end = offset or 0
     for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), first):
         start = end
@@ -87,7 +87,7 @@ def _recovered(line: bytes, path: Path, number: int, report: Report) -> Iterator
 
 
 def _run_together(text: str) -> list[Record]:
-    """A writer that was killed between a record and its line end leaves several on one line."""
+    """Split a line that holds several records, as a writer killed before a line end leaves."""
     records, end = [], 0
     try:
         while end < len(text):

@@ -71,7 +71,7 @@ _BY_NAME = {
 
 
 def kind_of(name: str, folder_kind: Kind | None) -> Kind | None:
-    """`folder_kind` is None at the top of a folder. Litter and other files have no kind."""
+    """Return a file's kind of state, if any. `folder_kind` is None at the top of a folder."""
     if not is_user_file(name, STATE_ENDINGS):
         return None
     return folder_kind or _BY_NAME.get(name.lower(), Kind.STATE)

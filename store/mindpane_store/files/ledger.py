@@ -1,4 +1,4 @@
-"""What background work keeps for itself: small records."""
+"""Small JSON records that background work keeps under `.internal/`."""
 
 import time
 from typing import Any, Generic, TypeVar

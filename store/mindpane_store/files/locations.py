@@ -47,5 +47,5 @@ def user_cache_dir() -> Path:
 
 
 def user_state_dir() -> Path:
-    """For trust and approvals: a place that no clone or sync of the data can supply."""
+    """Return the folder for trust and approvals, which no clone or sync of the data supplies."""
     return system.user_folder("state", "~/.local/state") / "mindpane"

@@ -1,4 +1,4 @@
-"""The two files under `.internal/` that say what shape a folder is in."""
+"""The files under `.internal/` that record a folder's format version and its migrations."""
 
 import os
 from typing import Any
@@ -11,7 +11,7 @@ FORMAT, APPLIED = "format.json", "migrations.json"
 
 
 def applied_steps(folder: Folder) -> list[dict[str, Any]]:
-    """Oldest first: `name`, `applied_at` and `backup`."""
+    """List the applied migrations, oldest first, as `name`, `applied_at` and `backup`."""
     path = folder.internal / APPLIED
     steps = loads(folder.read(path) or b"[]", path)
     if not isinstance(steps, list) or not all(isinstance(s, dict) and "name" in s for s in steps):
@@ -20,7 +20,7 @@ def applied_steps(folder: Folder) -> list[dict[str, Any]]:
 
 
 def set_aside_broken_format(folder: Folder) -> None:
-    """An unreadable marker stops every write, even the one that would mend it."""
+    """Move an unreadable format marker away, since it blocks every write."""
     marker = folder.internal / FORMAT
     try:
         folder.format_version()

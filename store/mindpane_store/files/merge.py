@@ -20,7 +20,7 @@ class Merge(NamedTuple):
         return [part for part in self.parts if isinstance(part, Conflict)]
 
     def text(self, *, mine: bool = True, theirs: bool = True) -> str:
-        """The merged text, with the chosen sides of each conflict."""
+        """Return the merged text, with the chosen sides of each conflict."""
         chosen: list[str] = []
         for part in self.parts:
             sides = [part] if isinstance(part, str) else compress(part, (mine, theirs))

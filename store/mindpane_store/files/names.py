@@ -38,7 +38,7 @@ def is_user_file(name: str, endings: tuple[str, ...]) -> bool:
 
 
 def with_endings(names: Iterable[str], endings: tuple[str, ...]) -> list[str]:
-    """Without what editors and sync tools leave: `.x.swp`, `x~`, `._x`, `.#x`, `~$x`."""
+    """Keep the names with these endings, except litter such as `.x.swp`, `._x` and `~$x`."""
     return [n for n in names if n.lower().endswith(endings) and not n.startswith(LITTER_PREFIXES)]
 
 
@@ -53,7 +53,7 @@ def user_files(folder: Path, endings: tuple[str, ...]) -> Iterator[os.DirEntry[s
 
 
 def existing_spelling(folder: Path, *names: str) -> Path:
-    """The first of `names` that exists in any letter case; failing that, the first."""
+    """Return the first of `names` that exists in any letter case, or else the first name."""
     for name in names:
         if os.path.lexists(folder / name):
             return folder / name
@@ -66,7 +66,7 @@ def existing_spelling(folder: Path, *names: str) -> Path:
 
 
 def resolve_id(prefix: str, ids: Iterable[str], what: str, listed_by: str) -> str:
-    """The id that is `prefix`, or the only one that starts with it."""
+    """Return the id that is `prefix`, or the only one that starts with it."""
     found = [name for name in ids if prefix and name.startswith(prefix)]
     if not found:
         raise NotFoundError(f"there is no {what} {prefix!r}", f"See `mindpane {listed_by}`.")

@@ -48,7 +48,7 @@ class RecordFile(Generic[Model]):
         self._file.edit(change, f"set {', '.join(values)}")
 
     def parse(self, key: str, text: str) -> Any:
-        """Typed text as a value for `key`: JSON if the field allows that, otherwise the text."""
+        """Parse typed text for `key`: as JSON if the field allows that, otherwise as a string."""
         return typed_value(text, field_type(self.model, key)[1])
 
     def _checked(self, key: str, value: Any) -> tuple[list[str], Any]:
@@ -60,7 +60,7 @@ class RecordFile(Generic[Model]):
 
 
 def field_type(model: type[BaseModel], key: str) -> tuple[list[str], Any]:
-    """The steps of a dotted key as the model spells them, and the type at their end."""
+    """Return the parts of a dotted key as the model spells them, and the field's type."""
     steps: list[str] = []
     annotation: Any = model
     for step in key.split("."):

@@ -13,7 +13,7 @@ from mindpane_store.text.parsing.json_parse import loads
 def without_change(
     path: Path, before: bytes | None, after: bytes | None, current: bytes | None
 ) -> bytes | None:
-    """`current`, less the change that turned `before` into `after`."""
+    """Return `current` without the change that turned `before` into `after`."""
     if current in (after, before):
         return before
     if current is None or after is None:

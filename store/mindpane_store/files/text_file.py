@@ -21,7 +21,7 @@ class TextFile:
         return self.path.is_file()
 
     def read(self) -> str:
-        """The text, or "" if there is no file."""
+        """Return the text, or "" if there is no file."""
         self._folder.check_encoding(self.path, data := self._folder.read(self.path) or b"")
         return decode_text(data)
 

@@ -29,7 +29,7 @@ _FLUSHING_THREADS = 16
 
 
 class Write(NamedTuple):
-    """`chunks` None removes the file. `mode` applies only if the file is new."""
+    """One file to write, or to remove if `chunks` is None. `mode` applies only to a new file."""
 
     folder: Folder
     path: Path
@@ -54,7 +54,7 @@ class _Swap(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`swaps` are in the folders in use. `elsewhere` are the rows for another `project`."""
+    """A transaction's plan: `swaps` in the folders in use, and `elsewhere` in another `project`."""
 
     path: Path
     note: str
@@ -80,7 +80,7 @@ class Plan(NamedTuple):
 
 
 def apply_all(data: Folder, writes: Sequence[Write], note: str) -> None:
-    """The caller holds the lock of the data folder, and of each folder written to."""
+    """Write all of the files or none. The caller locks the data folder and each one written to."""
     batch = os.urandom(6).hex()
     swaps = [
         _Swap(w.folder, w.path, w.chunks is None, os.path.exists(w.path), f"{batch}-{index}")

@@ -46,7 +46,7 @@ class Trash:
         return Trashed(place.name, path, label, now, author, place / "content")
 
     def entries(self) -> list[Trashed]:
-        """Newest first."""
+        """List the files in the trash, newest first."""
         found = []
         try:
             self._folder.guard(self._root)

@@ -57,7 +57,7 @@ class Area:
         return self.kind if self._wants(name) else None
 
     def suspects(self, *, everywhere: bool) -> list[str]:
-        """Paths that may have changed: in directories that came or went, or `everywhere`."""
+        """List the paths that may have changed: in new or removed folders, or `everywhere`."""
         started, now = time.thread_time(), dict.fromkeys(self._find())
         due = [d for d in self.files | now if everywhere or (d in now) != (d in self.files)]
         deleted = [d for d in self.files.keys() - now if self.files[d] and not os.path.isdir(d)]
@@ -78,7 +78,7 @@ class Area:
             yield from (f"{alias}/{name}" for alias in self.aliases.get(parent, ()))
 
     def has_changed(self, path: str, patience: float) -> bool:
-        """A file that is gone or empty has until the time `patience` to be written."""
+        """Return True if a file changed. A missing or empty one may return until `patience`."""
         directory, name = os.path.split(path)
         known = self.files.setdefault(directory, {})
         while True:
@@ -112,7 +112,7 @@ class Area:
         self.suspects(everywhere=False)
 
     def _aim(self) -> None:
-        """For a missing directory, the nearest that exists is watched."""
+        """Choose the directories to watch. For a missing one, watch its nearest existing parent."""
         self.targets = {}
         for directory in (*self.aliases, *map(os.path.dirname, self.links.values())):
             while not os.path.isdir(directory):
@@ -132,7 +132,7 @@ class Area:
 
 
 def _signature(path: str) -> disk.Signature | None:
-    """When root reads a database, SQLite sets the owner of these files again. That is no change."""
+    """Return a file's signature, ignoring SQLite's reset of the owner when root reads it."""
     found = disk.signature(path)
     return (found[0], 0, *found[2:]) if found and path.endswith(("-wal", "-shm")) else found
 
@@ -162,7 +162,7 @@ class Watcher:
                             self._original[path] = data
 
     def changes(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
-        """Block, yielding each batch of changes, until `stop` is set."""
+        """Yield each batch of file events until `stop` is set."""
         while not stop.is_set():
             targets = self._targets()
             # What happened before the watch was in place raised no event, so look at everything.

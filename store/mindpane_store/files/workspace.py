@@ -67,12 +67,12 @@ class Workspace:
 
     @property
     def folders(self) -> list[Folder]:
-        """The data folder, then the project's unless they are one."""
+        """Return the data folder, and the project's folder if that is another."""
         is_one = self.project_folder.root == self.data_dir
         return [self.data_folder] if is_one else [self.data_folder, self.project_folder]
 
     def in_project(self, project: str) -> Self:
-        """The same data folder with another project; itself if that is its own or empty."""
+        """Return a workspace with this data folder and another project, or itself for the same."""
         if project in ("", str(self.project_dir)):
             return self
         return type(self)(self.data_dir, project, author=self.author, on_warning=self.warn)
@@ -89,7 +89,7 @@ class Workspace:
         raise InvalidValueError("is not a state file", fix, path)
 
     def folder_for(self, path: Path) -> Folder:
-        """What writes any file and keeps its history: ours, another project's, or `foreign`."""
+        """Return the folder that writes a file and keeps its history: ours or `foreign`."""
         if any(path.is_relative_to(folder.root) for folder in self.folders):
             return self.folder_of(path)
         state = next((p for p in path.parents if p.name == locations.PROJECT_STATE), None)
@@ -115,7 +115,7 @@ class Workspace:
                 self._is_upgrading = False
 
     def _upgrade(self) -> None:
-        """The facade does this, as it has the backups."""
+        """Migrate an earlier release's data. `Store` overrides this, because it has the backups."""
 
     def _before_writing(self) -> None:
         self.notice_upgrade()
@@ -138,7 +138,7 @@ class Workspace:
 
     @cached_property
     def changes(self) -> "ChangeWriter":
-        """The write path for other agents' files, with the record of what it changed."""
+        """Return the write path for other agents' files, with the record of what it changed."""
         from mindpane_store.files.changes.log import ChangeLog
         from mindpane_store.files.changes.writer import ChangeWriter
 

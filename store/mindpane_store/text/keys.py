@@ -8,12 +8,12 @@ from typing import Any
 
 @lru_cache(maxsize=4096)
 def folded(key: str) -> str:
-    """`createdAt`, `created_at` and `Created At` are one key."""
+    """Normalise a key, so that `createdAt`, `created_at` and `Created At` are equal."""
     return re.sub(r"[\s_-]", "", key).casefold()
 
 
 def key_in(record: Mapping[str, Any], *names: str) -> str:
-    """The key under which `record` holds one of `names`; the first name if it holds none."""
+    """Return the key under which `record` holds one of `names`, or else the first name."""
     for name in names:
         if name in record:
             return name
@@ -31,7 +31,7 @@ def put(record: dict[str, Any], name: str, value: object, *other_names: str) -> 
 
 
 def section(record: dict[str, Any], name: str, *other_names: str) -> dict[str, Any]:
-    """The object under `name`, made if it is missing or null."""
+    """Return the object under `name`, creating it if it is missing or null."""
     key = key_in(record, name, *other_names)
     if not isinstance(record.get(key), dict):
         record[key] = {}

@@ -24,7 +24,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def masked(value: Any, name: str = "", *, secret: bool = False) -> Any:
-    """A copy of a JSON value for showing. A bare `${PLACEHOLDER}` is no secret and stays."""
+    """Copy a JSON value with its secrets masked. A bare `${PLACEHOLDER}` is not a secret."""
     secret = secret or is_secret_name(name) or folded(name) in _SECRET_MAPS
     if isinstance(value, dict):
         return {key: masked(item, key, secret=secret) for key, item in value.items()}
@@ -51,7 +51,7 @@ def redact(text: str, replacement: str = REDACTED) -> str:
 
 
 def redacted_value(value: Any) -> Any:
-    """A copy of a JSON value, with `redact` done to each text in it."""
+    """Copy a JSON value, and redact each string in it."""
     if isinstance(value, dict):
         return {key: _redacted_field(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -60,7 +60,7 @@ def redacted_value(value: Any) -> Any:
 
 
 def secrets_in(text: str) -> "list[Secret]":
-    """Of what `redact` would replace, that which is likely to be real."""
+    """Return the secrets in a text that are likely to be real."""
     from mindpane_store.text.real_secrets import real_secrets
 
     return real_secrets(_byte_for_letter(text))
@@ -84,7 +84,7 @@ def _redacted_words(words: Sequence[Any], replacement: str) -> Sequence[Any]:
 
 
 def _is_suspect(data: bytes, match: Match) -> bool:
-    """A key of a known shape is masked on suspicion. Any value after `key =` is not."""
+    """Return True for a known key shape, or for a likely secret after `key =`."""
     if match.rule.kind != GENERIC:
         return True
     from mindpane_store.text.real_secrets import is_real  # Most texts have no need of it.

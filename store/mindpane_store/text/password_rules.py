@@ -1,4 +1,4 @@
-"""Rules for secrets that only their place gives away: in commands, credential files and headers."""
+"""Rules for secrets known only by their context: in commands, credential files and headers."""
 
 from mindpane_store.text.rule import ASSIGNED, IN_COMMAND, IN_HEADER, PASSWORD, Rule
 
@@ -31,7 +31,7 @@ def _rule(kind: str, keywords: str, pattern: str) -> Rule:
 
 
 def _command(programs: str, arguments: str) -> Rule:
-    """Each of `programs` is the start of a program's name, as `mysql` is of `mysqldump`."""
+    """Build a rule for a password in the arguments of programs whose names start as given."""
     names = "|".join(programs.split())
     return _rule(
         IN_COMMAND, programs, rf"(?<![\w-])(?:{names})[\w.-]{{0,20}}(?=[\s\"\\]){arguments}"

@@ -27,25 +27,25 @@ def digest(text: str) -> str:
 
 
 def fingerprint(text: str) -> str:
-    """Order counts: "tabs over spaces" is not "spaces over tabs"."""
+    """Reduce a text to its meaningful words, in order, for comparing it with another."""
     found = _FINGERPRINTED.findall(unicodedata.normalize("NFKC", text).casefold())
     kept = (re.sub(r"(?<=[a-z]{3})(ing|ed|es|e|s)$", "", w) for w in found if w not in _FILLER)
     return digest(" ".join(kept))
 
 
 def sentences(text: str) -> list[re.Match[str]]:
-    """Each sentence, with the white space after it."""
+    """Split a text into sentences, each with the white space after it."""
     return list(_SENTENCE.finditer(text))
 
 
 def overlap(part: str, whole: str) -> float:
-    """The share of `part`'s words that `whole` has too."""
+    """Return the share of `part`'s words that `whole` has too."""
     wanted = set(content_words(part))
     return len(wanted.intersection(content_words(whole))) / len(wanted) if wanted else 0.0
 
 
 def plain_line(text: str, limit: int = 2000) -> str:
-    """One line that can neither open nor close a Markdown comment."""
+    """Reduce a text to one line that can neither open nor close a Markdown comment."""
     line = " ".join(text.split()).replace("<!--", "<!-").replace("-->", "→")
     line = re.sub(r"<!-+", "<!-", line)
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

@@ -43,7 +43,7 @@ class Secret(NamedTuple):
 
 
 def real_secrets(data: bytes) -> list[Secret]:
-    """In order. Where rules overlap, the one that knows the maker decides."""
+    """Return the real secrets in order. Where rules overlap, the one that names a vendor wins."""
     found: list[Secret] = []
     candidates = (_trimmed(data, match) for match in matches(data))
     real = (match for match in candidates if is_real(data, match))
@@ -84,7 +84,7 @@ def _is_password(value: bytes, *, is_argument: bool) -> bool:
 
 
 def _is_likely(data: bytes, match: Match) -> bool:
-    """For a value that only its place or its first letters make a secret."""
+    """Return True if a value that was matched only by its context or prefix looks real."""
     value, kind = data[match.start : match.end], match.rule.kind
     if kind in (kinds.PASSWORD, kinds.IN_URL):
         is_usual = re.fullmatch(_USUAL_PASSWORD, value) or (value.isdigit() and len(value) < 8)
@@ -114,7 +114,7 @@ def _rank(match: Match) -> tuple[int, bool, bool]:
 
 
 def _trimmed(data: bytes, match: Match) -> Match:
-    """All of the key's word, without the end of the sentence, so that rules agree on it."""
+    """Fit a match to the whole key without closing punctuation, so that all rules agree on it."""
     start, end, rule = match
     if rule.is_positional:
         return match
@@ -132,7 +132,7 @@ def _entropy(value: bytes) -> float:
 
 
 def _is_words(value: bytes, share: float) -> bool:
-    """Whether so much of it can be read aloud, as a name can."""
+    """Return True if at least `share` of a value is pronounceable, as a name is."""
     words = (word for word in re.findall(_WORDS, value) if not re.search(_UNSPEAKABLE, word))
     return sum(map(len, words)) > share * len(re.sub(rb"[\W_]", b"", value))
 

@@ -1,4 +1,4 @@
-"""The form of a rule that finds secrets, and the kinds that name no maker."""
+"""The type of a rule that finds secrets, and the kinds of secret that name no vendor."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ IN_COMMAND, IN_HEADER = "password-in-command", "credential-in-header"
 
 
 class Rule(NamedTuple):
-    """The secret is `group` of the pattern, or if that took no part, the next that did."""
+    """A secret's pattern. The secret is `group`, or else the next group that matched."""
 
     kind: str
     keywords: list[str]

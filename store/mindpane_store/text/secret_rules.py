@@ -99,7 +99,7 @@ def _table() -> _Table:
 
 
 def vagueness(kind: str) -> int:
-    """0 for a kind that names its maker."""
+    """Rank how vague a kind of secret is. A kind that names its vendor is 0."""
     vague = API_KEY, BEARER, IN_HEADER, IN_URL, IN_COMMAND, PASSWORD, ASSIGNED, GENERIC
     return 1 + vague.index(kind) if kind in vague else 0
 
@@ -110,13 +110,13 @@ def all_rules() -> list[Rule]:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[bytes]:
-    """It matches from within a word; or failing that, the part of the word that was tried."""
+    """Compile a rule to match inside a word, or else to consume the part that was tried."""
     lead = rf"[\w.~:/+-]{{0,{_LONGEST_LEAD}}}"
     return re.compile(f"{lead}?({pattern})|{lead}".encode())
 
 
 def matches(data: bytes) -> Iterator[Match]:
-    """Whatever any rule matches, real or not. Matches may overlap."""
+    """Yield every match of every rule, real or not. Matches may overlap."""
     rules, by_keyword, find_keywords = _table()
     # These end in a letter, which would hide the start of a key that follows.
     data = data.replace(b"\\n", b"\\ ").replace(b"\\t", b"\\ ")

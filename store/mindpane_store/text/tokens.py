@@ -41,7 +41,7 @@ _SPACING_OF_RECORDS = _SPACING[:30] + b"\x1e" + _SPACING[31:]
 
 @cache
 def analyzer() -> tantivy.TextAnalyzer:
-    """It splits what `words_and_parts` gives."""
+    """Return the analyzer that tokenises the output of `words_and_parts`."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
     return builder.filter(tantivy.Filter.remove_long(LONGEST_WORD)).build()
 
@@ -51,7 +51,7 @@ def words(text: str) -> list[str]:
 
 
 def words_and_parts(text: str) -> tuple[str, str]:
-    """Its words between spaces, and what else finds its identifiers.
+    """Return a text's words joined by spaces, and the extra terms that find its identifiers.
 
     For `getUserById` that is `user by id byid userbyid`.
     """
@@ -79,7 +79,7 @@ def _stemmer() -> tantivy.TextAnalyzer:
 
 
 def written_words(text: str) -> list[re.Match[str]]:
-    """The words as they stand in the text, for where their places matter."""
+    """Find the words as they are written in the text, with their positions."""
     return list(re.finditer(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*", text))
 
 
@@ -109,7 +109,7 @@ def _plain(character: str) -> str:
 
 @cache
 def _letters() -> tantivy.TextAnalyzer:
-    """It says what a letter is, because `isalnum` leaves out the vowel signs of many scripts."""
+    """Return an analyzer that finds letters. `isalnum` misses the vowel signs of many scripts."""
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
     return builder.filter(tantivy.Filter.lowercase()).build()
 
@@ -121,7 +121,7 @@ composed = partial(unicodedata.normalize, "NFC")
 
 
 def folded(text: str) -> str:
-    """Outside ASCII, letters lose case and accents, signs become spaces, and CJK is spaced out."""
+    """Fold non-ASCII text: drop case and accents, turn signs into spaces, and space out CJK."""
     if text.isascii():
         return text
     others = set(text.encode(errors="ignore").translate(None, _ASCII).decode())
@@ -134,7 +134,7 @@ def folded(text: str) -> str:
 
 
 def spaced(text: str) -> str:
-    """The index's words between spaces, for `re` to scan, which is far quicker than `words`.
+    """Return the index's words joined by spaces, which `re` scans faster than a list.
 
     An identifier is followed by its parts. Control characters that part records stay.
     """
@@ -149,7 +149,7 @@ def spaced(text: str) -> str:
 
 
 def unfolded_offsets(text: str, offsets: list[int]) -> list[int]:
-    """For offsets into `folded(text)`, the characters of `text` that they came from."""
+    """Map offsets in `folded(text)` back to offsets in `text`."""
     if text.isascii() or not offsets:
         return offsets
     ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))

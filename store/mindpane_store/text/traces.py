@@ -1,4 +1,4 @@
-"""Know a text again without holding it.
+"""Recognise an erased text by its hashes, without storing the text.
 
 A trace is a salted hash, with a length and a few bits that say where it is worth trying: one for
 each of up to 16 bytes. They narrow a search by tens of thousands. Both would confirm a guess, so
@@ -81,7 +81,7 @@ class _Finder:
 
 
 def spellings(text: str) -> set[bytes]:
-    """As an editor may have saved it, or a note have put it on one line."""
+    """Return a text's bytes in each case, line end and encoding that it may be saved with."""
     forms = {text, " ".join(text.split()), *(text.replace("\n", end) for end in ("\r\n", "\r"))}
     forms |= {cased for form in forms for cased in (form.upper(), form.lower())}
     forms |= {unicodedata.normalize(how, form) for form in forms for how in ("NFC", "NFD")}
@@ -93,7 +93,7 @@ def spellings(text: str) -> set[bytes]:
 
 
 def encodings(text: str) -> set[bytes]:
-    """As a program may have passed it on."""
+    """Return a text's URL, HTML, hex, UTF-16 and base64 encodings."""
     data = text.encode()
     forms = {quote(text), quote(text, ""), quote_plus(text), html.escape(text)}
     forms |= {html.escape(text, False), data.hex(), data.hex().upper(), text.replace(" ", "\xa0")}

@@ -1,4 +1,4 @@
-"""Any value as text that can be encoded."""
+"""Turn any value into text that can be encoded as UTF-8."""
 
 import json
 import re

@@ -17,7 +17,7 @@ from mindpane_store import Store, StoreError
 from mindpane_store.files.merge import merge
 from mindpane_store.model.sessions.session import Session
 from mindpane_store.state.sessions.own_source import read_own
-from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import decode_text, encode_text, is_unicode
 from mindpane_store.text.parsing.json_document import JsonDocument
 from mindpane_store.text.parsing.json_parse import loads
 from support.files import put
@@ -75,7 +75,8 @@ def test_a_json_edit_reads_back_as_the_new_value(versions, indent, escaped, comm
 def test_text_survives_a_round_trip_and_an_edit(pieces, added):
     data = b"a" + b"".join(pieces)
     assert encode_text(decode_text(data), data) == data
-    edited = added + decode_text(data)
+    # A line that is not UTF-8 cannot be edited, so there the addition gets a line of its own.
+    edited = added + ("" if is_unicode(data) else "\n") + decode_text(data)
     assert decode_text(encode_text(edited, data)) == edited
 
 

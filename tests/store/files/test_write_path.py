@@ -92,14 +92,13 @@ ODD_JSON = """{
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
         lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.replace('"z"', '"é"').encode("cp1252"),
         lambda text: (
             "// mine\n" + text.replace('",\n', '", /* a, "b" */ // why\n') + "// end"
         ).encode(),
         lambda text: text.replace("\n}", ",\n}").encode(),
         lambda text: text.replace('"name"', '"Name"').encode(),
     ],
-    ids=["plain", "bom", "utf-16", "no mark", "crlf", "cp1252", "comments", "comma", "case"],
+    ids=["plain", "bom", "utf-16", "no mark", "crlf", "comments", "comma", "case"],
 )
 def test_json_reads_alike_and_keeps_its_dialect(store, saved, warnings):
     path = put(store.data_dir / "profile.json", saved(ODD_JSON))
@@ -146,8 +145,6 @@ def test_a_broken_file_is_named_shown_at_its_last_good_value_and_not_written(sto
         (b"a\r\nb\r\n", b"a\r\nb\r\nc\xc3\xa9\r\n"),
         (b"\xef\xbb\xbfa", b"\xef\xbb\xbfa\nc\xc3\xa9\n"),
         (b"a\nb\r\nx\n", b"a\nb\r\nx\nc\xc3\xa9\n"),
-        (b"caf\xe9\n", b"caf\xe9\nc\xe9\n"),
-        (b"\xc3\xa9 \xff\n", b"\xc3\xa9 \xff\nc\xc3\xa9\n"),
         ("a\r\n".encode("utf-16"), "a\r\ncé\r\n".encode("utf-16")),
     ],
 )

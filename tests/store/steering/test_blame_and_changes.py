@@ -118,7 +118,7 @@ def test_a_deleted_file_comes_back_whole(store, home):
     path.unlink()
     path.parent.rmdir()
     [change] = store.audit.changes()
-    assert change.now is None and "-Café" in change.diff
+    assert change.now is None and "-Caf\ufffd" in change.diff
     store.audit.review.revert(change)
     assert path.read_bytes() == before and not store.audit.changes()
     path.unlink()

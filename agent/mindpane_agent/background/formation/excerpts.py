@@ -39,7 +39,7 @@ class Exchange(NamedTuple):
 def exchanges(
     session: Session, read: Set[str], forgotten: Set[str], positions: Sequence[int] | None
 ) -> Iterator[Exchange]:
-    """Those not yet `read`; with `positions`, only those made through mindpane."""
+    """Yield the exchanges that are not yet `read`; with `positions`, only those at them."""
     seen: Counter[str] = Counter()
     messages, noted = session.messages, set(positions or ())
     first = min(noted, default=len(messages))
@@ -61,7 +61,7 @@ def exchanges(
 
 
 def in_chunks(turns: Sequence[Exchange]) -> list[list[Exchange]]:
-    """A chunk makes one log entry, so it also ends at a gap of half a day."""
+    """Group exchanges into chunks. Each makes one log entry, so a half-day gap also ends one."""
     chunks: list[list[Exchange]] = []
     room = 0
     for turn in turns:

@@ -15,7 +15,7 @@ _LATEST_HOURS = 24 * 90
 def propose(
     store: Store, session_id: str, idea: FollowUp, chunk: Sequence[Exchange], now: datetime
 ) -> str:
-    """The message, if it was taken. It never displaces one that somebody else wrote."""
+    """Queue a follow-up unless someone else's message is pending. Return it if it was queued."""
     source, message = find_quote(idea.quote, chunk), clean(idea.message, 400)
     if not source or not message:
         return ""

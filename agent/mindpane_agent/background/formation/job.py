@@ -1,4 +1,4 @@
-"""Form one session: plan the chunks, ask the model about each, and record what holds."""
+"""Form one session: plan the chunks, ask the model about each, and save the verified facts."""
 
 import asyncio
 import time
@@ -37,7 +37,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass
 class FormationResult:
-    """`unfounded` counts the facts dropped for want of a quotation."""
+    """What formation did. `unfounded` counts the facts dropped for lack of a quotation."""
 
     session_id: str
     title: str
@@ -98,7 +98,7 @@ class FormationJob:
         return sum(map(len, self.chunks))
 
     def estimate(self) -> int:
-        """Tokens in and out, for all chunks."""
+        """Estimate the input and output tokens of all chunks."""
         if not self.model or not self.chunks:
             return 0
         known = self._known(self.chunks[0])
@@ -119,7 +119,7 @@ class FormationJob:
     async def run(
         self, now: datetime, *, unasked: bool = False, progress: Progress | None = None
     ) -> FormationResult:
-        """Each chunk is saved as it is done, so a failure or a cancel loses only one call."""
+        """Form and save each chunk in turn, so that a failure or a cancel loses only one call."""
         outcome = FormationResult(self.session.id, self.session.title)
         for number, chunk in enumerate(self.chunks, 1):
             if progress:
@@ -141,7 +141,7 @@ class FormationJob:
         return self._facts.turns_read(self.session.id, by_model=self.model is not None)
 
     def _known(self, chunk: Chunk) -> tuple[list[Fact], list[str]]:
-        """The facts that the chunk is likeliest to repeat or outdate, and the topics to reuse."""
+        """Return the facts that the chunk may repeat or outdate, and the topics to reuse."""
         words = set(content_words(" ".join(turn.said for turn in chunk)))
 
         def relevance(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Recent turns that a program saved through the Python library, which notes none itself."""
+"""Find recent turns saved through the Python library, which does not queue them for formation."""
 
 from datetime import datetime, timedelta
 
@@ -12,7 +12,7 @@ _CREATION = timedelta(seconds=1)  # The first message is stamped just before its
 
 
 def library_turns(store: Store) -> dict[str, QueuedTurns]:
-    """Only a chat that mindpane began names its project. A worker's requests are not the user's."""
+    """Find the turns saved through the library, in mindpane's own chats but not workers' runs."""
     since, found = store.now() - _RECENT, {}
     recent = Filters(after=since.timestamp(), archived=False, kinds=[OWN_SOURCE])
     for row in store.catalog.sessions(recent):
@@ -23,7 +23,7 @@ def library_turns(store: Store) -> dict[str, QueuedTurns]:
 
 
 def _positions(session: Session, since: datetime) -> list[int]:
-    """A fork's copied messages are older than the fork, and may be another agent's."""
+    """Return the positions of recent user messages, leaving out those that a fork copied."""
     since = max(since, session.created_at - _CREATION)
     return [
         position

@@ -45,7 +45,7 @@ def _all_required(schema: dict[str, Any]) -> None:
 
 
 def _within(default: Any, **bounds: Any) -> Any:
-    """A server that enforces the schema keeps a small model from rambling by these bounds.
+    """Declare a field with bounds, which keep a small model brief if its server enforces them.
     Other servers' answers are clipped to them later, not refused."""
     return Field(default, json_schema_extra=bounds)
 

@@ -28,7 +28,7 @@ def memory_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None
 
 
 async def form_due(store: Store, now: datetime, model: ModelChoice = None) -> list[Event]:
-    """Form each session that has been quiet long enough. Returns the news of each."""
+    """Form each session that has been quiet long enough, and return an event for each."""
     if not await asyncio.to_thread(_due, store, now):
         return []
     news = []
@@ -65,12 +65,12 @@ async def form_now(
 
 
 def plan(store: Store, session_id: str, model: ModelChoice = None) -> FormationJob:
-    """All of a session that is not yet formed, whoever made it. Show its estimate first."""
+    """Plan the formation of all of a session that is not yet formed, whichever agent made it."""
     return FormationJob(store, session_id, memory_model(store, model))
 
 
 def plan_waiting(store: Store, model: ModelChoice = None) -> list[FormationJob]:
-    """What `form_now` would do."""
+    """Plan the jobs that `form_now` would run."""
     jobs = (_job(store, key, entry, model) for key, entry in _on_request(store).items())
     return [job for job in jobs if job and job.turns]
 
@@ -127,7 +127,7 @@ async def _form(
 
 @asynccontextmanager
 async def _alone(store: Store, *, wait: bool) -> AsyncIterator[bool]:
-    """Keeps two processes from paying for the same call. A crash releases it."""
+    """Take the formation lock, so that two processes never pay for the same call."""
     lease = Lease(store.data_folder.internal / "formation.lock")
 
     def take() -> bool:

@@ -1,4 +1,4 @@
-"""Decide what, of a model's answer, the conversation really bears out."""
+"""Keep only the parts of a model's answer that the conversation supports."""
 
 import os
 import re
@@ -31,7 +31,7 @@ _ECHO_WORDS = 5
 
 
 class Quotation(NamedTuple):
-    """`quote` is as the user typed it, and `sentences` are those that it touches."""
+    """The user's words: `quote` as it was typed, and the whole `sentences` that it is in."""
 
     turn: Exchange
     quote: str
@@ -39,7 +39,7 @@ class Quotation(NamedTuple):
 
 
 def find_quote(quote: str, chunk: Sequence[Exchange]) -> Quotation | None:
-    """The same words in the same order, in one of the user's messages."""
+    """Find the same words in the same order, in one of the user's messages."""
     wanted = [word[0].casefold() for word in written_words(redact(quote.removeprefix("User:")))]
     if len(wanted) < _SHORTEST_QUOTE_WORDS:
         return None
@@ -94,7 +94,7 @@ class Verifier:
         return [self._record("log", title, summary, self._first)]
 
     def extract(self) -> list[Fact]:
-        """A log entry in the user's own words, for when no model has written a sound one."""
+        """Extract a log entry in the user's own words, for when the model wrote no sound one."""
         said = [plain_line(turn.said, 280) for turn in self._chunk if turn.said]
         lines = [f"> {line}" for line in said[:_EXTRACT_LINES]]
         if more := said[_EXTRACT_LINES:]:
@@ -111,7 +111,7 @@ class Verifier:
         return next(turn for turn in self._chunk if turn.said)
 
     def _echoes_prompt(self, text: str) -> bool:
-        """A weak model copies its instructions, or the known facts, into its summary."""
+        """Return True if a summary copies the prompt or the known facts, as weak models do."""
         talk = " ".join(turn.as_text() for turn in self._chunk)
         prompt = [INSTRUCTIONS, *(f.text for f in self._kept.values() if f.kind == "fact")]
         # A known fact that the conversation brings up again may be put in the same words.
@@ -151,7 +151,7 @@ class Verifier:
         return self._in_profile(fact)
 
     def _in_profile(self, fact: Fact) -> Fact | None:
-        """Link it to the value that it displaces, so that forgetting can put that back."""
+        """Link a profile fact to the value that it replaces, so that forgetting can restore it."""
         current = self._store.facts.files.profile_value(fact)
         same = (f for f in self._kept.values() if (f.kind, f.topic) == (fact.kind, fact.topic))
         old = max(same, key=lambda f: f.formed_at or self._now, default=None)
@@ -197,7 +197,7 @@ class Verifier:
 
     @cached_property
     def _in_notes(self) -> set[str]:
-        """What people have written down already."""
+        """Return what is already written in the notes."""
         return {fingerprint(line) for line in self._note_lines()}
 
     def _note_lines(self) -> Iterator[str]:
@@ -212,5 +212,5 @@ def _runs(text: str) -> set[tuple[str, ...]]:
 
 
 def _is_newer(old: Fact, new: Fact) -> bool:
-    """Old history, formed late, must not overrule what was said since."""
+    """Return True if one fact was said after another, so that old history cannot overrule it."""
     return bool(old.said_at and new.said_at and old.said_at > new.said_at)

@@ -31,7 +31,7 @@ class Decision(BaseModel):
 
 
 def decision_request(store: Store, record: Proactive, now: datetime) -> Request:
-    """It holds nothing of the current project, which depends on where the loop was started."""
+    """Build the request that asks whether to write. It leaves out the current project."""
     profile, zone = store.profile.identity(), store.profile.zone()
     avoided = "; ".join(record.preferences.avoided_topics)
     system = [

@@ -35,7 +35,7 @@ class Messenger:
     model: ModelChoice = None
 
     def has_work(self, now: datetime) -> bool:
-        """It only reads, so that an idle pass takes no lock."""
+        """Return True if there is anything to do. It only reads, so an idle pass takes no lock."""
         if not self.store.proactive.is_on():
             return False
         record = self.store.proactive.read_strictly()
@@ -47,7 +47,7 @@ class Messenger:
         )
 
     def blocker(self, now: datetime) -> str:
-        """A pause or a bad window, which the user would otherwise not hear of."""
+        """Describe a pause or a bad time window that blocks messages, or return ""."""
         if not self.store.proactive.is_on():
             return ""
         record = self.store.proactive.read_strictly()
@@ -147,7 +147,7 @@ class Messenger:
                 self._count_success()
 
     def _deliver(self) -> Event | None:
-        """Each step can be repeated, so a crash between two of them doubles nothing."""
+        """Deliver the pending message. Each step can be repeated, so a crash doubles nothing."""
         store, state = self.store, state_of(self.store)
         with store.data_folder.lock():
             now, record = self.clock(), store.proactive.read_strictly()
@@ -171,7 +171,7 @@ class Messenger:
         return Event(pending.message, session_id=session_id)
 
     def _identified(self, pending: PendingMessage, now: datetime) -> PendingMessage:
-        """A message typed into the file may have no id, which reactions need."""
+        """Give a message an id if it was typed into the file without one. Reactions need it."""
         if pending.id:
             return pending
         self.store.proactive.propose(pending.message, pending.deliver_at, pending.context, now=now)

@@ -16,14 +16,14 @@ _RESUME = "Resume in /proactive, or with `mindpane proactive resume`."
 
 
 class Hold(NamedTuple):
-    """With no `until`, it lasts until the user does something."""
+    """A reason why no message may go. With no `until`, it lasts until the user acts."""
 
     reason: str
     until: datetime | None = None
 
 
 def hold(store: Store, record: Proactive, now: datetime) -> Hold | None:
-    """What keeps any new message from going now."""
+    """Return the rule that blocks any new message now, if there is one."""
     if not record.enabled:
         return Hold("Proactive messages are off.")
     if record.preferences.max_daily == 0:
@@ -42,7 +42,7 @@ def hold(store: Store, record: Proactive, now: datetime) -> Hold | None:
 
 
 def pending_hold(store: Store, record: Proactive, now: datetime) -> Hold | None:
-    """What keeps the pending message from going now."""
+    """Return the rule that blocks the pending message now, if there is one."""
     pending = record.pending or PendingMessage()
     start = max(now, pending.deliver_at or now)
     held = hold(store, record, start)
@@ -67,7 +67,7 @@ def expires_at(pending: PendingMessage) -> datetime | None:
 
 
 def pause(store: Store, record: Proactive, now: datetime) -> str:
-    """Why messages are paused, or "" if they are not."""
+    """Return why messages are paused, or "" if they are not."""
     state = state_of(store).read()
     if state.failures >= MOST_FAILURES:
         return (
@@ -90,7 +90,7 @@ def last_seen(store: Store) -> datetime | None:
 
 
 def away_from(store: Store) -> datetime | None:
-    """When the model may next be asked for a message. None if the user has never been here."""
+    """Return when the model may next be asked for a message; None if the user was never here."""
     if (seen := last_seen(store)) is None:
         return None
     away = seen + timedelta(hours=min(store.settings.value(AWAY_HOURS), 1e6))
@@ -98,7 +98,7 @@ def away_from(store: Store) -> datetime | None:
 
 
 def outlook(store: Store, now: datetime) -> str:
-    """When the next message can go, or which rule holds it."""
+    """Describe when the next message can go, or which rule holds it."""
     record, zone = store.proactive.read(), store.profile.zone()
     if record.enabled and not store.settings.value(BACKGROUND):
         return "Held: the setting background.enabled is false."

@@ -1,4 +1,4 @@
-"""What we know beyond `proactive.json`, in which Polyclaw allows no key of ours."""
+"""Proactive state that is kept outside `proactive.json`, where Polyclaw allows no extra keys."""
 
 import hashlib
 from functools import lru_cache
@@ -27,14 +27,14 @@ def state_of(store: Store) -> Ledger[ProactiveState]:
 
 
 def session_of(message: PendingMessage | SentMessage) -> str:
-    """Made from the message, so that a delivery which is tried again finds its own session."""
+    """Derive a session id from a message, so that a retried delivery finds the same session."""
     created = message.created_at.timestamp() if message.created_at else ""
     identity = f"{message.id}\n{created}\n{message.message}".encode(errors="replace")
     return f"{hashlib.sha256(identity).hexdigest()[:12]}-proactive"
 
 
 def unread_sessions(store: Store) -> set[str]:
-    """It is up to date by the time that `proactive.json` shows a delivery."""
+    """Return the sessions with unread messages, including any delivery in `proactive.json`."""
     return set(filter(store.sessions.exists, state_of(store).read().unread))
 
 

@@ -29,7 +29,7 @@ _NO_BUDGET = "the daily token budget is used up. Raise background.dailyTokens fo
 
 @dataclass
 class TaskRunner:
-    """`more_tools` serves the store's own project. Otherwise MCP servers start for each run.
+    """Runs tasks. `more_tools` serves the store's own project; elsewhere each run starts servers.
 
     `default_project` is for tasks that record none. Without it, they run with no project.
     """
@@ -41,14 +41,14 @@ class TaskRunner:
     default_project: Path | None = None
 
     async def run_due(self, task_id: str) -> Run | None:
-        """None if another process has the slot, or if the run must wait for its tokens."""
+        """Run a due task. Return None if another process has it, or if it must wait for tokens."""
         if not (claimed := await asyncio.to_thread(self._claim_with_tokens, task_id)):
             return None
         claim, tokens = claimed
         return await self._run(claim, tokens, reserved=tokens)
 
     async def run_now(self, task_id: str) -> Run:
-        """Work that was asked for, so it takes nothing from the daily budget."""
+        """Run a task at the user's request, outside the daily budget."""
         scheduler = self.store.scheduler
         claim = await asyncio.to_thread(scheduler.claim, task_id, self.clock(), asked=True)
         if claim is None:

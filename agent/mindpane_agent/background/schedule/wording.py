@@ -9,7 +9,7 @@ from mindpane_store.text.parsing.times import shown_time
 
 
 def task_status(store: Store, task: Task, now: datetime) -> str:
-    """Stopped, running, done, off, due, or the time of its next run."""
+    """Describe a task as stopped, running, done, off or due, or give its next run's time."""
     if task.problem:
         return "stopped"
     if store.scheduler.is_running(task.id):

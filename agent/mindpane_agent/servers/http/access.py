@@ -34,14 +34,14 @@ def is_loopback(host: str) -> bool:
 
 @dataclass(frozen=True)
 class Access:
-    """`token` None lets anyone in. `hosts` and `origins` are allowed besides our own."""
+    """Who may call. With no `token`, anyone; `hosts` and `origins` are allowed besides our own."""
 
     token: str | None = field(repr=False)
     hosts: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
 
     def check_site(self, headers: Headers) -> None:
-        """A web page can reach loopback, directly or by pointing its own name at it."""
+        """Refuse a foreign Host or Origin, because a web page can send requests to loopback."""
         host = headers.get("host", "").lower()
         name = (match[1] or match[2]) if (match := _HOST.fullmatch(host)) else ""
         if not (is_loopback(name) or name in self.hosts):
@@ -85,7 +85,7 @@ class SiteGuard:
 
 
 class TokenGuard:
-    """Every path but the `public` ones needs the token, so that a new route cannot forget it."""
+    """Requires the token on every path but the `public` ones, so no new route can forget it."""
 
     def __init__(self, app: ASGIApp, access: Access, public: frozenset[str]) -> None:
         self._app, self._access, self._public = app, access, public

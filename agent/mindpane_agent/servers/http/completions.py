@@ -44,7 +44,7 @@ class ChatRequest(BaseModel):
 
 @router.get("/models")
 def list_models(store: ServedStore) -> dict[str, Any]:
-    """The configured model, if there is one."""
+    """List the configured model, if there is one."""
     names = [model.name] if (model := configured_model(store)) else []
     data = [{"id": n, "object": "model", "created": 0, "owned_by": "mindpane"} for n in names]
     return {"object": "list", "data": data}
@@ -52,7 +52,7 @@ def list_models(store: ServedStore) -> dict[str, Any]:
 
 @router.get("/models/{id:path}")
 def get_model(id: str, store: ServedStore) -> dict[str, Any]:
-    """The configured model, by its name."""
+    """Return the configured model, by its name."""
     for model in list_models(store)["data"]:
         if model["id"] == id:
             return dict(model)
@@ -86,7 +86,7 @@ def _begin(store: Store, asked: Json, author: str) -> tuple[ModelConfig, Exchang
 
 
 def _system_text(store: Store, model: ModelConfig, question: str, earlier: list[str]) -> str:
-    """The app's, but for the skills, which need a tool of ours."""
+    """Build the app's system prompt without the skills, which need a tool of ours."""
     prompt = build_prompt(
         store,
         [Message(role="user", content=question[:_QUESTION_LENGTH])],
@@ -98,7 +98,7 @@ def _system_text(store: Store, model: ModelConfig, question: str, earlier: list[
 
 
 def _led_by(system: str, messages: list[Json]) -> list[Json]:
-    """Many chat templates take just one system message, so the caller's own joins ours."""
+    """Put our system text first, joined to the caller's, since many templates take only one."""
     first, *rest = messages
     if first["role"] != "system":
         return [{"role": "system", "content": system}, *messages]
@@ -121,7 +121,7 @@ async def _recorded(
 
 
 async def _events(chunks: AsyncGenerator[Json]) -> AsyncGenerator[str]:
-    """First yields "", once the model has begun: until then a failure can have its status."""
+    """Stream the events. First yield "" once the model begins, so early failures get a status."""
     async with aclosing(chunks):
         first = await anext(chunks)
         yield ""

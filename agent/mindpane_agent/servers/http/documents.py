@@ -39,7 +39,7 @@ class Document(BaseModel):
 
     @property
     def etag(self) -> str:
-        """It depends on the text alone, so it outlives a restart and a `touch`."""
+        """Return an ETag made from the text alone, so that it outlives a restart and a `touch`."""
         digest = hashlib.sha256(self.content.encode()).hexdigest()[:32]
         return f'"{digest}"' if self.exists else '"missing"'
 
@@ -63,7 +63,7 @@ class Rendered(BaseModel):
 
 @router.post("/render", openapi_extra=documented_body(NewText))
 async def render_markdown(request: Request) -> Ok[Rendered]:
-    """Markdown as the Memory page shows it. Raw HTML stays text, and nothing is loaded."""
+    """Render Markdown as the Memory page shows it. Raw HTML stays text, and nothing is loaded."""
     text = (await read_body(request, NewText)).content
     if len(text) > _LONGEST_RENDERED:
         message = f"the text is over {_LONGEST_RENDERED:,} characters. Show it as it is."
@@ -73,7 +73,7 @@ async def render_markdown(request: Request) -> Ok[Rendered]:
 
 @router.get("/projects")
 def list_projects(store: ServedStore) -> Ok[list[Project]]:
-    """The one project served, the agents that have a memory, and the text for a new memory."""
+    """List the one project served, its agents that have a memory, and a memory's template."""
     project = Project(
         id=_project_id(store),
         key=_project_key(store),
@@ -138,7 +138,7 @@ def _add_routes(path: str, name: str, find: Callable[..., TextFile]) -> None:
     def get(
         file: Annotated[TextFile, Depends(find)], response: Response, if_none_match: ETags = None
     ) -> Any:
-        """The text, with an `ETag`. A file that does not exist has one too."""
+        """Return the text, with an `ETag`. A file that does not exist has one too."""
         document = _document(file, file.read())
         if if_none_match is not None and document.matches(if_none_match):
             return Response(status_code=304, headers={"ETag": document.etag})

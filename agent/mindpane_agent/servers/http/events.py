@@ -44,7 +44,7 @@ class ChangeFeed:
         self._thread.start()
 
     async def stop(self) -> None:
-        """Ends every stream, too."""
+        """Stop the watcher, and end every stream."""
         self._stop.set()
         self._publish(set())
         if self._thread:
@@ -105,6 +105,6 @@ class ChangeFeed:
 
 @router.get("/events", response_class=EventStream)
 async def stream_events(request: Request) -> EventStream:
-    """Server-sent events: `{kind, folder, path}` for each changed file, and never its content."""
+    """Stream `{kind, folder, path}`, and no content, as an event for each changed file."""
     feed: ChangeFeed = request.app.state.feed
     return EventStream(feed.events())

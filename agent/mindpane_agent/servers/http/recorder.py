@@ -26,7 +26,7 @@ _MOST_OPEN = 500
 
 
 def text_of(content: Any) -> str:
-    """A part that is not text, such as an image, leaves a note of its type."""
+    """Return a message's text, with a note in place of each part that is not text."""
     if not isinstance(content, list):
         return as_text(content)
     parts = (part if isinstance(part, dict) else {"text": part} for part in content)
@@ -48,7 +48,7 @@ def _usage(raw: Any) -> Usage | None:
 
 
 class ExchangeRecorder:
-    """Call `begin`, then `observe` with each chunk or the one completion, and always `end`."""
+    """Saves an exchange. Call `begin`, `observe` for each chunk, and always `end`."""
 
     def __init__(self, store: Store, messages: Sequence[Json], model: str, author: str) -> None:
         self._store, self._model, self._author = store, model, author
@@ -67,7 +67,7 @@ class ExchangeRecorder:
         return next((m.content for m in reversed(self._said) if m.role == "user"), "")
 
     def begin(self) -> None:
-        """The caller's messages are on disk when this returns."""
+        """Save the caller's messages."""
         sessions = self._store.sessions
         known = self._join()
         with authored_by(self._author):
@@ -85,7 +85,7 @@ class ExchangeRecorder:
                     self._store.profile.record_interaction(channel=CHANNEL)
 
     def observe(self, answer: Json) -> None:
-        """Of several choices, the first is kept."""
+        """Collect a chunk or a completion, keeping only its first choice."""
         self._usage = _usage(answer.get("usage")) or self._usage
         for choice in answer.get("choices") or ():
             part = choice.get("delta") or choice.get("message")
@@ -140,12 +140,12 @@ class ExchangeRecorder:
         return 0
 
     def _is_unchanged(self, session_id: str, stored: int) -> bool:
-        """The user may have deleted it, or carried it on in the app."""
+        """Return True unless the user has deleted the session, or continued it in the app."""
         sessions = self._store.sessions
         return sessions.exists(session_id) and sessions.get(session_id).message_count == stored
 
     def _fingerprints(self, messages: Sequence[Message]) -> list[str]:
-        """One for each start of the conversation, from the empty one to the whole."""
+        """Hash each prefix of the conversation, from the empty one to the whole."""
         digest = hashlib.sha256(json.dumps(str(self._store.project_dir)).encode())
         marks = [digest.hexdigest()[:32]]
         for message in messages:

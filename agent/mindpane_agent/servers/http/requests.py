@@ -39,7 +39,7 @@ Author = Annotated[str, Depends(_author)]
 
 
 async def read_body(request: Request, shape: type[Shape]) -> Shape:
-    """Routes read their own bodies, because FastAPI would read one of any size."""
+    """Read and validate a body of bounded size. FastAPI would read one of any size."""
     message = f"the body is over the limit of {MAX_BODY_BYTES // MEBIBYTE} MiB. Send less."
     too_large = HttpError(413, "too_large", message)
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -69,6 +69,6 @@ def _parsed(body: bytearray, shape: type[Shape]) -> Shape:
 
 
 def documented_body(shape: type[BaseModel]) -> dict[str, Any]:
-    """The `openapi_extra` of a route that calls `read_body`."""
+    """Build the `openapi_extra` of a route that calls `read_body`."""
     content = {"application/json": {"schema": shape.model_json_schema()}}
     return {"requestBody": {"required": True, "content": content}}

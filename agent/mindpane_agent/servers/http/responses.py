@@ -101,7 +101,7 @@ def failure_reply(error: Exception, path: str) -> JSONResponse:
 
 
 def event(data: object) -> str:
-    """One server-sent event. It is ASCII, so that no client can find a line end inside it."""
+    """Format a server-sent event in ASCII, so that no client finds a line end inside it."""
     return f"data: {json.dumps(data, separators=(',', ':'))}\n\n"
 
 

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 5
 def serve(
     store: Store, access: Access, host: str, port: int, on_ready: Callable[[str], None]
 ) -> None:
-    """Block until SIGINT or SIGTERM. `on_ready` gets the URL once requests will be answered."""
+    """Serve until SIGINT or SIGTERM. `on_ready` gets the URL once requests will be answered."""
     if access.token is None and not is_loopback(host):
         cause = f"{host!r} is not a loopback address, so others could read and change everything"
         raise InvalidValueError(cause, "Leave out --no-auth, or --host.")

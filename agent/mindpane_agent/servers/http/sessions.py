@@ -18,7 +18,7 @@ Budget = Annotated[int, Query(ge=0, le=1_000_000)]
 
 
 class _Row(BaseModel):
-    """The store's `as_json` decides what is served. A field that is not named here is kept."""
+    """A row from the store's `as_json`. Fields that are not declared here are served too."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -82,7 +82,7 @@ class PassageRow(BaseModel):
 
 
 class Page(Ok[Data], Generic[Data]):
-    """`next_offset` is null on the last page."""
+    """One page of results. `next_offset` is null on the last page."""
 
     next_offset: int | None
 
@@ -91,7 +91,7 @@ class Page(Ok[Data], Generic[Data]):
 def list_sessions(
     store: ServedStore, limit: Limit = 100, offset: Offset = 0
 ) -> Page[list[SessionRow]]:
-    """Newest first, as `mindpane sessions list --json` gives them."""
+    """List the sessions, newest first, as `mindpane sessions list --json` does."""
     rows = store.sources.shared_sessions(limit + 1, offset)
     return _page([SessionRow(**redacted_value(row.as_json())) for row in rows], limit, offset)
 
@@ -100,7 +100,7 @@ def list_sessions(
 def get_session(
     id: str, store: ServedStore, limit: Limit = 200, offset: Offset = 0
 ) -> Page[SessionDetail]:
-    """As `mindpane sessions show --json`. `limit` and `offset` count messages, oldest first."""
+    """Return a session as `sessions show --json` does. Pages count messages, oldest first."""
     session = store.sources.shared_session(id)
     end, count = offset + limit, session.message_count
     shown = session.model_copy(update={"messages": session.messages[offset:end]})
@@ -112,19 +112,19 @@ def get_session(
 def search(
     q: str, store: ServedStore, limit: Limit = 20, offset: Offset = 0
 ) -> Page[list[SearchHit]]:
-    """Best first, as `mindpane search --json` gives them."""
+    """Search, and return the best hits first, as `mindpane search --json` does."""
     hits = store.search.query(q, limit + 1, shared_only=True, offset=offset)
     return _page([SearchHit(**redacted_value(hit.as_json())) for hit in hits], limit, offset)
 
 
 @router.get("/recall")
 def recall(q: str, store: ServedStore, budget: Budget = 8000) -> Ok[list[PassageRow]]:
-    """The passages that bear on a question, best first, in at most `budget` characters."""
+    """Return the passages that bear on a question, best first, in at most `budget` characters."""
     passages = store.search.recall(q, budget, shared_only=True)
     return Ok(data=[PassageRow(**redacted_value(passage.as_json())) for passage in passages])
 
 
 def _page(rows: list[Data], limit: int, offset: int) -> Page[list[Data]]:
-    """`rows` holds one more than `limit` if there is another page."""
+    """Build a page from `rows`, which has one more than `limit` if another page follows."""
     more = len(rows) > limit
     return Page(data=rows[:limit], next_offset=offset + limit if more else None)

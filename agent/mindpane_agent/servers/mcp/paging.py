@@ -14,7 +14,7 @@ _FIELD_CHARACTERS = 1000
 
 
 def page(text: str, offset: int, tool: str, *, is_quoted: bool = False) -> str:
-    """The text from `offset` on. If more follows, a last line says how to get it."""
+    """Return a page of text from `offset`. If more follows, a last line says how to get it."""
     text = redact(text)  # Before it is cut, since half a key no longer looks like one.
     if offset and offset >= len(text):
         raise InvalidValueError(f"the text has only {len(text)} characters", "Start at offset 0.")
@@ -30,7 +30,7 @@ def page(text: str, offset: int, tool: str, *, is_quoted: bool = False) -> str:
 
 
 def table(rows: Iterable[dict[str, Any]]) -> CallToolResult:
-    """As many rows as fit on a page."""
+    """Return as many rows as fit on a page."""
     kept: list[dict[str, Any]] = []
     room = PAGE_CHARACTERS
     for row in map(redacted_value, rows):
@@ -43,7 +43,7 @@ def table(rows: Iterable[dict[str, Any]]) -> CallToolResult:
 
 
 def whole_table(rows: list[dict[str, Any]]) -> CallToolResult:
-    """Both as one JSON text and as structured content."""
+    """Return rows both as JSON text and as structured content."""
     rows = redacted_value(rows)
     return CallToolResult(
         content=[TextContent(type="text", text=json_line(rows))],

@@ -58,7 +58,7 @@ class MemoryServer(MCPServer[None]):
         self._offer_resources()
 
     async def list_resources(self) -> list[Resource]:
-        """Agents come and go, so their memories are looked up for each listing."""
+        """List the resources, looking up the worker agents' memories afresh each time."""
         names = await asyncio.to_thread(self._store.memory.agents)
         uris = {name: _AGENT_MEMORY.format(name=quote(name, safe="")) for name in names}
         return await super().list_resources() + [
@@ -100,7 +100,7 @@ async def _credit_the_client(
 def _explaining(
     work: Callable[Arguments, Result], failure: type[Exception]
 ) -> Callable[Arguments, Result]:
-    """The SDK withholds the text of any error but its own, and ours say what to do."""
+    """Wrap `work` to raise the SDK's own error type, since it hides the text of any other."""
 
     @wraps(work)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

@@ -48,7 +48,7 @@ _SKILL = "skill.md"
 def examine(
     workspace: Workspace, backups: Backups, places: SecretPlaces, progress: Progress = no_progress
 ) -> list[Finding]:
-    """In the order in which to repair them."""
+    """Check every file, and return the findings in the order in which to repair them."""
     layout = ArchiveLayout(workspace)
     unreadable: dict[str, StoreError] = {}
     entries = sorted(layout.entries(unreadable), key=lambda pair: pair[0])

@@ -9,12 +9,17 @@ from mindpane_store.care.doctor.finding import Finding
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.steering.instructions.file import InstructionFile
+from mindpane_store.model.loading.probe import Probe
+from mindpane_store.model.loading.walk import walk
+from mindpane_store.steering.instructions.survey import survey
 from mindpane_store.text.parsing.encoding import CONVERT, NOT_UTF8, detect_encoding, is_unicode
 
 
-def check_code_pages(workspace: Workspace, files: Iterable[InstructionFile]) -> Iterator[Finding]:
-    """Report other agents' instruction files that are not Unicode."""
+def check_code_pages(workspace: Workspace) -> Iterator[Finding]:
+    """Report other agents' instruction files that are not Unicode, without writing a cache."""
+    project, probe = workspace.project_dir, Probe()
+    files = survey(workspace, project, walk(project).files, probe)
+    files += survey(workspace, None, (), probe)
     for path in {file.target: Path(file.path) for file in files if file.trusted}.values():
         with suppress(StoreError):  # `memory check` reports a file that cannot be read.
             folder = workspace.folder_for(path)

@@ -10,7 +10,7 @@ from mindpane_store.errors import StoreError
 
 @dataclass(frozen=True)
 class Finding:
-    """`repair`, where there is one, carries out the fix and says what it did."""
+    """A problem with a file. `repair`, if there is one, fixes it and returns what it did."""
 
     path: Path
     problem: str
@@ -25,7 +25,7 @@ class Finding:
 
 
 def repair_all(findings: list[Finding]) -> Iterator[tuple[Finding, str | StoreError]]:
-    """Each finding that has a repair, with what was done or why that failed."""
+    """Run each finding's repair, and yield the finding with the outcome or the error."""
     for finding in findings:
         try:
             if finding.repair:

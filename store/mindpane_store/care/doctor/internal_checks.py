@@ -63,13 +63,13 @@ def check_history(log: Log) -> Iterator[Finding]:
     if is_whole and (not versions or log.path()):
         return
     numbers = _ranges([version.number for version in versions if version.number])
-    left = f"versions {numbers} can still be had" if numbers else "no version can be had"
+    left = f"versions {numbers} can still be read" if numbers else "no version can be read"
     problem = f"the history of {journal.name or 'a file'} is damaged; {left}"
     fix = automatic_fix("drop the others, and keep the broken original")
     yield Finding(journal.log, problem, fix, repair=partial(repairs.repair_history, log))
 
 
 def _ranges(numbers: list[int]) -> str:
-    """As in `1-3, 7`."""
+    """Format numbers as ranges, such as `1-3, 7`."""
     runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

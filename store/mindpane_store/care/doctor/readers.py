@@ -1,4 +1,4 @@
-"""Ask a file's own reader whether some bytes would do, so that doctor has no rules of its own."""
+"""Validate a file's content with its usual reader, so that doctor needs no rules of its own."""
 
 import io
 from collections.abc import Callable
@@ -102,7 +102,7 @@ def is_session(workspace: Workspace, path: Path) -> bool:
 
 
 def first_problem(workspace: Workspace, path: Path, data: bytes) -> StoreError | None:
-    """What would be wrong if `path` held `data`."""
+    """Return the first problem that `path` would have if it held `data`."""
     try:
         if path.suffix.lower() == ".jsonl":
             return next(iter(bad_lines(path, data)), None)

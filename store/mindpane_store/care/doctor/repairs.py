@@ -22,7 +22,7 @@ _BACKUPS_SEARCHED = 3
 
 
 class Remedy(NamedTuple):
-    """`content` None moves the file away."""
+    """A repair: the file's new `content`, or None to move the file away."""
 
     action: str
     content: bytes | None
@@ -31,7 +31,7 @@ class Remedy(NamedTuple):
 def remedy_for(
     workspace: Workspace, path: Path, data: bytes, backups: Backups | None = None
 ) -> Remedy | None:
-    """The least lossy way to make the file readable. It looks in `backups`, if given."""
+    """Choose the repair that loses least. Search `backups` too, if they are given."""
     if path.suffix.lower() == ".jsonl":
         if content := salvage.as_lines(data):
             return Remedy("put each record on one line", content)
@@ -48,7 +48,10 @@ def remedy_for(
     earlier = next(good(_from_history(workspace, path)), None)
     if backups and not earlier:
         earlier = next(good(_from_backups(backups, path)), None)
-    closed = (Remedy("keep all up to where it is cut", c) for c in salvage.closed_where_cut(data))
+    closed = (
+        Remedy("keep everything before the point where it is cut", c)
+        for c in salvage.closed_where_cut(data)
+    )
     salvaged = next(good(closed), None)
     if earlier and salvaged and is_session(workspace, path):
         # A chat only grows, so the longer one has more of it.
@@ -62,10 +65,10 @@ def repair(workspace: Workspace, backups: Backups, path: Path) -> str:
     folder = workspace.folder_of(path)
     data = folder.read(path)
     if data is None or not first_problem(workspace, path, data):
-        return "It was already mended."
+        return "It was already repaired."
     remedy = remedy_for(workspace, path, data, backups)
     if remedy is None:
-        raise StoreError("cannot be mended without guessing", "Correct it in an editor.", path)
+        raise StoreError("cannot be repaired without guessing", "Correct it in an editor.", path)
 
     def change(current: bytes | None) -> bytes | None:
         if current != data:
@@ -115,7 +118,7 @@ def _place_for(folder: Folder, path: Path) -> Path:
 
 
 def _is_beyond_editing(workspace: Workspace, path: Path, data: bytes) -> bool:
-    """False if just one value is wrong: moving the file away would cost all the others."""
+    """Return True if a file is wholly unusable, and False if only one value is wrong."""
     try:
         root = JsonDocument.parse(data).position(())
     except (BrokenFileError, RecursionError):

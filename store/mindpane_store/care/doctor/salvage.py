@@ -21,7 +21,7 @@ _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{},]', re.DOTALL)
 
 
 def with_missing_commas(data: bytes) -> bytes | None:
-    """The commonest slip in a hand edit. Only a comma at the end of a line is safe to infer."""
+    """Add commas that are missing at the ends of lines, the only place where that is safe."""
     encoding = detect_encoding(data)
     text = encoding.decode(data, KEEP_BYTES)
     for _ in range(_MOST_COMMAS):
@@ -51,7 +51,7 @@ def with_line_breaks_escaped(data: bytes) -> bytes:
 
 
 def as_lines(data: bytes) -> bytes | None:
-    """A log that a formatter has turned into one list, or spread over many lines."""
+    """Rewrite a log that a formatter made into one list, or indented, with one record a line."""
     encoding = detect_encoding(data)
     text, position = encoding.decode(data).strip(), 0
     records: list[object] = []
@@ -73,7 +73,7 @@ def as_lines(data: bytes) -> bytes | None:
 
 
 def closed_where_cut(data: bytes) -> Iterator[bytes]:
-    """For a file that ends too soon: up to its last whole item, then up to its last whole field.
+    """Close a truncated JSON file after its last whole field, and after its last whole item.
 
     A half-written item is dropped, not closed, since it could read as a whole one.
     """
@@ -98,7 +98,7 @@ def closed_where_cut(data: bytes) -> Iterator[bytes]:
 
 
 def without_bad_lines(path: Path, data: bytes) -> bytes | None:
-    """None if no line is any good."""
+    """Drop a log's unreadable lines, and return None if none is left."""
     encoding = detect_encoding(data)
     lines = split_lines(encoding.decode(data, KEEP_BYTES))
     by_number = "".join(line.rstrip("\r\n") + "\n" for line in lines)

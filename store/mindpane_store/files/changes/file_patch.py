@@ -26,7 +26,7 @@ Splice = tuple[int, int, str]  # A span of the new text, and the old text that s
 
 
 class FilePatch(TypedDict):
-    """A config has `steps`, and `splices` that give its exact layout back. A text has `texts`.
+    """The undo record of one file: `steps` and `splices` for a config, or `texts` for a text.
 
     `before` and `after` are checksums, or None where there was no file. All text is stored
     decoded, so that the secret scan and an erasure can read it.

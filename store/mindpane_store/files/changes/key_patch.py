@@ -15,7 +15,7 @@ from mindpane_store.text.parsing.json_tree import same
 
 
 class Step(TypedDict):
-    """What happened at `keys`.
+    """One change to a config, at the path `keys`.
 
     | `kind` | Meaning |
     |---|---|

@@ -21,7 +21,7 @@ KEEP_CHANGES = 500
 
 
 class Record(NamedTuple):
-    """For an undo, `undoes` is the id of the record that it takes back, or else empty."""
+    """One recorded change. If it is an undo, `undoes` is the id of the record that it reverses."""
 
     id: str
     title: str

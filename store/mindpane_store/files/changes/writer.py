@@ -200,7 +200,7 @@ class ChangeWriter:
                 file_swap.stage(path, staged, write.new, private=private)
 
     def _swap_in(self, record: Record, write: _Write, writes: list[_Write]) -> None:
-        """Most agents take no lock, so make the change again on top of any save of theirs."""
+        """Replace one file, redoing the edit if its agent has saved it in the meantime."""
         path = write.path
         for _ in range(_ATTEMPTS):
             staged = None if write.new is None else file_swap.staged_path(path, record.id)
@@ -301,7 +301,7 @@ class ChangeWriter:
             file_swap.remove_empty(patch.get("new_folders", []))
 
     def _add_version(self, record: Record, path: Path, content: bytes | None) -> None:
-        """The change stands even if this fails: the next save then keeps the version."""
+        """Add the new content to history. If that fails, the next save adds it."""
         folder = self._folder_for(path)
         with suppress(StoreError):
             if folder.keeps_versions(path):

@@ -61,7 +61,7 @@ class History:
         return path
 
     def files(self, limit: int | None = None) -> list[tuple[Path, Version]]:
-        """Files that have history, each with its newest version, latest change first."""
+        """List the files that have history with their newest versions, latest change first."""
         paths = ((log.path(), log.journal) for log in logs(self._workspace))
         found = ((path, journal.versions()[-1]) for path, journal in paths if path)
         newest = [*islice((pair for pair in found if pair[1].number), limit)]
@@ -71,11 +71,11 @@ class History:
         return sorted(newest, key=lambda pair: pair[1].time, reverse=True)[:limit]
 
     def versions(self, file: StrPath) -> list[Version]:
-        """Newest first. The first is the file as it is now, whether or not that was recorded."""
+        """List a file's versions, newest first. The first is the file as it is, recorded or not."""
         return [version for version in reversed(self._all(self.locate(file))) if version.number]
 
     def content(self, file: StrPath, number: int) -> bytes | None:
-        """The file's exact bytes at that version; None if it did not exist then."""
+        """Return the file's exact bytes at a version, or None if it did not exist then."""
         path = self.locate(file)
         folder = self._workspace.folder_for(path)
         if self._is_foreign_config(path):
@@ -88,7 +88,7 @@ class History:
         return journal.content(number)
 
     def text(self, file: StrPath, number: int, *, reveal: bool = False) -> str:
-        """A version for showing. Secrets in JSON files are masked unless `reveal` is set."""
+        """Return a version's text, with secrets in JSON masked unless `reveal` is set."""
         data = self.content(file, number) or b""
         hide = not reveal and self._may_hold_secrets(self.locate(file))
         return without_secrets(data) if hide else decode_text(data)
@@ -96,7 +96,7 @@ class History:
     def diff(
         self, file: StrPath, number: int, since: int | None = None, *, reveal: bool = False
     ) -> str:
-        """What changed from version `since`, by default the one before, to version `number`."""
+        """Return the diff from version `since`, by default the one before, to version `number`."""
         path = self.locate(file)
         if since is None:
             since = max((v.number for v in self._all(path) if v.number < number), default=None)

@@ -16,7 +16,7 @@ class Log(NamedTuple):
     journal: Journal
 
     def path(self) -> Path | None:
-        """The file that it is about. A clone can supply a log, so its claim is checked."""
+        """Return the file that this log is about, checked because a clone can supply a log."""
         try:
             if not self.journal.versions() or ".." in self.journal.name.split("/"):
                 return None
@@ -30,7 +30,7 @@ class Log(NamedTuple):
 
 
 def logs(workspace: Workspace) -> list[Log]:
-    """Most recently written first. None is read yet."""
+    """List the history logs without reading them, most recently written first."""
     found = []
     for folder in (*workspace.folders, workspace.foreign):
         directory = folder.internal / "history"

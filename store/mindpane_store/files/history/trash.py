@@ -26,7 +26,7 @@ class TrashCan:
         self._erase = erase
 
     def list(self) -> list[Trashed]:
-        """Newest first."""
+        """List what is in the trash, newest first."""
         entries = (entry for folder in self._workspace.folders for entry in Trash(folder).entries())
         return sorted(entries, key=lambda entry: entry.deleted_at, reverse=True)
 
@@ -46,7 +46,7 @@ class TrashCan:
         return found[0]
 
     def preview(self, entry: Trashed) -> str:
-        """The start of the file, with secrets masked; for a session, what was said."""
+        """Return the start of a file with secrets masked, or the messages of a session."""
         self._workspace.folder_of(entry.kept_at).guard(entry.kept_at)
         data = disk.read_bytes(entry.kept_at) or b""
         if entry.path.suffix.lower() == ".md":
@@ -62,7 +62,7 @@ class TrashCan:
         return entry
 
     def purge(self, entry: Trashed | str) -> Trashed:
-        """Destroy the file, in history and backups too. What is out of reach is a warning."""
+        """Destroy a file, also in history and backups. Warn of any copy that cannot be reached."""
         entry = self.get(entry) if isinstance(entry, str) else entry
         for path, why in self._erase(entry).items():
             self._workspace.warn(StoreError(why, path=path))

@@ -54,7 +54,7 @@ class _Undoable(NamedTuple):
 
 
 def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
-    """The newest change, in either folder, that a person would mean."""
+    """Undo the newest change that a person would mean, in either folder."""
     if interrupted := _interrupted(workspace):
         return interrupted
     trashed = trash.list()
@@ -73,7 +73,7 @@ def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
 
 
 def undo_in(workspace: Workspace, trash: TrashCan, path: Path) -> Undone:
-    """The newest change to one file, which may be an outside edit that nobody has seen yet."""
+    """Undo the newest change to one file, even an outside edit that is not yet recorded."""
     if interrupted := _interrupted(workspace, path):
         return interrupted
     folder, records = workspace.folder_for(path), workspace.changes.log.touching(path)
@@ -141,7 +141,7 @@ def standing_versions(journal: Journal) -> list[Version]:
 
 
 def _appends(journal: Journal, version: Version) -> bool:
-    """A log's appends make no versions, so they reach history looking like an outside edit."""
+    """Return True if a version only appends to a log, which history records as an outside edit."""
     if version.author != OUTSIDE or not journal.name.lower().endswith(".jsonl"):
         return False
     before, after = journal.content(version.number - 1), journal.content(version.number)
@@ -149,7 +149,7 @@ def _appends(journal: Journal, version: Version) -> bool:
 
 
 def _newest_first(workspace: Workspace, in_trash: set[Path]) -> Iterator[_Undoable]:
-    """Logs are opened only as far back as is needed: none holds a change newer than itself."""
+    """Yield the changes newest first, opening each history log only when it is needed."""
     waiting: list[_Undoable] = []
     for log in logs(workspace):
         while waiting and waiting[-1].time > log.modified + 1:
@@ -181,7 +181,7 @@ def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Undoable]:
 
 
 def _take_back(workspace: Workspace, trash: TrashCan, change: _Undoable) -> Undone | None:
-    """None if the change no longer shows in the file, so that there is nothing to do."""
+    """Undo one change, or return None if the file no longer shows it."""
     path, what = change.path, change.what
     folder = workspace.folder_for(path)
     if isinstance(what, Trashed):

@@ -48,7 +48,7 @@ _parse_once = lru_cache(maxsize=2)(_parse)
 
 
 def edited(data: bytes | None, path: Path, change: Callable[[Settings], object]) -> bytes | None:
-    """The file after `change` has altered its values in place. Comments and layout stay."""
+    """Return the config's bytes after `change` edits its values, keeping comments and layout."""
     from mindpane_store.text.parsing.json_document import (
         JsonDocument,  # A reader has no need of it.
     )
@@ -89,7 +89,7 @@ def _unsafe_layout(path: Path) -> InvalidValueError:
 def within(
     settings: Settings, keys: tuple[str, ...], path: Path, *, make: bool = False
 ) -> Settings:
-    """The object under these keys. If it is missing it is empty, and with `make` it is added."""
+    """Return the object under these keys. A missing one is empty, and `make` adds it."""
     for key in keys:
         inner = settings.get(key)
         if inner is None:
@@ -112,7 +112,7 @@ def _is_toml(path: Path) -> bool:
 
 
 def _toml_error(message: str, text: str, path: Path) -> BrokenConfigError:
-    """Before Python 3.14, tomllib gives the position only in its message."""
+    """Convert a tomllib error, whose position is only in its message before Python 3.14."""
     problem, _, position = message.partition(" (at ")
     lines = text.rstrip().split("\n")
     line, column = map(int, re.findall(r"\d+", position) or (len(lines), len(lines[-1]) + 1))
@@ -129,7 +129,7 @@ def _toml_holding(text: str, old: Settings, new: Settings, path: Path) -> str:
 
 
 def _without_empty(value: Any) -> Any:
-    """In TOML a table that was only implied goes with its last key."""
+    """Drop empty tables, because TOML loses an implied table with its last key."""
     if not isinstance(value, dict):
         return value
     return {key: kept for key, inner in value.items() if (kept := _without_empty(inner)) != {}}

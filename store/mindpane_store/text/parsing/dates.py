@@ -13,7 +13,7 @@ _LATEST_SECONDS = 1e11  # Larger numbers are milli-, micro- or nanoseconds.
 
 
 def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
-    """A Unix time or a date in any unambiguous spelling. `zone` holds where none is given."""
+    """Parse a Unix time or an unambiguous date. `zone` applies if it names none."""
     if isinstance(value, str):
         value = " ".join(value.split())
     if value is None or value == "":
@@ -30,7 +30,7 @@ def parse_time(value: object, zone: tzinfo = UTC) -> datetime | None:
 
 
 def moment_or_none(value: object) -> datetime | None:
-    """In UTC, for logs in which one unreadable time must not hide a message."""
+    """Parse a log's time into UTC, or return None if it cannot be read."""
     try:
         # Nearly every agent writes one of these two, and indexing reads millions.
         if type(value) is str and "2" < value < "3" and value[-1] == "Z":

@@ -16,7 +16,7 @@ def without_front_matter(text: str) -> str:
 
 
 def front_matter(text: str) -> dict[str, Any]:
-    """The fields, by name in lower case. `1.10` and `no` stay text, as they were written."""
+    """Parse the front matter into fields with lower-case names. `1.10` and `no` stay strings."""
     if not (match := _FRONT_MATTER.match(text)):
         return {}
     import yaml

@@ -76,7 +76,7 @@ def _is_spliceable(text: bytes) -> bool:
 
 
 class JsonDocument:
-    """Immutable. `value` is shared with later versions, so it must never be changed in place."""
+    """An immutable JSON file. Later versions share `value`, so never change it in place."""
 
     def __init__(self, data: bytes, value: Any, layout: _Layout | None = None) -> None:
         self.data, self.value, self._layout = data, value, layout
@@ -91,7 +91,7 @@ class JsonDocument:
 
     @property
     def loses_comments(self) -> bool:
-        """True for JSON5 beyond comments and trailing commas, which a save writes as JSON."""
+        """Return True if the file uses JSON5 syntax, which a save rewrites as plain JSON."""
         return self._laid_out().is_json5
 
     def holding(self, value: Any, path: Path | None = None) -> JsonDocument:
@@ -107,7 +107,7 @@ class JsonDocument:
         return JsonDocument(data, value, layout)
 
     def position(self, location: Sequence[str | int]) -> tuple[int, int]:
-        """Line and column of the value at `location`."""
+        """Return the line and column of the value at `location`."""
         layout = self._laid_out()
         root = b"".join(json_tree.pieces(layout.root))
         before = layout.prefix + root[: json_tree.offset_of(root, location)]
@@ -121,7 +121,7 @@ class JsonDocument:
 
 
 def json_value(value: object) -> Any:
-    """A private copy of a caller's value, as it will read back from a file."""
+    """Copy a caller's value as it would read back from a JSON file."""
     try:
         return well_formed_json(json.loads(json.dumps(value, allow_nan=False)), depth=8)
     except RecursionError:

@@ -78,7 +78,7 @@ def too_deep(path: Path | None) -> BrokenFileError:
 
 
 def well_formed_json(value: Any, depth: int = 0) -> Any:
-    """A copy of a JSON value with U+FFFD in place of lone surrogates."""
+    """Copy a JSON value, with U+FFFD in place of lone surrogates."""
     if isinstance(value, str):
         return well_formed(value)
     if isinstance(value, dict | list) and depth >= MAX_NESTING:

@@ -100,7 +100,7 @@ def _filled(branch: Branch) -> list[bytes]:
 
 
 def same(old: Any, new: Any) -> bool:
-    """Equality that tells `true` from `1`."""
+    """Compare two JSON values, treating `true` and `1` as different."""
     return old is new or (old == new and _fingerprint(old) == _fingerprint(new))
 
 
@@ -109,7 +109,7 @@ def _fingerprint(value: Any) -> str:
 
 
 def patched(node: Node, old: Any, new: Any, style: Style, margin: str = "") -> Node:
-    """`node`, which holds `old`, changed as little as possible to hold `new`."""
+    """Edit `node`, which holds `old`, as little as possible so that it holds `new`."""
     if old is new:
         return node
     if old and new and isinstance(old, dict | list) and type(old) is type(new):
@@ -130,7 +130,7 @@ def patched(node: Node, old: Any, new: Any, style: Style, margin: str = "") -> N
 
 
 def _filled_or_emptied(text: bytes, new: Any, style: Style, margin: str) -> bytes:
-    """The comments that stand between its own brackets stay."""
+    """Fill an empty object or array, or empty a full one, and keep the comments inside it."""
     fresh = dump(new, style, margin)
     if b"/" not in text:
         return fresh
@@ -142,7 +142,7 @@ def _filled_or_emptied(text: bytes, new: Any, style: Style, margin: str) -> byte
 
 
 def _comments(member: Member) -> bytes:
-    """Those before and after it. A line end must follow."""
+    """Return the comments around a member. The caller must add a line end after them."""
     return member.before.rstrip() + (member.after.strip() and b"\n" + member.after.rstrip())
 
 
@@ -244,7 +244,7 @@ class _Editor:
         return self._rebuilt(members, texts)
 
     def _matched(self, members: list[Member], old: list[Any], new: list[Any]) -> list[Member]:
-        """Items that only moved keep their text; the rest are edited in order."""
+        """Build an array's members. Moved items keep their text; the rest are edited in order."""
         # Shared objects are matched first, which spares serialising them.
         shared = {id(v): index for index, v in enumerate(old) if isinstance(v, dict | list)}
         moved = [shared.pop(id(value), None) for value in new]
@@ -286,12 +286,12 @@ def _well_formed_key(member: Member) -> str:
 
 
 def _shared_run(old: Iterable[Any], new: Iterable[Any], limit: int) -> int:
-    """How many items, up to `limit`, are the very same objects. The loop runs in C."""
+    """Count the leading items, up to `limit`, that are the same objects in both."""
     return next(compress(range(limit), map(is_not, old, new)), limit)
 
 
 def offset_of(text: bytes, location: Sequence[str | int]) -> int:
-    """Where the value at `location` starts, or the nearest value around it."""
+    """Return the offset of the value at `location`, or of the nearest value around it."""
     offset = 0
     for step in location:
         if text[:1] not in (b"{", b"["):

@@ -1,4 +1,4 @@
-"""The base of every typed record: tolerant in reading, and never the thing that is saved.
+"""The base class of typed records, which read JSON tolerantly and are never saved themselves.
 
 Saves change the raw JSON, so that unknown keys and their order survive.
 """
@@ -44,7 +44,7 @@ def _strings(value: object) -> object:
 
 
 def without_nulls(value: object) -> object:
-    """Null in a list or a map of counts stands for nothing."""
+    """Remove the nulls from a list or a map."""
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
     return [item for item in value if item is not None] if isinstance(value, list) else value
@@ -134,7 +134,7 @@ def first_problem(error: ValidationError) -> str:
 
 
 def typed_value(text: str, annotation: Any = None) -> Any:
-    """What a person typed: JSON where it is JSON and the type allows that, otherwise the text."""
+    """Parse typed text as JSON if it is JSON and the type allows that; otherwise return it."""
     try:
         value = DECODER.decode(text)
     except (ValueError, RecursionError):
@@ -144,7 +144,7 @@ def typed_value(text: str, annotation: Any = None) -> Any:
 
 
 def checked(annotation: Any, value: Any, name: str) -> Any:
-    """`value` as plain JSON of the given type, or an error that names the field."""
+    """Validate `value` as the given type and return plain JSON. An error names the field."""
     adapter: TypeAdapter[Any] = TypeAdapter(annotation)
     try:
         result = adapter.dump_python(adapter.validate_python(value), mode="json")

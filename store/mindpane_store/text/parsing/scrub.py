@@ -1,4 +1,4 @@
-"""Put a marker in the place of a text, through any escapes, and leave every other byte alone."""
+"""Replace a text with a marker, even where it is escaped, and keep every other byte."""
 
 import json
 import re
@@ -33,7 +33,7 @@ Known = dict[bytes, list[Span]]
 
 
 class Scrubbed(NamedTuple):
-    """`in_structure` if the text was also a key, a role, an id or a time.
+    """Scrubbed data. `in_structure` is True if the text was also a key, a role, an id or a time.
 
     `is_left` if the text is there, but in no value or comment that could be changed.
     """
@@ -45,7 +45,7 @@ class Scrubbed(NamedTuple):
 
 
 class Scrubber:
-    """With the `texts` themselves, it also knows a title that was cut in the middle of one."""
+    """Replaces erased texts. Given `texts`, it also finds a title cut in the middle of one."""
 
     def __init__(self, traces: Iterable[Trace], texts: Iterable[str] = ()) -> None:
         self._traces = Traces(traces)
@@ -54,7 +54,7 @@ class Scrubber:
         self._whole = {text.encode() for text in written if len(text) > _SHORTEST_PIECE}
 
     def holds(self, data: bytes) -> bool:
-        """It may be any part of a file that is not in a wide encoding."""
+        """Return True if the data, which must not be UTF-16 or UTF-32, holds an erased text."""
         return bool(self._spans(data) or any(self._cut_titles(data)))
 
     def text(self, text: str) -> str:
@@ -62,7 +62,7 @@ class Scrubber:
         return scrubbed.data.decode(errors="replace") if scrubbed.places else text
 
     def file(self, data: bytes, known: Known | None = None, name: str = "") -> Scrubbed:
-        """Pass the same `known` with each version of a file, as most of each is like the last."""
+        """Scrub a whole file. Pass the same `known` for each of its versions, to reuse results."""
         encoding = detect_encoding(data[:4])
         if not encoding.is_wide:
             return self.part(data, known, name)
@@ -155,7 +155,7 @@ class Scrubber:
 
 
 def unescaped(data: bytes) -> bytes:
-    """With one level of backslash escapes undone."""
+    """Undo one level of backslash escapes."""
     parts = ESCAPE.split(data)
     parts[1::2] = map(_unescaped, parts[1::2])
     return b"".join(parts)
@@ -191,7 +191,7 @@ def _merged(spans: list[Span]) -> list[Span]:
 
 
 def _by_record(data: bytes, spans: list[Span]) -> dict[Span, list[Span]]:
-    """The spans by the JSON document or line that holds them; by (0, 0) if none does."""
+    """Group spans by the JSON document or line that holds them, or under (0, 0) if none does."""
     lines: dict[Span, list[Span]] = {}
     line = 0, 0
     for start, end in spans:
@@ -216,7 +216,7 @@ def _is_json(data: bytes) -> bool:
 def _in_json(
     data: bytes, start: int, end: int, spans: list[Span]
 ) -> Iterator[tuple[Edit | None, bool]]:
-    """Only the insides of strings and comments change, and numbers, which become strings."""
+    """Yield the edits that erase spans from JSON strings, comments and numbers."""
     key, first = b"", 0
     for token in _TOKEN.finditer(data, start, end):
         begin, stop = token.span(1) if token[1] else token.span()

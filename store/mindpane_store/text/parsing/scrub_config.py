@@ -61,7 +61,7 @@ def _in_toml(data: bytes, spans: list[Span]) -> Iterator[Edit | None]:
 
 
 def _in_yaml(data: bytes, spans: list[Span]) -> list[Edit] | None:
-    """A scalar is written anew in quotes, because a bare marker would be a list."""
+    """Return edits that rewrite YAML scalars in quotes, because a bare marker would be a list."""
     import yaml
 
     try:
@@ -104,7 +104,7 @@ def _overlapping(spans: list[Span], begin: int, stop: int) -> list[Span]:
 
 
 def inside(data: bytes, begin: int, stop: int, low: int, high: int) -> Edit | None:
-    """The part of a span that is in a string, widened so that it cuts no escape in two."""
+    """Return the edit for the part of a span inside a string, without splitting an escape."""
     low, high = max(low, begin), min(high, stop)
     for escape in ESCAPE.finditer(data, begin, min(stop, high + 12)):
         if escape.start() < low < escape.end():

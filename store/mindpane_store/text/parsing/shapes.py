@@ -9,7 +9,7 @@ from mindpane_store.errors import InvalidValueError
 
 
 class ShapeError(ValueError):
-    """Raised by a file's `interpret` function: the value at `location` is of the wrong kind."""
+    """The JSON value at `location` is of the wrong kind."""
 
     def __init__(self, problem: str, location: Sequence[str | int] = ()) -> None:
         where = ".".join(map(str, location))
@@ -25,7 +25,7 @@ def an_object(value: Any) -> dict[str, Any]:
 
 @contextmanager
 def refusing_bad_shape(path: Path | None, prefix: str = "") -> Iterator[None]:
-    """For a value that is about to be saved, where the fault is the caller's, not the file's."""
+    """Turn a `ShapeError` in a value about to be saved into an `InvalidValueError`."""
     try:
         yield
     except ShapeError as error:

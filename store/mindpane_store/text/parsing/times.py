@@ -31,7 +31,7 @@ WrittenTime = Annotated[datetime | None, BeforeValidator(_as_written)]
 
 
 def in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
-    """In UTC, where arithmetic is safe from clock changes. `zone` holds if it names none."""
+    """Convert a time to UTC. `zone` applies if it has none."""
     return moment and moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
 
 
@@ -40,12 +40,12 @@ def shown_time(moment: datetime, zone: tzinfo) -> str:
 
 
 def typed_time(moment: datetime, zone: tzinfo) -> str:
-    """For a form, in a spelling that `future_time` reads back."""
+    """Format a time for a form, so that `future_time` can read it back."""
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}"
 
 
 def future_time(text: str, now: datetime, zone: tzinfo) -> datetime:
-    """A date and time, `18:30`, `tomorrow 9am`, `in 20 minutes` or `now`. Never the past."""
+    """Parse a future time: a date, `18:30`, `tomorrow 9am`, `in 20 minutes` or `now`."""
     words, now = " ".join(text.lower().split()), now.astimezone(UTC)
     if words == "now":
         return now

@@ -11,7 +11,7 @@ _HEADING = re.compile(r"(?m)^((?:[ \t]*(?:#.*)?\n)*+)([ \t]*\[.*\][ \t]*(?:#.*)?
 
 
 def holding(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
-    """To tomlkit, the comments above a heading are part of the table before it.
+    """Edit TOML text to hold `new`. tomlkit ties the comments above a heading to the table before.
 
     They would go with that table, or be parted from their heading, so it edits without them.
     """

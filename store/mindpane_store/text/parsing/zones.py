@@ -1,4 +1,4 @@
-"""The time zone that a name or a place stands for, where that is beyond doubt."""
+"""Find the time zone of a zone name or a city, if there is only one."""
 
 import re
 import unicodedata
@@ -33,7 +33,7 @@ def _table(name: str) -> list[list[str]]:
 
 @cache
 def _countries() -> dict[str, set[str]]:
-    """For each zone's city, the names of its country. A code could as well be a US state's."""
+    """Map each zone's city to its country's names. Codes are left out: US states share them."""
     names = {code: {_plain(name)} for code, name in _table("iso3166.tab")}
     for code, others in _OTHER_COUNTRY_NAMES.items():
         names[code] |= {code.lower(), *others}
@@ -42,7 +42,7 @@ def _countries() -> dict[str, set[str]]:
 
 @cache
 def _zones() -> tuple[dict[str, str], dict[str, str]]:
-    """By their own names, and by their cities. Australia also has zones named after states."""
+    """Index the zones by name and by city. Australia also has zones named after states."""
     names = sorted(available_timezones(), reverse=True)
     places = (name for name in names if name.rpartition("/")[0] in _REGIONS)
     cities = (n for n in places if not n.startswith("Australia") or _countries()[_city(n)])
@@ -50,7 +50,7 @@ def _zones() -> tuple[dict[str, str], dict[str, str]]:
 
 
 def named_zone(location: str) -> ZoneInfo | None:
-    """For `Europe/Lisbon`, `Lisbon` or `Lisbon, Portugal`, but not for `Lisbon, Ohio`."""
+    """Find the zone of `Europe/Lisbon`, `Lisbon` or `Lisbon, Portugal`, but not `Lisbon, Ohio`."""
     parts = [_plain(part) for part in re.split(r"[,;()]", location) if part.strip()]
     if not parts:
         return None
@@ -64,7 +64,7 @@ def named_zone(location: str) -> ZoneInfo | None:
 
 
 def is_unknown_zone(location: str) -> bool:
-    """True for text such as `Europe/Lisbn`, which is clearly meant as a zone and is none."""
+    """Return True for text such as `Europe/Lisbn`, which looks like a zone but is not one."""
     region, slash, _ = location.strip().partition("/")
     return bool(slash) and region.title() in _REGIONS and named_zone(location) is None
 
