@@ -88,7 +88,7 @@ def test_doctor_says_which_versions_are_left_and_keeps_them(store):
     store.soul.write("version 5\n")
     (finding,) = store.health()
     assert (
-        finding.problem == "the history of SOUL.md is damaged; versions 1-2, 4-5 can still be had"
+        finding.problem == "the history of SOUL.md is damaged; versions 1-2, 4-5 can still be read"
     )
     list(repair_all([finding]))
     assert store.health() == []
