@@ -122,7 +122,7 @@ class Jobs:
         if run:
             self._ran.add(f"Task {task_id}")
             event = run_event(run)
-            # A task that fails each minute for one reason is one piece of news.
+            # Report a task that keeps failing for the same reason only once.
             if self._are_new(f"Run {task_id}", [event.text]) or not event.is_problem:
                 self._report(event)
 
@@ -149,7 +149,7 @@ class Jobs:
 
     def _is_resting(self, name: str, now: datetime) -> bool:
         since, length = self._rests.get(name, (now, timedelta()))
-        return since <= now < since + length  # A clock that was set back ends the rest.
+        return since <= now < since + length  # If the clock was set back, stop waiting.
 
     def _tell_once(self, name: str, problems: list[str]) -> None:
         for text in self._are_new(name, problems):

@@ -60,7 +60,7 @@ async def _keep_going(store: Store, jobs: Jobs) -> None:
         while True:
             is_known = is_known or await asyncio.to_thread(_remember, store)
             await jobs.start_due()
-            # Waking on the clock's own beat starts a task within moments of its minute.
+            # Wake in step with the wall clock, so that a task starts promptly on its minute.
             await asyncio.sleep(PASS_SECONDS - time.time() % PASS_SECONDS + 0.005)
     finally:
         await jobs.stop()

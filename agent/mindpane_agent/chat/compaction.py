@@ -60,12 +60,13 @@ class Compaction:
         await asyncio.to_thread(self._save, summary, len(messages), self._model.name, usage)
 
     def _task(self, summary: str, part: str) -> str:
-        return "\n\n".join(
-            [f"<earlier-summary>\n{_without_tags(quoted(summary))}\n</earlier-summary>"]
-            * bool(summary)
-            + [f"<conversation>\n{_without_tags(part)}\n</conversation>", "Write the summary."]
-            + [f"The user asks this of it: {self._focus}"] * bool(self._focus)
-        )
+        parts = [f"<conversation>\n{_without_tags(part)}\n</conversation>", "Write the summary."]
+        if summary:
+            earlier = _without_tags(quoted(summary))
+            parts.insert(0, f"<earlier-summary>\n{earlier}\n</earlier-summary>")
+        if self._focus:
+            parts.append(f"The user asks this of it: {self._focus}")
+        return "\n\n".join(parts)
 
     def _messages(self) -> list[Message]:
         session = self._store.sessions.get(self.session_id)
@@ -77,7 +78,7 @@ class Compaction:
 
     def _save(self, summary: str, count: int, model: str, usage: Usage) -> None:
         sessions = self._store.sessions
-        if not sessions.places.exact(self.session_id):  # Another agent's, so read-only.
+        if not sessions.places.exact(self.session_id):  # Another agent's session is read-only.
             self.session_id = sessions.fork(self.session_id, keep=count)
         with self._store.data_folder.lock(), authored_by(MODEL_AUTHOR):
             if sessions.get(self.session_id).message_count != count:

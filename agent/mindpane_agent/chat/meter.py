@@ -33,7 +33,7 @@ def read_meter(store: Store, session: Session) -> Meter:
         for m, usage, model in paid
     )
     last, usage, model = paid[-1]
-    if last.is_summary or (session.agent and last.tool_calls):  # Their usage is of several calls.
+    if last.is_summary or (session.agent and last.tool_calls):  # Their usage covers several calls.
         return Meter(total)
     window = last_context_length(model) or context_window(model)
     return Meter(total, usage.total, window or store.settings.value(PROMPT_TOKENS), bool(window))

@@ -175,7 +175,7 @@ class Turn:
         history = self._history()
         if not self.session_id or not sessions.exists(self.session_id):
             self.session_id = sessions.create(self.session_id, title=self.title, agent=self.agent)
-        elif not sessions.places.exact(self.session_id):  # Another agent's, so read-only.
+        elif not sessions.places.exact(self.session_id):  # Another agent's session is read-only.
             self.session_id = sessions.fork(self.session_id, keep=self.keep)
         elif self.keep is not None:
             self.session_id = sessions.fork(self.session_id, keep=self.keep, agent=self.agent)

@@ -46,7 +46,7 @@ class Connection:
         self._store, self._timing, self._on_change = store, timing, on_change
         self._session: McpSession | None = None
         self._output_timer: asyncio.TimerHandle | None = None
-        self._faults: dict[str, str] = {}  # Those that the user has been told of.
+        self._faults: dict[str, str] = {}  # Already reported to the user.
         self._recording = threading.Lock()
         self._task = asyncio.create_task(self._keep_up(), name=f"MCP server {server.name}")
 

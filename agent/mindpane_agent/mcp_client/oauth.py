@@ -109,7 +109,7 @@ class SignIn:
         self._launch.require_variables()
         try:
             await asyncio.to_thread(keyring.get_password, _SERVICE, self._subject)
-        except Exception as error:  # Each back end fails in its own way.
+        except Exception as error:  # Each keyring raises its own errors.
             cause = "there is no system keyring, or it is locked, and tokens are kept nowhere else"
             raise StoreError(cause, f"Start or unlock one. {_USE_A_HEADER}") from error
         try:

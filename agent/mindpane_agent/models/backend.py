@@ -36,7 +36,7 @@ from mindpane_store.model.sessions.message import reasoning_alone
 from mindpane_store.text.unicode import well_formed
 
 pydantic_ai.BANNER_ENABLED = False
-# Their advice is for programmers, and would land on the screen.
+# The libraries' warnings are for programmers, and would land on the screen.
 warnings.filterwarnings(
     "ignore", module=rf"(pydantic_ai|genai_prices|openai|anthropic|{__name__})\b"
 )

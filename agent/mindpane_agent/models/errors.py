@@ -70,7 +70,7 @@ def explain(error: BaseException, config: ModelConfig, key: str) -> ModelError:
     if any(getattr(link, "code", None) == NOT_A_COMPLETION for link in _chain(error)):
         cause = f"{server} did not answer with a chat completion ({detail})"
         return ModelError(cause, "Check that the endpoint is OpenAI-compatible, and ends in /v1.")
-    if "UserError" in names and detail.startswith("Tool '"):  # pydantic-ai saw it coming.
+    if "UserError" in names and detail.startswith("Tool '"):  # pydantic-ai detected this itself.
         refusal = ModelRefusal(f"{server} would refuse it: {detail}")
         refusal.status, refusal.detail = 400, detail
         return refusal

@@ -78,7 +78,7 @@ async def run_hooks(store: Store, when: str, event: dict[str, Any]) -> str:
     for hook in await asyncio.to_thread(_matching, store, when, event["tool"]):
         if not await asyncio.to_thread(store.settings.approvals.has, hook.as_command):
             waiting = unapproved(hook.as_command)
-            if when == "before":  # It may be a guard.
+            if when == "before":  # The hook may be a guard.
                 return f"{waiting.cause}, and stopped this call. {waiting.fix}"
             store.warn(waiting)
             continue

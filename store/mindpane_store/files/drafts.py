@@ -74,7 +74,7 @@ def _unmasked(text: str, marked: list[tuple[str, list[str]]]) -> str:
     lines, unused = text.split("\n"), marked.copy()
     waiting = [number for number, line in enumerate(lines) if ERASED in line]
     names = {line for line, _ in marked}
-    # Untouched lines choose first. An edited line is then most like the one that it was.
+    # Match the unchanged lines first, then each edited line to the most similar one left.
     for number in sorted(waiting, key=lambda number: lines[number] not in names):
         choices = unused or [pair for pair in marked if pair[0] == lines[number]]
         nearest = get_close_matches(lines[number], [line for line, _ in choices], 1, 0)

@@ -14,7 +14,7 @@ def events(directories: Collection[str], stop: threading.Event) -> Iterator[set[
 
     Unless `stop` is set, the end means that events may have been lost: look, and call again.
     """
-    import watchfiles  # It brings asyncio, which only a program that watches should wait for.
+    import watchfiles  # watchfiles imports asyncio, which is slow, so import it only to watch.
 
     try:
         for batch in watchfiles.watch(

@@ -68,7 +68,7 @@ class ForeignFiles(Folder):
         return super().keeps_versions(path) and not is_config(path)
 
     def restorable(self, path: Path, copy: bytes | None, current: bytes | None) -> bytes | None:
-        from mindpane_store.files.unmask import unmasked  # A reader has no need of it.
+        from mindpane_store.files.unmask import unmasked  # Only writers need it.
 
         return unmasked(copy, current, self._erased, path)
 
@@ -76,7 +76,7 @@ class ForeignFiles(Folder):
         return system.real_path(path)
 
     def key_for(self, path: Path) -> str:
-        return super().key_for(path).lstrip(".")  # A hidden log would be taken for litter.
+        return super().key_for(path).lstrip(".")  # A hidden log would be ignored.
 
     def journal(self, path: Path) -> Journal:
         return super().journal(Path(self.relative(path)))

@@ -19,7 +19,7 @@ TRASHED, RESTORED = "moved to the trash", "back from the trash"
 
 class Trashed(NamedTuple):
     id: str
-    path: Path  # Where it was.
+    path: Path  # The original path.
     label: str
     deleted_at: float
     author: str

@@ -24,7 +24,7 @@ from mindpane_store.limits import MEBIBYTE
 RESCAN_SECONDS = 2.0
 # A save by delete and create, or by truncate and write, must not look like a deletion.
 GRACE_SECONDS = 0.15
-_RESCAN_SHARE = 0.001  # Of one core, so that large folders are rescanned less often.
+_RESCAN_SHARE = 0.001  # The share of one core for rescans, so large folders get fewer.
 _MAX_REMEMBERED = 2 * MEBIBYTE
 
 
@@ -48,7 +48,7 @@ class Area:
         self.files: dict[str, dict[str, int]] = {}  # Directory, then name, to hashed signature.
         self.aliases: dict[str, list[str]] = {}  # A real directory to our names for it.
         self.links: dict[str, str] = {}  # A symbolic link to its real target.
-        self.targets: dict[str, int] = {}  # What to watch, with inodes.
+        self.targets: dict[str, int] = {}  # Watched folders and inodes.
         self.next_scan = 0.0
 
     def kind_of(self, name: str) -> Kind | None:

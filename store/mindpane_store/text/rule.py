@@ -15,6 +15,6 @@ class Rule(NamedTuple):
     keywords: list[str]
     pattern: str
     group: int = 1
-    entropy: float = 0  # Bits for each character that a real one has more than.
+    entropy: float = 0  # A real key has more bits a character.
     is_broad: bool = False
     is_positional: bool = False  # Its place alone makes the value a secret, and shows its ends.

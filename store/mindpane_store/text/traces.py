@@ -23,7 +23,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 Span = tuple[int, int]
 _BITS = bytes(b"01"[byte.bit_count() & 1] for byte in range(256))
 _SHAPE = 16
-# Which letters a trace takes in either case. The first release took none.
+# Which letters a trace matches in either case. Traces from the first release match none.
 _NO_LETTERS, _ASCII_LETTERS, _ALL_LETTERS = range(3)
 _CASED_LETTER = re.compile(rb"[\xc3-\xd6][\x80-\xbf]|\xe1[\xb8-\xbf][\x80-\xbf]")
 
@@ -41,7 +41,7 @@ class Trace(NamedTuple):
         folds = _ALL_LETTERS if _CASED_LETTER.search(data) else _ASCII_LETTERS
         data = _folded(data, folds)
         bits, salt = data[:1024].translate(_BITS), os.urandom(8).hex()
-        # An even shape would fit at each place in a run of spaces.
+        # A uniform shape would match everywhere in a run of spaces.
         starts = range(max(1, len(bits) - _SHAPE + 1))
         varied = (n for n in starts if sum(a != b for a, b in pairwise(bits[n : n + _SHAPE])) > 3)
         offset = next(varied, 0)

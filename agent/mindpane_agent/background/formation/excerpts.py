@@ -49,7 +49,7 @@ def exchanges(
         words = digest(message.content)
         seen[words] += 1
         key = words if seen[words] == 1 else f"{words}.{seen[words]}"
-        # Two turns at once may note the same position; the channel then tells.
+        # Two turns at once may queue the same position; the channel tells them apart.
         is_ours = position in noted or (position > first and message.channel == "mindpane")
         # Erasing changes a message's key, and the rest of it may say what was erased.
         if key in read or ERASED in message.content or not (is_ours or positions is None):

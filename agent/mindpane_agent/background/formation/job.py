@@ -26,7 +26,7 @@ from mindpane_store.text.phrases import content_words
 from mindpane_store.text.plurals import counted
 
 _TYPICAL_ANSWER_TOKENS = 500
-_MOST_ANSWER_TOKENS = 4096  # A reasoning model thinks out of this too.
+_MOST_ANSWER_TOKENS = 4096  # This limit also covers a model's reasoning.
 _KNOWN_FACTS = 20
 _KNOWN_TOPICS = 50
 _PLURALS = {"log entry": "log entries"}
@@ -164,7 +164,7 @@ class FormationJob:
         if not await asyncio.to_thread(budget.reserve, size + room, budget_day):
             fix = "Run `mindpane memory form`, raise background.dailyTokens, or wait a day."
             raise ModelError("the daily token budget is used up", fix)
-        tokens = size + _TYPICAL_ANSWER_TOKENS  # What a call that broke off may have cost.
+        tokens = size + _TYPICAL_ANSWER_TOKENS  # Tokens that an interrupted call may have used.
         try:
             bounded = replace(request, max_tokens=room)
             answer, tokens = await ModelClient(model).structured(bounded, Formation)

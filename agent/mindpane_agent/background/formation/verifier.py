@@ -147,7 +147,7 @@ class Verifier:
         )
         if not fact or not fact.text or {fact.fingerprint, name} & self._said:
             return None
-        self._said.add(name)  # One value for a name in one answer.
+        self._said.add(name)  # An answer may set each name only once.
         return self._in_profile(fact)
 
     def _in_profile(self, fact: Fact) -> Fact | None:

@@ -134,7 +134,7 @@ def _is_unanswered(store: Store, sent: SentMessage, now: datetime) -> bool:
     if sent.reaction or not at or (state.resumed_at and at <= state.resumed_at):
         return False
     if session_id not in state.delivered:
-        # We cannot see answers to another program's messages, so any sign of the user is one.
+        # We cannot see answers to another program's messages, so any user activity counts as one.
         return now - at < timedelta(days=7) and (last_seen(store) or at) <= at
     if not store.sessions.exists(session_id):
         return True

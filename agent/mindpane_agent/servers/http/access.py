@@ -57,7 +57,7 @@ class Access:
         if self.token is None:
             return
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        # Digests have one length, so the time taken tells nothing even of the token's.
+        # Compare digests, so that the time taken does not reveal the token's length.
         digests = (hashlib.sha256(text.encode()).digest() for text in (given.strip(), self.token))
         if not hmac.compare_digest(*digests) or scheme.lower() != "bearer":
             message = "the token is missing or wrong. Send `Authorization: Bearer TOKEN`."

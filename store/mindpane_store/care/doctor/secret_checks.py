@@ -23,7 +23,7 @@ def check_exposure(
 ) -> Iterator[Finding]:
     """Check agents' configs and all of our files, other than those `reported` as exposed."""
     reader, projects = FileReader(), [workspace.project_dir]
-    # Only a source is worth building the catalogue for, to learn of its projects.
+    # Build the catalogue of projects only if there is a source.
     known = KnownProjects(workspace.data_folder)
     projects += places.projects() if places.sources.list() else known.list()
     files = places.agent_files(projects, {}, history=False) | places.our_files(projects, {})

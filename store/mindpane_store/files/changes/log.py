@@ -90,7 +90,7 @@ class ChangeLog:
                 os.replace(self._pending, self._path_of(record.id))
             else:
                 (self._path_of(record.undoes) if record.undoes else self._pending).unlink(True)
-        # The change stands now. What is left of this is done again by the next one.
+        # The change is applied. If this clean-up fails, the next change repeats it.
         with suppress(StoreError, OSError):
             self.abandon()
             disk.sync_dir(self.folder)

@@ -319,7 +319,7 @@ def _saved_late(previous: BinaryIO | None, write: _Write) -> bytes | None:
         previous.seek(0)
         if (late := previous.read()) == write.found:
             break
-        with suppress(BrokenFileError):  # That save is halfway.
+        with suppress(BrokenFileError):  # The agent is mid-save.
             if late and (not is_config(write.path) or parsed(late, write.path) is not None):
                 return late
         if time.monotonic() > deadline:

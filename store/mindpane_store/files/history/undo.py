@@ -24,7 +24,7 @@ from mindpane_store.files.revert import without_change
 from mindpane_store.files.trash import RESTORED, TRASHED, Trashed
 from mindpane_store.files.workspace import Workspace
 
-# Notes that start so belong to a change of many files, which only a backup takes back.
+# A note with one of these prefixes marks a change of many files, which only a backup undoes.
 RESTORE_NOTE, MIGRATION_NOTE = "backup restored", "migration applied"
 TOKENS_NOTE = "keep imported tokens out"
 _UNDO_NOTE = re.compile(rf"{UNDO_NOTE} (\d+)")
@@ -175,7 +175,7 @@ def _meant(log: Log, in_trash: set[Path]) -> Iterator[_Undoable]:
             continue
         if version.size is None and path in in_trash:
             continue
-        # An outside edit is dated by the file, which may claim any age. Its place is certain.
+        # An outside edit has the file's time, which may be wrong, but its order is certain.
         latest = min(latest, version.time)
         yield _Undoable(latest, path, version)
 

@@ -50,7 +50,7 @@ _parse_once = lru_cache(maxsize=2)(_parse)
 def edited(data: bytes | None, path: Path, change: Callable[[Settings], object]) -> bytes | None:
     """Return the config's bytes after `change` edits its values, keeping comments and layout."""
     from mindpane_store.text.parsing.json_document import (
-        JsonDocument,  # A reader has no need of it.
+        JsonDocument,  # Only writers need it.
     )
 
     old = parsed(data, path)

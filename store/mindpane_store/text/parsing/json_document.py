@@ -41,7 +41,7 @@ class _Layout:
         self.style = json_tree.detect_style(text[start : start + 4096] + self.suffix)
         self.is_unicode = text.isascii() or is_unicode(text)
         if not self.is_unicode:
-            self.style = self.style._replace(ascii_only=True)  # Right in any code page.
+            self.style = self.style._replace(ascii_only=True)  # ASCII suits any code page.
         self.is_json5 = not _is_spliceable(text)
         if self.is_json5:
             self.prefix, self.suffix = b"", self.style.newline.encode()

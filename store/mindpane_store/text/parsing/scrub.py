@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     rb'(?s)("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|(//[^\r\n]*|/\*.*?\*/|\'(?:[^\'\\]|\\.)*\')'
     rb"|[\w.+-]+"
 )
-# The values by which a session is put together.
+# The fields that give a session its structure.
 _STRUCTURE = re.compile(
     rb'(?i)"(role|type|kind|stat(e|us)|channel|(parent|session)?_?(uu)?id|ts|timestamp|\w+ed_?at)"'
 )
@@ -49,7 +49,7 @@ class Scrubber:
 
     def __init__(self, traces: Iterable[Trace], texts: Iterable[str] = ()) -> None:
         self._traces = Traces(traces)
-        self.reach = 16 * self._traces.longest  # However it is escaped.
+        self.reach = 16 * self._traces.longest  # At any depth of escaping.
         written = (json.dumps(t, ensure_ascii=a)[1:-1] for t in texts for a in (True, False))
         self._whole = {text.encode() for text in written if len(text) > _SHORTEST_PIECE}
 
@@ -129,7 +129,7 @@ class Scrubber:
         plain[1::2] = map(_unescaped, parts[1::2])
         if not (inner := self._spans(b"".join(plain), depth + 1)):
             return found
-        # Parts alternate between text, where places carry over, and escapes, which go whole.
+        # Parts alternate between plain text, whose offsets map directly, and whole escapes.
         old, new = ([0, *accumulate(map(len, pieces))] for pieces in (parts, plain))
         for start, end in inner:
             first, last = bisect_right(new, start) - 1, bisect_left(new, end) - 1

@@ -51,7 +51,7 @@ def _in_toml(data: bytes, spans: list[Span]) -> Iterator[Edit | None]:
             if token["comment"]:
                 yield inside(data, begin + 1, stop, low, high)
             elif not (is_value or (begin <= low and high <= stop)):
-                continue  # A text that runs on from a key goes by its value.
+                continue  # If the text spans a key and its value, only the value is erased.
             elif quotes := 3 if token["long"] else 1 if token["string"] else 0:
                 yield inside(data, begin + quotes, stop - quotes, low, high)
             elif not is_value:
