@@ -35,7 +35,8 @@ def runs_unattended(store: Store) -> bool:
 
 def unattended_line(store: Store) -> str:
     if not store.settings.value(BACKGROUND):
-        why = ", as Polyclaw runs this folder's schedule" if store.is_polyclaw else ""
+        owner = store.conventions.owner
+        why = f", as {owner} runs this folder's schedule" if owner else ""
         but = ", but for backups" if backs_up_while_disabled(store) else ""
         return f"Nothing runs by itself{but}: background.enabled is false{why}."
     return _unattended_runner(store) or (

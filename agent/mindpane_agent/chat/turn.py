@@ -207,8 +207,9 @@ class Turn:
             channel=CHANNEL,
             model=self.model.name if self.model else "",
         )
-        if asked.attachments and self.store.is_polyclaw:
-            cause = "a Polyclaw chat has no place for an image, so it is sent once and not saved"
+        if asked.attachments and self.store.conventions.plain_messages:
+            owner = self.store.conventions.owner
+            cause = f"a {owner} chat has no place for an image, so it is sent once and not saved"
             self.store.warn(StoreError(cause, "Mention it again to ask more about it."))
 
     async def _steps(self, prompt: Prompt) -> AsyncGenerator[TurnEvent]:

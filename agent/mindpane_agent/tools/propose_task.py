@@ -27,7 +27,7 @@ def propose_task_tool(store: Store) -> Tool:
     parameters = text_parameters(
         description="A short title",
         prompt="Complete instructions for an agent that has not seen this chat",
-        cron="To repeat: five cron fields" + (", in UTC" if store.is_polyclaw else ""),
+        cron="To repeat: five cron fields" + (", in UTC" if store.conventions.uses_utc else ""),
         run_at="To run once: 'YYYY-MM-DD HH:MM', 'tomorrow 09:00' or 'in 20 minutes'",
     )
     return Tool(

@@ -35,13 +35,6 @@ def find_project_dir(given: StrPath | None) -> Path:
     return project_roots.ProjectRoots().root_of(here)
 
 
-def is_polyclaw_folder(folder: Path) -> bool:
-    known = filter(None, ("~/.polyclaw", os.environ.get("POLYCLAW_DATA_DIR")))
-    if any(os.path.realpath(absolute(name)) == os.path.realpath(folder) for name in known):
-        return True
-    return any(os.path.exists(folder / n) for n in ("agent_profile.json", "interactions.json"))
-
-
 def user_cache_dir() -> Path:
     return system.user_folder("cache", "~/.cache") / "mindpane"
 

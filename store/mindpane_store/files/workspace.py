@@ -12,6 +12,7 @@ from mindpane_store.errors import InvalidValueError, ReadOnlyError, StoreError
 from mindpane_store.files import disk, locations
 from mindpane_store.files.approvals import Approvals
 from mindpane_store.files.authors import LIBRARY
+from mindpane_store.files.conventions import conventions_of
 from mindpane_store.files.drafts import DraftFile
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.fingerprints import checksum
@@ -47,7 +48,8 @@ class Workspace:
         self.author, self.on_warning = author, on_warning
         self._is_upgrading = False
         self.erased = Erased(self.data_dir)
-        self.is_polyclaw = locations.is_polyclaw_folder(self.data_dir)
+        self.conventions = conventions_of(self.data_dir)
+        self.is_polyclaw = bool(self.conventions.owner)
         self.data_folder = Folder(self.data_dir, warn=self.warn, author=author)
         self.project_folder = Folder(
             self.project_dir / locations.PROJECT_STATE,

@@ -89,12 +89,12 @@ class ProactiveFile(RecordFile[Proactive]):
     """Read and write `proactive.json`. `mindpane_agent` decides when a message may be sent."""
 
     def __init__(self, workspace: Workspace, user_zone: Callable[[], tzinfo]) -> None:
-        self._polyclaw, self._user_zone = workspace.is_polyclaw, user_zone
+        self._conventions, self._user_zone = workspace.conventions, user_zone
         folder = workspace.data_folder
         super().__init__(folder, existing_spelling(folder.root, "proactive.json"), Proactive)
 
     def _blank(self) -> dict[str, Any]:
-        sent, count = ("history", {}) if self._polyclaw else ("sent", {"daily_count": 0})
+        sent, count = ("history", {}) if self._conventions.owner else ("sent", {"daily_count": 0})
         preferences = Preferences().model_dump(warnings=False)
         return {"enabled": False, "pending": None, sent: [], "preferences": preferences, **count}
 
@@ -103,7 +103,7 @@ class ProactiveFile(RecordFile[Proactive]):
 
         Polyclaw's is UTC.
         """
-        return UTC if self._polyclaw else self._user_zone()
+        return UTC if self._conventions.uses_utc else self._user_zone()
 
     def read(self) -> Proactive:
         return self._in_zone(super().read())
@@ -174,7 +174,7 @@ class ProactiveFile(RecordFile[Proactive]):
             before = self._in_zone(Proactive.interpret(raw))
             if before.pending == pending:
                 put(raw, "pending", None)
-            key = key_in(raw, *(_SENT[::-1] if self._polyclaw else _SENT))
+            key = key_in(raw, *self._conventions.preferred(_SENT))
             raw[key] = [*(raw.get(key) or []), row][-KEPT_MESSAGES:]
             if key_in(raw, "daily_count") in raw:
                 today = before.sent_on_day_of(now.astimezone(self._user_zone()))

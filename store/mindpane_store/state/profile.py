@@ -76,7 +76,7 @@ class ProfileFile(RecordFile[Profile]):
 
     def __init__(self, workspace: Workspace) -> None:
         folder, names = workspace.data_folder, ("profile.json", _POLYCLAW_NAME)
-        path = existing_spelling(folder.root, *(names[::-1] if workspace.is_polyclaw else names))
+        path = existing_spelling(folder.root, *workspace.conventions.preferred(names))
         self._is_split = path.name.lower() == _POLYCLAW_NAME
         super().__init__(folder, path, Profile)
         self._usage = JsonFile(folder, folder.root / "skill_usage.json", _skill_usage)

@@ -16,10 +16,9 @@ def facts(
     store: Store, model: ModelConfig | None, connected: tuple[int, int] | None = None
 ) -> dict[str, str]:
     """Return the status lines by label. A broken file spoils only its own line."""
+    owner = store.conventions.owner
     readers: dict[str, Callable[[], str]] = {
-        "Data folder": lambda: (
-            short_path(store.data_dir) + (" (Polyclaw's)" if store.is_polyclaw else "")
-        ),
+        "Data folder": lambda: short_path(store.data_dir) + (f" ({owner}'s)" if owner else ""),
         "Project": lambda: short_path(store.project_dir),
         "Index": lambda: short_path(user_cache_dir()),
         "Approvals": lambda: short_path(store.state_folder.root),

@@ -21,7 +21,7 @@ class Offer(NamedTuple):
 
 
 def polyclaw_warning(store: Store) -> str:
-    return _POLYCLAW if store.is_polyclaw and _is_first_time(store, "polyclaw") else ""
+    return _POLYCLAW if store.conventions.owner and _is_first_time(store, "polyclaw") else ""
 
 
 def opens_on_agents(store: Store, model: Callable[[], object]) -> bool:

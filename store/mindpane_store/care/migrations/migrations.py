@@ -143,7 +143,7 @@ class Migrations(Generic[Store]):
     def _draft(self, place: Path, old: Snapshot) -> Store:
         store = self._store
         draft = type(store)(place / "data", place / "project", on_warning=store.on_warning)
-        draft.is_polyclaw = store.is_polyclaw
+        draft.conventions = store.conventions
         layout = ArchiveLayout(draft)
         for name, copy in old.files.items():
             if not is_internal(name):

@@ -52,7 +52,7 @@ def _adapter(key: str) -> TypeAdapter[Any]:
 class Settings(Collection[SettingEntry]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.data_folder, "settings", SettingEntry, Shape())
-        self._polyclaw, self.approvals = workspace.is_polyclaw, CommandApprovals(workspace)
+        self._owner, self.approvals = workspace.conventions.owner, CommandApprovals(workspace)
 
     def value(self, setting: Setting[Value]) -> Value:
         """Return a setting's value in force.
@@ -69,8 +69,8 @@ class Settings(Collection[SettingEntry]):
         return self.default(setting) if found is None else found
 
     def default(self, setting: Setting[Value]) -> Value:
-        if self._polyclaw and setting.key == BACKGROUND.key:
-            return cast(Value, False)  # Polyclaw runs the schedule itself.
+        if self._owner and setting.key == BACKGROUND.key:
+            return cast(Value, False)  # The folder's owner runs the schedule itself.
         return setting.default
 
     def by_group(self, group: str) -> list[SettingEntry]:

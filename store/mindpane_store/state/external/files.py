@@ -144,7 +144,7 @@ class StateFiles:
     """The state files. A name is looked up at each use, as another program may create the file."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._folder, self._polyclaw = workspace.data_folder, workspace.is_polyclaw
+        self._folder, self._conventions = workspace.data_folder, workspace.conventions
         self._opened: dict[Path, Any] = {}
 
     @property
@@ -173,7 +173,7 @@ class StateFiles:
 
     def _open(self, name: str) -> Any:
         names = FILE_NAMES[name]
-        path = existing_spelling(self._folder.root, *(names[::-1] if self._polyclaw else names))
+        path = existing_spelling(self._folder.root, *self._conventions.preferred(names))
         if path not in self._opened:
             self._opened[path] = open_state_file(self._folder, name, path)
         return self._opened[path]

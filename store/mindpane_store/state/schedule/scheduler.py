@@ -38,7 +38,7 @@ class Scheduler:
 
     def zone(self) -> tzinfo:
         """Return the zone of cron lines and of times that name none. Polyclaw reads them as UTC."""
-        return UTC if self._workspace.is_polyclaw else self._user_zone()
+        return UTC if self._workspace.conventions.uses_utc else self._user_zone()
 
     def tasks(self) -> list[Task]:
         return self._completed(self.file.read())
@@ -66,8 +66,11 @@ class Scheduler:
         """Raise if `task` could not be saved."""
         task.check()
         checked_name(task.agent, "an agent's name")
-        if task.cron and self._workspace.is_polyclaw and parse_cron(task.cron).own_zone:
-            raise InvalidValueError("Polyclaw cannot read CRON_TZ", "Give the times in UTC.")
+        conventions = self._workspace.conventions
+        if task.cron and conventions.uses_utc and parse_cron(task.cron).own_zone:
+            raise InvalidValueError(
+                f"{conventions.owner} cannot read CRON_TZ", "Give the times in UTC."
+            )
 
     def add(self, prompt: str, *, now: datetime | None = None, **fields: Any) -> Task:
         """Add a task with `cron` or `run_at`.

@@ -60,7 +60,7 @@ def of_loading(kind: str, loading: Loading) -> Iterator[Problem]:
 
 
 def _twice(loaded: list[LoadedFile], loading: Loading) -> Iterator[Problem]:
-    """Once for each pair of files. Files of a folder that is above another's may well repeat it."""
+    """Report instructions that an agent loads twice, once for each pair of files."""
     first: dict[str, tuple[int, int]] = {}
     for index, entry in enumerate(loaded):
         repeated: dict[int, list[tuple[int, int]]] = {}
@@ -88,7 +88,7 @@ def _instructions(text: str, cut_at: int | None) -> Iterator[tuple[int, str]]:
 
 
 def unread(files: Iterable[InstructionFile], installed: Collection[str]) -> Iterator[Problem]:
-    """With no agent on this machine, as in CI, there is nothing to say."""
+    """Report files that no installed agent reads. With none installed, as in CI, report nothing."""
     readers: dict[str, set[str]] = {}
     for file in (files := list(files)):
         readers.setdefault(file.target, set()).update(file.agents)

@@ -17,7 +17,7 @@ _SETTINGS: dict[str, Setting[Any]] = {s.key: s for s in (AWAY_HOURS, NOTIFY_COMM
 
 
 def settings_fields(store: Store) -> list[FormField]:
-    zone = "UTC" if store.is_polyclaw else "your zone"
+    zone = "UTC" if store.conventions.uses_utc else "your zone"
     times = f"As in 09:00-12:00, 22:00-01:00, in {zone}. Empty for any time"
 
     def own(key: str, label: str, help: str) -> FormField:
