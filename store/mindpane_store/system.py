@@ -9,15 +9,15 @@ import os
 import sys
 import unicodedata
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 IS_MAC = sys.platform == "darwin"
+# With more workers than this, saving their rows is the slowest step, and memory passes 400 MB.
+CORES = min(4, os.cpu_count() or 1)
 # What a network disk or a FUSE one calls a file that is deleted but still open.
 DELETED_PREFIXES = ".nfs", ".smbdelete", ".fuse_hidden"
 
 _F_FULLFSYNC = 51  # From macOS's fcntl.h.
-_M_MMAP_THRESHOLD = -3  # From glibc's malloc.h.
 _MAC_PROGRAMS = "/opt/homebrew/bin", "/usr/local/bin", "~/.local/bin"
 
 
@@ -33,22 +33,9 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def prefetch(path: str, size: int) -> None:
-    """Have Linux start to read a file into its cache, and do not wait."""
-    if not IS_MAC:
-        with suppress(OSError):
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            try:
-                os.posix_fadvise(descriptor, 0, size, os.POSIX_FADV_WILLNEED)
-            finally:
-                os.close(descriptor)
-
-
-def return_blocks_over(size: int) -> None:
-    """Left to itself, glibc keeps large blocks when they are freed, a set for each thread."""
-    if not IS_MAC:
-        with suppress(ImportError, OSError, AttributeError):
-            import_module("ctypes").CDLL(None).mallopt(_M_MMAP_THRESHOLD, size)
+def python_command(module: str, *arguments: object) -> list[str]:
+    """Return the command that runs a module of ours. With -P, no project file can replace one."""
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 
 
 def user_folder(kind: str, on_linux: str) -> Path:

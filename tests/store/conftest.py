@@ -2,17 +2,17 @@ import os
 
 import pytest
 
-from mindpane_store.activity.catalog.reader import Reader
+from mindpane_store.activity.catalog import updating
 
 
 @pytest.fixture
 def parsed(monkeypatch):
     """The name of each session or note that the catalogue or the index reads."""
-    names, read = [], Reader.read
+    names, read = [], updating.derive
 
-    def recording(reader, entry):
+    def recording(entry, erased):
         names.append(os.path.basename(entry.address))
-        return read(reader, entry)
+        return read(entry, erased)
 
-    monkeypatch.setattr(Reader, "read", recording)
+    monkeypatch.setattr(updating, "derive", recording)
     return names

@@ -140,21 +140,3 @@ def test_a_network_disks_name_for_a_deleted_file_is_not_backed_up(store):
     backup = store.backups.create()
     names = subprocess.check_output(["tar", "-tf", backup.path], text=True)
     assert "SOUL.md" in names and left.name not in names
-
-
-@pytest.mark.parametrize(
-    ("start", "is_tuned"), [("gc.disable()", False), ("tune_for_short_run()", True)]
-)
-def test_only_our_own_commands_have_their_allocator_tuned(store, start, is_tuned):
-    for number in range(101):
-        chat(store.data_dir, f"s{number}", "Hello")
-    script = f"""
-import gc
-from mindpane_store import Store, system
-from mindpane_store.runtime.tuning import tune_for_short_run
-system.return_blocks_over = print
-{start}
-Store().search.refresh()
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-    assert bool(done.stdout) == is_tuned

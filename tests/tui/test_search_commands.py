@@ -7,8 +7,7 @@ import pytest
 from support.logs import chat, claude_log
 
 REPORT_MODULES = """
-import os, runpy, sys
-os._exit = sys.exit
+import runpy, sys
 try:
     runpy.run_module("mindpane", run_name="__main__")
 finally:

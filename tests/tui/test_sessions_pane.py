@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual.content import Content
 
-from mindpane.panes.sessions import browser, indexing
+from mindpane.panes.sessions import browser
 from mindpane.widgets import rows
-from mindpane_store.activity.search import index_writer, search
-from mindpane_store.runtime.child_process import child_command
+from mindpane_store.activity.search import index_writer, indexing, search
+from mindpane_store.system import python_command
 from support.app import running
 from support.files import put
 from support.logs import chat, claude_log
@@ -213,7 +213,7 @@ async def test_a_large_index_is_built_by_another_process(filled, all_work_is_lar
 
 async def test_a_build_shows_progress_and_can_be_stopped(filled, all_work_is_large, monkeypatch):
     stuck = ["sh", "-c", "echo $$ > pid; echo Indexing 1000 3000; exec sleep 600"]
-    monkeypatch.setattr(indexing, "child_command", lambda module, store: stuck)
+    monkeypatch.setattr(indexing, "python_command", lambda *_: stuck)
     async with running(filled) as ui:
         await ui.enter("/search walrus")
         await ui.sees("Indexing 1,000 of 3,000")
@@ -221,7 +221,7 @@ async def test_a_build_shows_progress_and_can_be_stopped(filled, all_work_is_lar
         await ui.sees("Indexing stopped")
         pid = (filled.project_dir / "pid").read_text().strip()
         await ui.wait(lambda: subprocess.run(["sh", "-c", f"kill -0 {pid}"]).returncode)
-        monkeypatch.setattr(indexing, "child_command", child_command)
+        monkeypatch.setattr(indexing, "python_command", python_command)
         await ui.enter("/search walrus")
         await ui.sees("a walrus", "1 match")
 
@@ -233,8 +233,9 @@ until [ -e go ]; do sleep 0.02; done
 "$@" > /dev/null
 while echo Indexing 2 3; do sleep 0.05; done
 """
-    unending = ["sh", "-c", script, "sh", *child_command(indexing.__name__, filled)]
-    monkeypatch.setattr(indexing, "child_command", lambda module, store: unending)
+    build = python_command("mindpane_store.child", filled.data_dir, filled.project_dir, "index")
+    unending = ["sh", "-c", script, "sh", *build]
+    monkeypatch.setattr(indexing, "python_command", lambda *_: unending)
     monkeypatch.setattr(search, "_QUICK_TO_INDEX", (1, 1 << 30))
     monkeypatch.setattr(browser, "_CATCH_UP_SECONDS", 0)
     async with running(filled) as ui:

@@ -1,16 +1,11 @@
-from mindpane_store.runtime.tuning import end_short_run, preload
+from mindpane.runtime.tuning import collect_rarely
 
 
 def main() -> None:
-    preload("mindpane.cli")
+    collect_rarely()
     from mindpane import cli
 
-    try:
-        cli.main()
-    except SystemExit as end:
-        if not end.code:
-            end_short_run()
-        raise
+    cli.main()
 
 
 if __name__ == "__main__":

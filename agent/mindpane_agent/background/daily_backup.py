@@ -6,6 +6,7 @@ The process prints each warning, and then any failure, as a line of JSON.
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -14,7 +15,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
 from mindpane_store import Store, StoreError
-from mindpane_store.runtime.child_process import child_command, start_as_child
+from mindpane_store.system import python_command
 
 
 async def back_up(store: Store, now: datetime) -> None:
@@ -29,7 +30,7 @@ async def back_up(store: Store, now: datetime) -> None:
 
     if (local := await asyncio.to_thread(local_time_if_due)) is None:
         return
-    command = child_command(__name__, store, local.isoformat())
+    command = python_command(__name__, store.data_dir, store.project_dir, local.isoformat())
     child = Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL)
     try:
         output, _ = await asyncio.to_thread(child.communicate)
@@ -54,7 +55,8 @@ def _tell(problem: StoreError, *, is_failure: bool = False) -> None:
 def _main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(1))  # So that the partial archive is removed.
-    data_dir, project_dir, moment = start_as_child()
+    os.nice(5)
+    data_dir, project_dir, moment = sys.argv[1:]
     store = Store(data_dir, project_dir, on_warning=_tell)
     now = datetime.fromisoformat(moment)
     try:

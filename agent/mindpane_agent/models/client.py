@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,7 +14,6 @@ from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.errors import ModelRefusal
 from mindpane_agent.models.request import Reply, Request, Thought, named_tools
 from mindpane_store import Message
-from mindpane_store.runtime.tuning import preload
 from mindpane_store.text.parsing.json_document import json_value
 from mindpane_store.text.parsing.json_parse import DECODER
 from mindpane_store.text.parsing.records import first_problem
@@ -26,7 +26,7 @@ _MOST_SECONDS_WAITED = 60
 
 @cache
 def _load() -> None:
-    preload("mindpane_agent.models.backend")
+    import_module("mindpane_agent.models.backend")
 
 
 @dataclass

@@ -10,10 +10,10 @@ from contextlib import closing
 import pytest
 
 from mindpane_store import Store
-from mindpane_store.activity.catalog import database
+from mindpane_store.activity.catalog import database, deriving
 from mindpane_store.activity.catalog.origins import Origin
 from mindpane_store.activity.catalog.tracker import Tracker
-from mindpane_store.activity.search import documents, index_writer
+from mindpane_store.activity.search import documents
 from mindpane_store.files import file_set
 from mindpane_store.model.sessions.source import SessionSource
 from support.files import put, snapshot
@@ -109,14 +109,13 @@ def test_results_are_right_while_another_holds_the_writer(store, folder, lock):
 def test_an_interrupted_build_leaves_no_half_session(store, monkeypatch):
     chat(store.data_dir, "long", "walrus", "x " * documents.CHUNK, "narwhal")
     settle(store)
-    chunks = index_writer.chunks
 
-    def interrupted(texts, first):
-        yield next(chunks(texts, first))
+    def interrupted(table):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(index_writer, "chunks", interrupted)
+        patch.setattr(deriving, "_ROWS_IN_A_PIECE", 1)
+        patch.setattr(documents.Documents, "last_rows", interrupted)
         with pytest.raises(KeyboardInterrupt):
             store.search.refresh()
     assert found(store, "narwhal") == found(store, "walrus") == ["long"]

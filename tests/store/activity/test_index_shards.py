@@ -3,12 +3,10 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 
 import pytest
 
 from mindpane_store.activity.search import documents, index_writer, ranking, shard_writer
-from mindpane_store.activity.search.shard import Shard
 from support.files import snapshot
 from support.indexing import found, ranked, settle
 from support.logs import chat
@@ -125,35 +123,7 @@ Store().search.refresh(lambda done, total: done == 10 and os.kill(os.getpid(), 9
     store.sessions.list()
     parsed.clear()
     assert found(store, "lorem") == names
-    assert len(parsed) in (3, 6)  # The third shard may still have been in its commit.
-
-
-def test_a_large_build_ends_with_a_small_shard(store, small_shards):
-    write(store, **{f"s{number:02}": filler(FULL // 25) for number in range(20)})
-    first, last = store.catalog.database.rows("SELECT size FROM shards ORDER BY name")
-    assert 0 < last[0] < FULL // 4 < first[0] < FULL
-    assert len(found(store, "lorem")) == 20
-
-
-def test_a_shard_is_not_recorded_if_the_one_before_it_failed(store, small_shards, monkeypatch):
-    commit, committed, second = Shard.commit, [], threading.Event()
-
-    def fail_once_the_second_is_done(shard, writer):
-        committed.append(shard)
-        commit(shard, writer)
-        if shard is committed[0]:
-            second.wait(30)
-            raise KeyboardInterrupt
-        second.set()
-
-    chat(store.data_dir, "long", "Hello", "walrus", *[filler(FULL // 10)] * 11, "narwhal")
-    settle(store)
-    monkeypatch.setattr(documents, "CHUNK", FULL // 10)
-    monkeypatch.setattr(Shard, "commit", fail_once_the_second_is_done)
-    with pytest.raises(KeyboardInterrupt):
-        store.search.refresh()
-    assert second.is_set()
-    assert found(store, "walrus narwhal") == ["long"]
+    assert len(parsed) == 3
 
 
 def test_any_run_of_changes_and_losses_gives_right_results(store, small_shards):

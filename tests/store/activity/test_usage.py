@@ -80,7 +80,8 @@ def test_the_ledger_follows_a_log_that_grows_shrinks_and_goes(store, home):
     path = log(home, "long", *replies)
     store.sources.add("claude")
     assert totals(store) == {"claude": Usage(40_000, 4000)}
-    assert json.loads(store.catalog.database.value("SELECT cursor FROM counted"))
+    sql = "SELECT cursor FROM cursors WHERE name = 'charges'"
+    assert json.loads(store.catalog.database.value(sql))
     with path.open("a") as file:
         file.write(lines(reply("b", "a399", "m399", output=30), reply("c", "b", "new")))
     assert totals(store) == {"claude": Usage(40_100, 4030)}

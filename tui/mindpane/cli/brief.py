@@ -26,9 +26,7 @@ def brief(budget: int, kind: str | None) -> None:
     It never holds up an agent's start: on any fault it prints nothing and exits with 0.
     """
     from mindpane_store.agents.registry import require_mcp
-    from mindpane_store.runtime.tuning import tune_for_short_run
 
-    tune_for_short_run()
     with _no_faults():
         text = brief_or_nothing(kind, budget)
         if global_option("json"):

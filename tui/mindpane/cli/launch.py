@@ -6,15 +6,14 @@ import sys
 from contextlib import suppress
 
 from mindpane.presentation.welcome import exit_notice
+from mindpane.runtime.tuning import tune_for_long_run
 from mindpane_store import Store, StoreError
-from mindpane_store.runtime.tuning import tune_for_long_run, tune_for_short_run
 
 # Parsing and indexing run in threads. A short interval keeps them from delaying a key press.
 _SWITCH_SECONDS = 0.0005
 
 
 def launch(store: Store, model_name: str | None, first_command: str) -> None:
-    tune_for_short_run()
     from mindpane.app import MindpaneApp
 
     app = MindpaneApp(store, model_name, first_command)

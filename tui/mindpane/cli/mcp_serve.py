@@ -9,8 +9,8 @@ import click
 
 from mindpane.cli.base import command, fail, open_store
 from mindpane.cli.brief import brief_or_nothing
+from mindpane.runtime.tuning import tune_for_long_run
 from mindpane_store.limits import MAX_LINE_BYTES, MEBIBYTE
-from mindpane_store.runtime.tuning import tune_for_long_run
 
 
 class _BoundedLines(io.RawIOBase):

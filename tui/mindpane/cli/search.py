@@ -9,7 +9,6 @@ from mindpane.cli.base import command, global_option, open_store, text_argument
 from mindpane.cli.printing import note, progress_line, say, say_json
 from mindpane.presentation.sanitize import one_line, sanitize
 from mindpane_store.activity.search.hit import Hit
-from mindpane_store.runtime.tuning import tune_for_short_run
 
 _BOLD, _DIM, _FOUND = "1", "2", "1;4"
 
@@ -34,7 +33,6 @@ def search(query: tuple[str, ...], in_project: str | None, rebuild: bool, **opti
     model:gpt after:2026-01-31 before:7d, and for the work file:src/app.py command:pytest tool:bash.
     With no words, it lists the newest sessions.
     """
-    tune_for_short_run()
     store = open_store()
     store.search.refresh(progress_line("Indexing"), anew=rebuild)
     hits = store.search.query(" ".join(query), project=in_project, refresh=False, **options)
@@ -63,7 +61,6 @@ def recall(question: tuple[str, ...], budget: int) -> None:
     It knows word forms, identifiers, a typo and dates such as "last week". The filters of search
     work too. `-` for QUESTION is stdin.
     """
-    tune_for_short_run()
     store, asked = open_store(), text_argument(" ".join(question))
     store.search.refresh(progress_line("Indexing"))
     passages = store.search.recall(asked, budget, refresh=False)

@@ -10,8 +10,8 @@ import click
 
 from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.printing import note, say
+from mindpane.runtime.tuning import tune_for_long_run
 from mindpane_store import InvalidValueError
-from mindpane_store.runtime.tuning import tune_for_long_run
 
 _TOKEN_VARIABLE = "MINDPANE_API_TOKEN"
 

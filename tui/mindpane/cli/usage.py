@@ -4,7 +4,6 @@ from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.printing import note, progress_line, say_json, say_table
 from mindpane.presentation.usage import COLUMNS, NO_USAGE, footnote, table
 from mindpane_store.activity.usage.report import GROUPINGS
-from mindpane_store.runtime.tuning import tune_for_short_run
 
 
 @command()
@@ -17,7 +16,6 @@ from mindpane_store.runtime.tuning import tune_for_short_run
 @click.option("--since", metavar="DATE", help="From a date on, or a span like 7d.")
 def usage(by: str, since: str | None) -> None:
     """Show the tokens that you and all sources have used, and their cost at list prices."""
-    tune_for_short_run()
     totals = open_store().usage.totals(
         by.replace("agent", "source"), since, progress_line("Counting")
     )

@@ -10,11 +10,11 @@ from textual.app import App
 
 from mindpane.runtime.messages import FilesChanged, Notice
 from mindpane.runtime.services import Services
+from mindpane.runtime.tuning import preload
 from mindpane.runtime.workers import reporting_errors
 from mindpane_agent.events import Event
 from mindpane_store import StoreError
 from mindpane_store.files.kinds import FileEvent, Kind
-from mindpane_store.runtime.tuning import preload
 
 _MODULES = (
     "mindpane_agent.chat.server_prompts",

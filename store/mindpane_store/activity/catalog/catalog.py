@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import time
-from collections import deque
-from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+import json
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from mindpane_store.activity.catalog.agent_notes import NoteList
 from mindpane_store.activity.catalog.database import Database
@@ -14,16 +13,20 @@ from mindpane_store.activity.catalog.labels import LabelFile
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.origins import Origin, own_origins
 from mindpane_store.activity.catalog.pins import pinned_ids
-from mindpane_store.activity.catalog.reader import Entry, Reader, reading_ahead
+from mindpane_store.activity.catalog.table import Entry, Rows, Table
+from mindpane_store.activity.catalog.tables.sessions import Summaries
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
 from mindpane_store.files import disk
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.sessions.message import Usage
 from mindpane_store.model.sessions.summary import SessionSummary
 
 if TYPE_CHECKING:
     from mindpane_store.state.collections.pins import Pins
 
 Progress = Callable[[int, int], None]  # Entries done, and entries in all.
+_BEHIND = """SELECT key, origin, address, fingerprint, cursor
+    FROM cursors {index} JOIN entries USING (key) WHERE is_behind AND name = ?"""
 Result = TypeVar("Result")
 
 
@@ -34,18 +37,17 @@ class Catalog:
         self, workspace: Workspace, sources: Callable[[], list[Origin]], pins: Callable[[], Pins]
     ) -> None:
         self.database, self.sources = Database(workspace.data_dir, workspace.erased), sources
-        own = own_origins(workspace)
-        notes = NoteList(self.database)
-
-        def origins() -> list[Origin]:
-            theirs = notes.by_source(workspace).items()
-            return [*own, *sources(), *(Origin.of(kind, files) for kind, files in theirs)]
-
-        self.tracker = Tracker(self.database, origins)
+        self._workspace, self._own = workspace, own_origins(workspace)
+        self.tracker = Tracker(self.database, self.origins)
         self._data_folder, self._pins = workspace.data_folder, pins
         self.labels = LabelFile(workspace.data_folder)
         for folder in (*workspace.folders, workspace.state_folder):
             folder.on_write = lambda path: self.tracker.notice([path])
+
+    def origins(self) -> list[Origin]:
+        """List the places that this store's sessions and notes come from."""
+        notes = NoteList(self.database).by_source(self._workspace).items()
+        return [*self._own, *self.sources(), *(Origin.of(kind, files) for kind, files in notes)]
 
     def ask(
         self,
@@ -54,7 +56,7 @@ class Catalog:
         *,
         kinds: Collection[str] | None = None,
     ) -> Result:
-        """Put a question to the rows as the files are now, whatever state the cache is in.
+        """Bring the rows up to date and call `question` on them, repairing the cache if need be.
 
         With `kinds`, only the rows of those sources are brought up to date.
         """
@@ -72,25 +74,30 @@ class Catalog:
         return self.ask(lambda listing: listing.sessions(filters, limit, offset))
 
     def listing(self) -> Listing:
-        """The rows as of the last scan."""
+        """Return the rows as of the last scan."""
         return Listing(self.database, self.tracker.origins, self.pinned_ids(), self.labels.read())
 
     def pinned_ids(self) -> list[str]:
         return pinned_ids(self.database, self._data_folder, self._pins)
 
-    def unread(self) -> list[Entry]:
-        sql = """SELECT key, origin, address, fingerprint, cursor FROM entries INDEXED BY unread
-            WHERE described IS NOT fingerprint"""
-        return self.entries(self.database.rows(sql))
+    def usage(self, session_ids: Collection[str]) -> dict[str, Usage]:
+        """Sum the tokens in each session's log, by id, even those copied there from another."""
+        from mindpane_store.activity.catalog.tables.charges import Charges
 
-    def entries(self, rows: Iterable[Any]) -> list[Entry]:
-        """Those of the rows whose origin this store has, and so can read."""
-        origins = self.tracker.origins
-        return [
-            Entry(key, origins[origin], unpacked(address), fingerprint, cursor)
-            for key, origin, address, fingerprint, cursor in rows
-            if origin in origins
-        ]
+        def sums() -> dict[str, Usage]:
+            keys = self.listing().keys(session_ids)
+            self.update(self.behind(Charges, keys=keys))
+            sql = """SELECT key, sum(input), sum(output), sum(cache_read), sum(cache_write)
+                FROM charges WHERE model IS NOT NULL AND key IN (SELECT value FROM json_each(?))
+                GROUP BY key"""
+            rows = self.database.rows(sql, json.dumps([*keys]))
+            return {keys[key]: Usage(*counts) for key, *counts in rows}
+
+        return self.database.recovering(sums)
+
+    def unread(self) -> list[Entry]:
+        """List the entries whose row in the catalogue is missing or out of date."""
+        return self.behind(Summaries)
 
     def describe(
         self,
@@ -99,15 +106,53 @@ class Catalog:
         seconds: float | None = None,
         kinds: Collection[str] | None = None,
     ) -> None:
-        """Read what has no row yet, or one that is out of date. In a hurry, the newest go first."""
-        reader, start = Reader(self.database), time.monotonic()
+        """Update the catalogue's rows. With a limit of `seconds`, the newest are read first."""
         unread = [entry for entry in self.unread() if kinds is None or entry.origin.kind in kinds]
         if seconds:
             unread.sort(key=lambda entry: disk.signature(entry.address) or (), reverse=True)
-        for done, entry in enumerate(reading_ahead(unread), 1):
-            deque(reader.read(entry).batches, maxlen=0)
-            if progress:
-                progress(done, len(unread))
-            if seconds and time.monotonic() - start > seconds:
-                break
-        reader.save()
+        self.update(unread, progress, seconds=seconds, alone=bool(seconds))
+
+    def behind(
+        self,
+        table: type[Table],
+        *,
+        keys: Collection[int] | None = None,
+        origins: Mapping[int, Origin] | None = None,
+    ) -> list[Entry]:
+        """List the entries, or those of `keys`, that have changed since the table read them."""
+        table.install(self.database)
+        origins = self.tracker.origins if origins is None else origins
+        sql = _BEHIND.format(index="INDEXED BY behind" if keys is None else "")
+        if keys is not None:
+            sql += f" AND key IN ({', '.join(map(str, keys))})"
+        return [
+            Entry(key, origins[origin], unpacked(address), fingerprint, {table: cursor})
+            for key, origin, address, fingerprint, cursor in self.database.rows(sql, table.name)
+            if origin in origins
+        ]
+
+    def update(
+        self,
+        entries: list[Entry],
+        progress: Progress | None = None,
+        *,
+        seconds: float | None = None,
+        alone: bool = False,
+        stream: Callable[[Rows], None] | None = None,
+    ) -> None:
+        """Read the entries. Unless `alone`, each read also feeds the other tables that are behind.
+
+        `stream` takes the rows of a streamed table, and must record its cursors.
+        """
+        if not entries:
+            return
+        from mindpane_store.activity.catalog.updating import standard_tables, update
+
+        if not alone:
+            # The catalogue's row comes first, because saving a charge may need the session's time.
+            fed: dict[int, dict[type[Table], str | None]] = {entry.key: {} for entry in entries}
+            for table in dict.fromkeys([Summaries, *standard_tables()]):
+                for entry in self.behind(table, keys=fed):
+                    fed[entry.key] |= entry.cursors
+            entries = [entry._replace(cursors=fed[entry.key] | entry.cursors) for entry in entries]
+        update(self._workspace, self.database, entries, progress, seconds, stream)

@@ -15,8 +15,8 @@ from mindpane_store.files.erased import Erased
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.locations import user_cache_dir
 
-# Raise this whenever a reader, the schema or the index changes: the cache is then made again.
-VERSION = 10
+# Raise this when a reader or `schema.sql` changes: the whole cache is then rebuilt.
+VERSION = 11
 
 _BUSY_SECONDS = 30
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")

@@ -13,13 +13,14 @@ from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.state.memory.note_files import NoteFiles
 
 _READ_WHOLE_BELOW = 16 * MEBIBYTE  # Of a larger log, only the end is read.
-_ENTRY = """SELECT key, origin, address, e.fingerprint, cursor,
-        iif(d.fingerprint = e.fingerprint, lines, NULL)
-    FROM entries AS e LEFT JOIN digests AS d USING (key) WHERE key = ?"""
+_ENTRY = """SELECT key, origin, address, fingerprint, cursor, lines
+    FROM entries JOIN cursors USING (key) LEFT JOIN digests USING (key)
+    WHERE key = ? AND name = 'sessions'"""
+_SAVE = "REPLACE INTO digests SELECT key, ? FROM entries WHERE key = ? AND fingerprint = ?"
 
 
 def digest_of(database: Database, listing: Listing, row: SessionSummary) -> list[str]:
-    """Secrets are masked."""
+    """Return the session's digest, with secrets masked."""
     lines: Any = "[]"
     for key, origin, address, fingerprint, cursor, lines in database.rows(
         _ENTRY, listing.key(row.id)
@@ -33,6 +34,5 @@ def digest_of(database: Database, listing: Listing, row: SessionSummary) -> list
             goal = row.title if transcript.start else ""
             lines = json.dumps(digest([*transcript.messages], row.project, goal))
             with database.transaction() as connection:
-                sql = "REPLACE INTO digests SELECT key, ?, ? FROM entries WHERE key = ?"
-                connection.execute(sql, (fingerprint, lines, key))
+                connection.execute(_SAVE, (lines, key, fingerprint))
     return list(json.loads(lines))

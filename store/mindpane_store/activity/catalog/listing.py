@@ -9,12 +9,10 @@ from typing import Any
 from mindpane_store.activity.catalog.database import Database
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.labels import Labels
-from mindpane_store.activity.catalog.ledger import Ledger
 from mindpane_store.activity.catalog.origins import Origin, without_twins
 from mindpane_store.activity.catalog.reader import read_safely
 from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.catalog.tracker import unpacked
-from mindpane_store.model.sessions.message import Usage
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.model.sessions.summary import NoteSummary, SessionSummary, Summary
 from mindpane_store.state.memory.note_files import Note, NoteFiles
@@ -46,7 +44,7 @@ class Listing:
         self, database: Database, origins: Mapping[int, Origin], pins: list[str], labels: Labels
     ) -> None:
         self._database, self.origins, self._pins = database, origins, dict.fromkeys(pins)
-        self.labels, self.ledger = labels, Ledger(database, origins)
+        self.labels = labels
         self._in_scope: dict[Scope, tuple[str, list[object]]] = {}
 
     def sessions(
@@ -102,13 +100,8 @@ class Listing:
 
     def renamed(self, filters: Filters) -> dict[int, SessionSummary]:
         """By key, those whose titles are in the labels, and so not in the index."""
-        keys = self._keys(self.labels.titles)
+        keys = self.keys(self.labels.titles)
         return self._sessions_among([*keys], filters) if keys else {}
-
-    def usage(self, session_ids: Collection[str]) -> dict[str, Usage]:
-        """By id, for those that record any."""
-        keys = self._keys(session_ids)
-        return {keys[key]: usage for key, usage in self.ledger.of_sessions(keys).items()}
 
     def summaries(self, keys: Sequence[int], filters: Filters) -> dict[int, Summary]:
         where, values = self._where(filters)
@@ -154,8 +147,11 @@ class Listing:
         return self._database.value(sql, self.key(session_id))
 
     def read(self, session_id: str) -> Transcript | None:
+        return self.read_entry(self.key(session_id))
+
+    def read_entry(self, key: int | None) -> Transcript | None:
         sql = "SELECT origin, address FROM entries WHERE key = ?"
-        for origin, address in self._database.rows(sql, self.key(session_id)):
+        for origin, address in self._database.rows(sql, key):
             if not isinstance(source := self.origins[origin].source, NoteFiles):
                 return read_safely(source, unpacked(address), erased=self._database.erased)
         return None
@@ -205,7 +201,7 @@ class Listing:
     def _hidden_keys(self) -> str:
         """A session's subagents are hidden with it."""
         hidden = self.labels.hidden
-        return ", ".join(map(str, [*self._keys(hidden), *self._runs_of(hidden)]))
+        return ", ".join(map(str, [*self.keys(hidden), *self._runs_of(hidden)]))
 
     def _runs_of(self, session_ids: Collection[str]) -> list[int]:
         """Return the keys of these sessions' subagents, and of theirs in turn."""
@@ -216,7 +212,7 @@ class Listing:
             SELECT key FROM sessions WHERE parent IN family"""
         return [key for (key,) in self._database.rows(sql, json.dumps([*map(_base, session_ids)]))]
 
-    def _keys(self, session_ids: Collection[str]) -> dict[int, str]:
+    def keys(self, session_ids: Collection[str]) -> dict[int, str]:
         return {key: name for name in session_ids if (key := self.key(name)) is not None}
 
     def _listed(self, filters: Filters, without: Collection[int]) -> tuple[str, list[object]]:

@@ -112,7 +112,7 @@ class Sessions:
             session = Session.of(transcript, session_id, row.source, is_pinned=is_pinned)
             listed = {
                 "title": listing.labels.titles.get(session_id, session.title),
-                "usage": listing.usage([session_id]).get(session_id),
+                "usage": self._catalog.usage([session_id]).get(session_id),
                 "subagents": [run.id for run in listing.subagents(row)],
             }
             return session.model_copy(update=listed)

@@ -19,7 +19,7 @@ _UPSERT = """INSERT INTO entries (origin, address, fingerprint) VALUES (?, ?, ?)
     ON CONFLICT (origin, address) DO UPDATE SET fingerprint = excluded.fingerprint"""
 _RECORDED = "FROM entries WHERE origin = ? AND key <= ?"
 _DELETE = "DELETE FROM entries WHERE origin = ? AND address = ?"
-_RETRY = """UPDATE entries SET fingerprint = fingerprint, described = NULL
+_RETRY = """UPDATE entries SET fingerprint = fingerprint
     WHERE origin = ? AND (SELECT damaged FROM sessions WHERE key = entries.key)"""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -13,8 +14,13 @@ import orjson
 import tantivy
 from tantivy import DocAddress, Document, Filter, Query, Searcher, TextAnalyzerBuilder, Tokenizer
 
-from mindpane_store.activity.catalog.reader import Content
+from mindpane_store.activity.catalog.table import Entry, Row, Table
+from mindpane_store.activity.catalog.tables.sessions import title_of
 from mindpane_store.activity.search.work import Call
+from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.model.sessions.transcript import Tally
+from mindpane_store.state.memory.note_files import NoteFiles
 from mindpane_store.text import tokens
 from mindpane_store.text.masking import redact
 from mindpane_store.text.unicode import well_formed
@@ -50,6 +56,7 @@ ANALYZERS = {
 
 # A message or a note's line: its text, role, time and calls. Indexing makes millions.
 Item = tuple[str, str, datetime | str | None, Sequence[Call]]
+Fields = list[tuple[str, str]]
 
 
 class Text(NamedTuple):
@@ -86,37 +93,29 @@ class Text(NamedTuple):
     def redacted(self) -> Text:
         return _redacted(self)
 
-    def document(self, document_id: int) -> Document:
-        try:
-            return self._document(document_id)
-        except UnicodeEncodeError:  # Half a surrogate pair, from a source that let it through.
-            return Text(*map(well_formed, self))._document(document_id)
+    def fields(self, calls: Iterable[Call] | None = None) -> Fields:
+        """Return the words and tags that find this text. Passing its `calls` saves parsing them."""
+        body, parts = tokens.words_and_parts(self.messages)
+        title = " ".join(tokens.words_and_parts(tokens.composed(self.heading)))
+        tags = {IN_TITLE + word[:size] for word in title.split() for size in SHORT}
+        fields = [("body", body), ("parts", parts), ("title", title)]
+        if calls := list(chain(*self.calls()) if calls is None else calls):
+            work = tokens.composed("\n".join(call.text for call in calls))
+            fields.append(("work", " ".join(tokens.words_and_parts(work))))
+            for command in {call.command for call in calls if call.command}:
+                fields.append(("commands", tokens.words_and_parts(tokens.composed(command))[0]))
+            tags.update([WITH_WORK], *(call.tags() for call in calls))
+        return [*fields, *(("tag", tag) for tag in (EVERY_DOCUMENT, *tags))]
 
-    def _document(self, document_id: int) -> Document:
+    def document(self, document_id: int, fields: Fields) -> Document:
         document = Document()
         document.add_integer("id", document_id)
-        document.add_text("tag", EVERY_DOCUMENT)
-        for name, value in zip(_STORED, self, strict=True):
-            document.add_text(name, value)
-        body, parts = tokens.words_and_parts(self.messages)
-        document.add_text("body", body)
-        document.add_text("parts", parts)
-        title = " ".join(tokens.words_and_parts(tokens.composed(self.heading)))
-        document.add_text("title", title)
-        for start in {word[:size] for word in title.split() for size in SHORT}:
-            document.add_text("tag", IN_TITLE + start)
-        if self.work:
-            _add_work(document, list(chain(*self.calls())))
+        for name, value in (*zip(_STORED, self, strict=True), *fields):
+            try:
+                document.add_text(name, value)
+            except UnicodeEncodeError:  # Half a surrogate pair, from a source that let it through.
+                document.add_text(name, well_formed(value))
         return document
-
-
-def _add_work(document: Document, calls: list[Call]) -> None:
-    work = tokens.composed("\n".join(call.text for call in calls))
-    document.add_text("work", " ".join(tokens.words_and_parts(work)))
-    for command in {call.command for call in calls}:
-        document.add_text("commands", tokens.words_and_parts(tokens.composed(command))[0])
-    for tag in {WITH_WORK, *(tag for call in calls for tag in call.tags())}:
-        document.add_text("tag", tag)
 
 
 @lru_cache(maxsize=64)
@@ -140,39 +139,67 @@ def with_ids(ids: Iterable[int]) -> Query:
     return Query.term_set_query(SCHEMA, "id", list(ids))
 
 
-def items_of(content: Content) -> Iterator[list[Item]]:
-    for batch in content.batches:
-        yield [
+class Documents(Table):
+    """A row is a part of an entry: the place of its first message, its `Text` and its fields.
+
+    `IndexWriter` saves the rows.
+    """
+
+    name = "documents"
+    takes_notes = is_streamed = True
+
+    def __init__(self, entry: Entry, transcript: Transcript, tally: Tally) -> None:
+        super().__init__(entry, transcript, tally)
+        self._parts = Parts(transcript.start)
+
+    def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
+        project = self.transcript.project
+        return self._parts.add(
             (
-                tokens.composed(m.content).replace(BETWEEN_MESSAGES, " "),
+                tokens.composed(well_formed(m.content)).replace(BETWEEN_MESSAGES, " "),
                 m.role,
                 m.timestamp,
-                [Call.of(call, content.project) for call in m.tool_calls] if m.tool_calls else (),
+                [Call.of(call, project) for call in m.tool_calls] if m.tool_calls else (),
             )
-            for m in batch
-        ]
+            for m in messages
+        )
+
+    def last_rows(self) -> Iterator[Row]:
+        heading = title_of(self.transcript, self.tally)
+        if isinstance(self.entry.origin.source, NoteFiles):  # It is also found by its file's name.
+            heading = well_formed(f"{heading} {os.path.basename(self.entry.address)[:-3]}")
+        yield self._parts.close(heading)
 
 
-def chunks(batches: Iterable[list[Item]], first: int) -> Iterator[tuple[int, Text, bool]]:
-    """The place of each chunk's first message, its text, and whether it is the last."""
-    held: list[Item] = []
-    size = 0
-    for batch in batches:
-        lengths = [len(text) + 1 + (_length(calls) if calls else 0) for text, _, _, calls in batch]
-        if size + sum(lengths) <= CHUNK:
-            held, size = held + batch, size + sum(lengths)
-            continue
-        for (text, role, time, calls), length in zip(batch, lengths, strict=True):
-            if held and size + length > CHUNK:
-                yield first, Text.of(held), False
-                held, first, size = [], first + len(held), 0
+class Parts:
+    """Splits a run of messages into rows of `Documents`, each of about `CHUNK` characters."""
+
+    def __init__(self, first: int) -> None:
+        self._first, self._size = first, 0
+        self._held: list[Item] = []
+
+    def add(self, items: Iterable[Item]) -> Iterator[Row]:
+        """Take the next messages, and yield the parts that they fill."""
+        for text, role, time, calls in items:
+            length = len(text) + 1 + (_length(calls) if calls else 0)
+            if self._held and self._size + length > CHUNK:
+                yield self.close()
             start = 0
             while len(text) - start > 2 * CHUNK:
-                piece = text[start : (start := _cut(text, start))]
-                yield first, Text.of([(piece, role, time, ())]), False
-            held.append((text[start:], role, time, calls))
-            size += length - start
-    yield first, Text.of(held), True
+                piece = Text.of([(text[start : (start := _cut(text, start))], role, time, ())])
+                yield self._first, piece, piece.fields()
+            self._held.append((text[start:], role, time, calls))
+            self._size += length - start
+
+    def close(self, heading: str = "") -> Row:
+        """Return the part that is being filled, and start the next."""
+        held, first = self._held, self._first
+        self._held, self._first, self._size = [], first + len(held), 0
+        text = Text.of(held)._replace(heading=heading)
+        try:
+            return first, text, text.fields(call for item in held for call in item[3])
+        except UnicodeEncodeError:  # Half a surrogate pair in a call. `text` has none.
+            return first, text, text.fields()
 
 
 def _length(calls: Sequence[Call]) -> int:

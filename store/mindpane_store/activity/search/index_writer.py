@@ -1,40 +1,40 @@
-"""Bring the index up to date with the catalogue's backlog, whoever else is at it."""
+"""Write the rows of the `Documents` table into shards, one process at a time."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import chain, pairwise
+from itertools import count, pairwise
 
 from tantivy import Query
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.database import CacheError, remove
-from mindpane_store.activity.catalog.reader import Content, Entry, Reader, exceeds, reading_ahead
+from mindpane_store.activity.catalog.table import Entry, Row, Rows
 from mindpane_store.activity.search import shard_writer
-from mindpane_store.activity.search.documents import Item, Text, chunks, items_of, with_ids
+from mindpane_store.activity.search.documents import Documents, Item, Parts, Text, with_ids
 from mindpane_store.activity.search.index import Index
-from mindpane_store.activity.search.shard import CORES, failures
+from mindpane_store.activity.search.shard import failures
 from mindpane_store.activity.search.shard_writer import ShardWriter
 from mindpane_store.errors import LockTimeoutError, StoreError
 from mindpane_store.files.lease import Lease
 from mindpane_store.limits import MEBIBYTE
-from mindpane_store.runtime.tuning import tune_for_large_work
 from mindpane_store.state.memory.note_files import NoteFiles
 
 # Another writer is probably doing the same work, so wait about as long as that would take.
 _WAIT_PER_ENTRY_SECONDS = 0.002
 _WAIT_TO_PURGE_SECONDS = 30.0
-_FOR_ONE_THREAD = 100, 16 * MEBIBYTE  # In entries and in bytes.
-_THREADS = max(1, CORES - 1)  # One core reads the logs.
 # So many small shards of one size are copied into one. With two sizes, most copies are short.
 _SMALL, _TOO_MANY_SMALL = (3 * MEBIBYTE, 24 * MEBIBYTE), 8
 
-_BACKLOG = """SELECT key, origin, address, fingerprint, index_cursors.cursor, turn
-    FROM backlog LEFT JOIN entries USING (key) LEFT JOIN index_cursors USING (key) ORDER BY turn"""
 _SIZES = """SELECT name, size, (SELECT total(size) FROM documents WHERE shard = name AND live = 1)
     FROM shards"""
-_ONCE_HELD_WHAT_IS_GONE = (
-    "SELECT DISTINCT shard FROM documents WHERE key NOT IN (SELECT key FROM entries)"
-)
+_HAS_DEAD_SHARD = """SELECT 1 FROM shards
+    WHERE NOT EXISTS (SELECT 1 FROM documents WHERE shard = name AND live = 1)"""
+# A killed writer may have left text that has no row in the shard that takes changes.
+_MAY_HOLD_REMOVED_TEXT = """SELECT shard FROM documents WHERE key NOT IN (SELECT key FROM entries)
+    UNION SELECT name FROM shards WHERE size < ?"""
+# An entry's new documents replace its old ones all at once, unless it was removed meanwhile.
+_REPLACE_PARTS = """UPDATE documents SET live = id >= ? AND key IN (SELECT key FROM entries)
+    WHERE key = ? AND part >= ?"""
 
 
 class IndexWriter:
@@ -50,14 +50,12 @@ class IndexWriter:
             self._database.reopen()
 
     def backlog(self) -> list[Entry]:
-        return self._catalog.entries(row[:-1] for row in self._database.rows(_BACKLOG))
+        return self._catalog.behind(Documents)
 
     def update(self, progress: Progress | None = None) -> None:
         self._index.forget_missing()
-        origins = ", ".join(map(str, self._catalog.tracker.origins))
-        ours = f"SELECT count(*) FROM ({_BACKLOG}) WHERE coalesce(origin IN ({origins}), TRUE)"
-        behind = self._database.value(ours)
-        if behind or not all(self._index.shards().values()):
+        behind = len(self.backlog())
+        if behind or not all(self._index.shards().values()) or self._database.rows(_HAS_DEAD_SHARD):
             with self._alone(behind * _WAIT_PER_ENTRY_SECONDS) as is_alone:
                 if not is_alone:
                     self._was_busy = True
@@ -87,15 +85,8 @@ class IndexWriter:
                 )
             self._database.remove_other_versions()
             self._drop_lost()
-            with self._database.transaction() as connection:
-                gone = "key IN (SELECT key FROM backlog) AND key NOT IN (SELECT key FROM entries)"
-                connection.execute(f"UPDATE documents SET live = FALSE WHERE {gone}")
-                connection.execute(f"DELETE FROM index_cursors WHERE {gone}")
-            # A killed writer may have left text that has no row in the shard that takes changes.
-            sql = f"{_ONCE_HELD_WHAT_IS_GONE} UNION SELECT name FROM shards WHERE size < ?"
-            self._copy(
-                [name for (name,) in self._database.rows(sql, shard_writer.TAKES_CHANGES_BELOW)]
-            )
+            rows = self._database.rows(_MAY_HOLD_REMOVED_TEXT, shard_writer.TAKES_CHANGES_BELOW)
+            self._copy([name for (name,) in rows])
 
     @contextmanager
     def _alone(self, patience: float) -> Iterator[bool]:
@@ -117,45 +108,37 @@ class IndexWriter:
 
     def _take_backlog(self, progress: Progress | None, only: set[int] | None = None) -> None:
         self._drop_lost()
-        rows = [row for row in self._database.rows(_BACKLOG) if only is None or row[0] in only]
-        reader = Reader(self._database)
-        turns, entries = (
-            {row[0]: row[-1] for row in rows},
-            self._catalog.entries(r[:-1] for r in rows),
-        )
-        threads = 1
-        if exceeds(entries, *_FOR_ONE_THREAD):
-            threads = _THREADS
-            tune_for_large_work()
-        with closing(
-            ShardWriter(self._index, threads, reuses=True, on_commit=reader.save)
-        ) as writer:
-            for key in (row[0] for row in rows if row[1] is None):
-                _finish(writer, key, turns[key], 0, writer.next_id, None)
-            for done, entry in enumerate(reading_ahead(entries), 1):
-                content, first_id = reader.read(entry), writer.next_id
-                part, start, earlier = self._earlier(entry.key, content)
-                items = chain([earlier], items_of(content))
-                for number, (first, text, is_last) in enumerate(chunks(items, start), part):
-                    text = text._replace(heading=content.heading * is_last)
-                    writer.add(text, entry.key, number, first)
-                _finish(writer, entry.key, turns[entry.key], part, first_id, content.cursor)
-                writer.commit_if_full(done / len(entries))
-                if progress:
-                    progress(done, len(entries))
+        begun: dict[int, tuple[int, int, Iterator[int]]] = {}  # First id, first part, next parts.
+
+        def write(piece: Rows) -> None:
+            key, rows = piece.key, piece.rows
+            if piece.is_first:
+                part = 0
+                if piece.start:
+                    part, first, earlier = self._earlier(key, piece.start)
+                    rows = [*_joined(first, earlier, rows[0][1]), *rows[1:]]
+                begun[key] = writer.next_id, part, count(part)
+            first_id, part, numbers = begun[key]
+            for row in rows:
+                writer.add(key, next(numbers), *row)
+            if piece.is_last:
+                del begun[key]
+                writer.record(_REPLACE_PARTS, first_id, key, part)
+                writer.record(*piece.cursor_update())
+
+        with closing(ShardWriter(self._index, reuses=True)) as writer:
+            self._catalog.update(self._catalog.behind(Documents, keys=only), progress, stream=write)
             writer.commit()
 
-    def _earlier(self, key: int, content: Content) -> tuple[int, int, list[Item]]:
-        """The part in which a read from a cursor goes on, its first place, and what stays of it."""
-        if not content.start:
-            return 0, 0, []
+    def _earlier(self, key: int, start: int) -> tuple[int, int, list[Item]]:
+        """Return the part that a read from `start` continues, its first place and its messages."""
         sql = """SELECT id, shard, part, first FROM documents WHERE key = ? AND live AND first < ?
             ORDER BY part DESC LIMIT 1"""
-        for document, name, part, first in self._database.rows(sql, key, content.start):
+        for document, name, part, first in self._database.rows(sql, key, start):
             if shard := self._index.shards().get(name):
                 for _, address in shard.matching(with_ids([document])):
                     items = Text.stored(shard.searcher, address).items()
-                    return part, first, items[: content.start - first]
+                    return part, first, items[: start - first]
         raise CacheError("a document on record is missing", is_damage=True)
 
     def _drop_lost(self) -> None:
@@ -163,8 +146,8 @@ class IndexWriter:
         for name in (name for name, shard in self._index.shards().items() if not shard):
             held = "SELECT DISTINCT key FROM documents WHERE shard = ? AND live"
             with self._database.transaction() as connection:
-                connection.execute(f"REPLACE INTO backlog (key) {held}", [name])
-                connection.execute(f"DELETE FROM index_cursors WHERE key IN ({held})", [name])
+                sql = f"REPLACE INTO cursors (key, name) SELECT key, ? FROM ({held})"
+                connection.execute(sql, [Documents.name, name])
                 connection.execute("DELETE FROM documents WHERE shard = ?", [name])
                 connection.execute("DELETE FROM shards WHERE name = ?", [name])
 
@@ -186,16 +169,18 @@ class IndexWriter:
             return
         shards = self._index.shards()
         sql = "SELECT id, key, part, first FROM documents WHERE shard = ? AND live"
-        with closing(
-            ShardWriter(self._index, _THREADS, reuses=False, on_commit=lambda: None)
-        ) as writer:
+        with closing(ShardWriter(self._index, reuses=False)) as writer:
             for name in names:
                 live = {document: rest for document, *rest in self._database.rows(sql, name)}
                 if (shard := shards[name]) is None:
                     continue
                 for document, address in reversed(shard.matching(Query.all_query())):
                     if document in live:
-                        writer.add(Text.stored(shard.searcher, address), *live[document], live=True)
+                        text, (key, part, first) = (
+                            Text.stored(shard.searcher, address),
+                            live[document],
+                        )
+                        writer.add(key, part, first, text, text.fields(), live=True)
                         writer.record("UPDATE documents SET live = FALSE WHERE id = ?", document)
                 writer.record("DELETE FROM documents WHERE shard = ?", name)
                 writer.record("DELETE FROM shards WHERE name = ?", name)
@@ -209,14 +194,7 @@ class IndexWriter:
                     remove(path)
 
 
-def _finish(
-    writer: ShardWriter, key: int, turn: int, part: int, first_id: int, cursor: str | None
-) -> None:
-    """An entry's new documents take the place of its old ones, all at once."""
-    sql = "UPDATE documents SET live = (id >= ?) WHERE key = ? AND part >= ?"
-    writer.record(sql, first_id, key, part)
-    writer.record("DELETE FROM backlog WHERE turn = ?", turn)
-    if cursor:
-        writer.record("REPLACE INTO index_cursors VALUES (?, ?)", key, cursor)
-    else:
-        writer.record("DELETE FROM index_cursors WHERE key = ?", key)
+def _joined(first: int, earlier: list[Item], new: Text) -> list[Row]:
+    """Return the rows for a part's earlier messages followed by new ones."""
+    parts = Parts(first)
+    return [*parts.add([*earlier, *new.items()]), parts.close(new.heading)]

@@ -12,7 +12,8 @@ from mindpane_store.activity.search.documents import with_ids
 from mindpane_store.activity.search.index import Index
 from mindpane_store.activity.search.request import Term
 from mindpane_store.activity.search.scoring import Scorer, Vocabulary, is_short
-from mindpane_store.activity.search.shard import CORES, Shard
+from mindpane_store.activity.search.shard import Shard
+from mindpane_store.system import CORES
 
 _WORTH_THREADS = 15_000  # Documents.
 

@@ -16,8 +16,7 @@ from mindpane_store.activity.search.documents import ANALYZERS, SCHEMA
 from mindpane_store.files import disk
 from mindpane_store.limits import MEBIBYTE
 
-CORES = min(4, os.cpu_count() or 1)
-_HEAP = 128 * MEBIBYTE
+_HEAP = 96 * MEBIBYTE
 
 
 @contextmanager
@@ -67,8 +66,8 @@ class Shard:
         limit = self.searcher.num_docs or 1
         return self.searcher.search(query, limit, count=False, order_by_field="id").hits
 
-    def writer(self, threads: int) -> tantivy.IndexWriter:
-        return self._index.writer(_HEAP, threads)
+    def writer(self) -> tantivy.IndexWriter:
+        return self._index.writer(_HEAP, num_threads=1)
 
     def commit(self, writer: tantivy.IndexWriter) -> None:
         try:

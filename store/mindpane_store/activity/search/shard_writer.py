@@ -1,11 +1,12 @@
 """Fill shards with documents. What a shard holds counts only once the catalogue records it."""
 
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from dataclasses import dataclass
 
-from mindpane_store.activity.search.documents import Text, with_ids
+import tantivy
+
+from mindpane_store.activity.search.documents import Fields, Text, with_ids
 from mindpane_store.activity.search.index import Index
 from mindpane_store.activity.search.shard import Shard
 from mindpane_store.limits import MEBIBYTE
@@ -15,132 +16,75 @@ from mindpane_store.limits import MEBIBYTE
 FULL = 96 * MEBIBYTE
 # Each eighth change makes Tantivy rewrite this shard, while a search waits.
 TAKES_CHANGES_BELOW = MEBIBYTE
-_BATCH = 64  # Documents. Tantivy's thread sleeps between batches, and waking it is slow.
 
 _INSERT = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)"
-_Statements = dict[str, list[tuple[object, ...]]]
 
 
-class _Filling(threading.Thread):
-    """A shard that is being written. As a thread, it commits."""
-
-    def __init__(self, name: str, shard: Shard, threads: int, size: int = 0) -> None:
-        super().__init__(name=name)
-        self.shard, self.writer, self.size = shard, shard.writer(threads), size
-        self.batch: list[tuple[Text, int]] = []
-        self.failure: BaseException | None = None
-
-    def flush(self) -> None:
-        for document in [text.document(number) for text, number in self.batch]:
-            self.writer.add_document(document)
-        self.batch = []
-
-    def run(self) -> None:
-        try:
-            self.shard.commit(self.writer)
-        except BaseException as error:
-            self.failure = error
+@dataclass
+class _OpenShard:
+    name: str
+    shard: Shard
+    writer: tantivy.IndexWriter
+    size: int = 0
 
 
 class ShardWriter:
-    """`reuses` lets it go on with a shard that has room. `on_commit` runs before each record."""
+    """With `reuses`, it first adds to a small shard that exists."""
 
-    def __init__(
-        self, index: Index, threads: int, *, reuses: bool, on_commit: Callable[[], None]
-    ) -> None:
-        self._index, self._database, self._threads = index, index.database, threads
-        self._reuses, self._on_commit = reuses, on_commit
-        self._filling: _Filling | None = None
-        self._statements: _Statements = defaultdict(list, {_INSERT: []})
-        self._committing: tuple[_Filling | None, _Statements] | None = None
+    def __init__(self, index: Index, *, reuses: bool) -> None:
+        self._index, self._database, self._reuses = index, index.database, reuses
+        self._open: _OpenShard | None = None
+        self._statements: dict[str, list[tuple[object, ...]]] = defaultdict(list, {_INSERT: []})
         # A killed writer may have left documents that have no row, so their ids are not reused.
         last = self._database.value("SELECT max(id) FROM documents") or 0
         self.next_id = max(last + 1, time.time_ns() // 1000)
-        self._added = 0  # Characters.
 
-    def add(self, text: Text, key: int, part: int, first: int, *, live: bool = False) -> None:
-        self.commit_if_full()
-        filling = self._filling = self._filling or self._begin()
-        filling.batch.append((text, self.next_id))
-        if len(filling.batch) >= _BATCH:
-            filling.flush()
+    def add(
+        self, key: int, part: int, first: int, text: Text, fields: Fields, *, live: bool = False
+    ) -> None:
+        if self._open and self._open.size >= FULL:
+            self.commit()
+        shard = self._open = self._open or self._open_shard()
+        shard.writer.add_document(text.document(self.next_id, fields))
         size = len(text.messages) + len(text.work) + 1
-        self.record(_INSERT, self.next_id, key, part, first, size, filling.name, live)
+        self.record(_INSERT, self.next_id, key, part, first, size, shard.name, live)
         self.next_id += 1
-        filling.size += size
-        self._added += size
+        shard.size += size
 
     def record(self, sql: str, *values: object) -> None:
-        """Run this once the documents so far are committed, and have their rows."""
+        """Run the statement once the documents so far are committed and have their rows."""
         self._statements[sql].append(values)
 
-    def commit_if_full(self, done: float = 0) -> None:
-        """The next shard is begun while Tantivy finishes this one. Two full queues are too big.
-
-        `done` is the share of the work that was added. Near its end, a half-full shard is closed
-        too, or one core would finish it while the others had nothing to do.
-        """
-        size = self._filling.size if self._filling else 0
-        last = self._committing and self._committing[0]
-        is_near_end = self._added * (1 - done) < FULL // 4 * done
-        if size >= (FULL // 2 if is_near_end else FULL):
-            self._start_commit()
-        elif last and (size >= FULL // 4 or not last.is_alive()):
-            self._end_commit()
-
     def commit(self) -> None:
-        self._start_commit()
-        self._end_commit()
+        """Commit the open shard, and then record its documents in the catalogue."""
+        filled, self._open = self._open, None
+        if filled:
+            filled.shard.commit(filled.writer)
+            self.record("REPLACE INTO shards VALUES (?, ?)", filled.name, filled.size)
+        with self._database.transaction() as connection:
+            for sql, rows in self._statements.items():
+                connection.executemany(sql, rows)
+                rows.clear()
+            if filled:
+                self._index.adopt(filled.name, filled.shard)
 
     def close(self) -> None:
-        """Drop what is not committed, and let go of the shard."""
-        filling, self._filling = self._filling, None
-        if filling:
-            filling.writer.rollback()
-            filling.writer.wait_merging_threads()
-        self._end_commit()
+        """Drop what is not committed, and unlock the shard."""
+        if self._open:
+            self._open.writer.rollback()
+            self._open.writer.wait_merging_threads()
 
-    def _start_commit(self) -> None:
-        if filling := self._filling:
-            filling.flush()
-            self.record("REPLACE INTO shards VALUES (?, ?)", filling.name, filling.size)
-            self._filling = None
-            filling.start()
-        statements, self._statements = self._statements, defaultdict(list, {_INSERT: []})
-        try:
-            self._end_commit()
-        except BaseException:
-            if filling:  # It gets no record, since its entries may begin in the one that failed.
-                filling.join()
-            raise
-        self._committing = filling, statements
-        self._on_commit()
-
-    def _end_commit(self) -> None:
-        if self._committing:
-            (filling, statements), self._committing = self._committing, None
-            if filling:
-                filling.join()
-                if filling.failure:
-                    raise filling.failure
-            with self._database.transaction() as connection:
-                for sql, rows in statements.items():
-                    connection.executemany(sql, rows)
-                if filling:
-                    self._index.adopt(filling.name, filling.shard)
-
-    def _begin(self) -> _Filling:
+    def _open_shard(self) -> _OpenShard:
         in_memory, shards = self._database.in_memory, self._index.shards()
+        reuses, self._reuses = self._reuses, False
         sql = "SELECT name, size FROM shards WHERE size < ? ORDER BY size"
-        for name, size in self._database.rows(sql, TAKES_CHANGES_BELOW) if self._reuses else ():
+        for name, size in self._database.rows(sql, TAKES_CHANGES_BELOW) if reuses else ():
             if (shard := shards.get(name)) and in_memory == (shard.directory is None):
-                # Dead since an earlier commit, so no reader's record still counts on them.
-                dead = self._database.rows(
-                    "SELECT id FROM documents WHERE shard = ? AND NOT live", name
-                )
-                filling, self._reuses = _Filling(name, shard, self._threads, size), False
-                filling.writer.delete_documents_by_query(with_ids(row[0] for row in dead))
-                return filling
-        name, self._reuses = f"{self.next_id:x}", False
+                # These have been dead since an earlier commit, so no reader still counts on them.
+                sql = "SELECT id FROM documents WHERE shard = ? AND NOT live"
+                dead, writer = self._database.rows(sql, name), shard.writer()
+                writer.delete_documents_by_query(with_ids(row[0] for row in dead))
+                return _OpenShard(name, shard, writer, size)
+        name = f"{self.next_id:x}"
         shard = Shard(None if in_memory else self._index.directory / name)
-        return _Filling(name, shard, self._threads)
+        return _OpenShard(name, shard, shard.writer())

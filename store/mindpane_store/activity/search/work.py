@@ -1,16 +1,15 @@
 """What the index keeps of a tool call: its command, its paths, and the ends of its output."""
 
 import posixpath
-import re
+from functools import lru_cache
 from typing import NamedTuple, Self
 
+from mindpane_store.activity.writes import files_named
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.arguments import object_in, paths_in, strings
 from mindpane_store.model.sessions.message import ToolCall
 from mindpane_store.text.masking import redact
 
-_IN_COMMAND = re.compile(r"[^\s'\"`=<>|;&(),]+")
-_FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|$)")
 _HEAD, _TAIL = 500, 1000  # In characters. Errors are mostly at the end.
 _MOST_PATHS, _LONGEST_NAME = 100, 500
 
@@ -50,8 +49,7 @@ class Call(NamedTuple):
 
     def tags(self) -> list[str]:
         """Its tool and its files. Some agents read a file only by naming it in a command."""
-        named = map(_FILE_NAME.match, _IN_COMMAND.findall(self.command))
-        paths = [*self.paths, *(name[0] for name in named if name)]
+        paths = [*self.paths, *files_named(self.command)]
         files = (tag("file", posixpath.join(self.folder, path)) for path in paths)
         return [tag("tool", self.tool), *files]
 
@@ -61,6 +59,7 @@ class Call(NamedTuple):
         return type(self)(self.tool, command, paths, output, redact(self.folder))
 
 
+@lru_cache(maxsize=4096)
 def tag(kind: str, name: str) -> str:
     """Its parts go backwards, so that the tag of a name's last parts is the start of its own.
 

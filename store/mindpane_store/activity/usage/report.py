@@ -9,6 +9,7 @@ from typing import Any
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.origins import Origin, without_twins
+from mindpane_store.activity.catalog.tables.charges import Charges
 from mindpane_store.activity.search.request import When, seconds
 from mindpane_store.activity.usage import prices
 from mindpane_store.errors import InvalidValueError
@@ -87,7 +88,7 @@ class UsageReport:
         """The user's prompts to other agents, by day and hour."""
 
         def slots(listing: Listing) -> list[Any]:
-            listing.ledger.update(progress=progress)
+            self._catalog.update(self._catalog.behind(Charges), progress)
             others = [origin for origin in listing.origins.values() if origin.kind != OWN_SOURCE]
             sql = f"""SELECT CAST(time / {_SLOT_SECONDS} AS INTEGER), count(*)
                 FROM {_originals(others)} AND c.model IS NULL AND parent IS NULL GROUP BY 1"""
@@ -102,7 +103,7 @@ class UsageReport:
     def _totals(
         self, listing: Listing, by: str, start: float, progress: Progress | None
     ) -> list[Total]:
-        listing.ledger.update(progress=progress)
+        self._catalog.update(self._catalog.behind(Charges), progress)
         rows = self._catalog.database.rows
         models = rows("SELECT DISTINCT model FROM charges WHERE model IS NOT NULL")
         starts = {size for (model,) in models for size in prices.tier_starts(model)}

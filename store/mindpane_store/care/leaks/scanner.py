@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.origins import Origin, own_origins
+from mindpane_store.activity.catalog.table import Read, Row, Table
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
 from mindpane_store.agents.registry import installed
 from mindpane_store.care.leaks import reading
@@ -22,17 +23,15 @@ from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.locations import PROJECT_STATE
 from mindpane_store.files.names import resolve_id
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.model.sessions.source import SessionSource
+from mindpane_store.model.sessions.source import SessionSource, Transcript
 from mindpane_store.state.memory.note_files import NoteFiles
 from mindpane_store.text.parsing.shapes import an_object
 from mindpane_store.text.secret_rules import vagueness
 
-_STALE = """SELECT key, origin, address, e.fingerprint, s.cursor, s.found
-    FROM entries AS e LEFT JOIN scanned AS s USING (key) WHERE s.fingerprint IS NOT e.fingerprint"""
-_SAVE = "REPLACE INTO scanned SELECT key, ?, ?, ? FROM entries WHERE key = ?"
-_FOUND = "SELECT origin, address, found FROM scanned JOIN entries USING (key) WHERE found != '[]'"
-_SESSIONS = "SELECT origin, address FROM scanned JOIN entries USING (key)"
-_IN_A_COMMIT = 500
+_RETRY = """UPDATE cursors SET is_behind = TRUE
+    WHERE name = 'secrets' AND key IN (SELECT key FROM secrets WHERE cause != '')"""
+_FOUND = """SELECT origin, address, found, cause, fix FROM secrets JOIN entries USING (key)"""
+_SESSIONS = "SELECT origin, address FROM entries"
 _Origins = dict[int, tuple[Origin, SessionSource]]
 
 
@@ -130,30 +129,19 @@ class Scanner:
     def _in_sessions(
         self, origins: _Origins, progress: Progress | None, unread: Unread
     ) -> list[Seen]:
-        stale = [row for row in self._database.rows(_STALE) if row[1] in origins]
-        for done in range(0, len(stale), _IN_A_COMMIT):
-            batch = []
-            for key, origin, address, fingerprint, *earlier in stale[done : done + _IN_A_COMMIT]:
-                try:
-                    cursor, found, cause = _read(*origins[origin], address, *earlier)
-                    # With no fingerprint, the next scan tries it and names it again.
-                    batch.append((0 if cause else fingerprint, cursor, found, key))
-                    if cause:
-                        raise StoreError("cannot be read whole", cause)
-                except StoreError as problem:
-                    unread[Path(unpacked(address))] = problem
-                if progress:
-                    progress(done + len(batch), len(stale))
-            with self._database.transaction() as connection:
-                connection.executemany(_SAVE, batch)
-        return [
-            Seen(
-                Sighting(*sighting), LeakPlace(*place), partial(_again, origins[origin][1], address)
-            )
-            for origin, address, found in self._database.rows(_FOUND)
-            if origin in origins
-            for sighting, place in json.loads(found)
-        ]
+        SessionSecrets.install(self._database)
+        self._database.rows(_RETRY)
+        known = {number: origin for number, (origin, _) in origins.items()}
+        stale = self._catalog.behind(SessionSecrets, origins=known)
+        self._catalog.update(stale, progress, alone=True)
+        seen = []
+        for origin, address, found, cause, fix in self._database.rows(_FOUND):
+            if origin in origins:
+                if cause:
+                    unread[Path(unpacked(address))] = StoreError(cause, fix)
+                read = partial(_again, origins[origin][1], address)
+                seen += [Seen(Sighting(*s), LeakPlace(*at), read) for s, at in json.loads(found)]
+        return seen
 
     def _origins(self) -> _Origins:
         """Return the origins of all sessions, including chats in other projects' own folders."""
@@ -199,19 +187,43 @@ class Scanner:
         cache.save()
 
 
-def _read(
-    origin: Origin, source: SessionSource, address: str, cursor: str | None, found: str | None
-) -> tuple[str, str, str]:
-    """Return a session's new cursor, all that it holds, and why a part could not be read."""
-    address, known = unpacked(address), json.loads(found or "[]")
+class SessionSecrets(Table):
+    """One row for each session that holds secrets or cannot be read whole.
+
+    It reads a log's bytes and not its messages, and is filled only by a scan. What was found so
+    far is kept in the cursor, so that a later read can add to it.
+    """
+
+    name = "secrets"
+    schema = ("CREATE TABLE secrets (key INTEGER PRIMARY KEY, place, found, cause, fix)",)
+
+    @classmethod
+    def reader(cls, origin: Origin, source: SessionSource) -> Read:
+        return partial(_read, origin, source)
+
+    def last_rows(self) -> Iterator[Row]:
+        read = self.transcript
+        if read.status or read.problems:
+            yield 0, read.status or "[]", *[*read.problems, "", ""][:2]
+
+
+def _read(origin: Origin, source: SessionSource, address: str, earlier: Any) -> Transcript:
+    """Search a session. `status` has the findings as JSON, and `problems` a cause and a fix."""
+    cursor, known = earlier or (None, [])
     # A reply may have come since, which shows that the secret was sent.
     is_unsent = any(not LeakPlace(*place).sent_to for _, place in known)
-    read = reading.in_session(source, address, None if is_unsent else json.loads(cursor or "null"))
-    known = [] if read.is_whole else known
-    ids = {Sighting(*sighting).id for sighting, _ in known}
-    if new := {s: kind for s, kind in read.secrets.items() if Sighting.of(kind, s).id not in ids}:
-        known.extend(reading.places_in_session(origin, source, address, new))
-    return json.dumps(None if read.problem else read.cursor), json.dumps(known), read.problem
+    try:
+        read = reading.in_session(source, address, None if is_unsent else cursor)
+        known = [] if read.is_whole else known
+        ids = {Sighting(*sighting).id for sighting, _ in known}
+        if new := {s: k for s, k in read.secrets.items() if Sighting.of(k, s).id not in ids}:
+            known.extend(reading.places_in_session(origin, source, address, new))
+        problems = ["cannot be read whole", read.problem] if read.problem else []
+    except StoreError as problem:
+        problems = [problem.cause, problem.fix]
+    cursor = None if problems else [read.cursor, known]
+    found = json.dumps(known) if known else ""
+    return Transcript("", address, cursor=cursor, status=found, problems=problems)
 
 
 def _again(source: SessionSource, address: str) -> Iterable[bytes]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,6 +49,21 @@ class _Cursor(NamedTuple):
     checksum: int
     details: list[Any]
     problems: list[tuple[int, str]]
+
+
+# By a file's path, signature and offset: its parsed lines, and the problems met in them.
+_Shared = dict[object, tuple[list[Line], dict[str, int]]]
+_shared: ContextVar[_Shared | None] = ContextVar("shared_lines", default=None)
+
+
+@contextmanager
+def sharing_lines() -> Iterator[None]:
+    """Parse a file's lines only once for all the logs that are opened on it during the block."""
+    _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.set(None)
 
 
 class Log:
@@ -105,7 +121,15 @@ class Log:
         if self.is_compressed or self.is_large:
             return self._stream()
         if self._lines is None:
-            self._lines = list(self._stream())
+            shared, key = _shared.get(), (self.path, self._signature, self._start.offset)
+            if shared and key in shared:
+                self._lines, problems = shared[key]
+                self._problems |= problems
+                self.transcript.problems[:] = self._problems
+            else:
+                self._lines = list(self._stream())
+                if shared is not None:
+                    shared[key] = self._lines, dict(self._problems)
         return self._lines
 
     def report(self, problem: StoreError) -> None:

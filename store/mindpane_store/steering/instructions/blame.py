@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from mindpane_store.errors import StoreError
+from mindpane_store.activity.catalog.catalog import Catalog
+from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.catalog.tables.file_uses import FileUses
+from mindpane_store.activity.catalog.tracker import packed
+from mindpane_store.activity.writes import IN_MEMORY, FileCall, Write
 from mindpane_store.files.journal import Journal
 from mindpane_store.steering.instructions.credit import (
     LOG,
@@ -19,16 +24,12 @@ from mindpane_store.steering.instructions.credit import (
     lines_of,
     matcher,
 )
-from mindpane_store.steering.instructions.writes import MEMORY_TOOLS, Write, writes
-
-if TYPE_CHECKING:
-    from mindpane_store.activity.catalog.sessions import Sessions
-    from mindpane_store.activity.search.search import Search
 
 EVERY_LINE = "\n"
-MOST_SESSIONS = 500
 _SHORTEST_PIECE = 8  # Of a line, in characters: a shorter one could be there by chance.
 _LONGEST_QUOTE = 200
+_USES = """SELECT key, max(is_write), min(coalesce(time, 0)) FROM file_uses
+    WHERE path IN (SELECT value FROM json_each(?)) GROUP BY key"""
 Calls = list[tuple[Write, Credit]]
 
 
@@ -48,27 +49,31 @@ class Blame(NamedTuple):
     removed: dict[str, Credit]
 
 
-def calls_on(
-    search: Search, sessions: Sessions, names: Collection[str], readers: Collection[str]
-) -> Calls:
-    """What the logs show being done to the file of these names, oldest first."""
-    home = str(Path.home())
-    spelt = {*names, *(f"~{n[len(home) :]}" for n in names if n.startswith(f"{home}/"))}
-    queries = [*(f'file:"{name}"' for name in spelt), *(f"tool:{tool}" for tool in MEMORY_TOOLS)]
-    hits = (search.query(q, MOST_SESSIONS, refresh=not n) for n, q in enumerate(queries))
-    found: Calls = []
-    for hit in {hit.id: hit for some in hits for hit in some if hit.kind == "session"}.values():
-        with suppress(StoreError):  # It was deleted meanwhile.
-            asked, time, project = None, hit.summary.created_at, hit.summary.project
-            for place, message in enumerate(sessions.get(hit.id).messages):
+def calls_on(catalog: Catalog, names: Collection[str], readers: Collection[str]) -> Calls:
+    """Return what the logs show being done to the file that has these paths, oldest first."""
+
+    def in_sessions(listing: Listing, keys: list[int]) -> Iterator[tuple[Write, Credit]]:
+        for key, row in listing.summaries(keys, Filters()).items():
+            asked, time, transcript = None, row.created_at, listing.read_entry(key)
+            for place, message in enumerate(transcript.messages if transcript else ()):
                 time = message.timestamp.timestamp() if message.timestamp else time
                 if message.role == "user" and message.content.strip():
                     asked = " ".join(message.content[: 4 * _LONGEST_QUOTE].split())[:_LONGEST_QUOTE]
-                credit = Credit(hit.source, time, LOG, hit.id, place, asked)
-                for call in message.tool_calls:
-                    done = writes(call, project, names, is_reader=hit.source in readers)
-                    found += ((write, credit) for write in done)
-    return sorted(found, key=lambda pair: pair[1].time or 0)
+                credit = Credit(row.source, time, LOG, row.id, place, asked)
+                for call in (FileCall(call, row.project) for call in message.tool_calls):
+                    effects = call.effects(names, is_reader=row.source in readers)
+                    yield from ((write, credit) for write in effects)
+
+    def find(listing: Listing) -> Calls:
+        catalog.update(catalog.behind(FileUses))
+        uses = catalog.database.rows(_USES, json.dumps([IN_MEMORY, *map(packed, names)]))
+        calls = list(in_sessions(listing, [key for key, is_write, _ in uses if is_write]))
+        # A read matters only to a later write of the whole file, which may keep what was read.
+        last = max((credit.time or 0 for write, credit in calls if write.old is None), default=-1)
+        calls += in_sessions(listing, [key for key, wrote, at in uses if not wrote and at <= last])
+        return sorted(calls, key=lambda pair: pair[1].time or 0)
+
+    return catalog.ask(find)
 
 
 def blame(path: Path, text: str, journal: Journal, calls: Calls) -> Blame:

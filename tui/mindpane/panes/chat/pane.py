@@ -17,6 +17,7 @@ from mindpane.panes.hand_over import hand_over
 from mindpane.presentation.session_facts import session_facts
 from mindpane.runtime.keys import action
 from mindpane.runtime.services import Services
+from mindpane.runtime.tuning import preload
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import choose
 from mindpane.widgets.document import Block, text_blocks
@@ -26,7 +27,6 @@ from mindpane_store import NotFoundError, StoreError
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.model.sessions.actions import within
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.runtime.tuning import preload
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.meter import Meter

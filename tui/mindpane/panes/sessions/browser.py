@@ -13,7 +13,6 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 from mindpane.panes.base import Pane
-from mindpane.panes.sessions import indexing
 from mindpane.panes.sessions.outline import Outline
 from mindpane.panes.sessions.preview import Preview
 from mindpane.panes.sessions.rows import Item, as_hit, draw, key_of
@@ -27,6 +26,7 @@ from mindpane_agent.background.proactive.state import unread_sessions
 from mindpane_store import StoreError
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.search import indexing
 from mindpane_store.activity.search.request import filters_alone
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.sessions.recovery import trashed

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from mindpane.panes.base import Pane
-from mindpane.panes.sessions.indexing import Step
+from mindpane_store.activity.search.indexing import Step
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.instructions import brief_place, why
 from mindpane.runtime.keymap import read_keymap

@@ -1,0 +1,144 @@
+"""Work out which files a tool call read or wrote, and what it wrote."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from mindpane_store.model.sessions import arguments
+from mindpane_store.model.sessions.message import ToolCall
+
+# What the agents name these arguments.
+_PATH = "file_path", "filePath", "absolute_path", "path", "target_file"
+_WHOLE = "content", "contents", "file_text"
+_OLD = "old_string", "oldString", "oldText", "old_text", "old_str", "before"
+_NEW = "new_string", "newString", "newText", "new_text", "new_str", "insert_text", "after"
+_FOLDER = "workdir", "cwd", "directory"
+_MEMORY_TOOLS = {"save_memory": "fact", "memory": "content", "remember_memory": "data"}
+IN_MEMORY = ""  # Stands for the path in a call to a memory tool, which names no file.
+
+_IN_COMMAND = re.compile(r"[^\s'\"`=<>|;&(),]+")
+_FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|$)")
+_COMMAND_START = 2000  # Characters. The rest of a longer command is mostly text that it writes.
+_FAILED = re.compile(
+    r"(?i)\W*(error|failed|tool_use_error|could not|cannot|aborted|exit code:? [1-9])"
+    r"|.{0,200}(verification failed|n't want to proceed|rejected|denied|cancell?ed|found 0 )",
+    re.DOTALL,
+)
+_PATCHED = re.compile(r"(?ms)^\*\*\* (Add|Update|Delete) File: ([^\n]+)\n(.*?)(?=^\*\*\* [ADUE])")
+_BLOCK = re.compile(r"(?ms)^[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE")
+_INTO = r"""(?:(>>?)|\btee( -a)?) *["']?([^\s"';&|<>]+)"""
+_HERE_TEXT = re.compile(r"""(?m)^(.*<<-? *["']?(\w+).*)\n((?s:.*?))^\2\b""")
+_ECHO = re.compile(
+    rf"""\b(?:echo(?: -e)?|printf(?: ["']%s\\n["'])?) +(["'])((?s:(?!\1).)*+)\1[ |]*{_INTO}"""
+)
+
+
+class Write(NamedTuple):
+    """`new` took the place of `old`, or with None of the whole file. `shown` is from a read."""
+
+    old: str | None = ""
+    new: str = ""
+    shown: str = ""
+
+
+def files_named(command: str) -> list[str]:
+    """List the words of a shell command that look like names of files."""
+    return [name[0] for name in map(_FILE_NAME.match, _IN_COMMAND.findall(command)) if name]
+
+
+class FileCall:
+    """A tool call, as far as it concerns files. Relative paths start in `project`."""
+
+    def __init__(self, call: ToolCall, project: str) -> None:
+        self._call, self._given = call, arguments.object_in(call.arguments)
+        self._folder = os.path.join(project, _first(self._given, _FOLDER) or "")
+        self._texts = [*map(_joined, self._given.values())] if self._given else [call.arguments]
+        self._named = _first(self._given, _PATH)
+
+    def uses(self) -> dict[str, bool]:
+        """Return each file that the call names, and whether it tried to write it."""
+        command = " ".join(arguments.strings(self._given, arguments.COMMANDS))
+        names = [self._named, *arguments.paths_in(self._given)]
+        names += files_named(command[:_COMMAND_START])
+        read = {self._path(name): False for name in set(names) if name}
+        return read | {path: True for path, _ in self._writes()}
+
+    def effects(self, names: Collection[str], *, is_reader: bool) -> list[Write]:
+        """Return what the call did to the file that has these paths, or what it showed of it.
+
+        A memory tool names no file, so it counts if its agent `is_reader` of this one.
+        """
+
+        def is_it(path: str) -> bool:
+            return path in names or os.path.realpath(path) in names if path else is_reader
+
+        if found := [write for path, write in self._writes() if is_it(path)]:
+            return [] if self._call.failed or _FAILED.match(self._call.result) else found
+        words = (word.strip("\"';") for text in self._texts for word in text.split()[:100])
+        ends = tuple(map(os.path.basename, names))
+        named = filter(None, [self._named, *(word for word in words if word.endswith(ends))])
+        is_read = any(is_it(self._path(name)) for name in named)
+        return [Write(shown=self._call.result)] if is_read else []
+
+    def _writes(self) -> Iterator[tuple[str, Write]]:
+        given = self._given
+        for text in self._texts:
+            for name, write in (*_patches(text), *_redirected(text, given)):
+                yield self._path(name), write
+        if self._named:
+            yield from ((self._path(self._named), write) for write in _edits(given))
+        elif field := _MEMORY_TOOLS.get(self._call.name.rpartition("__")[2]):
+            fact = _first(given, (field,)) or ""
+            line = f"- {' '.join(fact.lstrip('- ').split())}" if field == "fact" else fact
+            yield IN_MEMORY, Write("", line)
+
+    def _path(self, name: str) -> str:
+        return _absolute(self._folder, name)
+
+
+@lru_cache(maxsize=4096)
+def _absolute(folder: str, name: str) -> str:
+    name = os.path.expanduser(name.replace("\0", "").strip())
+    return os.path.normpath(os.path.join(folder.replace("\0", ""), name))
+
+
+def _first(given: Any, names: tuple[str, ...]) -> str | None:
+    for name in names if isinstance(given, dict) else ():
+        if isinstance(value := given.get(name), str):
+            return value.replace("\r\n", "\n")
+    return None
+
+
+def _joined(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(item for item in value if type(item) is str)
+    return value if type(value) is str else ""
+
+
+def _edits(given: dict[str, Any]) -> Iterator[Write]:
+    if (whole := _first(given, _WHOLE)) is not None:
+        yield Write(None, whole)
+    for edit in [given, *(given["edits"] if isinstance(given.get("edits"), list) else ())]:
+        if (new := _first(edit, _NEW)) is not None:
+            yield Write(_first(edit, _OLD) or "", new)
+    yield from (Write(*pair) for pair in _BLOCK.findall(_first(given, ("diff",)) or ""))
+
+
+def _patches(text: str) -> Iterator[tuple[str, Write]]:
+    for verb, name, body in _PATCHED.findall(text) if "*** Begin Patch" in text else ():
+        for hunk in re.split(r"(?m)^@@.*\n", body):
+            lines = hunk.split("\n")[:-1]
+            old, new = ("".join(f"{x[1:]}\n" for x in lines if x[:1] != sign) for sign in "+-")
+            yield name, Write(old if verb == "Update" else None, new)
+
+
+def _redirected(text: str, given: dict[str, Any]) -> Iterator[tuple[str, Write]]:
+    if (">" not in text and "tee" not in text) or not given.keys() & {"command", "cmd"}:
+        return
+    found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in _ECHO.finditer(text)]
+    for head, _, body in _HERE_TEXT.findall(text) if "<<" in text else ():
+        found += ((body, target) for target in re.findall(_INTO, head))
+    for body, (arrow, appends, name) in found:
+        yield name, Write("" if appends or arrow == ">>" else None, body)

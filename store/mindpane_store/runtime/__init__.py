@@ -1,1 +1,0 @@
-"""How our own processes are started and tuned."""
