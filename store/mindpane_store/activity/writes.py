@@ -43,9 +43,11 @@ class Write(NamedTuple):
     shown: str = ""
 
 
-def files_named(command: str) -> list[str]:
-    """List the words of a shell command that look like names of files."""
-    return [name[0] for name in map(_FILE_NAME.match, _IN_COMMAND.findall(command)) if name]
+@lru_cache(maxsize=256)  # The index and the table of file uses both ask for each command.
+def files_named(command: str) -> tuple[str, ...]:
+    """Return the words of a shell command that look like names of files."""
+    words = (w for w in _IN_COMMAND.findall(command) if "." in w or "/" in w or "file" in w)
+    return tuple(name[0] for name in map(_FILE_NAME.match, words) if name)
 
 
 class FileCall:
@@ -53,16 +55,15 @@ class FileCall:
 
     def __init__(self, call: ToolCall, project: str) -> None:
         self._call, self._given = call, arguments.object_in(call.arguments)
-        self._folder = os.path.join(project, _first(self._given, _FOLDER) or "")
-        self._texts = [*map(_joined, self._given.values())] if self._given else [call.arguments]
-        self._named = _first(self._given, _PATH)
+        self._project, self._named = project, _first(self._given, _PATH)
 
     def uses(self) -> dict[str, bool]:
         """Return each file that the call names, and whether it tried to write it."""
-        command = " ".join(arguments.strings(self._given, arguments.COMMANDS))
-        names = [self._named, *arguments.paths_in(self._given)]
-        names += files_named(command[:_COMMAND_START])
-        read = {self._path(name): False for name in set(names) if name}
+        names = [self._named] if self._named else arguments.paths_in(self._given)
+        if not self._named:
+            command = " ".join(arguments.strings(self._given, arguments.COMMANDS))
+            names += files_named(command[:_COMMAND_START])
+        read = {self._path(name): False for name in names}
         return read | {path: True for path, _ in self._writes()}
 
     def effects(self, names: Collection[str], *, is_reader: bool) -> list[Write]:
@@ -76,7 +77,7 @@ class FileCall:
 
         if found := [write for path, write in self._writes() if is_it(path)]:
             return [] if self._call.failed or _FAILED.match(self._call.result) else found
-        words = (word.strip("\"';") for text in self._texts for word in text.split()[:100])
+        words = (word.strip("\"';") for text in self._texts() for word in text.split()[:100])
         ends = tuple(map(os.path.basename, names))
         named = filter(None, [self._named, *(word for word in words if word.endswith(ends))])
         is_read = any(is_it(self._path(name)) for name in named)
@@ -84,7 +85,8 @@ class FileCall:
 
     def _writes(self) -> Iterator[tuple[str, Write]]:
         given = self._given
-        for text in self._texts:
+        has_script = not self._named or given.keys() & {"command", "cmd", *arguments.PATCHES}
+        for text in self._texts() if has_script else ():
             for name, write in (*_patches(text), *_redirected(text, given)):
                 yield self._path(name), write
         if self._named:
@@ -95,13 +97,16 @@ class FileCall:
             yield IN_MEMORY, Write("", line)
 
     def _path(self, name: str) -> str:
-        return _absolute(self._folder, name)
+        return _absolute(self._project, _first(self._given, _FOLDER) or "", name)
+
+    def _texts(self) -> list[str]:
+        return [*map(_joined, self._given.values())] if self._given else [self._call.arguments]
 
 
 @lru_cache(maxsize=4096)
-def _absolute(folder: str, name: str) -> str:
+def _absolute(project: str, folder: str, name: str) -> str:
     name = os.path.expanduser(name.replace("\0", "").strip())
-    return os.path.normpath(os.path.join(folder.replace("\0", ""), name))
+    return os.path.normpath(os.path.join(project, folder, name)).replace("\0", "")
 
 
 def _first(given: Any, names: tuple[str, ...]) -> str | None:
@@ -135,9 +140,10 @@ def _patches(text: str) -> Iterator[tuple[str, Write]]:
 
 
 def _redirected(text: str, given: dict[str, Any]) -> Iterator[tuple[str, Write]]:
-    if (">" not in text and "tee" not in text) or not given.keys() & {"command", "cmd"}:
+    if not given.keys() & {"command", "cmd"}:
         return
-    found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in _ECHO.finditer(text)]
+    echoes = _ECHO.finditer(text) if "echo" in text or "printf" in text else ()
+    found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in echoes]
     for head, _, body in _HERE_TEXT.findall(text) if "<<" in text else ():
         found += ((body, target) for target in re.findall(_INTO, head))
     for body, (arrow, appends, name) in found:

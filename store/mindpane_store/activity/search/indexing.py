@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 
 async def build(workspace: Workspace) -> AsyncIterator[Step]:
-    """Yield the build's steps. Closing the iterator stops it, and keeps what it has committed."""
+    """Yield the build's steps. Closing the iterator stops it, and keeps what is committed."""
     command = python_command(
         "mindpane_store.child", workspace.data_dir, workspace.project_dir, "index"
     )

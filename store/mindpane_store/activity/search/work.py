@@ -30,7 +30,7 @@ class Call(NamedTuple):
             " ".join(strings(given, arguments.COMMANDS)),
             strings(given, arguments.PATCHES),
         )
-        paths = paths_in(given)
+        paths, folders = paths_in(given), strings(given, arguments.FOLDERS)
         if paths and command in arguments.EDITOR_COMMANDS:
             command = ""
         for text in (command, *patch) if given else [call.arguments]:
@@ -40,7 +40,7 @@ class Call(NamedTuple):
             _ends(command.partition("*** Begin Patch")[0]),
             [path.strip() for path in paths[:_MOST_PATHS] if len(path) <= _LONGEST_NAME],
             _ends("\n".join(strings(object_in(call.result), ("output",))) or call.result),
-            posixpath.join(project, *strings(given, arguments.FOLDERS))[:_LONGEST_NAME],
+            (posixpath.join(project, *folders) if folders else project)[:_LONGEST_NAME],
         )
 
     @property
@@ -50,8 +50,7 @@ class Call(NamedTuple):
     def tags(self) -> list[str]:
         """Its tool and its files. Some agents read a file only by naming it in a command."""
         paths = [*self.paths, *files_named(self.command)]
-        files = (tag("file", posixpath.join(self.folder, path)) for path in paths)
-        return [tag("tool", self.tool), *files]
+        return [tag("tool", self.tool), *(tag("file", path, self.folder) for path in paths)]
 
     def redacted(self) -> Self:
         command, output = redact(self.command), redact(self.output)
@@ -60,11 +59,12 @@ class Call(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def tag(kind: str, name: str) -> str:
+def tag(kind: str, name: str, folder: str = "") -> str:
     """Its parts go backwards, so that the tag of a name's last parts is the start of its own.
 
     A tool of an MCP server is named like `mcp__github__create_issue`.
     """
+    name = posixpath.join(folder, name)
     path = posixpath.normpath(name.replace("\\" if kind == "file" else "__", "/"))
     return f"{kind}:{'/'.join(reversed(path.lower().strip('/').split('/')))}/"
 

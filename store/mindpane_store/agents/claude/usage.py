@@ -18,7 +18,9 @@ def read_charges(log: Log) -> Iterator[Charge]:
 
 
 def _charge(record: Record) -> Charge | None:
-    body, line_id = object_of(record.get("message")), text_of(record.get("uuid"))
+    if "message" not in record:
+        return None
+    body, line_id = object_of(record["message"]), text_of(record.get("uuid"))
     if usage := read_usage(body.get("usage"), USAGE):
         reply_id = text_of(body.get("id"))
         by_lifetime = object_of(body["usage"].get("cache_creation"))

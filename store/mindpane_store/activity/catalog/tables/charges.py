@@ -36,18 +36,22 @@ class Charges(Table):
     )
 
     def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
-        key, origin = self.entry[:2]
+        (key, origin), last = self.entry[:2], None
         for number, message in enumerate(messages, place):
             usage = message.usage or _NOTHING
-            is_paid = usage != _NOTHING
+            counts: Row = (
+                *(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens),
+                usage.cache_write_tokens,
+            )
+            is_paid = any(counts)
             if not is_paid and message.role != "user":
                 continue
             shared = origin.kind != OWN_SOURCE and _identity(message)
+            if shared and (shared, counts) == last:  # Each line of a reply may repeat its count.
+                continue
+            last = shared, counts
+            counts += (getattr(message, "hour_cache_tokens", 0),)
             digest = blake2b(ascii((origin.kind, shared or (key, number))).encode(), digest_size=7)
-            counts: Row = (
-                *(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens),
-                *(usage.cache_write_tokens, getattr(message, "hour_cache_tokens", 0)),
-            )
             if min(counts) < 0 or max(counts) >= _MOST_TOKENS:
                 counts = tuple(count if 0 <= count < _MOST_TOKENS else 0 for count in counts)
             time = message.timestamp and message.timestamp.timestamp()
