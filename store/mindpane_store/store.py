@@ -370,7 +370,7 @@ class Store(Workspace):
         from mindpane_store.steering.instructions.audit import Audit
         from mindpane_store.steering.instructions.blame import calls_on
 
-        calls_on = partial(calls_on, self.search, self.sessions)
+        calls_on = partial(calls_on, self.catalog)
         return Audit(self, self.instructions, calls_on)
 
     def remember_project(self) -> None:

@@ -52,7 +52,7 @@ def for_platform(*, linux: str, mac: str) -> str:
 
 
 def complete_path() -> None:
-    """launchd gives services and GUI apps a PATH without Homebrew's and pipx's programs."""
+    """Add Homebrew's and pipx's folders to PATH on macOS, where launchd leaves them out."""
     if IS_MAC:
         present = os.environ.get("PATH", os.defpath).split(os.pathsep)
         usual = (os.path.expanduser(folder) for folder in _MAC_PROGRAMS)
@@ -60,19 +60,19 @@ def complete_path() -> None:
 
 
 def clipboard_commands() -> list[tuple[str, ...]]:
-    """Those that may suit this desktop, best first. Each takes the text on stdin."""
+    """List the commands that may copy standard input to this desktop's clipboard."""
     x11 = [("xclip", "-selection", "clipboard"), ("xsel", "--clipboard", "--input")]
     wayland = [("wl-copy",)] if os.environ.get("WAYLAND_DISPLAY") else []
     return [("pbcopy",), *wayland, *(x11 if os.environ.get("DISPLAY") else [])]
 
 
 def utf8_locale() -> dict[str, str]:
-    """Variables without which pbcopy would take its input for Mac Roman."""
+    """Return the variables that make pbcopy read UTF-8 and not Mac Roman."""
     return {"LC_ALL": "en_US.UTF-8"} if IS_MAC else {}
 
 
 def ignores_case(path: Path) -> bool:
-    """Whether the disk does, as macOS's do unless they were formatted otherwise."""
+    """Return True if the path's disk ignores letter case, as macOS's usually do."""
     for place in (path, *path.parents):
         if place.name != place.name.swapcase() and os.path.lexists(place):
             return _answers_in_other_case(place)
@@ -80,12 +80,12 @@ def ignores_case(path: Path) -> bool:
 
 
 def folded(name: str) -> str:
-    """The same for all the spellings that such a disk takes for one name."""
+    """Return one form for all the spellings that such a disk treats as one name."""
     return unicodedata.normalize("NFD", name).casefold()
 
 
 def as_stored(path: Path) -> Path:
-    """With its last step spelt as the folder lists it, so that one file has one name."""
+    """Return the path with its last part spelt as its folder lists it."""
     if _answers_in_other_case(path):
         with suppress(OSError):
             if path.name not in (names := os.listdir(path.parent)):

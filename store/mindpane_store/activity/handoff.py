@@ -24,7 +24,7 @@ _CLOSED = "completed", "deleted"
 
 
 def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
-    """At most `budget` characters. Each part gets an equal share of what the shorter ones leave."""
+    """Write a brief of at most `budget` characters, shared equally between its sections."""
     if budget < _SMALLEST_BUDGET:
         fix = f"Allow at least {_SMALLEST_BUDGET} characters."
         raise InvalidValueError(f"no brief fits in {budget} characters", fix)
@@ -63,9 +63,11 @@ def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
 
 
 def digest(messages: Sequence[Message], project: str, goal: str = "") -> list[str]:
-    """The same in a few single lines. `goal` stands in when the first messages are not given."""
+    """Sum up a session in a few lines. `goal` stands in if its first messages are not given."""
     said, actions = _said(messages), list(actions_in(messages))
-    asked = [goal] * bool(goal) + [message.content for message in said if message.role == "user"]
+    asked = ([goal] if goal else []) + [
+        message.content for message in said if message.role == "user"
+    ]
     failing = [command for command, (_, passed) in _failed(actions).items() if not passed]
     parts = {
         "Asked": asked[:1],
@@ -92,7 +94,7 @@ def _said(messages: Iterable[Message]) -> list[Message]:
 
 
 def _section(name: str, items: list[str], count: int, room: int) -> str:
-    """As many of the first items as fit. Those that came newest first are put back in order."""
+    """Write a section with as many items as fit, putting newest-first items back in order."""
     heading = f"\n## {name}\n"
     kept: list[str] = []
     room -= len(heading)
@@ -102,7 +104,7 @@ def _section(name: str, items: list[str], count: int, room: int) -> str:
             break
         kept.append(_cut(item, left))
         room -= len(kept[-1]) + 1
-    lines = kept + [f"({count - len(kept)} more)"] * (len(kept) < count)
+    lines = kept + ([f"({count - len(kept)} more)"] if len(kept) < count else [])
     if name in ("Commands that failed", "Last exchanges"):
         lines.reverse()
     return heading + "".join(f"{line}\n" for line in lines) if kept else ""
@@ -117,7 +119,7 @@ def _bullet(text: str) -> str:
 
 
 def _failed(actions: Sequence[Action]) -> dict[str, tuple[Action, bool]]:
-    """Each command's last failure, and whether it passed later."""
+    """Return each command's last failure, and whether it passed later."""
     failed: dict[str, tuple[Action, bool]] = {}
     for action in (action for action in actions if action.kind == "command"):
         if action.failed:
@@ -129,7 +131,7 @@ def _failed(actions: Sequence[Action]) -> dict[str, tuple[Action, bool]]:
 
 
 def _failures(actions: Sequence[Action]) -> list[str]:
-    """Each with the end of its output."""
+    """List the failed commands, each with the end of its output."""
     items = []
     for command, (action, passed) in _failed(actions).items():
         outcome = f"exit {action.exit_code}" if action.exit_code else "failed"
@@ -141,7 +143,7 @@ def _failures(actions: Sequence[Action]) -> list[str]:
 
 
 def _open_todos(actions: Sequence[Action]) -> list[str]:
-    """Most agents write their whole list each time. Claude Code also keeps numbered tasks."""
+    """List the open items of the agent's last to-do list, and of its numbered tasks."""
     listed: list[tuple[str, bool]] = []
     tasks: dict[str, str] = {}
     for action in (action for action in actions if not action.failed):
@@ -156,7 +158,7 @@ def _open_todos(actions: Sequence[Action]) -> list[str]:
 
 
 def _safe(text: str) -> str:
-    """This comes before any cut, which could leave half a secret that no pattern knows."""
+    """Mask secrets and drop control characters. Do this before any cut, which could split a key."""
     return redact(_CONTROL.sub("", text))
 
 

@@ -91,11 +91,11 @@ def test_the_ledger_follows_a_log_that_grows_shrinks_and_goes(store, home):
     assert totals(store) == {}
 
 
-def test_indexing_counts_nothing_and_a_kept_copy_still_counts(store, home):
+def test_indexing_counts_tokens_and_a_kept_copy_still_counts(store, home):
     path = log(home, "one", ASK, reply("a1", "u1", "m1"), reply("a2", "u1", "m2"))
     store.sources.add("claude")
     assert store.search.query("reply")
-    assert not store.catalog.database.rows("SELECT * FROM counted")
+    assert store.catalog.database.value("SELECT sum(output) FROM charges") == 20
     store.sources.set_keep_copies("claude")
     store.sources.keep_copies()
     path.unlink()

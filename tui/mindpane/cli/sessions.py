@@ -11,7 +11,6 @@ from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
 from mindpane_store.activity.export import export_to_file
 from mindpane_store.agents.registry import is_kind
-from mindpane_store.runtime.tuning import tune_for_short_run
 
 _id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids)
 
@@ -36,7 +35,6 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
     from mindpane_store.agents.registry import kinds
     from mindpane_store.model.sessions.summary import OWN_SOURCE
 
-    tune_for_short_run()
     if source and source.lower() != OWN_SOURCE and not is_kind(source.lower()):
         known = ", ".join([OWN_SOURCE, *kinds()])
         raise click.BadParameter(f"use one of {known}.", param_hint="--source")
@@ -45,8 +43,7 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
         limit, source=source, archived=archived, hidden=hidden, progress=progress_line("Reading")
     )
     if global_option("json"):
-        ids, catalog = [row.id for row in rows], store.catalog
-        used = catalog.database.recovering(lambda: catalog.listing().usage(ids))
+        used = store.catalog.usage([row.id for row in rows])
         counts = {session_id: dict(usage) for session_id, usage in used.items()}
         say_json([row.as_json() | {"live": row.live, "usage": counts.get(row.id)} for row in rows])
         return

@@ -1,4 +1,4 @@
-"""Other agents' instruction files as notes, for search. The inventory says which there are."""
+"""Offer other agents' instruction files to search as notes."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from mindpane_store.state.memory.note_files import Note, NoteFiles
 
 
 class NoteList:
-    """For each project, its files and the source that each belongs to."""
+    """The saved list of each project's instruction files, with the source of each."""
 
     def __init__(self, database: Database) -> None:
         self.path = database.directory / "instructions" / "searched.json"
@@ -23,7 +23,7 @@ class NoteList:
         return list(self._read()["projects"])
 
     def files(self) -> dict[str, tuple[str, str]]:
-        """Each file's source and project."""
+        """Return each file's source and project."""
         listed = sorted(self._read()["projects"].items(), reverse=True)
         return {
             path: (kind, project if os.path.isabs(project) else "")
@@ -32,7 +32,7 @@ class NoteList:
         }
 
     def with_projects(self, projects: dict[str, dict[str, str]]) -> dict[str, Any] | None:
-        """What to save, if it differs. A source stays once it is there, so that its rows can go."""
+        """Return the list with these projects, if it changes. Kinds stay, so their rows can go."""
         old = self._read()
         kinds = {*old["kinds"], *(kind for files in projects.values() for kind in files.values())}
         new = {"kinds": sorted(kinds), "projects": old["projects"] | projects}
@@ -54,7 +54,7 @@ class NoteList:
 
 
 class AgentNotes(NoteFiles):
-    """A note's id is its whole path, with no link in it. One that has become a link is left out."""
+    """One agent's instruction files. A note's id is its real path; a link is left out."""
 
     def __init__(self, folder: Folder, projects: dict[str, str]) -> None:
         super().__init__(folder, "")

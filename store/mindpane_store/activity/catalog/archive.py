@@ -25,7 +25,7 @@ POLICIES: dict[str, timedelta | None] = {
 
 
 class Archive:
-    """`policy` is a key of `POLICIES`, and defaults to the setting. Pinned and open ones stay."""
+    """Archives idle sessions that are neither pinned nor open. `policy` defaults to the setting."""
 
     def __init__(
         self, workspace: Workspace, catalog: Catalog, settings: Settings, pins: Pins
@@ -39,11 +39,11 @@ class Archive:
     def preview(
         self, policy: str | None = None, now: datetime | None = None
     ) -> list[SessionSummary]:
-        """The sessions that `apply` would move, newest first. It changes nothing."""
+        """List the sessions that `apply` would move, newest first."""
         return self._due(self._cutoff(policy, now))
 
     def apply(self, policy: str | None = None, now: datetime | None = None) -> list[SessionSummary]:
-        """Move them, and return those that were moved."""
+        """Move the idle sessions to the archive, and return those that were moved."""
         cutoff = self._cutoff(policy, now)
         moved = (self._move(session, cutoff or 0) for session in self._due(cutoff))
         return [session for session in moved if session]
@@ -89,7 +89,7 @@ class Archive:
         return session._replace(archived=True, path=str(target))
 
     def _is_still_due(self, session_id: str, path: Path, cutoff: float) -> bool:
-        """It may have been written to, pinned or opened since the list was made."""
+        """Return False if the session was written to, pinned or opened since it was listed."""
         if not path.exists():
             return False
         transcript = read_own(path)
@@ -102,5 +102,5 @@ class Archive:
 
 
 def _is_relative_link(path: str) -> bool:
-    """One would point at nothing from another folder."""
+    """Return True for a relative link, which would break if it were moved."""
     return os.path.islink(path) and not os.path.isabs(os.readlink(path))

@@ -151,7 +151,7 @@ class Catalog:
         if not alone:
             # The catalogue's row comes first, because saving a charge may need the session's time.
             fed: dict[int, dict[type[Table], str | None]] = {entry.key: {} for entry in entries}
-            for table in dict.fromkeys([Summaries, *standard_tables()]):
+            for table in sorted(standard_tables(), key=lambda table: table is not Summaries):
                 for entry in self.behind(table, keys=fed):
                     fed[entry.key] |= entry.cursors
             entries = [entry._replace(cursors=fed[entry.key] | entry.cursors) for entry in entries]

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 class CacheError(StoreError):
-    """`is_damage` if making the cache again would help, as it would not on a full disk."""
+    """A failure of the cache. `is_damage` is True if rebuilding the cache would help."""
 
     def __init__(self, cause: str, *, is_damage: bool) -> None:
         super().__init__(f"the search cache failed: {cause}", "Run `mindpane search --rebuild`.")
@@ -36,7 +36,7 @@ def cache_dir(data_dir: Path) -> Path:
 
 
 class Database:
-    """Threads share it. `generation` rises whenever its rows may no longer be the same ones."""
+    """The cache's connection, which threads share. `generation` rises when it is replaced."""
 
     def __init__(self, data_dir: Path, erased: Erased) -> None:
         self.root, self.erased = cache_dir(data_dir), erased
@@ -61,7 +61,7 @@ class Database:
             yield connection
 
     def recovering(self, work: Callable[[], Result]) -> Result:
-        """Do the work; again with a new cache if this one is damaged, or else in memory."""
+        """Call `work`. If the cache fails, retry with a rebuilt one, and then with one in memory."""
         for is_last_try in (False, True):
             try:
                 return work()
@@ -77,13 +77,13 @@ class Database:
         return work()
 
     def follow_file(self) -> None:
-        """If the cache was deleted, the open file is no longer the one that others use."""
+        """Reopen the cache if its file was deleted or replaced."""
         with self.lock:
             if self._is_replaced():
                 self.reopen()
 
     def follow_erasures(self) -> None:
-        """Start afresh if more has been erased since, by this process or another."""
+        """Clear the cache if any process has erased something since it was filled."""
         with self.lock:
             if self.value("PRAGMA user_version") != (mark := self.erased.mark):
                 if self.value("SELECT 1 FROM sqlite_sequence"):
@@ -103,7 +103,7 @@ class Database:
             remove(self.root)
 
     def move_to_memory(self, *, keep: bool = True) -> None:
-        """Go on with a private copy, or with nothing, and leave the file as it is."""
+        """Switch to a database in memory, with a copy of the rows if `keep` is set."""
         with self.lock:
             memory = _connect(":memory:")
             if keep and self._connection:

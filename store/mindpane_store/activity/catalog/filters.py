@@ -28,7 +28,7 @@ class Filters(NamedTuple):
     scope: Scope | None = None
 
     def sql(self, origins: Collection[Origin]) -> tuple[str, list[object]]:
-        """A condition, and the values for its placeholders."""
+        """Return these filters as an SQL condition, with the values for its placeholders."""
         wanted = (
             str(origin.id)
             for origin in origins

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Labels(NamedTuple):
-    """By session id. `problem` says why they could not be read."""
+    """Titles and hidden sessions, by session id. `problem` says why they could not be read."""
 
     titles: dict[str, str] = {}
     hidden: frozenset[str] = frozenset()
@@ -48,7 +48,7 @@ class LabelFile:
         return Labels()
 
     def set(self, session_id: str, name: str, value: str | bool) -> None:
-        """An empty value takes the label off."""
+        """Set a session's label, or remove it if the value is empty."""
 
         def change(raw: dict[str, Any]) -> None:
             label = raw.setdefault(session_id, {})

@@ -1,4 +1,4 @@
-"""Questions to the catalogue's rows."""
+"""Queries on the catalogue's rows."""
 
 import json
 import re
@@ -54,7 +54,7 @@ class Listing:
         offset: int = 0,
         without: Collection[int] = (),
     ) -> list[SessionSummary]:
-        """Newest first. `without` holds keys."""
+        """List sessions, newest first, leaving out the keys in `without`."""
         where, values = self._listed(filters, without)
         page = f"SELECT key FROM sessions WHERE {where} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
         sql = f"{_SESSIONS} WHERE key IN ({page}) {_NEWEST_FIRST}"
@@ -65,7 +65,7 @@ class Listing:
         return int(self._database.value(f"SELECT count(*) FROM sessions WHERE {where}", *values))
 
     def place(self, session_id: str, filters: Filters, without: Collection[int] = ()) -> int | None:
-        """Where in the result of `sessions` it is."""
+        """Return the session's position in the result of `sessions`."""
         key, (where, values) = self.key(session_id), self._listed(filters, without)
         sql = f"SELECT updated_at FROM sessions WHERE {where} AND key = ?"
         if (time := self._database.value(sql, *values, key)) is None:
@@ -75,14 +75,14 @@ class Listing:
         return int(self._database.value(sql, *values, time, time, key))
 
     def pinned(self, filters: Filters) -> dict[int, SessionSummary]:
-        """By key, in the order of the pins; then those that Construct pinned in their own files."""
+        """Return the pinned sessions by key: ours in order, then those pinned in their files."""
         keys = [key for key in map(self.key, self._pins) if key is not None]
         keys += [key for (key,) in self._database.rows("SELECT key FROM sessions WHERE pinned")]
         found = self._sessions_among(keys, filters)
         return {key: found[key] for key in keys if key in found}
 
     def groups(self, by: str, filters: Filters) -> dict[str, int]:
-        """How many sessions each project, source or day has. That of the newest comes first."""
+        """Count the sessions of each project, source or day, with the latest group first."""
         where, values = self._listed(filters, ())
         sql = f"""SELECT {_GROUPS[by]}, count(*) FROM sessions WHERE {where}
             GROUP BY 1 ORDER BY max(updated_at) DESC"""
@@ -93,13 +93,13 @@ class Listing:
         return counts
 
     def subagents(self, parent: SessionSummary, scope: Scope | None = None) -> list[SessionSummary]:
-        """The runs that it started, oldest first."""
+        """List the subagents' runs that a session started, oldest first."""
         where, values = self._where(Filters(kinds=[parent.source], scope=scope))
         sql = f"{_SESSIONS} WHERE {where} AND parent = ? ORDER BY created_at, key"
         return [*self._select(sql, *values, _base(parent.id)).values()]
 
     def renamed(self, filters: Filters) -> dict[int, SessionSummary]:
-        """By key, those whose titles are in the labels, and so not in the index."""
+        """Return the renamed sessions by key. Their new titles are not in the index."""
         keys = self.keys(self.labels.titles)
         return self._sessions_among([*keys], filters) if keys else {}
 
@@ -134,7 +134,7 @@ class Listing:
         return [row.id for row in found if row.id.startswith(prefix)]
 
     def totals(self, kind: str, under: str) -> tuple[int, int, int, int]:
-        """A source's sessions, those whose path starts so, the damaged, and unknown records."""
+        """Count a source's sessions, those under a path, the damaged ones and unknown records."""
         where, values = Filters(kinds=[kind]).sql(self.origins.values())
         sql = f"SELECT parent IS NULL, path, damaged, unknown_records FROM sessions WHERE {where}"
         rows = self._database.rows(sql, *values)
@@ -177,7 +177,7 @@ class Listing:
         return where, values
 
     def _scope_condition(self, scope: Scope) -> tuple[str, list[object]]:
-        """List what is allowed, so that a row which arrives meanwhile is left out."""
+        """Return SQL that names the allowed rows, so that one added meanwhile is left out."""
         if self.labels.problem:  # Which sessions are hidden is not known.
             raise self.labels.problem
         sql = (
@@ -199,7 +199,7 @@ class Listing:
 
     @cached_property
     def _hidden_keys(self) -> str:
-        """A session's subagents are hidden with it."""
+        """Return the keys of hidden sessions and their subagents, as an SQL list."""
         hidden = self.labels.hidden
         return ", ".join(map(str, [*self.keys(hidden), *self._runs_of(hidden)]))
 
@@ -254,7 +254,7 @@ class Listing:
         return next((key for key, given in claims.items() if given == session_id), None)
 
     def _claims(self, session_id: str) -> dict[int, str]:
-        """Where sessions share an id, the later ones get `~2` and `~3`, as in `Places.scan`."""
+        """Return each key's unique id. Later sessions with one id get `~2`, `~3` and so on."""
         base, order = _base(session_id), {origin: n for n, origin in enumerate(self.origins)}
         sql = "SELECT origin, archived, path, key, id FROM sessions WHERE id BETWEEN ? AND ?"
         sql += f" AND {without_twins(self.origins.values())}"

@@ -37,7 +37,7 @@ class Origin(NamedTuple):
         return cls(checksum(name) << 31 ^ adler32(name.encode()), kind, source)
 
     def name_of(self, address: str) -> str:
-        """What a session is known by once it is erased, wherever its agent moves it."""
+        """Return the name that identifies an erased session, wherever its agent moves it."""
         source = self.source
         return (
             f"{self.kind}/{source.name_of(address) if isinstance(source, LogSource) else address}"
@@ -45,14 +45,14 @@ class Origin(NamedTuple):
 
 
 def own_origins(workspace: Workspace) -> list[Origin]:
-    """Their order decides between equal ids."""
+    """List our own sessions' and notes' folders. An earlier one wins a shared id."""
     places = Places(workspace.data_folder, workspace.project_folder)
     sources: list[SessionSource | NoteFiles] = [*map(OwnSource, places.all)]
     return [Origin.of(OWN_SOURCE, source) for source in [*sources, *NoteFiles.of(workspace)]]
 
 
 def without_twins(origins: Iterable[Origin]) -> str:
-    """A condition on a row. Of a session that one kind has in two places, the newer passes."""
+    """Return an SQL condition that keeps only the newer of two copies of a session."""
     kinds: dict[tuple[str, type], list[Origin]] = {}
     for origin in origins:
         if origin.kind != OWN_SOURCE:

@@ -1,4 +1,4 @@
-"""The pinned sessions' ids, cached like any row: reading `pinned.json` takes pydantic."""
+"""Cache the ids of pinned sessions, because reading `pinned.json` imports pydantic."""
 
 from __future__ import annotations
 

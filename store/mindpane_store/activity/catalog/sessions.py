@@ -39,7 +39,7 @@ Messages = list[Message]
 
 
 class Sessions:
-    """Methods take a whole id. `resolve` turns a prefix into one."""
+    """Lists, reads and changes sessions. Methods take a whole id; `resolve` completes one."""
 
     def __init__(self, workspace: Workspace, catalog: Catalog, pins: Callable[[], Pins]) -> None:
         self._workspace, self._catalog, self._pins = workspace, catalog, pins
@@ -62,7 +62,7 @@ class Sessions:
         hidden: bool = False,
         progress: Progress | None = None,
     ) -> Summaries:
-        """Newest first. `archived` and `hidden` give those sessions instead of the others."""
+        """List sessions, newest first. `archived` and `hidden` list only those sessions."""
         kinds = None if source is None else [source.lower()]
         filters = Filters(archived=None if hidden else archived, kinds=kinds, hidden=hidden)
         return self._catalog.ask(lambda listing: listing.sessions(filters, limit), progress)
@@ -71,7 +71,7 @@ class Sessions:
         return self._catalog.ask(lambda listing: listing.count(Filters(archived=False)))
 
     def resolve(self, prefix: str) -> str:
-        """The one id that starts with `prefix`."""
+        """Return the one id that starts with `prefix`."""
         if self.places.exact(prefix):
             return prefix
         if self._catalog.sources():
@@ -84,19 +84,19 @@ class Sessions:
         return bool(self.places.exact(session_id) or self.of_a_source(session_id))
 
     def of_a_source(self, session_id: str) -> SessionSummary | None:
-        """Its row, if it is another agent's."""
+        """Return the session's row if it belongs to another agent."""
         has_sources = self._catalog.sources()
         row = self._catalog.ask(lambda listing: listing.find(session_id)) if has_sources else None
         return row if row and row.source != OWN_SOURCE else None
 
     def fingerprint(self, session_id: str) -> object:
-        """A value that changes whenever the session does."""
+        """Return a value that changes whenever the session does."""
         if own := self.places.exact(session_id):
             return own.path, disk.signature(own.path)
         return self._catalog.ask(lambda listing: listing.fingerprint(session_id))
 
     def get(self, session_id: str) -> Session:
-        """The whole session, with whatever can be read if it is damaged."""
+        """Read a whole session, or as much as can be read of a damaged one."""
         from mindpane_store.model.sessions.session import Session
 
         is_pinned = session_id in self._pins().ids("session")
@@ -170,7 +170,7 @@ class Sessions:
             self._writer.set_status(file, status)
 
     def rename(self, session_id: str, title: str) -> None:
-        """Another agent's session gets the title in our records only."""
+        """Set a session's title. For another agent's session, only our records change."""
         if not self.places.exact(session_id) and self.of_a_source(session_id):
             self._catalog.labels.set(session_id, "title", well_formed(title).strip())
             return
@@ -178,7 +178,7 @@ class Sessions:
             self._writer.rename(file, well_formed(title))
 
     def hide(self, session_id: str, hidden: bool = True) -> None:
-        """Leave it out of lists and search, and serve it to no one. Its file is not touched."""
+        """Hide a session from lists, search, models and API clients. Its file is not touched."""
         if not self.exists(session_id):
             raise _missing(session_id)
         self._catalog.labels.set(session_id, "hidden", hidden)
@@ -260,7 +260,7 @@ class Sessions:
 
     @contextmanager
     def _locked(self, session_id: str, *, create: bool = False) -> Iterator[SessionFile]:
-        """The session's file, which no other writer can move or delete during the block."""
+        """Yield the session's file, which no other writer can move or delete meanwhile."""
 
         if not self.places.exact(session_id) and (foreign := self.of_a_source(session_id)):
             cause = f"this session is {foreign.source}'s, and sources are read-only"

@@ -1,4 +1,4 @@
-"""Ask each origin what has changed, and record that. Nothing is read."""
+"""Record which sessions and notes have changed, without reading them."""
 
 import json
 import threading
@@ -24,7 +24,7 @@ _RETRY = """UPDATE entries SET fingerprint = fingerprint
 
 
 def packed(path: str) -> str:
-    """SQLite's text cannot hold a file name that is not UTF-8, so that is kept as JSON."""
+    """Return a path as SQLite can store it: as JSON, if it is not valid UTF-8."""
     return path if well_formed(path) == path and path[:1] != '"' else json.dumps(path)
 
 
@@ -33,7 +33,7 @@ def unpacked(path: str) -> str:
 
 
 class Tracker:
-    """`origins` are those of the last scan, by id and in order."""
+    """Keeps each entry's fingerprint current. `origins` are those of the last scan, by id."""
 
     def __init__(self, database: Database, find_origins: Callable[[], list[Origin]]) -> None:
         self._database, self._find_origins = database, find_origins
@@ -45,7 +45,7 @@ class Tracker:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Meanwhile a watcher gives `notice` each change, so scans look at those files alone."""
+        """Limit scans during the block to the files that a watcher passes to `notice`."""
         with self._scanning:
             self._touched, self._followed = set(), set()
         try:
@@ -60,12 +60,12 @@ class Tracker:
                 self._touched.update(map(str, paths))
 
     def start_over(self) -> None:
-        """The next scan looks at every file, since the watcher may have missed one."""
+        """Make the next scan check every file, since the watcher may have missed one."""
         with self._scanning:
             self._followed = set()
 
     def scan(self, kinds: Collection[str] | None = None) -> None:
-        """With `kinds`, the rows of other origins stay as they are until the next scan."""
+        """Record what has changed in every origin, or only in those of `kinds`."""
         with self._scanning:
             self._database.follow_file()
             self._database.follow_erasures()
@@ -84,7 +84,7 @@ class Tracker:
         return _Recorded(self._database, origin.id).all()
 
     def _scanned(self, origin: Origin, paths: Collection[str] | None) -> bool:
-        """A source that fails keeps its rows, so that it is not shown as empty."""
+        """Record an origin's changes. If it fails, keep its rows and return False."""
         source, since = origin.source, _Recorded(self._database, origin.id)
         try:
             changes = source.changes(since, paths)

@@ -1,4 +1,4 @@
-"""What the index holds of a session or note: one document, or for a long one, several parts."""
+"""Turn a session or note into documents for the index: one, or several parts if it is long."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ Fields = list[tuple[str, str]]
 
 
 class Text(NamedTuple):
-    """Only the last part has the heading, as a log may give its title last.
+    """The stored text of one part. Only the last has the heading, as a title may come last.
 
     `stamps` is JSON with each message's role and time, and `work` with its calls, if any has one.
     """
@@ -82,7 +82,7 @@ class Text(NamedTuple):
         return cls(*(document[name][0] for name in _STORED))
 
     def calls(self) -> list[list[Call]]:
-        """For each message; or nothing, if none made any."""
+        """Return each message's calls, or an empty list if no message made any."""
         return [[*map(Call._make, calls)] for calls in orjson.loads(self.work or "[]")]
 
     def items(self) -> list[Item]:
@@ -207,7 +207,7 @@ def _length(calls: Sequence[Call]) -> int:
 
 
 def _cut(text: str, start: int) -> int:
-    """Where to end a piece of a long message: not in a word, nor where redaction would miss."""
+    """Return where to cut a long message: not in a word, nor where masking would miss a key."""
     low, high = start + CHUNK // 2, start + CHUNK
     places = (text.rfind(mark, low, high) for mark in ("-----BEGIN ", "\n", " "))
     return next((place for place in places if place > 0), high)

@@ -37,7 +37,7 @@ class Index:
         return self.database.directory / "shards"
 
     def shards(self) -> dict[str, Shard | None]:
-        """Those on record, by name and as last committed. One that does not open is None."""
+        """Return the recorded shards by name, with None for one that does not open."""
         with self.database.lock:
             names = [name for (name,) in self.database.rows("SELECT name FROM shards")]
             found = {name: self._current(name) for name in names}
@@ -48,12 +48,12 @@ class Index:
         self._open[name] = shard
 
     def forget_missing(self) -> None:
-        """An open shard outlives its files, which suits queries but not changes."""
+        """Close the shards whose files are gone. They can be queried, but not changed."""
         with self.database.lock:
             self._open = {name: shard for name, shard in self._open.items() if shard.exists}
 
     def unmap_one(self) -> None:
-        """Call it for each query. Mapped pages go only with their shard, so those take turns."""
+        """Close one shard of a large index, in turn, to release its mapped pages."""
         with self.database.lock:
             if len(self._open) > _STAY_MAPPED:
                 name, shard = [*self._open.items()][next(self._turns) % len(self._open)]
@@ -67,14 +67,14 @@ class Index:
         return {document: Located(key, first) for document, key, first in rows}
 
     def newest_first(self, ids: Iterable[int]) -> list[int]:
-        """Those of the documents that are parts of sessions."""
+        """Return those of the documents that belong to sessions, newest first."""
         sql = """SELECT documents.id FROM documents JOIN sessions USING (key)
             WHERE documents.id IN (SELECT value FROM json_each(?))
             ORDER BY updated_at DESC, key, part"""
         return [document for (document,) in self.database.rows(sql, json.dumps(list(ids)))]
 
     def changed_in(self, periods: list[tuple[float, float]], limit: int) -> list[int]:
-        """The newest documents from these times. A daily log is of the day in its name."""
+        """Return the newest documents from these periods. A daily log is dated by its name."""
         during = " OR ".join(["updated_at >= ? AND created_at < ?"] * len(periods))
         day = "coalesce(strftime('%s', substr(id, 14, 10) || ' 12:00', 'utc') + 0, updated_at)"
         rows = f"""SELECT key, created_at, updated_at FROM sessions
@@ -84,7 +84,7 @@ class Index:
         return [document for (document,) in self.database.rows(sql, *chain(*periods), limit)]
 
     def in_parts(self) -> dict[int, int]:
-        """The documents of entries that have several, each with its entry's key."""
+        """Return the documents of entries that have several, each with its entry's key."""
         long = "SELECT key FROM documents INDEXED BY later_parts WHERE part > 0 AND live"
         return dict(
             self.database.rows(f"SELECT id, key FROM documents WHERE live AND key IN ({long})")

@@ -44,7 +44,7 @@ class IndexWriter:
         self._was_busy = False
 
     def rejoin(self) -> None:
-        """Leave the private copy that was made while another process wrote, once it has done."""
+        """Return from the copy in memory to the shared cache, once the other writer is done."""
         if self._was_busy and not self._lease.is_held():
             self._was_busy = False
             self._database.reopen()
@@ -65,7 +65,7 @@ class IndexWriter:
                 self._copy(self._wasteful())
 
     def update_notes(self) -> None:
-        """They are few and small, so they need not wait for a large build to be asked for."""
+        """Index only the notes, which are few and need not wait for a large build."""
         self._index.forget_missing()
         if notes := {e.key for e in self.backlog() if isinstance(e.origin.source, NoteFiles)}:
             with self._alone(0) as is_alone:
@@ -73,7 +73,7 @@ class IndexWriter:
                     self._take_backlog(None, only=notes)
 
     def purge(self) -> None:
-        """Leave no byte of what is gone from the sources."""
+        """Rewrite the shards that still hold text of removed sessions or notes."""
         if self._database.in_memory:  # The files are not ours to mend, so they go.
             self._database.clear()
             return
@@ -142,7 +142,7 @@ class IndexWriter:
         raise CacheError("a document on record is missing", is_damage=True)
 
     def _drop_lost(self) -> None:
-        """What a lost shard held is read again."""
+        """Forget the shards that do not open, so that their entries are read again."""
         for name in (name for name, shard in self._index.shards().items() if not shard):
             held = "SELECT DISTINCT key FROM documents WHERE shard = ? AND live"
             with self._database.transaction() as connection:
@@ -152,7 +152,7 @@ class IndexWriter:
                 connection.execute("DELETE FROM shards WHERE name = ?", [name])
 
     def _wasteful(self) -> list[str]:
-        """Shards that are mostly dead and take no more changes, or small ones that are many."""
+        """List the shards to compact: full ones that are mostly dead, and many small ones."""
         sizes = self._database.rows(_SIZES)
         small = (
             [name for name, _, live in sizes if low <= live < high]

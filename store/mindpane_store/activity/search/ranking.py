@@ -1,4 +1,4 @@
-"""Which documents match, best first."""
+"""Rank the documents that match a request's terms, across all shards."""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ class Match(NamedTuple):
 
 
 def matches(index: Index, terms: list[Term], page: int) -> Iterator[Match]:
-    """First the documents that hold every term; then long entries, whose parts do together.
+    """Yield the documents that hold every term, then long entries whose parts together do.
 
     A document may come more than once. Each stage runs only if those before it were not enough.
     """
@@ -53,7 +53,7 @@ def matches(index: Index, terms: list[Term], page: int) -> Iterator[Match]:
 
 
 def best_first(shards: list[Shard], queries: list[Query], page: int) -> Iterator[Match]:
-    """There is one query for each shard."""
+    """Run one query on each shard, and merge the matches by score."""
     each = [_ranked(s.searcher, query, page) for s, query in zip(shards, queries, strict=True)]
     if sum(shard.searcher.num_docs for shard in shards) > _WORTH_THREADS:
         each = _begun_at_once(each)
@@ -61,7 +61,7 @@ def best_first(shards: list[Shard], queries: list[Query], page: int) -> Iterator
 
 
 def _begun_at_once(searches: list[Iterator[Match]]) -> list[Iterator[Match]]:
-    """Tantivy lets other threads run as it searches."""
+    """Start the searches in parallel. Tantivy releases the interpreter's lock."""
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(lambda rest: chain(list(islice(rest, 1)), rest), searches))
 

@@ -1,4 +1,4 @@
-"""What was typed, as terms and filters. Any text is a valid request."""
+"""Parse a query into terms and filters. Any text is a valid query."""
 
 import re
 import time
@@ -50,7 +50,7 @@ class Request(NamedTuple):
 
 
 def parse(text: str, given: Filters) -> Request:
-    """Filters in the text, such as `source:claude`, apply where `given` sets none."""
+    """Parse a query. Its filters, such as `source:claude`, apply where `given` sets none."""
     typed: dict[str, str | float] = {}
     work: list[Term] = []
 
@@ -74,13 +74,13 @@ def parse(text: str, given: Filters) -> Request:
 
 
 def filters_alone(text: str, given: Filters) -> Filters | None:
-    """The filters in a text that has nothing to search for."""
+    """Return a query's filters if it has no words to search for, or else None."""
     request = parse(text, given)
     return None if request.terms or request.text else request.filters
 
 
 def seconds(when: When) -> float:
-    """A time, a date or a span back from now, such as `7d`."""
+    """Convert a time, a date or a span back from now, such as `7d`, to Unix seconds."""
     if isinstance(when, str) and (span := re.fullmatch(r"(\d{1,6})([hdw])", when.lower())):
         return time.time() - int(span[1]) * _SPANS[span[2]]
     try:
@@ -104,7 +104,7 @@ def _terms(text: str) -> list[Term]:
 
 
 def _unquoted(chunk: str) -> list[Term]:
-    """Each word is a term, but a run of CJK characters is one."""
+    """Make a term of each word, and one term of each run of CJK characters."""
     terms: list[Term] = []
     identifiers = {word.lower(): word for word in re.findall(r"[A-Za-z0-9]+", chunk)}
     for word in tokens.words(chunk):

@@ -27,7 +27,7 @@ _WORK_WEIGHT = 0.02  # So little that a word in the work ranks below any match i
 
 
 class Vocabulary:
-    """What the shards know of words, for one query. Each shard is asked once for each."""
+    """Counts and completions of words across all shards, cached for one query."""
 
     def __init__(self, searchers: list[Searcher]) -> None:
         self._searchers = searchers
@@ -35,13 +35,13 @@ class Vocabulary:
         self._completions: dict[str, list[str]] = {}
 
     def rarity(self, field: str, words: Iterable[str], shard: int | None = None) -> float:
-        """BM25's inverse document frequency as Tantivy works it out, in one shard or in all."""
+        """Return BM25's inverse document frequency of the words, in one shard or in all."""
         each = [self.counts("tag", EVERY_DOCUMENT), *(self.counts(field, w) for w in words)]
         total, *counts = (sum(found) if shard is None else found[shard] for found in each)
         return sum(math.log((total + 1) / (count + 0.5)) for count in counts)
 
     def counts(self, field: str, word: str) -> list[int]:
-        """How many documents have the word, in each shard."""
+        """Count the documents that have the word, in each shard."""
         if (field, word) not in self._counts:
             self._counts[field, word] = [s.doc_freq(field, word) for s in self._searchers]
         return self._counts[field, word]
@@ -58,7 +58,7 @@ class Vocabulary:
         return {word for found in each for word, _ in found}
 
     def completions(self, start: str) -> list[str]:
-        """The commonest words that start so, going by the largest shard and the smallest."""
+        """Return the commonest words with this start in the largest and smallest shards."""
         if start not in self._completions:
             by_size = sorted(self._searchers, key=lambda searcher: searcher.num_docs)
             counts: Counter[str] = Counter()
@@ -69,12 +69,12 @@ class Vocabulary:
 
 
 def is_short(term: Term) -> bool:
-    """One or two letters start a large share of all words, and score all documents alike."""
+    """Return True for a prefix of one or two letters, which matches a large share of words."""
     return term.is_open and len(term.words) == 1 and len(term.words[0]) in SHORT
 
 
 class Scorer:
-    """If it is `hasty`, a short term stands only for its commonest completions."""
+    """Builds one shard's queries. If `hasty`, a short prefix matches only its commonest words."""
 
     def __init__(self, shard: int, vocabulary: Vocabulary, *, hasty: bool = False) -> None:
         self._shard, self._vocabulary, self._hasty = shard, vocabulary, hasty
@@ -84,7 +84,10 @@ class Scorer:
         clauses = [(Occur.Must, self.one(term)) for term in terms]
         if len(typed := [term for term in terms if not term.is_filter]) > 1:
             side_by_side = Term(tuple(word for term in typed for word in term.words), False)
-            for field, weight in [("body", 1.0), *[("work", _WORK_WEIGHT)] * self._has_work]:
+            for field, weight in [
+                ("body", 1.0),
+                *([("work", _WORK_WEIGHT)] if self._has_work else []),
+            ]:
                 # Reading where common words stand in every document would take most of the time.
                 rarest = min(self._vocabulary.count(field, word) for word in side_by_side.words)
                 within = field if rarest < _TOO_COMMON_FOR_PLACES else "title"
@@ -147,7 +150,7 @@ class Scorer:
 
 
 def _by_spelling(term: Term, *fields: str) -> list[Query]:
-    """The whole word anywhere, and in these fields its start, or a near spelling."""
+    """Build queries for the whole word, and for its start or a typo in these fields."""
     word = term.words[0]
     whole = _any_of(Query.term_query(SCHEMA, field, word, "basic") for field in _FIELDS)
     ways = [Query.const_score_query(whole, _WHOLE_WORD_BONUS)]

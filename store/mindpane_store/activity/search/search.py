@@ -49,7 +49,7 @@ class _Found(NamedTuple):
 
 
 class Search:
-    """`survey` lists the agents' own files, here and in more projects, and says if any is new."""
+    """Queries the index. `survey` lists projects' instruction files, and says if any is new."""
 
     def __init__(
         self, catalog: Catalog, sources: Sources, project: str, survey: Callable[[list[str]], bool]
@@ -68,7 +68,7 @@ class Search:
         self._database.recovering(lambda: self._refresh(progress))
 
     def refresh_if_quick(self) -> bool:
-        """Refresh if little has changed. Otherwise give False; queries see what is indexed."""
+        """Refresh the index if little has changed, and return whether it did."""
         return self._database.recovering(lambda: self._refresh(only_if_quick=True))
 
     def purge(self) -> None:
@@ -98,7 +98,7 @@ class Search:
         archived: bool | None = None,
         refresh: bool = True,
     ) -> list[Hit]:
-        """One hit for each session or note, best first. With no words, the newest sessions.
+        """Return one hit for each matching session or note, best first; with no words, the newest.
 
         `shared_only` is for models and API clients: it keeps to `sources.scope(personal=...)`.
         Without `refresh`, the files are taken to be as they were at the last refresh, which suits
@@ -120,7 +120,7 @@ class Search:
         refresh: bool = True,
         skip: Skip | None = None,
     ) -> list[Passage]:
-        """The passages that bear on a question, best first, in at most `budget` characters.
+        """Return the passages that answer a question, best first, within `budget` characters.
 
         Without `refresh` it never waits for a large build. `skip` is asked of each message.
         """
@@ -135,7 +135,7 @@ class Search:
         )
 
     def server_calls(self, servers: Mapping[str, Collection[str]]) -> Calls | None:
-        """None while much is still to be indexed, when a count would be too low."""
+        """Count the calls to each MCP server, or return None while much is not yet indexed."""
         from mindpane_store.activity.search.server_calls import server_calls
 
         if not self.refresh_if_quick():
@@ -181,7 +181,7 @@ class Search:
             self._lock.release()
 
     def _hits(self, listing: Listing, request: Request, offset: int, limit: int) -> list[Hit]:
-        """A typo is allowed for only if nothing matches as typed."""
+        """Return a page of hits. Typos are allowed only if nothing matches as typed."""
         if not (request.text or request.terms):
             rows = listing.sessions(request.filters, limit, offset)
             return [_hit(_Found(row), request) for row in rows]
@@ -226,7 +226,7 @@ def _shows(term: Term, title: str, text: Text) -> bool:
 
 
 def _may_share(found: _Found, request: Request) -> bool:
-    """A term that matches only inside a secret is no match, or queries could spell it out."""
+    """Return False if a term matches only inside a secret, which queries could spell out."""
     title, text = found.summary.title, found.text()
     safe = redacted_title(title), text.redacted()
     unseen = [term for term in request.terms if not _shows(term, *safe)]

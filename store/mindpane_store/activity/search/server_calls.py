@@ -19,7 +19,7 @@ Calls = Counter[tuple[str, str]]  # By server and source.
 
 
 def server_calls(index: Index, listing: Listing, servers: Mapping[str, Collection[str]]) -> Calls:
-    """Other agents put the server before a tool's name. For ours, `servers` gives the names."""
+    """Count calls by server and agent. `servers` has the tool names that our chat uses."""
     own = {tool: server for server, tools in servers.items() for tool in tools}
     prefixes = sorted(((_plain(name), name) for name in servers), reverse=True)
 
@@ -46,5 +46,5 @@ def server_calls(index: Index, listing: Listing, servers: Mapping[str, Collectio
 
 
 def _plain(name: str) -> str:
-    """Agents differ in the marks that they put between the names, and allow in them."""
+    """Normalise the separators in a tool's name, which differ between agents."""
     return re.sub(r"[\W_]+", "_", f"{name.lower()}_")

@@ -21,7 +21,7 @@ _HEAP = 96 * MEBIBYTE
 
 @contextmanager
 def failures(*also: type[Exception]) -> Iterator[None]:
-    """Tantivy raises a bare `ValueError`, or a panic, which is no `Exception`."""
+    """Turn Tantivy's errors, a bare `ValueError` or a panic, into `CacheError`."""
     try:
         yield
     except BaseException as error:
@@ -33,7 +33,7 @@ def failures(*also: type[Exception]) -> Iterator[None]:
 
 
 class Shard:
-    """With no directory it is held in memory."""
+    """A Tantivy index and its searcher. With no directory, it is held in memory."""
 
     def __init__(self, directory: Path | None) -> None:
         self.directory = directory
@@ -62,7 +62,7 @@ class Shard:
         return self._signature_now() not in (None, self._signature)
 
     def matching(self, query: Query) -> list[tuple[int, DocAddress]]:
-        """The id and the address of each document that matches, in no order."""
+        """Return the id and the address of each document that matches, in no order."""
         limit = self.searcher.num_docs or 1
         return self.searcher.search(query, limit, count=False, order_by_field="id").hits
 
@@ -83,7 +83,7 @@ class Shard:
 
 
 def _check_untouched(directory: Path) -> None:
-    """Tantivy checks no checksum as it reads. But segments never change, so none may be newer."""
+    """Raise if a segment is newer than its index. Tantivy checks no checksum itself."""
     meta = directory / "meta.json"
     before, data = disk.signature_of(meta.stat()), meta.read_bytes()
     segments = {s["segment_id"].replace("-", "") for s in json.loads(data)["segments"]}

@@ -26,7 +26,7 @@ class Snippet(NamedTuple):
 
 
 def best(text: Text, terms: list[Term]) -> Snippet:
-    """From what was said, unless the work shows more of the words."""
+    """Return a snippet of the messages, or of the tool calls if they show more of the words."""
 
     def shown(found: Snippet) -> int:
         return sum(occurs(term, found.text) for term in words)
@@ -50,7 +50,7 @@ def best(text: Text, terms: list[Term]) -> Snippet:
 
 
 def passes(call: Call, term: Term) -> bool:
-    """Whether it is what a `file:`, `command:` or `tool:` filter asks for."""
+    """Return True if the call matches a `file:`, `command:` or `tool:` filter."""
     if term.is_command:
         return occurs(term, tokens.composed(call.command))
     return any(tag.startswith(term.tag) for tag in call.tags())
@@ -91,11 +91,11 @@ def _window(message: str, place: int) -> str:
     if start and (gap := re.search(r"\s", message[start:place])):
         start += gap.end()
     shown = " ".join(message[start : start + _LENGTH].split())
-    return "…" * bool(start) + shown + "…" * (start + _LENGTH < len(message))
+    return ("…" if start else "") + shown + ("…" if start + _LENGTH < len(message) else "")
 
 
 def _found(flat: str, term: Term, *, every_start: bool = False) -> Iterator[Span]:
-    """The places of the closest kind of match that there is."""
+    """Yield the spans of the term's closest kind of match: whole, prefix, part or typo."""
     ways = [] if every_start and term.is_open else [(term.words, "whole")]
     ways += [(term.words, "start"), (term.words, "within")] if term.is_open else []
     ways += [(term.parts, "start")] if term.parts else []

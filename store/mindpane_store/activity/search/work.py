@@ -15,7 +15,7 @@ _MOST_PATHS, _LONGEST_NAME = 100, 500
 
 
 class Call(NamedTuple):
-    """`folder` is where relative paths start."""
+    """A tool call as it is indexed. `folder` is where its relative paths start."""
 
     tool: str
     command: str
@@ -48,7 +48,7 @@ class Call(NamedTuple):
         return f"{' '.join(filter(None, (self.command, *self.paths)))}\n{self.output}".strip()
 
     def tags(self) -> list[str]:
-        """Its tool and its files. Some agents read a file only by naming it in a command."""
+        """Return the tags of the call's tool and files, with the files that its command names."""
         paths = [*self.paths, *files_named(self.command)]
         return [tag("tool", self.tool), *(tag("file", path, self.folder) for path in paths)]
 
@@ -60,7 +60,7 @@ class Call(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def tag(kind: str, name: str, folder: str = "") -> str:
-    """Its parts go backwards, so that the tag of a name's last parts is the start of its own.
+    """Return a file's or tool's tag, with its parts reversed so that a suffix matches as a prefix.
 
     A tool of an MCP server is named like `mcp__github__create_issue`.
     """
@@ -70,7 +70,7 @@ def tag(kind: str, name: str, folder: str = "") -> str:
 
 
 def _ends(text: str) -> str:
-    """No cut may leave a piece of a secret that redaction would no longer know."""
+    """Keep the start and end of a long text, cutting no secret so that masking would miss it."""
     if len(text) <= _HEAD + _TAIL:
         return text
     head = text[: max(0, *(text.rfind(mark, 0, _HEAD) for mark in '\n ,"'))]

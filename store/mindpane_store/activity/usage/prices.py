@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 @cache
 def _listed(model: str) -> tuple[Provider, ModelInfo] | None:
-    """Agents name a model alone, as `provider:model`, or as `maker/model`."""
+    """Find a model's prices by its name alone, as `provider:model` or as `maker/model`."""
     from genai_prices.data_snapshot import get_snapshot
 
     provider, _, rest = model.partition(":")
     spellings = (None, model), (provider, rest), (None, model.rpartition("/")[2])
-    for provider_id, name in (*spellings, *[("openrouter", model)] * ("/" in model)):
+    for provider_id, name in (*spellings, *([("openrouter", model)] if "/" in model else [])):
         with suppress(LookupError):
             return get_snapshot().find_provider_model(name, None, provider_id, None)
     return None
@@ -33,7 +33,7 @@ def context_window(model: str) -> int | None:
 
 
 def tier_starts(model: str) -> set[int]:
-    """The sizes of a request's input above which the model costs more."""
+    """Return the sizes of a request's input above which the model costs more."""
     found = _listed(model)
     prices = found[1].prices if found else []
     lists = [dated.prices for dated in prices] if isinstance(prices, list) else [prices]
@@ -42,7 +42,7 @@ def tier_starts(model: str) -> set[int]:
 
 
 def cost(model: str, time: float, requests: int, usage: Usage, hour_cache: int) -> float | None:
-    """In US dollars, for requests of one tier that used this much between them."""
+    """Return the cost in US dollars of requests of one tier that together used this much."""
     from genai_prices import Usage as Priced
 
     if not (found := _listed(model)):

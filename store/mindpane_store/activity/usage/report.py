@@ -73,7 +73,7 @@ class UsageReport:
     def totals(
         self, by: str = "day", since: When | None = None, progress: Progress | None = None
     ) -> list[Total]:
-        """Days are the system's and come in order. Anything else comes dearest first."""
+        """Sum usage by a grouping. Days come in order, and other groups costliest first."""
         if by not in _KEYS:
             raise InvalidValueError(f"usage cannot be by {by!r}", f"Use {', '.join(_KEYS)}.")
         start = -1e12 if since is None else seconds(since)
@@ -85,7 +85,7 @@ class UsageReport:
     def prompts(
         self, zone: tzinfo | None, progress: Progress | None = None
     ) -> Counter[tuple[date, int]]:
-        """The user's prompts to other agents, by day and hour."""
+        """Count the user's prompts to other agents, by day and hour."""
 
         def slots(listing: Listing) -> list[Any]:
             self._catalog.update(self._catalog.behind(Charges), progress)

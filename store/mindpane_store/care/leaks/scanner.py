@@ -209,6 +209,7 @@ class SessionSecrets(Table):
 
 def _read(origin: Origin, source: SessionSource, address: str, earlier: Any) -> Transcript:
     """Search a session. `status` has the findings as JSON, and `problems` a cause and a fix."""
+    known: list[Any]
     cursor, known = earlier or (None, [])
     # A reply may have come since, which shows that the secret was sent.
     is_unsent = any(not LeakPlace(*place).sent_to for _, place in known)

@@ -101,7 +101,7 @@ def blame(path: Path, text: str, journal: Journal, calls: Calls) -> Blame:
 
 
 class _Replay:
-    """Go through the calls in order. `since` is when each line is known to have been there."""
+    """Credits lines by replaying calls in order. `since` is when each line was first seen."""
 
     def __init__(self, text: str, since: list[float]) -> None:
         self._text, self._lines, self._since = text, lines_of(text), since
@@ -125,7 +125,7 @@ class _Replay:
             self._edit(lines_of(old), lines_of(new), credit)
 
     def _replace_all(self, new: list[str], credit: Credit) -> None:
-        """To write a file out again is not to write its lines."""
+        """Apply a write of the whole file, crediting only the lines that it added."""
         places = {place for _, place in self._placed(new)}
         added = {p for p in places - self._present if self._since[p] > (credit.time or 0)}
         written = [p for p in sorted(places) if self._lines[p].strip()]
@@ -153,7 +153,7 @@ class _Replay:
                 self._present.discard(place)
 
     def _whole_lines(self, old: str, new: str) -> tuple[str, str]:
-        """An edit may start or end within a line."""
+        """Extend an edit that starts or ends within a line to whole lines."""
         if not old or len(new.strip()) < _SHORTEST_PIECE or self._text.count(new) != 1:
             return old, new
         before, _, after = self._text.partition(new)
@@ -161,7 +161,7 @@ class _Replay:
         return head + old + tail, head + new + tail
 
     def _placed(self, written: list[str]) -> Iterator[tuple[int, int]]:
-        """A run of lines counts only if one of them is in the file just once."""
+        """Pair written lines with the file's. A run counts only if one of its lines is unique."""
         for start, begin, size in matcher(written, self._lines).get_matching_blocks():
             run = self._lines[begin : begin + size]
             if size == len(self._lines) or any(x.strip() and self._counts[x] == 1 for x in run):

@@ -1,4 +1,4 @@
-"""The documents that are worth reading for a question, as the messages and calls that they hold."""
+"""Pick the documents worth reading for a question, and split them into messages and calls."""
 
 import math
 import os
@@ -66,7 +66,7 @@ class Found(NamedTuple):
 def pool(
     index: Index, listing: Listing, request: Request, queries: list[Query], periods: list[Period]
 ) -> list[Found]:
-    """The best that the filters allow, and the best of those from the periods."""
+    """Return the best documents that the filters allow, and the best from the periods."""
     shards = list(filter(None, index.shards().values()))
 
     def allowed(queries: list[Query]) -> Iterator[Found]:
@@ -86,7 +86,7 @@ def pool(
 
 
 def query(request: Request, concepts: list[Concept], vocabulary: Vocabulary, shard: int) -> Query:
-    """Any of the concepts, each weighed by its rarity in all shards. With none, any document."""
+    """Build a query for any of the concepts, weighed by rarity. With none, all documents match."""
 
     def one(concept: Concept) -> Query:
         ways, rarity = [], math.log((vocabulary.documents + 1) / (concept.documents + 0.5))
@@ -120,7 +120,7 @@ def _all_of(*queries: Query) -> Query:
 
 
 def read(best_first: list[Found], request: Request, skip: Skip | None) -> Iterator[Candidate]:
-    """For a model, the text is redacted before any word is looked for in it."""
+    """Yield the documents' messages and calls. For a model, secrets are masked first."""
     room = _MOST_CHARACTERS
     for match, first, summary in best_first[:_MOST_DOCUMENTS]:
         text = Text.stored(match.searcher, match.address)
@@ -151,7 +151,7 @@ def read(best_first: list[Found], request: Request, skip: Skip | None) -> Iterat
 
 
 def day_of(summary: Summary) -> str | None:
-    """A daily log is of its day, whenever it was last changed."""
+    """Return noon of a daily log's own date, or None for any other session or note."""
     with suppress(ValueError):
         if summary.id.startswith("memory/daily/"):
             return datetime.fromisoformat(f"{summary.id[13:-3]}T12:00").isoformat()

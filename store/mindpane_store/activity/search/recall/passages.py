@@ -55,7 +55,7 @@ class Passage(NamedTuple):
 
 
 def passages(best_first: list[Scored], scans: list[Scan], budget: int) -> list[Passage]:
-    """Messages that follow one another become one passage, ranked by the best of them."""
+    """Build passages from the best messages. Adjacent ones are joined, and rank as their best."""
     taken: dict[tuple[int, int], str] = {}
     room = budget
 
@@ -95,7 +95,7 @@ def passages(best_first: list[Scored], scans: list[Scan], budget: int) -> list[P
 
 
 def _neighbours(candidate: Candidate, place: int) -> list[list[int]]:
-    """What follows and what goes before: one message each, or some lines of the same section."""
+    """Return the places after and before a unit: one message, or some lines of its section."""
     units = candidate.units
     after, before = range(place + 1, len(units)), range(place - 1, -1, -1)
     if candidate.is_note:
@@ -106,7 +106,7 @@ def _neighbours(candidate: Candidate, place: int) -> list[list[int]]:
 
 
 def _run(candidate: Candidate, place: int, taken: set[int]) -> list[int]:
-    """The taken units round this one, as far as the first message that was not taken."""
+    """Return the chosen units around this one, up to the first message that was not chosen."""
 
     def reach(side: range) -> Iterator[int]:
         return takewhile(lambda n: n in taken or candidate.units[n].is_work, side)
@@ -116,14 +116,14 @@ def _run(candidate: Candidate, place: int, taken: set[int]) -> list[int]:
 
 
 def _label_and_text(unit: Unit) -> tuple[str, str]:
-    """Only a label starts a line of a passage unquoted, and an excerpt keeps its label."""
+    """Return a unit's label and its text, quoted so that it cannot imitate a label."""
     if not (role := one_line(unit.role)):
         return "> ", labelled("", unit.text)
     return f"[{role}] " if unit.is_work else f"{role}: ", labelled("", unit.text)
 
 
 def _excerpt(text: str, words: list[str], size: int) -> str:
-    """The piece of a message that is too long which holds most of the words."""
+    """Return the piece of a long message that holds the most of the words."""
     flat = tokens.folded(text).lower()
     found = (re.finditer(word.replace(" ", r"\W+"), flat) for word in words)
     places = [[match.start() for match in islice(matches, 20)] for matches in found]
@@ -133,7 +133,7 @@ def _excerpt(text: str, words: list[str], size: int) -> str:
 
     best = max((place for some in places for place in some), key=company, default=0)
     start = max(0, min(tokens.unfolded_offsets(text, [best])[0] - size // 4, len(text) - size + 1))
-    piece = "…" * bool(start) + text[start:]
+    piece = ("…" if start else "") + text[start:]
     return piece if len(piece) <= size else piece[: size - 1].rstrip("\n") + "…"
 
 

@@ -29,7 +29,7 @@ _CALENDAR = (
 
 
 def periods(question: str, today: date) -> tuple[list[Period], str]:
-    """Also the question without the words for them. A month with no year is that of any year."""
+    """Return the periods that a question names, and its other words. A bare month is any year's."""
     lower = question if len(question.lower()) != len(question) else question.lower()
     words = set(re.findall(r"[a-z]+", lower))
     for read in (_numeric, *((_calendar, _relative) if words & _SIGNS else ()), _year):

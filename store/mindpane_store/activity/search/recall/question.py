@@ -32,7 +32,7 @@ class Concept(NamedTuple):
     share: float = 1.0  # Of a word.
 
     def patterns(self, *, near: bool = False) -> list[re.Pattern[str]]:
-        """They find it in `tokens.spaced` text. One that starts with a literal is far quicker."""
+        """Return patterns for `tokens.spaced` text. Each starts with a literal, for speed."""
         found = []
         for _, alike in groupby(sorted(self.near if near else self.forms), lambda form: form[:2]):
             forms = list(alike)
@@ -43,7 +43,7 @@ class Concept(NamedTuple):
 
 
 def concepts(question: str, vocabulary: Vocabulary) -> list[Concept]:
-    """In the question's order. Of a long one, the rarest that the index knows."""
+    """Return a question's concepts in order. Of a long question, only the rarest are kept."""
     spellings: dict[str, list[str]] = {}
     for word, *others in _keywords(question):
         key = word if " " in word else _stem(word)
@@ -60,7 +60,7 @@ def concepts(question: str, vocabulary: Vocabulary) -> list[Concept]:
 
 
 def _keywords(question: str) -> Iterator[tuple[str, ...]]:
-    """Each part of an identifier comes with the whole, however that is written."""
+    """Yield a question's keywords. Each part of an identifier comes with the whole."""
     stop_words = set(language.STOP_WORDS.split())
     for chunk in _chunks(question):
         words = tokens.words(chunk)
@@ -99,7 +99,7 @@ def _concept(words: list[str], vocabulary: Vocabulary, names: set[str]) -> Conce
 
 
 def _forms(word: str, vocabulary: Vocabulary) -> list[str]:
-    """The index holds no stems, which would slow its build, so its words are stemmed here."""
+    """Return the indexed words that share this word's stem. The index itself holds no stems."""
     stem = _stem(word)
     root = _shared_start([word, stem])
     root = root[:-1] if len(root) > 3 and root[-1] in "eiy" else root
@@ -112,7 +112,7 @@ def _forms(word: str, vocabulary: Vocabulary) -> list[str]:
 
 
 def _with_near(concept: Concept, vocabulary: Vocabulary) -> Concept:
-    """One edit that keeps the first letter. A short word has too many neighbours for most."""
+    """Add the likeliest spelling that is one edit away and keeps the first letter."""
     word = concept.forms[0]
     if not (word.isascii() and word.isalpha() and 5 <= len(word) <= 30):
         return concept

@@ -1,4 +1,4 @@
-"""From a question to its passages."""
+"""Find the passages that answer a question."""
 
 import re
 import time
@@ -80,13 +80,13 @@ def recall(
 
 
 def _then(when: list[Period], start: float, end: float) -> float:
-    """1 if it was in one of the periods, and less if it was soon after."""
+    """Return 1 for a time within one of the periods, and less for one soon after."""
     late = min((max(0, start - after + 1) for first, after in when if end >= first), default=None)
     return 0 if late is None else 1 if not late else max(0, 1 - late / _TOLD_WITHIN) * 0.7
 
 
 def _opening(number: int, scan: Scan, when: list[Period]) -> list[Scored]:
-    """The first thing that was said in the periods."""
+    """Return the first message of a candidate that falls within the periods."""
     for place, unit in enumerate(scan.candidate.units):
         moment = unit.seconds or scan.candidate.summary.updated_at
         if not unit.is_work and _then(when, moment, moment) == 1:

@@ -1,4 +1,4 @@
-"""How well each message answers: BM25 of it, of it with its neighbours, and of its part."""
+"""Score each message by BM25 of itself, of it with its neighbours, and of its document."""
 
 import math
 from bisect import bisect_right
@@ -55,7 +55,7 @@ class Scan:
         return self.ends[unit] - self.sizes[unit], self.ends[unit]
 
     def words(self, units: range) -> list[str]:
-        """The first form of each concept that is in these units, or else in the heading."""
+        """Return the first form of each concept that is in these units or in the heading."""
         low, high = self.span(units[0])[0], self.ends[units[-1]]
         within = (
             next((self.text[a:b] for a, b in spans if low <= a < high or a >= self.ends[-2]), "")
@@ -94,7 +94,7 @@ class Relevance:
         self._enough = sum(sorted(self._worth, reverse=True)[:most]) or 1
 
     def scored(self, question: str) -> list[Scored]:
-        """Best first. A line that was pasted lifts the unit which has it word for word."""
+        """Score the units, best first. One that quotes the question word for word ranks higher."""
         each = (self._in_part(number, scan) for number, scan in enumerate(self.scans))
         found, words = sorted(chain(*each), reverse=True), tokens.spaced(question).split()
         runs = {f" {' '.join(words[n : n + _RUN])} " for n in range(len(words) - _RUN + 1)}
@@ -107,7 +107,7 @@ class Relevance:
         return sorted(found, reverse=True)
 
     def _find(self, concept: Concept) -> float:
-        """Near spellings count only if the word as typed is nowhere."""
+        """Record where a concept occurs, trying near spellings last, and return the certainty."""
         for near in (False, True):
             patterns = concept.patterns(near=near)
             found = [[m.span() for p in patterns for m in p.finditer(s.text)] for s in self.scans]
