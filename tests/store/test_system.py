@@ -12,7 +12,6 @@ from mindpane_agent.mcp_client import supervisor
 from mindpane_store import ConflictError, Store, StoreError, system
 from mindpane_store.agents.claude.instructions import POLICIES
 from support.files import put
-from support.logs import chat
 from support.mcp_samples.servers import is_running
 from support.waiting import wait_until
 

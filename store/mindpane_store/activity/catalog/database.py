@@ -61,7 +61,7 @@ class Database:
             yield connection
 
     def recovering(self, work: Callable[[], Result]) -> Result:
-        """Call `work`. If the cache fails, retry with a rebuilt one, and then with one in memory."""
+        """Call `work`. If the cache fails, retry with a rebuilt one, and then in memory."""
         for is_last_try in (False, True):
             try:
                 return work()

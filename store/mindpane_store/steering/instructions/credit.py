@@ -21,7 +21,7 @@ _MOST_COMPARED_LINES = 2000
 
 
 class Credit(NamedTuple):
-    """`message` is the place of the one with the call. `asked` is what the user had last said."""
+    """A line's author. `message` is the place of the call, and `asked` the prompt before it."""
 
     author: str | None = None
     time: float | None = None
@@ -46,14 +46,14 @@ def matcher(old: Sequence[str], new: Sequence[str]) -> SequenceMatcher[str]:
 
 
 def kept_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the old and the new index of each line that both texts have."""
+    """Yield the old and the new place of each line that both texts have."""
     for run in line_diff(old, new):
         if run.is_equal:
             yield from zip(range(run.start, run.stop), range(run.begin, run.end), strict=True)
 
 
 def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str, Credit]]:
-    """When each line was first seen, and who took out each line that has gone."""
+    """Credit each line, and each removed line, from our history of the file."""
     lines: list[str] = []
     credits: list[Credit] = []
     former: dict[str, Credit] = {}
@@ -74,7 +74,7 @@ def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str
 
 
 def by_git(path: Path, now: list[str]) -> list[Credit]:
-    """From the last commit and not the working tree, so that no filter of the repository runs."""
+    """Credit each line from the last commit. Blaming the working tree would run git's filters."""
     folder, name = os.path.split(os.path.realpath(path))
     command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "blame", "--no-textconv"]
     command += ["--line-porcelain", "HEAD", "--", name]

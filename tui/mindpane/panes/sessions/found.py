@@ -9,7 +9,6 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from mindpane.panes.base import Pane
-from mindpane_store.activity.search.indexing import Step
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.instructions import brief_place, why
 from mindpane.runtime.keymap import read_keymap
@@ -21,6 +20,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.search.indexing import Step
 from mindpane_store.agents.registry import installed, require_instructions, with_instructions
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.model.loading.entry import LoadedFile
