@@ -61,6 +61,15 @@ def test_an_edit_that_would_lose_or_confuse_unreadable_letters_is_refused(store,
     assert path.read_bytes() == before
 
 
+def test_a_chat_in_a_code_page_names_the_cause_and_keeps_its_bytes(store, cli):
+    chat = b'{"id": "s", "messages": [{"role": "user", "content": "caf\xe9"}]}'
+    path = put(store.data_dir / "sessions/s.json", chat)
+    assert "not UTF-8" in store.sessions.get("s").problems[0]
+    store.sessions.append("s", "assistant", "я")
+    cli("doctor", "--fix", "--encoding", "cp1252")
+    assert [message["content"] for message in loads(path.read_bytes())["messages"]] == ["café", "я"]
+
+
 def test_json_in_a_code_page_keeps_its_bytes(store):
     path = put(store.kv.path, b'{"a": "caf\xe9"}')
     store.kv.set("b", "я")

@@ -115,8 +115,8 @@ def _check_file(
             problem = f"links to {os.readlink(path)}, which does not exist"
             yield Finding(path, problem, "Bring that file back, or remove the link.")
         return
-    if error_in_content := first_problem(workspace, path, data):
-        yield _broken(workspace, backups, path, data, error_in_content)
+    if (problem_found := first_problem(workspace, path, data)) and problem_found.cause != NOT_UTF8:
+        yield _broken(workspace, backups, path, data, problem_found)
     elif not is_unicode(data):
         yield Finding(path, NOT_UTF8, CONVERT)
     session, is_text = is_session(workspace, path), path.suffix.lower() == ".md"

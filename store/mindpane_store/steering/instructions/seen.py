@@ -13,7 +13,7 @@ from mindpane_store.files.authors import APP, COMMAND_LINE
 from mindpane_store.files.journal import Journal
 from mindpane_store.files.merge import merge
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.text.parsing.encoding import decode_text, encode_text
+from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text
 
 _ENDING = ".seen"
 
@@ -34,8 +34,10 @@ class Seen(NamedTuple):
                 if after is None or content in (before, after):
                     content = after
                 else:
-                    merged = merge(*(decode_text(data or b"") for data in (before, content, after)))
-                    content = encode_text(merged.text(mine=False), content or after)
+                    merged = merge(
+                        *(decode_text(d or b"", KEEP_BYTES) for d in (before, content, after))
+                    )
+                    content = encode_text(merged.text(mine=False), content or after, exact=True)
         return Seen(versions[-1].number if versions else 0, content, self.time)
 
 

@@ -11,7 +11,7 @@ from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.keys import key_in, pick, put
 from mindpane_store.text.parsing.dates import iso, seconds_or_none
-from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.encoding import code_page_error, decode_text, is_unicode
 from mindpane_store.text.parsing.json_document import JsonDocument
 from mindpane_store.text.parsing.json_parse import DECODER, loads, well_formed_json
 from mindpane_store.text.parsing.shapes import ShapeError
@@ -41,6 +41,8 @@ def read(data: bytes, path: Path, transcript: Transcript) -> list[Message]:
         position = JsonDocument.parse(data).position(error.location)
         transcript.problems.append(str(BrokenFileError(str(error), path, *position)))
         return []
+    if not (data.isascii() or is_unicode(data)):
+        transcript.problems.append(str(code_page_error(path)))
     metadata = _metadata(raw) or {}
     transcript.title = as_text(pick(raw, "title") or pick(metadata, "title"))
     transcript.model = as_text(pick(raw, "model"))
