@@ -49,7 +49,6 @@ class Workspace:
         self._is_upgrading = False
         self.erased = Erased(self.data_dir)
         self.conventions = conventions_of(self.data_dir)
-        self.is_polyclaw = bool(self.conventions.owner)
         self.data_folder = Folder(self.data_dir, warn=self.warn, author=author)
         self.project_folder = Folder(
             self.project_dir / locations.PROJECT_STATE,

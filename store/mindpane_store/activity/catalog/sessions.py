@@ -157,7 +157,7 @@ class Sessions:
         """Add a message, making the session if need be. It is on disk when this returns."""
         message = new_message(role, content, tool_calls, channel)
         message.status = CUT if cut else ""
-        if not self._workspace.is_polyclaw:  # Its records get no key that it does not know.
+        if not self._workspace.conventions.plain_messages:
             message.usage, message.provider_data = usage, provider_data
             message.model = well_formed(model) if usage else ""
             message.attachments = tuple(attachments)
@@ -193,8 +193,8 @@ class Sessions:
         if session.source == OWN_SOURCE:
             with self._locked(session_id) as file:
                 self._writer.set_pinned(file, pinned)
-                if pinned and self._workspace.is_polyclaw:
-                    file.place.folder.observe(file.path)  # Polyclaw will delete it in a week.
+                if pinned and self._workspace.conventions.deletes_sessions:
+                    file.place.folder.observe(file.path)  # Keep a version in history.
 
     def fork(self, session_id: str, *, keep: int | None = None, agent: str = "") -> str:
         """Copy the first `keep` messages, or all, into a new chat or run. Returns its id.
@@ -204,7 +204,7 @@ class Sessions:
         session = self.get(session_id)
         # The copy cost no tokens.
         messages = [replace(message, usage=None) for message in session.messages[:keep]]
-        if self._workspace.is_polyclaw:
+        if self._workspace.conventions.plain_messages:
             messages = [replace(m, model="", attachments=(), provider_data=None) for m in messages]
         title = f"{session.title.removesuffix(' (fork)')} (fork)"
         return self._create(None, messages, title, session.model, agent, session.project)

@@ -67,7 +67,7 @@ def sharing_lines() -> Iterator[None]:
 
 
 class Log:
-    """`name` stands for the file's own, which in the trash is another."""
+    """One read of a session file. `name` is the file's original name, if it is in the trash."""
 
     _mark: tuple[Line, int, int, Any] | None
     _lines: list[Line] | None
@@ -91,7 +91,7 @@ class Log:
 
     @property
     def state(self) -> Any:
-        """What the parser gave to `mark`, if reading goes on from there."""
+        """The state that the parser gave to `mark`, if this read continues from there."""
         return self._start.state
 
     def read(self, parse: Callable[[Log], Iterable[Message]], facts: dict[str, Any]) -> Transcript:
@@ -105,11 +105,11 @@ class Log:
         self._begin(None)
 
     def mark(self, line: Line, position: int, state: Any = None) -> None:
-        """A later read may start at this line, which begins this read's message `position`."""
+        """Note that a later read may start at this line, which begins message `position`."""
         self._mark = line, position, self.transcript.unknown_records, state
 
     def leave_out_one(self) -> None:
-        """A message that was counted for `mark` is not one of the session's after all."""
+        """Drop one message from the count that `mark` was given."""
         self._left_out += 1
 
     def data(self) -> bytes:
@@ -117,7 +117,7 @@ class Log:
         return read(self.path) or b""
 
     def lines(self) -> Iterable[Line]:
-        """A second call reads a large file again, so as not to hold it."""
+        """Return the parsed lines. A large file is read again on each call, to save memory."""
         if self.is_compressed or self.is_large:
             return self._stream()
         if self._lines is None:
@@ -199,7 +199,7 @@ class Log:
         return _Cursor(mark, inode, size, changed, self._checksum(size), details, problems)
 
     def _fitting(self, cursor: _Cursor) -> _Cursor | None:
-        """The cursor, if the file is the same one and has at most grown."""
+        """Return the cursor if the file is the same one and has at most grown, or else None."""
         _, changed, size, inode = self._signature
         with suppress(StoreError):
             has_only_grown = size > cursor.size or (size, changed) == (cursor.size, cursor.changed)
@@ -208,7 +208,7 @@ class Log:
         return None
 
     def _checksum(self, size: int) -> int:
-        """Of the bytes before `size`. An edit further back that changed a length moves them."""
+        """Checksum the last bytes before `size`, which an earlier insertion would shift."""
         with disk.opened(self.path) as file:
             start = max(0, size - _CHECKED_BYTES)
             return crc32(os.pread(file.fileno(), size - start, start)) if file else 0
