@@ -18,8 +18,6 @@ _FOLDER = "workdir", "cwd", "directory"
 _MEMORY_TOOLS = {"save_memory": "fact", "memory": "content", "remember_memory": "data"}
 IN_MEMORY = ""  # Stands for the path in a call to a memory tool, which names no file.
 
-_IN_COMMAND = re.compile(r"[^\s'\"`=<>|;&(),]+")
-_FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|$)")
 _COMMAND_START = 2000  # Characters. The rest of a longer command is mostly text that it writes.
 _FAILED = re.compile(
     r"(?i)\W*(error|failed|tool_use_error|could not|cannot|aborted|exit code:? [1-9])"
@@ -43,13 +41,6 @@ class Write(NamedTuple):
     shown: str = ""
 
 
-@lru_cache(maxsize=256)  # The index and the table of file uses both ask for each command.
-def files_named(command: str) -> tuple[str, ...]:
-    """Return the words of a shell command that look like names of files."""
-    words = (w for w in _IN_COMMAND.findall(command) if "." in w or "/" in w or "file" in w)
-    return tuple(name[0] for name in map(_FILE_NAME.match, words) if name)
-
-
 class FileCall:
     """A tool call, as far as it concerns files. Relative paths start in `project`."""
 
@@ -62,7 +53,7 @@ class FileCall:
         names = [self._named] if self._named else arguments.paths_in(self._given)
         if not self._named:
             command = " ".join(arguments.strings(self._given, arguments.COMMANDS))
-            names += files_named(command[:_COMMAND_START])
+            names += arguments.files_named(command[:_COMMAND_START])
         read = {self._path(name): False for name in names}
         return read | {path: True for path, _ in self._writes()}
 

@@ -100,7 +100,7 @@ def test_one_secret_in_many_places_is_one_finding(store, home, cli):
     assert str(config) in [place["path"] for place in unsent["places"]] and not unsent["sent"]
     assert key[10:30] not in done.stdout and sent["preview"] == f"sk-ant-…{key[-4:]}"
     assert snapshot(home / ".claude") == before
-    kept = str(store.catalog.database.rows("SELECT * FROM scanned"))
+    kept = str(store.catalog.database.rows("SELECT * FROM secrets JOIN cursors USING (key)"))
     assert sent["id"] in kept and key[8:20] not in kept
 
     cli("secrets", "dismiss", sent["id"][:6])

@@ -1,6 +1,7 @@
 """The one loop that brings derived tables up to date."""
 
 import pkgutil
+import sys
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import cache
@@ -16,6 +17,8 @@ from mindpane_store.activity.catalog.table import Entry, Rows, Table
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MEBIBYTE
 
+# In a frozen program, `sys.executable` is the program itself and not Python.
+_CAN_START_WORKERS = bool(sys.executable) and not hasattr(sys, "frozen")
 _WORTH_WORKERS = 1000, 32 * MEBIBYTE  # In entries and in bytes.
 _ROWS_IN_A_COMMIT, _SECONDS_IN_A_COMMIT = 20_000, 1.0
 
@@ -40,7 +43,8 @@ def update(
     waiting = {entry.key: len(entry.cursors) for entry in entries}
     unsaved: list[Rows] = []
     count, start = 0, (saved_at := monotonic())
-    in_workers = not seconds and system.CORES > 1 and exceeds(entries, *_WORTH_WORKERS)
+    in_workers = _CAN_START_WORKERS and system.CORES > 1 and not seconds
+    in_workers = in_workers and exceeds(entries, *_WORTH_WORKERS)
     with closing(_derive_all(workspace, entries, in_workers=in_workers)) as pieces:
         for piece in pieces:
             if stream and piece.table.is_streamed:

@@ -9,6 +9,7 @@ from tantivy import Query
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.database import CacheError, remove
 from mindpane_store.activity.catalog.table import Entry, Row, Rows
+from mindpane_store.activity.catalog.tables.sessions import Summaries
 from mindpane_store.activity.search import shard_writer
 from mindpane_store.activity.search.documents import Documents, Item, Parts, Text, with_ids
 from mindpane_store.activity.search.index import Index
@@ -126,8 +127,11 @@ class IndexWriter:
                 writer.record(_REPLACE_PARTS, first_id, key, part)
                 writer.record(*piece.cursor_update())
 
+        entries = self._catalog.behind(Documents, keys=only)
+        for entry in entries:  # If this read fails, the session's row must say so, to be retried.
+            entry.cursors[Summaries] = entry.cursors[Documents]
         with closing(ShardWriter(self._index, reuses=True)) as writer:
-            self._catalog.update(self._catalog.behind(Documents, keys=only), progress, stream=write)
+            self._catalog.update(entries, progress, stream=write)
             writer.commit()
 
     def _earlier(self, key: int, start: int) -> tuple[int, int, list[Item]]:

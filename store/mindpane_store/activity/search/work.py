@@ -4,9 +4,8 @@ import posixpath
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from mindpane_store.activity.writes import files_named
 from mindpane_store.model.sessions import arguments
-from mindpane_store.model.sessions.arguments import object_in, paths_in, strings
+from mindpane_store.model.sessions.arguments import files_named, object_in, paths_in, strings
 from mindpane_store.model.sessions.message import ToolCall
 from mindpane_store.text.masking import redact
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -16,6 +17,8 @@ FOLDERS = "workdir", "cwd", "directory", "working_dir", "cd"
 PATCHES = "input", "patch", "patchText"
 EDITOR_COMMANDS = "view", "create", "write", "str_replace", "insert", "undo_edit"  # Not shell.
 PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
+_IN_COMMAND = re.compile(r"[^\s'\"`=<>|;&(),]+")
+_FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|$)")
 
 
 def object_in(text: str) -> dict[str, Any]:
@@ -35,3 +38,10 @@ def paths_in(given: dict[str, Any]) -> list[str]:
     for file in files if type(files := given.get("files")) is list else ():
         paths += strings(file if type(file) is dict else {"path": file}, PATHS)
     return paths
+
+
+@lru_cache(maxsize=256)  # The index and the table of file uses both ask for each command.
+def files_named(command: str) -> tuple[str, ...]:
+    """Return the words of a shell command that look like names of files."""
+    words = (w for w in _IN_COMMAND.findall(command) if "." in w or "/" in w or "file" in w)
+    return tuple(name[0] for name in map(_FILE_NAME.match, words) if name)
