@@ -14,6 +14,7 @@ from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.workspace import Workspace
 
 if TYPE_CHECKING:
+    from mindpane_store.activity.authorship.authorship import Authorship
     from mindpane_store.activity.catalog.archive import Archive
     from mindpane_store.activity.catalog.catalog import Catalog
     from mindpane_store.activity.catalog.sessions import Sessions
@@ -368,10 +369,14 @@ class Store(Workspace):
     @cached_property
     def audit(self) -> Audit:
         from mindpane_store.steering.instructions.audit import Audit
-        from mindpane_store.steering.instructions.blame import calls_on
 
-        calls_on = partial(calls_on, self.catalog)
-        return Audit(self, self.instructions, calls_on)
+        return Audit(self, self.instructions, self.catalog)
+
+    @property
+    def authorship(self) -> Authorship:
+        from mindpane_store.activity.authorship.authorship import Authorship
+
+        return Authorship(self.catalog, self.project_dir)
 
     def remember_project(self) -> None:
         self.projects.add(self.project_dir)

@@ -33,6 +33,7 @@ _TABLE = [
     SlashCommand("resume", "Resume a session, or the latest", "[ID]"),
     SlashCommand("search", "Search sessions and notes", "[TEXT]"),
     SlashCommand("recall", "Ask a plain question of sessions and notes", "QUESTION"),
+    SlashCommand("blame", "Which session wrote each line of a file, and why", "[FILE]"),
     SlashCommand("retry", "Ask for the last reply again; a whole one is kept, by a fork"),
     SlashCommand("edit", "Change your last prompt, and go on from there in a fork"),
     SlashCommand("earlier", "Search your earlier prompts, and use one again", "TEXT"),

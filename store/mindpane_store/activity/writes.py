@@ -57,22 +57,23 @@ class FileCall:
         read = {self._path(name): False for name in names}
         return read | {path: True for path, _ in self._writes()}
 
-    def effects(self, names: Collection[str], *, is_reader: bool) -> list[Write]:
-        """Return what the call did to the file that has these paths, or what it showed of it.
+    def writes(self) -> list[tuple[str, Write]]:
+        """Return what the call wrote into each file, or nothing if it failed."""
+        found = [*self._writes()]
+        return [] if found and (self._call.failed or _FAILED.match(self._call.result)) else found
 
-        A memory tool names no file, so it counts if its agent `is_reader` of this one.
-        """
+    def shown(self, paths: Collection[str]) -> str:
+        """Return the call's output if it read the file that has these paths."""
 
         def is_it(path: str) -> bool:
-            return path in names or os.path.realpath(path) in names if path else is_reader
+            return path in paths or os.path.realpath(path) in paths
 
-        if found := [write for path, write in self._writes() if is_it(path)]:
-            return [] if self._call.failed or _FAILED.match(self._call.result) else found
+        if any(path and is_it(path) for path, _ in self._writes()):
+            return ""
         words = (word.strip("\"';") for text in self._texts() for word in text.split()[:100])
-        ends = tuple(map(os.path.basename, names))
+        ends = tuple(map(os.path.basename, paths))
         named = filter(None, [self._named, *(word for word in words if word.endswith(ends))])
-        is_read = any(is_it(self._path(name)) for name in named)
-        return [Write(shown=self._call.result)] if is_read else []
+        return self._call.result if any(is_it(self._path(name)) for name in named) else ""
 
     def _writes(self) -> Iterator[tuple[str, Write]]:
         given = self._given

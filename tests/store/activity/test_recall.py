@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mindpane_store.activity.search.recall.periods import periods
+from mindpane_store.activity.search.periods import periods
 from support.logs import call, chat, claude_log, worked
 
 DAY = 86_400

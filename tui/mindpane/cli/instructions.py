@@ -1,6 +1,5 @@
 """Commands for every agent's instruction and memory files."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from mindpane.cli.base import (
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import author, place, summary, when, why
-from mindpane_store import NotFoundError
 from mindpane_store.steering.instructions.remember import remember as plan_remembering
 from mindpane_store.steering.instructions.seen import SeenFiles
 from mindpane_store.text.plurals import counted
@@ -90,15 +88,12 @@ def loaded(kind: str, folder: str | None, with_text: bool) -> None:
 @command()
 @click.argument("file", type=click.Path())
 def blame(file: str) -> None:
-    """Show who wrote each line of FILE, and when.
+    """Show who wrote each line of FILE, which may be any text file, and when.
 
     It goes by the logs of the sources that you have added, then by mindpane's history, then by git.
     """
     store = open_store()
-    path = store.history.locate(file)
-    if not os.path.exists(path):
-        raise NotFoundError("there is no such file", "See `mindpane memory files`.", path)
-    lines = store.audit.blame(path).lines
+    lines = store.audit.blame(store.audit.locate(file)).lines
     if global_option("json"):
         say_json([line.as_json() for line in lines])
         return

@@ -8,7 +8,9 @@ import click
 from mindpane.cli.base import command, global_option, open_store, text_argument
 from mindpane.cli.printing import note, progress_line, say, say_json
 from mindpane.presentation.sanitize import one_line, sanitize
+from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.search.hit import Hit
+from mindpane_store.activity.search.request import parse
 
 _BOLD, _DIM, _FOUND = "1", "2", "1;4"
 
@@ -31,6 +33,7 @@ def search(query: tuple[str, ...], in_project: str | None, rebuild: bool, **opti
     All words must match. A word may be the start of one, part of an identifier, or have one typo.
     Put a phrase in double quotes. Filters also work in the query: source:claude project:billing
     model:gpt after:2026-01-31 before:7d, and for the work file:src/app.py command:pytest tool:bash.
+    on:tuesday gives a day's sessions, and commit:REV those that made a commit.
     With no words, it lists the newest sessions.
     """
     store = open_store()
@@ -38,6 +41,11 @@ def search(query: tuple[str, ...], in_project: str | None, rebuild: bool, **opti
     hits = store.search.query(" ".join(query), project=in_project, refresh=False, **options)
     if global_option("json"):
         say_json([hit.as_json() for hit in hits])
+    elif not hits and (revision := parse(" ".join(query), Filters()).commit):
+        if store.authorship.find_commit(revision) is None:
+            note(f"There is no commit {revision} in {store.project_dir}.")
+        else:
+            note("No logged session made that commit. `mindpane sources list` shows what is read.")
     elif not hits:
         note("Nothing matches.")
     elif sys.stdout.isatty():

@@ -68,14 +68,19 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
 @sessions.command("show")
 @_id_argument
 def show_session(prefix: str) -> None:
-    """Print a session's messages."""
+    """Print a session's messages, and the commits that it had a part in."""
     from mindpane_store.activity.export import to_markdown
 
-    all_sessions = open_store().sessions
-    session = all_sessions.get(all_sessions.resolve(prefix))
+    store = open_store()
+    session = store.sessions.get(store.sessions.resolve(prefix))
     for problem in session.problems:
         note(f"warning: {problem}")
-    say_json(session.as_json()) if global_option("json") else write(to_markdown(session))
+    commits = store.authorship.commits(session.id)
+    if global_option("json"):
+        say_json(session.as_json() | {"commits": [commit.as_json() for commit in commits]})
+        return
+    listed = "".join(f"- {commit.id[:7]} {commit.subject}\n" for commit in commits)
+    write(to_markdown(session) + (f"\n## Commits\n\n{listed}" if commits else ""))
 
 
 @sessions.command(context_settings=FREE_TEXT)

@@ -7,7 +7,7 @@ from mindpane.panes.base import Pane
 TABS = ("chat", "sessions", "memory", "context", "profile", "mcp", "more")
 # The panes that have no tab, as the More pane groups them.
 MORE = {
-    "Agents": ("sources", "usage", "secrets"),
+    "Agents": ("sources", "blame", "usage", "secrets"),
     "Assistant": ("schedule", "proactive", "skills", "hooks", "prompt"),
     "Files": ("history", "trash", "backup", "doctor"),
     "mindpane": ("store", "status", "help"),

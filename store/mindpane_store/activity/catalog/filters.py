@@ -26,6 +26,7 @@ class Filters(NamedTuple):
     hidden: bool | None = False
     whole_project: str | None = None
     scope: Scope | None = None
+    started_before: float | None = None
 
     def sql(self, origins: Collection[Origin]) -> tuple[str, list[object]]:
         """Return these filters as an SQL condition, with the values for its placeholders."""
@@ -41,6 +42,7 @@ class Filters(NamedTuple):
             "instr(fold(model), fold(?))": self.model and well_formed(self.model),
             "updated_at >= ?": self.after,
             "updated_at < ?": self.before,
+            "created_at < ?": self.started_before,
             "archived = ?": self.archived,
         }
         given = {test: value for test, value in conditions.items() if value not in (None, "")}

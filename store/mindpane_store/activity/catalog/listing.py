@@ -26,7 +26,7 @@ _SESSIONS = """SELECT key, origin, id, title, model, project, agent, message_cou
     FROM sessions AS s"""
 # With the columns that only sessions have, so that one filter serves both.
 _NOTES = """SELECT key, id, title, project, line_count, updated_at, damaged, path, origin
-    FROM (SELECT *, '' AS model, FALSE AS archived FROM notes)"""
+    FROM (SELECT *, updated_at AS created_at, '' AS model, FALSE AS archived FROM notes)"""
 _AMONG = "key IN (SELECT value FROM json_each(?))"
 _NEWEST_FIRST = "ORDER BY updated_at DESC, key"
 _ANY = Filters(hidden=None)
@@ -211,6 +211,12 @@ class Listing:
                 UNION SELECT s.id FROM sessions AS s JOIN family ON s.parent = family.id)
             SELECT key FROM sessions WHERE parent IN family"""
         return [key for (key,) in self._database.rows(sql, json.dumps([*map(_base, session_ids)]))]
+
+    def keys_of(self, filters: Filters) -> set[int]:
+        """Return the keys of all sessions that pass the filters, with subagents' runs."""
+        where, values = self._where(filters)
+        rows = self._database.rows(f"SELECT key FROM sessions WHERE {where}", *values)
+        return {key for (key,) in rows}
 
     def keys(self, session_ids: Collection[str]) -> dict[int, str]:
         return {key: name for name in session_ids if (key := self.key(name)) is not None}

@@ -203,7 +203,7 @@ class Parts:
 
 
 def _length(calls: Sequence[Call]) -> int:
-    return sum(len(call.command) + len(call.output) for call in calls)
+    return sum(len(call.command) + len(call.output) + len(call.written) for call in calls)
 
 
 def _cut(text: str, start: int) -> int:

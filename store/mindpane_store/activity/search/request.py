@@ -2,10 +2,11 @@
 
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.search.periods import periods
 from mindpane_store.activity.search.work import tag
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.text import tokens
@@ -15,7 +16,7 @@ from mindpane_store.text.unicode import well_formed
 _MOST_TERMS = 24
 _LONGEST_TEXT = 2000
 _FILTER = re.compile(
-    r'(?i)(?<!\S)(source|project|model|after|since|before|file|command|tool):(?!//)(?:"([^"]+)"|(\S+))'
+    r'(?i)(?<!\S)(source|project|model|after|since|before|file|command|tool|commit|on):(?!//)(?:"([^"]+)"|(\S+))'
 )
 _SPANS = {"h": 3600, "d": 86_400, "w": 604_800}
 
@@ -47,6 +48,7 @@ class Request(NamedTuple):
     terms: list[Term]
     filters: Filters
     text: str  # What was typed, less the filters.
+    commit: str = ""
 
 
 def parse(text: str, given: Filters) -> Request:
@@ -62,21 +64,36 @@ def parse(text: str, given: Filters) -> Request:
             work.extend([Term(words, False, tag=start, is_command=is_command)] if words else [])
             return " " if words else match[0]
         try:
-            typed[name] = seconds(value) if name in ("after", "before") else value
+            if name == "on":
+                typed["after"], typed["started_before"] = day_of(value)
+            else:
+                typed[name] = seconds(value) if name in ("after", "before") else value
         except InvalidValueError:
             return match[0]
         return " "
 
     text = _FILTER.sub(take, well_formed(text[:_LONGEST_TEXT]))
+    commit = str(typed.pop("commit", ""))
     unset = {name: value for name, value in typed.items() if getattr(given, name) is None}
     filters = given._replace(**unset)  # type: ignore[arg-type]
-    return Request([*work, *_terms(text)][:_MOST_TERMS], filters, text.strip())
+    return Request([*work, *_terms(text)][:_MOST_TERMS], filters, text.strip(), commit)
 
 
 def filters_alone(text: str, given: Filters) -> Filters | None:
     """Return a query's filters if it has no words to search for, or else None."""
     request = parse(text, given)
-    return None if request.terms or request.text else request.filters
+    return None if request.terms or request.text or request.commit else request.filters
+
+
+def day_of(text: str) -> tuple[float, float]:
+    """Return the start and end of a day such as `2026-03-01`, `tuesday` or `yesterday`."""
+    today = date.today()
+    if text.lower() == f"{today:%A}".lower():
+        text = "today"
+    spans, rest = periods(f"on {text}", today)
+    if not spans or rest.strip() not in ("", "on"):
+        raise InvalidValueError(f"{text!r} is no day", "Write it as 2026-03-01, or as tuesday.")
+    return next((span for span in spans if span[0] <= time.time()), spans[0])
 
 
 def seconds(when: When) -> float:

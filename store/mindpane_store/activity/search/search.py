@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
@@ -35,6 +36,7 @@ _QUICK_TO_INDEX = 200, 16 * MEBIBYTE
 _QUICK_TO_READ = 500, 128 * MEBIBYTE
 _QUICK_SECONDS = 1.0
 _EVERY_MATCH = 1 << 30
+_MOST_MAKERS = 1000
 
 
 class _Found(NamedTuple):
@@ -108,6 +110,8 @@ class Search:
         scope = self._sources.scope(personal=personal) if shared_only else None
         request = parse(text, Filters(source, project, model, start, end, archived, scope=scope))
         page = max(0, offset), max(0, limit)
+        if request.commit:
+            return self._catalog.ask(lambda rows: self._makers(rows, request))[page[0] : sum(page)]
         return self._ask(lambda listing: self._hits(listing, request, *page), refresh=refresh)
 
     def recall(
@@ -141,6 +145,23 @@ class Search:
         if not self.refresh_if_quick():
             return None
         return self._ask(lambda rows: server_calls(self._index, rows, servers), refresh=False)
+
+    def _makers(self, listing: Listing, request: Request) -> list[Hit]:
+        """Return the sessions that made the request's commit, and that match its other terms."""
+        from mindpane_store.activity.authorship.authorship import Authorship
+
+        (authorship := Authorship(self._catalog, Path(self._project))).refresh()
+        makers = authorship.makers(listing, request.commit, request.filters)
+        if makers and request.terms:
+            matching = self._ask(
+                lambda rows: {one.summary.id for one in self._found(rows, request, _MOST_MAKERS)},
+                refresh=True,
+            )
+            makers = [(row, maker) for row, maker in makers if row.id in matching]
+        return [
+            _hit(_Found(row), request)._replace(snippet=maker.words, position=maker.place)
+            for row, maker in makers
+        ]
 
     def _ask(
         self, question: Callable[[Listing], Result], *, refresh: bool, only_if_quick: bool = False

@@ -4,6 +4,7 @@ import posixpath
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+from mindpane_store.activity.writes import FileCall
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.arguments import files_named, object_in, paths_in, strings
 from mindpane_store.model.sessions.message import ToolCall
@@ -21,6 +22,7 @@ class Call(NamedTuple):
     paths: list[str]
     output: str
     folder: str
+    written: str
 
     @classmethod
     def of(cls, call: ToolCall, project: str) -> Self:
@@ -40,11 +42,13 @@ class Call(NamedTuple):
             [path.strip() for path in paths[:_MOST_PATHS] if len(path) <= _LONGEST_NAME],
             _ends("\n".join(strings(object_in(call.result), ("output",))) or call.result),
             (posixpath.join(project, *folders) if folders else project)[:_LONGEST_NAME],
+            _written(call, project),
         )
 
     @property
     def text(self) -> str:
-        return f"{' '.join(filter(None, (self.command, *self.paths)))}\n{self.output}".strip()
+        subject = " ".join(filter(None, (self.command, *self.paths)))
+        return f"{subject}\n{self.written}{self.output}".strip()
 
     def tags(self) -> list[str]:
         """Return the tags of the call's tool and files, with the files that its command names."""
@@ -54,7 +58,9 @@ class Call(NamedTuple):
     def redacted(self) -> Self:
         command, output = redact(self.command), redact(self.output)
         paths = list(map(redact, self.paths))
-        return type(self)(self.tool, command, paths, output, redact(self.folder))
+        return type(self)(
+            self.tool, command, paths, output, redact(self.folder), redact(self.written)
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -66,6 +72,15 @@ def tag(kind: str, name: str, folder: str = "") -> str:
     name = posixpath.join(folder, name)
     path = posixpath.normpath(name.replace("\\" if kind == "file" else "__", "/"))
     return f"{kind}:{'/'.join(reversed(path.lower().strip('/').split('/')))}/"
+
+
+def _written(call: ToolCall, project: str) -> str:
+    """Return the lines that a call added to files, each with its line end."""
+    lines: list[str] = []
+    for _, write in FileCall(call, project).writes():
+        old = set((write.old or "").split("\n"))
+        lines += (line for line in write.new.split("\n") if line not in old)
+    return "".join(f"{line.strip()}\n" for line in lines if line.strip())
 
 
 def _ends(text: str) -> str:

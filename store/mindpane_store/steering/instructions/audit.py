@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from mindpane_store import system
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.agents.registry import installed, with_instructions
+from mindpane_store.errors import InvalidValueError, NotFoundError
 from mindpane_store.files.approvals import Trust
-from mindpane_store.files.names import resolve_id
-from mindpane_store.files.text_file import TextFile
+from mindpane_store.files.locations import absolute
+from mindpane_store.files.names import existing_spelling, resolve_id
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.steering.instructions import check
-from mindpane_store.steering.instructions.blame import Blame, Calls, blame
+from mindpane_store.steering.instructions.blame import Blame, BlamedFile, blame
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.instructions import Instructions
 from mindpane_store.steering.instructions.review import FileChange, Review
 from mindpane_store.steering.instructions.survey import loadings
+from mindpane_store.text.parsing.encoding import decode_text
 
-CallsOn = Callable[[Collection[str], Collection[str]], Calls]
+_BINARY_SAMPLE = 8000
 
 
 class Audit:
-    def __init__(self, workspace: Workspace, instructions: Instructions, calls_on: CallsOn) -> None:
-        self._workspace, self._instructions, self._calls_on = workspace, instructions, calls_on
+    def __init__(self, workspace: Workspace, instructions: Instructions, catalog: Catalog) -> None:
+        self._workspace, self._instructions, self._catalog = workspace, instructions, catalog
         self.review = Review(workspace, self.blame)
 
     def adopt(self, path: Path) -> bool:
@@ -41,12 +44,26 @@ class Audit:
         self.review.notice(Path(real))
         return True
 
+    def locate(self, name: str) -> Path:
+        """Find a file from the current folder, from the project, or by our name for it."""
+        project, given = self._workspace.project_dir, absolute(name)
+        for path in (given, absolute(project / name)):
+            if path.is_file():
+                return path
+        for folder in reversed(self._workspace.folders):
+            if (path := existing_spelling(folder.root, name)).is_file():
+                return absolute(path)
+        raise NotFoundError("there is no such file", "Give its path in the project.", given)
+
     def blame(self, path: Path) -> Blame:
+        """Return who wrote each line of any text file."""
         folder, files = self._workspace.folder_for(path), self._instructions.find(path)
-        text = TextFile(folder, path).read()
+        text = decode_text(folder.read(path) or b"")
+        if "\0" in text[:_BINARY_SAMPLE] and not files:
+            raise InvalidValueError("is not a text file", "Name one that has lines.", path)
         names = {str(path), os.path.realpath(path), *(file.path for file in files)}
-        calls = self._calls_on(names, {kind for file in files for kind in file.agents})
-        return blame(path, text, folder.journal(path), calls)
+        readers = {kind for file in files for kind in file.agents}
+        return blame(self._catalog, BlamedFile(path, text, names, readers), folder.journal(path))
 
     def changed(self, files: Iterable[InstructionFile]) -> list[Path]:
         """Return the paths of the files that await review, including deleted ones."""

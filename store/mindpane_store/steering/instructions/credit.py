@@ -1,12 +1,7 @@
 """Who wrote a line, and the three kinds of record that can say so."""
 
-import os
-import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from difflib import SequenceMatcher
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store.errors import StoreError
@@ -16,8 +11,6 @@ from mindpane_store.model.sessions.summary import iso_seconds
 from mindpane_store.text.parsing.encoding import decode_text
 
 LOG, HISTORY, GIT = "log", "history", "git"
-_GIT_SECONDS = 10
-_MOST_COMPARED_LINES = 2000
 
 
 class Credit(NamedTuple):
@@ -38,11 +31,6 @@ class Credit(NamedTuple):
 
 def lines_of(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def matcher(old: Sequence[str], new: Sequence[str]) -> SequenceMatcher[str]:
-    """Locate a passage in a file. Unlike a diff, this prefers unbroken runs of lines."""
-    return SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED_LINES)
 
 
 def kept_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -71,23 +59,6 @@ def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str
                 fresh[new_place] = credits[old_place]
             lines, credits = new, fresh
     return _carried(lines, credits, now), removed
-
-
-def by_git(path: Path, now: list[str]) -> list[Credit]:
-    """Credit each line from the last commit. Blaming the working tree would run git's filters."""
-    folder, name = os.path.split(os.path.realpath(path))
-    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "blame", "--no-textconv"]
-    command += ["--line-porcelain", "HEAD", "--", name]
-    output = ""
-    with suppress(OSError, subprocess.SubprocessError):
-        quiet = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-        done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS, env=quiet)
-        output = decode_text(done.stdout.replace(b"\t\xef\xbb\xbf", b"\t"))
-    found = re.findall(
-        r"(?m)^author (.*)\n.*\nauthor-time (\d{1,10})\n(?:[^\t].*\n)*\t(.*)", output
-    )
-    credits = [Credit(author, int(time), GIT) for author, time, _ in found]
-    return _carried([line for *_, line in found], credits, now)
 
 
 def _carried(lines: list[str], credits: list[Credit], now: list[str]) -> list[Credit]:

@@ -14,8 +14,9 @@ from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.journal import believable
 from mindpane_store.files.line_diff import line_diff
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.steering.instructions.blame import EVERY_LINE, Blame
+from mindpane_store.steering.instructions.blame import Blame
 from mindpane_store.steering.instructions.credit import Credit, lines_of
+from mindpane_store.steering.instructions.replay import EVERY_LINE
 from mindpane_store.steering.instructions.seen import Seen, SeenFiles
 from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text
 from mindpane_store.text.unicode import well_formed

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from mindpane.panes.list_detail import ListDetailPane
-from mindpane.panes.memory.blame import BlameView
 from mindpane.panes.memory.entries import FACTS, INBOX, PROBLEMS, agent_entry, topic_entry
 from mindpane.panes.memory.tree import Tree
 from mindpane.panes.notes import NoteEntry, NotesPane
@@ -14,6 +13,7 @@ from mindpane.runtime.keys import action
 from mindpane.runtime.messages import FilesChanged, OpenSession
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
+from mindpane.widgets.blame import BlameView
 from mindpane.widgets.dialogs import Choice, ask_text, choose
 from mindpane_store.files.kinds import WITH_INSTRUCTIONS, FileEvent, Kind
 from mindpane_store.files.names import slugify

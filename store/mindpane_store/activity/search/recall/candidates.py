@@ -15,7 +15,7 @@ from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search import ranking
 from mindpane_store.activity.search.documents import BETWEEN_MESSAGES, SCHEMA, Text, with_ids
 from mindpane_store.activity.search.index import Index
-from mindpane_store.activity.search.recall.periods import Period
+from mindpane_store.activity.search.periods import Period
 from mindpane_store.activity.search.recall.question import FIELDS, Concept
 from mindpane_store.activity.search.request import Request
 from mindpane_store.activity.search.scoring import Scorer, Vocabulary

@@ -6,10 +6,10 @@ from datetime import date, datetime
 
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search.index import Index
+from mindpane_store.activity.search.periods import Period, periods
 from mindpane_store.activity.search.recall import candidates
 from mindpane_store.activity.search.recall.candidates import Found, Skip
 from mindpane_store.activity.search.recall.passages import Passage, passages
-from mindpane_store.activity.search.recall.periods import Period, periods
 from mindpane_store.activity.search.recall.question import concepts
 from mindpane_store.activity.search.recall.relevance import Relevance, Scan, Scored
 from mindpane_store.activity.search.request import Request

@@ -44,20 +44,20 @@ def periods(question: str, today: date) -> tuple[list[Period], str]:
     return [], question
 
 
-Found = tuple[re.Match[str], list[tuple[date, date]]] | None
+DateMatch = tuple[re.Match[str], list[tuple[date, date]]] | None
 
 
-def _numeric(text: str, today: date) -> Found:
+def _numeric(text: str, today: date) -> DateMatch:
     match = re.search(r"\b\d{4}-\d\d-\d\d\b", text)
     return match and (match, [_days(date.fromisoformat(match[0]), 1)])
 
 
-def _year(text: str, today: date) -> Found:
+def _year(text: str, today: date) -> DateMatch:
     match = re.search(r"\b(?:in|of|during) (20\d\d)\b", text)
     return match and (match, [_months(int(match[1]), 1, 12)])
 
 
-def _calendar(text: str, today: date) -> Found:
+def _calendar(text: str, today: date) -> DateMatch:
     names = _MONTHS.split()
     short = [name[:3] for name in names]
     for match in re.finditer(_CALENDAR % "|".join([*names, "sept", *short]), text):
@@ -75,7 +75,7 @@ def _calendar(text: str, today: date) -> Found:
     return None
 
 
-def _relative(text: str, today: date) -> Found:
+def _relative(text: str, today: date) -> DateMatch:
     if not (match := re.search(_RELATIVE, text)):
         return None
     day, which, unit, count, span, ago, step, weekday = match.groups()

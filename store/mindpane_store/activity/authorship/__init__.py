@@ -1,0 +1,1 @@
+"""Which session wrote a line or made a commit, judged by the edits in the logs."""

@@ -1,0 +1,46 @@
+"""What each session wrote into files, so that blame and `commit:` need not open any log."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from mindpane_store.activity.catalog.table import Row, Table
+from mindpane_store.activity.catalog.tracker import packed
+from mindpane_store.activity.writes import FileCall
+from mindpane_store.model.sessions.actions import Action
+from mindpane_store.model.sessions.message import Message, ToolCall
+from mindpane_store.text.unicode import well_formed
+
+# No file has a slash in its name, so these stand in `name` for the rows that are not edits.
+PROMPT, COMMIT = "/prompt", "/commit"
+_LONGEST_QUOTE, _LONGEST_COMMAND = 200, 2000
+_COMMITS = re.compile(r"\bgit\b[^\n;&|]*\bcommit\b")
+
+
+class Edits(Table):
+    """In a row, `new` replaced `old`, or the whole file if that is null. `name` is the file's."""
+
+    name = "edits"
+    schema = (
+        """CREATE TABLE edits (key INTEGER, place INTEGER, time REAL, name TEXT, path TEXT,
+            old TEXT, new TEXT)""",
+        "CREATE INDEX edits_of_session ON edits (key, name, place)",
+        "CREATE INDEX edits_of_file ON edits (name, time)",
+    )
+
+    def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
+        for number, message in enumerate(messages, place):
+            time = message.timestamp and message.timestamp.timestamp()
+            if message.role == "user" and (words := message.content[: 4 * _LONGEST_QUOTE].split()):
+                yield number, time, PROMPT, "", None, well_formed(" ".join(words)[:_LONGEST_QUOTE])
+            for call in message.tool_calls:
+                yield from ((number, time, *row) for row in self._of_call(call))
+
+    def _of_call(self, call: ToolCall) -> Iterator[Row]:
+        for path, (old, new, _) in FileCall(call, self.transcript.project).writes():
+            stored = packed(path)
+            yield os.path.basename(stored), stored, old and well_formed(old), well_formed(new)
+        if "commit" in call.arguments and (action := Action(call)).kind == "command":
+            for start in () if action.failed else _COMMITS.finditer(action.command):
+                command = action.command[start.start() :][:_LONGEST_COMMAND]
+                yield COMMIT, "", None, well_formed(command)
