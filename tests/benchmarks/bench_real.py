@@ -5,6 +5,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from benchmarks.corpus import NEEDLE, write_corpus_like_real
 from benchmarks.home import MINDPANE, Home, check_needles, search_command
 from benchmarks.report import Report
 
+SCORER = Path(__file__).resolve().parents[3] / "shared" / "tools" / "score_real.py"
 WORD = "checkpoint"
 USAGE = "sh", "-c", '"$0" search x --json > /dev/null && "$0" usage --json', MINDPANE
 # A finding makes the exit status 1. What is found is not kept.
@@ -46,6 +48,25 @@ def warm_search(report, home):
     report.ratio("Warm `search`", ours, "fast-resume", theirs, aim=3)
 
 
+def authorship(report, home, real):
+    """Score `commit:` against the project's own records, and time it and blame."""
+    score = json.loads(subprocess.check_output([sys.executable, SCORER, real]))
+    report.share("`commit:` gives a recorded session first", score["right"], 0.72, 0.85)
+    report.share("It is right, where it names one", score["precision"], 0.94, 0.98)
+    report.figure("`recall` of a subject gives its session first", 100 * score["first"], "%")
+    report.figure("The same, among the first five", 100 * score["five"], "%")
+    names = home.run("git", "ls-files", "-z").output.split("\0")[:-1]
+    sizes = {n: (home.project / n).read_bytes().count(b"\n") for n in names if n.endswith(".go")}
+    file = min(sizes, key=lambda name: abs(sizes[name] - 1000))
+    commit = next(iter(json.loads((real / "commits.json").read_text())))
+    for work, command in (
+        (f"`blame` of {sizes[file]:,} lines", (MINDPANE, "blame", file, "--json")),
+        ("`search commit:REV`", search_command(f"commit:{commit}")),
+    ):
+        ours, search = home.side_by_side(command, search_command(WORD), 9)
+        report.ratio(work, ours, "a warm `search`", search, must=4)
+
+
 def at_ten_times(report, home, sessions):
     size = write_corpus_like_real(home.path, sessions)
     home.run(MINDPANE, "sources", "add", "claude")
@@ -73,6 +94,7 @@ def main():
         home.run(MINDPANE, "sources", "add", "claude")
         first_runs(report, home)
         warm_search(report, home)
+        authorship(report, home, real)
         at_ten_times(report, Home(Path(name, "large")), 10 * len(logs))
     report.finish()
 
