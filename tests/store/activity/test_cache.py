@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from mindpane_store import Store
-from mindpane_store.activity.catalog import database, deriving
+from mindpane_store.activity.catalog import database
 from mindpane_store.activity.catalog.origins import Origin
 from mindpane_store.activity.catalog.tracker import Tracker
 from mindpane_store.activity.search import documents
@@ -114,7 +114,7 @@ def test_an_interrupted_build_leaves_no_half_session(store, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(deriving, "_ROWS_IN_A_PIECE", 1)
+        patch.setattr(documents.Documents, "rows_in_a_piece", 1)
         patch.setattr(documents.Documents, "last_rows", interrupted)
         with pytest.raises(KeyboardInterrupt):
             store.search.refresh()

@@ -78,6 +78,21 @@ def test_a_table_follows_its_sessions_and_discards_no_other(store, parsed):
     assert lengths(store, Doubled) == [8, 10]
 
 
+def test_a_long_sessions_rows_are_whole_even_after_an_interruption(store, monkeypatch):
+    def interrupt(table):
+        raise KeyboardInterrupt
+
+    chat(store.data_dir, "a", *["seal"] * 200)
+    settle(store)
+    monkeypatch.setattr(Lengths, "rows_in_a_piece", 1)
+    monkeypatch.setattr(updating, "_ROWS_IN_A_COMMIT", 1)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Lengths, "last_rows", interrupt)
+        lengths(store)
+    assert len(store.catalog.behind(Lengths)) == 1
+    assert lengths(store) == [4] * 200
+
+
 def test_workers_give_the_same_results(store, history, parsed, request):
     def results():
         store.search.refresh(anew=True)

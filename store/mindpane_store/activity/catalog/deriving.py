@@ -13,8 +13,6 @@ from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.model.sessions.transcript import Tally
 from mindpane_store.state.memory.note_files import NoteFiles
 
-_ROWS_IN_A_PIECE = 16
-
 
 def derive(entry: Entry, erased: Erased) -> Iterator[Rows]:
     """Yield the entry's new rows. Tables with the same reader and cursor share its messages."""
@@ -47,7 +45,7 @@ def _feed(
     for batch in tally.batches(_with_models(read)):
         for number, (maker, piece) in enumerate(zip(makers, pieces, strict=True)):
             piece.rows.extend(maker.rows(tally.count - len(batch), batch))
-            if maker.is_streamed and len(piece.rows) >= _ROWS_IN_A_PIECE:
+            if len(piece.rows) >= maker.rows_in_a_piece:
                 yield piece._replace(is_last=False)
                 pieces[number] = piece._replace(rows=list[Row](), is_first=False)
     state = [read.cursor, tally.prompt, tally.first, tally.last]

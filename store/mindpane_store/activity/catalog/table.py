@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 class Rows(NamedTuple):
     """What one read of an entry gave one table. The rows replace those from place `start` on.
 
-    A streamed table's rows come in several pieces, of which the last has the cursor.
+    A long session's rows come in several pieces, of which the last has the cursor.
     """
 
     table: "type[Table]"
@@ -46,7 +46,8 @@ class Rows(NamedTuple):
 
     def cursor_update(self) -> Row:
         """Return the SQL and the values that record this read. A later change stays behind."""
-        return _SET_CURSOR, self.cursor, self.fingerprint, self.key, self.table.name
+        fingerprint = self.fingerprint if self.is_last else None  # So does an unfinished read.
+        return _SET_CURSOR, self.cursor, fingerprint, self.key, self.table.name
 
 
 class Table:
@@ -59,8 +60,10 @@ class Table:
     name: ClassVar[str]
     version: ClassVar[int] = 1
     schema: ClassVar[tuple[str, ...]] = ()
+    insert: ClassVar[str] = ""  # By default, of two rows with one primary key the first stays.
     takes_notes: ClassVar[bool] = False  # Each line of a note then comes as a message.
-    is_streamed: ClassVar[bool] = False  # One session's rows may not fit in memory.
+    rows_in_a_piece: ClassVar[int] = 20_000  # It bounds the memory that a huge log takes.
+    is_streamed: ClassVar[bool] = False  # Its rows go to the caller's `stream`, and not to SQL.
 
     def __init__(self, entry: Entry, transcript: Transcript, tally: Tally) -> None:
         self.entry, self.transcript, self.tally = entry, transcript, tally
@@ -81,11 +84,13 @@ class Table:
     @classmethod
     def save(cls, connection: Connection, new: Rows) -> None:
         """Replace the entry's rows from place `new.start` on."""
-        sql = f"DELETE FROM {cls.name} WHERE key = ? AND place >= ?"
-        connection.execute(sql, (new.key, new.start))
+        if new.is_first:
+            sql = f"DELETE FROM {cls.name} WHERE key = ? AND place >= ?"
+            connection.execute(sql, (new.key, new.start))
         if new.rows:
-            sql = f"INSERT OR IGNORE INTO {cls.name} VALUES ({new.key}{', ?' * len(new.rows[0])})"
-            connection.executemany(sql, new.rows)
+            marks = ", ?" * len(new.rows[0])
+            sql = cls.insert or f"INSERT OR IGNORE INTO {cls.name} VALUES (?{marks})"
+            connection.executemany(sql, [(new.key, *row) for row in new.rows])
 
     @classmethod
     def install(cls, database: Database) -> None:

@@ -52,13 +52,13 @@ def update(
             else:
                 unsaved.append(piece)
                 count += len(piece.rows)
+            if count > _ROWS_IN_A_COMMIT or monotonic() - saved_at > _SECONDS_IN_A_COMMIT:
+                _save(database, unsaved)
+                unsaved, count, saved_at = [], 0, monotonic()
             waiting[piece.key] -= piece.is_last
             if waiting[piece.key]:
                 continue
             del waiting[piece.key]
-            if count > _ROWS_IN_A_COMMIT or monotonic() - saved_at > _SECONDS_IN_A_COMMIT:
-                _save(database, unsaved)
-                unsaved, count, saved_at = [], 0, monotonic()
             if progress:
                 progress(len(entries) - len(waiting), len(entries))
             if seconds and monotonic() - start > seconds:

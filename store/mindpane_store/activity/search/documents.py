@@ -147,6 +147,7 @@ class Documents(Table):
 
     name = "documents"
     takes_notes = is_streamed = True
+    rows_in_a_piece = 16
 
     def __init__(self, entry: Entry, transcript: Transcript, tally: Tally) -> None:
         super().__init__(entry, transcript, tally)

@@ -88,7 +88,7 @@ class UsageReport:
         """Count the user's prompts to other agents, by day and hour."""
 
         def slots(listing: Listing) -> list[Any]:
-            self._catalog.update(self._catalog.behind(Charges), progress)
+            self._update(progress)
             others = [origin for origin in listing.origins.values() if origin.kind != OWN_SOURCE]
             sql = f"""SELECT CAST(time / {_SLOT_SECONDS} AS INTEGER), count(*)
                 FROM {_originals(others)} AND c.model IS NULL AND parent IS NULL GROUP BY 1"""
@@ -100,10 +100,15 @@ class UsageReport:
             cells[moment.date(), moment.hour] += count
         return cells
 
+    def _update(self, progress: Progress | None) -> None:
+        self._catalog.update(self._catalog.behind(Charges), progress)
+        # The ids are random, so the index is far quicker to build at once than row by row.
+        self._catalog.database.rows("CREATE INDEX IF NOT EXISTS copies ON charges (id)")
+
     def _totals(
         self, listing: Listing, by: str, start: float, progress: Progress | None
     ) -> list[Total]:
-        self._catalog.update(self._catalog.behind(Charges), progress)
+        self._update(progress)
         rows = self._catalog.database.rows
         models = rows("SELECT DISTINCT model FROM charges WHERE model IS NOT NULL")
         starts = {size for (model,) in models for size in prices.tier_starts(model)}

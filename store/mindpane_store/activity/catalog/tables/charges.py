@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from hashlib import blake2b
-from sqlite3 import Connection
 
 from mindpane_store.activity.catalog.origins import Origin
-from mindpane_store.activity.catalog.table import Read, Row, Rows, Table
+from mindpane_store.activity.catalog.table import Read, Row, Table
 from mindpane_store.model.sessions.charges import Charge
 from mindpane_store.model.sessions.log_source import LogSource
 from mindpane_store.model.sessions.message import Message, Usage
@@ -14,8 +13,9 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.text.unicode import well_formed
 
 # A reply's later lines may have a fuller count than its first.
-_INSERT = """INSERT INTO charges VALUES ({0}, ?, ?, ?,
-        coalesce(?, (SELECT updated_at FROM sessions WHERE key = {0}), 0), ?, ?, ?, ?, ?, ?)
+_INSERT = """INSERT INTO charges VALUES (?1, ?, ?, ?,
+        coalesce(?, (SELECT updated_at FROM sessions WHERE key = ?1), strftime('%s')),
+        ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE
     SET (input, output, cache_read, cache_write, hour_cache) = (excluded.input, excluded.output,
         excluded.cache_read, excluded.cache_write, excluded.hour_cache)
@@ -32,8 +32,8 @@ class Charges(Table):
         """CREATE TABLE charges (key INTEGER, place INTEGER, id INTEGER, origin INTEGER, time REAL,
             model TEXT, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER,
             hour_cache INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID""",
-        "CREATE INDEX copies ON charges (id)",
     )
+    insert = _INSERT
 
     def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
         (key, origin), last = self.entry[:2], None
@@ -64,11 +64,6 @@ class Charges(Table):
         is_plain_log = method is LogSource.read_charges and not getattr(source, "parse_charges", 0)
         is_default = is_plain_log or method is SessionSource.read_charges
         return source.read if is_default else source.read_charges
-
-    @classmethod
-    def save(cls, connection: Connection, new: Rows) -> None:
-        super().save(connection, new._replace(rows=[]))
-        connection.executemany(_INSERT.format(new.key), new.rows)
 
 
 def _identity(message: Message) -> object:
