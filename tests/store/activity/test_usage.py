@@ -8,6 +8,7 @@ from genai_prices import Usage as Priced
 from genai_prices import calc_price
 
 from mindpane_store import Usage
+from mindpane_store.activity.usage.period import parse_range
 from support.files import put
 from support.logs import STAMP, claude_line, codex_log, codex_message, lines
 
@@ -135,3 +136,97 @@ def test_the_command_line_gives_our_own_usage_too_and_no_cost_for_an_unknown_mod
         session = json.loads(cli("sessions", "show", name, "--json").stdout)
         assert session["usage"] and listed[name]["usage"] == session["usage"]
     assert "soon" in cli("usage", "--since", "soon", status=1).stderr
+
+
+def cost_by(store, by="session", **options):
+    return {total.key: total.cost for total in store.usage.totals(by, **options)}
+
+
+def test_a_request_is_priced_in_its_own_class_of_service(store, home):
+    for speed in ("standard", "fast"):
+        log(home, speed, reply("a", None, speed, model="claude-opus-4-8", more={"speed": speed}))
+    log(home, "older", reply("a", None, "o", model="claude-opus-4-6", more={"speed": "fast"}))
+    log(home, "unlisted", reply("a", None, "m", more={"speed": "fast"}))
+    for tier in ("default", "priority", "flex"):
+        settings = {"type": "thread_settings_applied", "thread_settings": {"service_tier": tier}}
+        codex_log(home, tier, {"type": "event_msg", "payload": settings}, TURN, count(400, 400))
+    store.sources.add_all()
+    cost = cost_by(store)
+    assert cost["fast"] == pytest.approx(2 * cost["standard"])
+    assert cost["older"] == pytest.approx(6 * cost["standard"])
+    assert cost["flex"] < cost["default"] < cost["priority"]
+    (total,) = store.usage.totals("source", within={"source": "claude"})
+    assert total.unpriced == {f"{SONNET} (fast)"}
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "dollars"),
+    [
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "", 16.5),
+        ("global.anthropic.claude-sonnet-4-5-20250929-v1:0", "amazon-bedrock", 15),
+        ("claude-sonnet-4-5@20250929", "", 15),
+        ("gpt-5", "openai-codex", 10),
+        ("openai/gpt-oss-120b", "lmstudio", 0),
+        ("deepseek-r1:8b", "", 0),
+        ("qwen3:30b-a3b", "", 0),
+        ("deepseek/deepseek-r1:free", "openrouter", 0),
+        ("gpt-oss:120b-cloud", "ollama", None),
+    ],
+)
+def test_a_request_is_priced_by_its_provider(store, home, model, provider, dollars):
+    body = {"role": "assistant", "model": model, "provider": provider, "usage": {"output": 10**6}}
+    put(home / ".pi/agent/sessions/p/1.jsonl", lines({"timestamp": STAMP, "message": body}))
+    store.sources.add("pi")
+    assert cost_by(store, "model") == {model: dollars}
+
+
+def test_nested_requests_count_once(store, home):
+    steps = [
+        {"type": "message", "input_tokens": 100, "output_tokens": 10},
+        {"type": "advisor_message", "model": "claude-opus-4-6", "input_tokens": 7000},
+        {"type": "compaction", "input_tokens": 900},
+    ]
+    runs = [reply(f"s{n}", None, f"run{n}", isSidechain=True) for n in (1, 2)]
+    progress = [{"type": "progress", "data": {"message": run}} for run in runs]
+    said = [reply(name, None, "m1", more={"iterations": steps}) for name in ("a1", "a2")]
+    log(home, "one", *said, *progress)
+    log(home, "one/subagents/agent-x", runs[0])
+    store.sources.add("claude")
+    assert totals(store, "model") == {SONNET: Usage(1200, 30), "claude-opus-4-6": Usage(7000)}
+
+
+@pytest.mark.parametrize("logs_requests", [True, False])
+def test_copilot_totals_count_once_however_often_it_resumes(store, home, logs_requests):
+    events = []
+    for runs in (1, 2, 3):
+        used = {"model": "gpt-5", "inputTokens": 1000, "outputTokens": 10}
+        events += [("session.usage_record", {"usage": used})] if logs_requests else []
+        events += [("assistant.message", {"content": "Hi", "model": "gpt-5", "outputTokens": 10})]
+        total = {"usage": {"inputTokens": 1000 * runs, "outputTokens": 10 * runs}}
+        events += [("session.shutdown", {"modelMetrics": {"gpt-5": total}})]
+    records = ({"type": kind, "data": data, "id": f"e{n}"} for n, (kind, data) in enumerate(events))
+    put(home / ".copilot/session-state/s1/events.jsonl", lines(*records))
+    store.sources.add("copilot")
+    assert totals(store) == {"copilot": Usage(3000, 30)}
+
+
+def test_a_range_includes_its_last_day_and_a_session_splits_into_turns(store, home):
+    records, parent = [], None
+    for day, given in (("02-28", 100), ("03-01", 900), ("03-02", 300)):
+        time = {"timestamp": f"2026-{day}T23:00:00Z"}
+        records += [claude_line(f"u{day}", parent, "user", f"Ask on {day}") | time]
+        records += [reply(parent := f"a{day}", f"u{day}", day, given=given) | time]
+    log(home, "one", *records)
+    store.sources.add("claude")
+
+    def days(text):
+        since, until = parse_range(text)
+        return [*cost_by(store, "day", since=since, until=until)]
+
+    assert days("2026-02-28 2026-03-01") == ["2026-02-28", "2026-03-01"]
+    assert days("2026-03") == days("2026-03-01..") == ["2026-03-01", "2026-03-02"]
+    assert days("last month") == []
+    (row,) = store.usage.totals("session", within={"day": "2026-03-02"})
+    assert (row.as_json()["title"], row.usage) == ("Ask on 02-28", Usage(300, 10))
+    turns = [(turn.key, turn.title) for turn in store.usage.turns("one")]
+    assert turns == [("2", "Ask on 03-01"), ("4", "Ask on 03-02"), ("0", "Ask on 02-28")]

@@ -1,8 +1,9 @@
 """Tokens and cost by day, model, project, source or session. A copied request counts once."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
 from typing import Any
 
@@ -10,10 +11,11 @@ from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.origins import Origin, without_twins
 from mindpane_store.activity.catalog.tables.charges import Charges
-from mindpane_store.activity.search.request import When, seconds
+from mindpane_store.activity.search.request import When
 from mindpane_store.activity.usage import prices
+from mindpane_store.activity.usage.period import bounds
 from mindpane_store.errors import InvalidValueError
-from mindpane_store.model.sessions.message import Usage
+from mindpane_store.model.sessions.message import Message, Usage
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _DAY = "date(c.time, 'unixepoch', 'localtime')"
@@ -36,12 +38,16 @@ _SLOT_SECONDS = 900  # Every time zone's hours begin on one.
 
 @dataclass
 class Total:
-    """`cost` is in US dollars, and leaves out the models in `unpriced`."""
+    """`cost` is in US dollars, and leaves out the models and tiers in `unpriced`.
+
+    A session's or a turn's total has a `title`.
+    """
 
     key: str
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
     unpriced: frozenset[str] = frozenset()
+    title: str | None = None
 
     def add(self, other: "Total") -> None:
         self.usage += other.usage
@@ -60,6 +66,7 @@ class Total:
         cost = self.cost and round(self.cost, 8)
         return {
             "key": self.key,
+            **({} if self.title is None else {"title": self.title}),
             **dict(self.usage),
             "cost": cost,
             "unpriced": sorted(self.unpriced),
@@ -71,16 +78,90 @@ class UsageReport:
         self._catalog = catalog
 
     def totals(
-        self, by: str = "day", since: When | None = None, progress: Progress | None = None
+        self,
+        by: str = "day",
+        since: When | None = None,
+        progress: Progress | None = None,
+        *,
+        until: When | None = None,
+        within: Mapping[str, str] | None = None,
     ) -> list[Total]:
-        """Sum usage by a grouping. Days come in order, and other groups costliest first."""
-        if by not in _KEYS:
-            raise InvalidValueError(f"usage cannot be by {by!r}", f"Use {', '.join(_KEYS)}.")
-        start = -1e12 if since is None else seconds(since)
-        found = self._catalog.ask(lambda rows: self._totals(rows, by, start, progress), progress)
-        if by == "day":
-            return sorted(found, key=lambda total: total.key)
-        return sorted(found, key=lambda total: (-(total.cost or 0), -total.usage.total, total.key))
+        """Sum usage by a grouping. Days come in order, and other groups costliest first.
+
+        `within` narrows it to one row of other groupings, as in `{"day": "2026-03-01"}`.
+        """
+        if unknown := {by, *(within or ())} - _KEYS.keys():
+            raise InvalidValueError(
+                f"usage cannot be by {min(unknown)!r}", f"Use {', '.join(_KEYS)}."
+            )
+        period = bounds(since, until)
+
+        def count(listing: Listing) -> list[Total]:
+            self._update(progress)
+            parts = self._priced(listing, _KEYS[by], period, within or {})
+            totals = _summed(
+                parts, lambda k: listing.origins[k].kind if by == "source" else k or ""
+            )
+            titles = self._titles(listing) if by == "session" else None
+            return (
+                totals
+                if titles is None
+                else [replace(t, title=titles.get(t.key, "")) for t in totals]
+            )
+
+        found = self._catalog.ask(count, progress)
+        return sorted(found, key=(lambda total: total.key) if by == "day" else _costliest)
+
+    def turns(
+        self,
+        session_id: str,
+        since: When | None = None,
+        *,
+        until: When | None = None,
+        within: Mapping[str, str] | None = None,
+    ) -> list[Total]:
+        """Sum a session's usage, with its subagents', by the prompt that led to it.
+
+        Costliest come first. A turn's key is the index of its prompt, and its title the prompt.
+        """
+
+        def count(listing: Listing) -> list[Total]:
+            self._update(None)
+            transcript = listing.read(session_id)
+            prompts = sorted(_prompts(transcript.messages if transcript else ()))
+            prompts = prompts or [(0, 0, "")]
+            times, titles = [time for time, _, _ in prompts], {str(n): t for _, n, t in prompts}
+            narrowed = {**(within or {}), "session": session_id}
+            parts = self._priced(listing, "c.time", bounds(since, until), narrowed)
+            totals = _summed(parts, lambda at: str(prompts[max(0, bisect_right(times, at) - 1)][1]))
+            return [replace(total, title=titles[total.key]) for total in totals]
+
+        return sorted(self._catalog.ask(count), key=_costliest)
+
+    def left_out(self) -> list[str]:
+        """Say which of the sessions that were read add less to a total than they used."""
+        sql = """SELECT origin, sum(damaged), sum(message_count > 1 AND NOT EXISTS
+                (SELECT 1 FROM charges WHERE key = s.key AND model IS NOT NULL))
+            FROM sessions AS s GROUP BY origin"""
+
+        def count(listing: Listing) -> list[str]:
+            self._update(None)
+            damaged, silent = Counter[str](), Counter[str]()
+            for origin, broken, without in self._catalog.database.rows(sql):
+                if origin in listing.origins:
+                    damaged[listing.origins[origin].kind] += broken
+                    silent[listing.origins[origin].kind] += without
+            causes = (
+                ("Damaged logs count only as far as they can be read", +damaged),
+                ("Sessions that record no tokens are left out", +silent),
+            )
+            return [
+                f"{cause}: {', '.join(f'{n:,} of {kind}' for kind, n in sorted(counts.items()))}."
+                for cause, counts in causes
+                if counts
+            ]
+
+        return self._catalog.ask(count)
 
     def prompts(
         self, zone: tzinfo | None, progress: Progress | None = None
@@ -105,25 +186,48 @@ class UsageReport:
         # The ids are random, so the index is far quicker to build at once than row by row.
         self._catalog.database.rows("CREATE INDEX IF NOT EXISTS copies ON charges (id)")
 
-    def _totals(
-        self, listing: Listing, by: str, start: float, progress: Progress | None
-    ) -> list[Total]:
-        self._update(progress)
-        rows = self._catalog.database.rows
-        models = rows("SELECT DISTINCT model FROM charges WHERE model IS NOT NULL")
-        starts = {size for (model,) in models for size in prices.tier_starts(model)}
-        tier = "".join(f" + (input + cache_read + cache_write > {size})" for size in starts)
-        sql = f"""SELECT {_KEYS[by]}, c.model, avg(time), count(*), sum(hour_cache),
+    def _priced(
+        self, listing: Listing, group: str, period: tuple[float, float], within: Mapping[str, str]
+    ) -> Iterator[tuple[Any, Total]]:
+        """Yield the value of `group` and a total, for each set of requests priced alike."""
+        rows, narrowed = self._catalog.database.rows, dict(within)
+        rates = rows("SELECT DISTINCT model, provider FROM charges WHERE model IS NOT NULL")
+        steps = {size for rate in rates for size in prices.size_steps(prices.Rate(*rate))}
+        step = "".join(f" + (input + cache_read + cache_write > {size})" for size in steps)
+        kind = narrowed.pop("source", None)
+        origins = [origin for origin in listing.origins.values() if kind in (None, origin.kind)]
+        tests = "".join(f" AND coalesce({_KEYS[by]}, '') = ?" for by in narrowed)
+        sql = f"""SELECT {group}, c.model, provider, tier, avg(time), count(*), sum(hour_cache),
                 sum(input), sum(output), sum(cache_read), sum(cache_write)
-            FROM {_originals(listing.origins.values())} AND c.model IS NOT NULL AND time >= ?
-            GROUP BY 1, 2, CAST(time / 86400 AS INTEGER), '' {tier}"""
-        totals: dict[str, Total] = {}
-        for key, model, time, requests, hour_cache, *counts in rows(sql, start):
-            key, usage = listing.origins[key].kind if by == "source" else key or "", Usage(*counts)
-            cost = prices.cost(model, time, requests, usage, hour_cache)
-            part = Total(key, usage, cost, frozenset([model] if cost is None else []))
-            totals.setdefault(key, Total(key)).add(part)
-        return [*totals.values()]
+            FROM {_originals(origins)} AND c.model IS NOT NULL AND time >= ? AND time < ? {tests}
+            GROUP BY 1, 2, 3, 4, CAST(time / 86400 AS INTEGER), '' {step}"""
+        for row in rows(sql, *period, *narrowed.values()):
+            (time, requests, hour_cache), usage = row[4:7], Usage(*row[7:])
+            cost, lacking = prices.cost(prices.Rate(*row[1:4]), time, requests, usage, hour_cache)
+            yield row[0], Total("", usage, cost, frozenset([] if lacking is None else [lacking]))
+
+    def _titles(self, listing: Listing) -> dict[str, str]:
+        origins = ", ".join(map(str, listing.origins))
+        sql = f"SELECT id, title FROM sessions WHERE origin IN ({origins}) ORDER BY updated_at"
+        return {**dict(self._catalog.database.rows(sql)), **listing.labels.titles}
+
+
+def _summed(parts: Iterable[tuple[Any, Total]], key_of: Callable[[Any], str]) -> list[Total]:
+    totals: dict[str, Total] = {}
+    for value, part in parts:
+        totals.setdefault(key := key_of(value), Total(key)).add(part)
+    return [*totals.values()]
+
+
+def _costliest(total: Total) -> tuple[float, int, str]:
+    return -(total.cost or 0), -total.usage.total, total.key
+
+
+def _prompts(messages: Iterable[Message]) -> Iterator[tuple[float, int, str]]:
+    """Yield the time, the index and the first words of each of the user's messages."""
+    for index, message in enumerate(messages):
+        if message.role == "user" and message.timestamp and message.content:
+            yield message.timestamp.timestamp(), index, " ".join(message.content[:300].split())
 
 
 def _originals(origins: Collection[Origin]) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from mindpane_store.agents.copilot.usage import USAGE, read_charges
 from mindpane_store.agents.formats.dialogue import (
     Dialogue,
     attachment,
@@ -18,7 +19,6 @@ from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Message, Usage
 
 _EVENTS = "events.jsonl"
-_USAGE = "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
 # Prefixes of the event types that hold no message, apart from those that `_take` handles.
 _SILENT = (
     *("session", "assistant", "tool", "hook", "system", "subagent", "skill", "abort"),
@@ -31,6 +31,7 @@ class CopilotSource(LogSource):
     resumes_anywhere = True
     layout = ("session-state/*",)
     naming_parts = 2
+    parse_charges = staticmethod(read_charges)
 
     def members(self, directory: str, names: list[str]) -> list[str]:
         if directory == inside(self.folder, self.marker):
@@ -60,7 +61,7 @@ def _take(event: Record, dialogue: Dialogue) -> None:
         asked = objects(data.get("toolRequests"))
         requests = (r for r in asked if not dialogue.awaits(r.get("toolCallId")))
         calls = (call(r.get("toolCallId"), r.get("name"), r.get("arguments")) for r in requests)
-        blocks, usage = [data.get("content"), *calls], read_usage(data, _USAGE)
+        blocks, usage = [data.get("content"), *calls], read_usage(data, USAGE)
         dialogue.say("assistant", blocks, time, data.get("model"), usage, channel=channel)
     elif kind == "tool.execution_start" and not dialogue.awaits(key := data.get("toolCallId")):
         used = call(key, data.get("toolName"), data.get("arguments"))
@@ -85,6 +86,6 @@ def _with_totals(own: Usage | None, by_model: Record) -> Usage | None:
     """Add the session's totals, logged at shutdown, to a reply that counts at most its output."""
     total = Usage()
     for metrics in by_model.values():
-        total += uncached(read_usage(dig(metrics, "usage"), _USAGE))
+        total += uncached(read_usage(dig(metrics, "usage"), USAGE))
     total.output_tokens = 0 if own else total.output_tokens
     return own if total == Usage() else total + own

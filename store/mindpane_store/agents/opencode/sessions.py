@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig
-from mindpane_store.agents.formats.sqlite import Database, json_in
+from mindpane_store.agents.formats.sqlite import Database, json_in, querying
 from mindpane_store.agents.formats.stores import DatabaseSource
+from mindpane_store.agents.opencode.usage import read_charges, usage_of
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.jsonl import Record
 from mindpane_store.files.names import with_endings
-from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
+from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import document, inside
 from mindpane_store.model.sessions.message import Message
@@ -56,6 +58,12 @@ class OpencodeSource(DatabaseSource):
 
     def members(self, directory: str, names: list[str]) -> list[str]:
         return names if os.path.dirname(directory).endswith("/session") else []
+
+    def read_charges(self, address: str, cursor: Any = None) -> Transcript:
+        store, _, name = address.rpartition("#")
+        if "/" in name:
+            return self.read(address, cursor)
+        return Transcript(name, store, querying(store, lambda rows: read_charges(rows, name)))
 
     @staticmethod
     def marks_query(database: Database) -> str:
@@ -116,19 +124,13 @@ def _take(message: Record, dialogue: Dialogue) -> None:
     if (role := message.get("role")) not in ("user", "assistant"):
         dialogue.skip(role)
         return
-    tokens = object_of(message.get("tokens"))
-    usage = read_usage(
-        tokens | object_of(tokens.get("cache")), ("input", "output", "read", "write")
-    )
-    if usage and type(thought := tokens.get("reasoning")) is int:
-        usage.output_tokens += thought
     parts = [] if message.get("summary") is True else message["parts"]  # Skip a compaction.
     dialogue.say(
         role,
         [_block(part) for part in parts if part.get("type") not in _SILENT],
         dig(message, "time", "created"),
         message.get("modelID") or dig(message, "model", "modelID"),
-        usage,
+        usage_of(message),
         is_cut=bool(message.get("error")),
     )
 

@@ -37,9 +37,11 @@ class PiSource(LogSource):
 def _charge(entry: Record) -> Charge:
     body = object_of(entry.get("message"))
     usage = read_usage(body.get("usage"), _USAGE)
-    return Charge.of(
+    charge = Charge.of(
         body.get("role"), entry.get("id"), entry.get("timestamp"), body.get("model"), usage
     )
+    charge.provider = text_of(body.get("provider"))
+    return charge
 
 
 def take_entry(entry: Record, dialogue: Dialogue) -> None:

@@ -15,11 +15,14 @@ from mindpane_store.text.parsing.dates import moment_or_none
 class Charge(Message):
     """A reply's usage, or a prompt if the role is "user". Copies of one request share an `id`.
 
-    `hour_cache_tokens` counts the cache writes that last an hour, which cost more.
+    `hour_cache_tokens` counts the cache writes that last an hour, which cost more. `provider`
+    served the request, and `tier` is its speed or class of service, if the log names them.
     """
 
     id: str = ""
     hour_cache_tokens: int = 0
+    provider: str = ""
+    tier: str = ""
 
     @classmethod
     def of(

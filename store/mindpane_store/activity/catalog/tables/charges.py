@@ -15,10 +15,11 @@ from mindpane_store.text.unicode import well_formed
 # A reply's later lines may have a fuller count than its first.
 _INSERT = """INSERT INTO charges VALUES (?1, ?, ?, ?,
         coalesce(?, (SELECT updated_at FROM sessions WHERE key = ?1), strftime('%s')),
-        ?, ?, ?, ?, ?, ?)
+        ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE
-    SET (input, output, cache_read, cache_write, hour_cache) = (excluded.input, excluded.output,
-        excluded.cache_read, excluded.cache_write, excluded.hour_cache)
+    SET (input, output, cache_read, cache_write, hour_cache, tier) = (excluded.input,
+        excluded.output, excluded.cache_read, excluded.cache_write, excluded.hour_cache,
+        coalesce(nullif(excluded.tier, ''), tier))
     WHERE excluded.output >= output"""
 _MOST_TOKENS = 10**12  # More is damage, and could overflow a sum.
 _NOTHING = Usage()
@@ -28,10 +29,11 @@ class Charges(Table):
     """A row with no model is a prompt. Copies of a request in other sessions share its `id`."""
 
     name = "charges"
+    version = 2
     schema = (
         """CREATE TABLE charges (key INTEGER, place INTEGER, id INTEGER, origin INTEGER, time REAL,
             model TEXT, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER,
-            hour_cache INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID""",
+            hour_cache INTEGER, provider TEXT, tier TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID""",
     )
     insert = _INSERT
 
@@ -47,15 +49,17 @@ class Charges(Table):
             if not is_paid and message.role != "user":
                 continue
             shared = origin.kind != OWN_SOURCE and _identity(message)
-            if shared and (shared, counts) == last:  # Each line of a reply may repeat its count.
+            terms = (message.provider, message.tier) if isinstance(message, Charge) else ("", "")
+            if shared and (shared, counts, terms) == last:  # A reply's lines may repeat its count.
                 continue
-            last = shared, counts
+            last = shared, counts, terms
             counts += (getattr(message, "hour_cache_tokens", 0),)
             digest = blake2b(ascii((origin.kind, shared or (key, number))).encode(), digest_size=7)
             if min(counts) < 0 or max(counts) >= _MOST_TOKENS:
                 counts = tuple(count if 0 <= count < _MOST_TOKENS else 0 for count in counts)
             time = message.timestamp and message.timestamp.timestamp()
             model = well_formed(message.model) if is_paid else None
+            counts += tuple(map(well_formed, terms))
             yield number, int.from_bytes(digest.digest()), origin.id, time, model, *counts
 
     @classmethod
