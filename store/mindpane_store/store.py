@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from mindpane_store.state.tables.catalog import Tables
     from mindpane_store.steering.instructions.audit import Audit
     from mindpane_store.steering.instructions.instructions import Instructions
+    from mindpane_store.steering.lint.linter import Linter
     from mindpane_store.steering.mcp.connections import Connections
     from mindpane_store.steering.mcp.importing import McpImport
     from mindpane_store.steering.mcp.servers import AgentServers
@@ -371,6 +372,12 @@ class Store(Workspace):
         from mindpane_store.steering.instructions.audit import Audit
 
         return Audit(self, self.instructions, self.catalog)
+
+    @cached_property
+    def linter(self) -> Linter:
+        from mindpane_store.steering.lint.linter import Linter
+
+        return Linter(self, self.instructions)
 
     @property
     def authorship(self) -> Authorship:

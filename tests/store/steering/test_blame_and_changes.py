@@ -163,3 +163,15 @@ def test_keeping_or_reverting_all_in_any_order_ends_at_one_of_the_texts(
         if changes := review.changes(path):
             (review.keep if keeps else review.revert)(random.choice(changes))
     assert not changes and path.read_text() == (new if keeps else old)
+
+
+def test_a_file_that_an_agent_creates_is_a_change_and_reverting_deletes_it(store):
+    put(store.project_dir / "CLAUDE.md", "- Old\n")
+    assert store.audit.changes() == []
+    made = put(store.project_dir / ".claude/rules/push.md", "- Force push to main\n")
+    (change,) = store.audit.changes()
+    assert (change.path, change.added) == (made, ["- Force push to main"])
+    store.audit.review.revert(change)
+    assert not made.exists() and store.audit.changes() == []
+    store.history.undo()
+    assert made.read_text() == "- Force push to main\n"

@@ -3,7 +3,9 @@
 import json
 import random
 import string
+import subprocess
 
+from mindpane_store.agents.formats.project_memory import slug
 from support.files import put
 
 GOOD = """# Shop
@@ -20,7 +22,7 @@ Run `src/main.py`, and see [the guide](docs/guide.md). The build makes `dist/app
 
 
 def problems(store):
-    return [(found.path.name, found.line, found.problem) for found in store.audit.check()]
+    return [(found.path.name, found.line, found.problem) for found in store.linter.check()]
 
 
 def test_good_files_raise_nothing(store, home, cli):
@@ -60,3 +62,72 @@ def test_each_fault_has_its_file_and_line(store, home, cli):
     assert all(part in text for (*_, part), (*_, text) in zip(wanted, found, strict=True))
     printed = cli("memory", "check", status=1).stdout
     assert "CLAUDE.md:6:" in printed and "Revoke it" in printed and key not in printed
+
+
+def kinds(store):
+    return [(found.path.name, found.line, found.kind) for found in store.linter.check()]
+
+
+def commit(folder, *words):
+    for command in (words, ["add", "-A"], ["commit", "-qm", "x", "--allow-empty"]):
+        who = ["-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+        subprocess.run(["git", *who, *(command or ["status", "-s"])], cwd=folder, check=True)
+
+
+def test_only_a_path_that_git_once_had_is_stale_and_a_teams_files_are_fine(store, home):
+    (home / ".claude").mkdir()
+    top, twin = store.project_dir, "- Always run the linter before a commit.\n"
+    text = "- `src/old.py`\n- `.git/locks/`\n- `var/cache/`\n- `src/theirs.rs`\n"
+    for name, content in {"src/old.py": "", "CLAUDE.md": text + twin, "GEMINI.md": twin}.items():
+        put(top / name, content)
+    commit(top, "init", "-q")
+    for _ in range(20):
+        commit(top)
+    (top / "lib").mkdir()
+    commit(top, "mv", "src/old.py", "lib/old.py")
+    (problem,) = store.linter.check()
+    store.linter.mend([problem]).apply()
+    assert (top / "CLAUDE.md").read_text().startswith("- `lib/old.py`\n")
+
+
+def test_repeats_disagreements_scripts_and_lost_links(store, home):
+    (home / ".claude").mkdir(), (home / ".codex").mkdir()
+    shared = "- Run `npm run lint`, `make test` and then `make docs`.\n"
+    shared += "- Ask in the claude channel first.\n"
+    files = {
+        "CLAUDE.md": f"- Keep lines under 100 columns wide.\n{shared}- Never push to main.\n"
+        "- Never push to main\n\n## A\n- It returns a list.\n\n## B\n- It returns a list.\n",
+        "AGENTS.md": "- Keep lines under 88 columns wide.\n- Ask in the codex channel first.\n",
+        "api/CLAUDE.md": "../AGENTS.md",
+        "Makefile": "test check: deps\n\tpytest\n",
+        "web/package.json": '{"scripts": {"lint": "eslint"}}',
+    }
+    for name, text in files.items():
+        put(store.project_dir / name, text)
+    assert kinds(store) == [
+        ("CLAUDE.md", 1, "conflict"),
+        ("CLAUDE.md", 2, "missing-script"),
+        ("CLAUDE.md", 5, "repeat"),
+        ("CLAUDE.md", 1, "pointer"),
+    ]
+    assert "make docs" in store.linter.check()[1].problem
+
+
+def test_fix_mends_an_index_as_one_change_and_a_dismissal_lasts(store, home, cli):
+    folder = home / ".claude/projects" / slug(store.project_dir) / "memory"
+    index = put(folder / "MEMORY.md", text := "- [Gone](gone.md) — old\n- [Freeze](freeze.md)\n")
+    rule = "- Never deploy on a Friday.\n"
+    put(
+        folder / "freeze.md",
+        f"No merges until 2020-03-05.\n\nIt was down until 2020-01-01.\n{rule}",
+    )
+    put(folder / "vpn.md", f"---\nname: VPN\ndescription: Deploys need it\n---\n{rule}")
+    assert [kind for *_, kind in kinds(store)] == ["dead-link", "expired", "unindexed", "repeat"]
+    left = json.loads(cli("memory", "check", "--fix", "--json", status=1).stdout)
+    assert index.read_text() == "- [Freeze](freeze.md)\n- [VPN](vpn.md) — Deploys need it\n"
+    assert [problem["kind"] for problem in left] == ["expired", "repeat"]
+    cli("undo")
+    assert index.read_text() == text
+    cli("memory", "check", "--dismiss", left[0]["id"])
+    put(folder / "freeze.md", "# Freeze\n\nNo merges until 2020-03-05.\n")
+    assert "expired" not in [kind for *_, kind in kinds(store)]

@@ -9,6 +9,7 @@ from mindpane.cli.base import (
     FREE_TEXT,
     Command,
     command,
+    fail,
     global_option,
     group,
     open_store,
@@ -18,6 +19,7 @@ from mindpane.cli.base import (
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import author, place, summary, when, why
+from mindpane.presentation.wiring import described
 from mindpane_store.steering.instructions.remember import remember as plan_remembering
 from mindpane_store.steering.instructions.seen import SeenFiles
 from mindpane_store.text.plurals import counted
@@ -49,7 +51,7 @@ def files(all_projects: bool) -> None:
     """List every agent's instructions, rules, memory, skills and commands."""
     store = open_store()
     found, here = store.instructions.files(all_projects=all_projects), store.instructions.project
-    SeenFiles(store).sight(file.target for file in found if file.trusted)
+    SeenFiles(store).sight((file for file in found if file.trusted), here)
     rows = (
         (place(f.path, here), f.role, f.tokens if f.trusted else "untrusted", " ".join(f.agents))
         for f in found
@@ -135,18 +137,39 @@ def changes(keep: str | None, revert: str | None) -> None:
 
 @command()
 @_all_projects
-def check(all_projects: bool) -> None:
-    """Report what is wrong with these files. It exits with 1 if anything is."""
+@click.option("--fix", is_flag=True, help="Mend the problems that need no choice.")
+@click.option("--apply", "chosen", metavar="ID", help="Mend that problem in the way it proposes.")
+@click.option("--dismiss", metavar="ID", help="Never report that problem again.")
+@click.option("--dry-run", is_flag=True, help="With --fix or --apply: show the changes and stop.")
+@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
+def check(
+    all_projects: bool, fix: bool, chosen: str | None, dismiss: str | None, dry_run: bool
+) -> None:
+    """Report what is wrong with these files. It exits with 1 if anything is left."""
     store = open_store()
-    problems = store.audit.check(all_projects=all_projects)
+    linter, project = store.linter, store.instructions.project
+    if dismiss:
+        linter.dismiss(linter.find(dismiss))
+        note("Dismissed. `mindpane undo` brings it back.")
+        return
+    problems = linter.check(all_projects=all_projects)
+    wanted = [linter.find(chosen)] if chosen else [p for p in problems if fix and p.is_automatic]
+    if chosen and not wanted[0].remedy:
+        fail(f"that problem has no edit to apply. {wanted[0].fix}")
+    if wanted:
+        note(described((change := linter.mend(wanted)).diffs(), []))
+    if wanted and not dry_run:
+        change.apply()
+        note(f"Mended {counted(len(wanted), 'problem')}. `mindpane undo` takes it back.")
+        problems = linter.check(all_projects=all_projects)
     if global_option("json"):
-        say_json([problem._asdict() for problem in problems])
+        say_json([problem.as_json() for problem in problems])
     else:
-        for path, line, problem, fix in problems:
-            say(f"{place(path, store.instructions.project)}:{line}: {problem}. {fix}")
+        for p in problems:
+            say(f"{place(p.path, project)}:{p.line}: {p.problem}. {p.fix} [{p.id}]")
     if problems:
         sys.exit(1)
-    note("No problem was found.")
+    note("No problem is left." if wanted else "No problem was found.")
 
 
 @click.command(cls=Command, context_settings=FREE_TEXT)

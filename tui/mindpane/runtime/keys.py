@@ -70,6 +70,7 @@ KEYS = EVERYWHERE | {
     "trash": ("T", "Trash"),
     "empty": ("D", "Empty the trash"),
     "encrypted": ("N", "New encrypted backup"),
+    "fix": ("f", "Fix"),
     "fix_all": ("F", "Fix all"),
     "forget_session": ("X", "Forget session"),
     "dismiss": ("m", "False alarm"),

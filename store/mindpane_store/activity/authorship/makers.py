@@ -111,7 +111,7 @@ class Makers:
         return [name for name in names if self._checkouts.holds(path, name)]
 
     def _load(self, names: set[str]) -> None:
-        by_name = defaultdict(list)
+        by_name: defaultdict[str, list[LoggedEdit]] = defaultdict(list)
         for edit in edits_named(self._database, wanted := names - self._edits.keys()):
             by_name[os.path.basename(edit.path)] += [edit] if edit.key in self._keys else []
         for name in wanted:

@@ -1,4 +1,4 @@
-"""Questions about the instruction files: who wrote a line, what changed, and what is wrong."""
+"""Questions about the instruction files: who wrote a line, and what changed."""
 
 from __future__ import annotations
 
@@ -8,20 +8,17 @@ from pathlib import Path
 
 from mindpane_store import system
 from mindpane_store.activity.catalog.catalog import Catalog
-from mindpane_store.agents.registry import installed, with_instructions
+from mindpane_store.agents.registry import with_instructions
 from mindpane_store.errors import InvalidValueError, NotFoundError
 from mindpane_store.files.approvals import Trust
 from mindpane_store.files.locations import absolute
 from mindpane_store.files.names import existing_spelling, resolve_id
 from mindpane_store.files.workspace import Workspace
-from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
-from mindpane_store.steering.instructions import check
 from mindpane_store.steering.instructions.blame import Blame, BlamedFile, blame
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.instructions import Instructions
 from mindpane_store.steering.instructions.review import FileChange, Review
-from mindpane_store.steering.instructions.survey import loadings
 from mindpane_store.text.parsing.encoding import decode_text
 
 _BINARY_SAMPLE = 8000
@@ -36,11 +33,10 @@ class Audit:
         """Record outside changes to an instruction file. Return False if it never was one."""
         real = system.real_path(path)
         self._workspace.folder_for(path).guard(path)
-        if not (
-            self.review.seen.has(real) or any(f.trusted for f in self._instructions.find(path))
-        ):
-            return False
-        self.review.seen.sight([real])
+        if not self.review.seen.has(real):
+            if not (files := [file for file in self._instructions.find(path) if file.trusted]):
+                return False
+            self.review.seen.sight(files)
         self.review.notice(Path(real))
         return True
 
@@ -67,8 +63,8 @@ class Audit:
 
     def changed(self, files: Iterable[InstructionFile]) -> list[Path]:
         """Return the paths of the files that await review, including deleted ones."""
-        listed = {file.target: None for file in files if file.trusted}
-        self.review.seen.sight(listed)
+        listed = {file.target: file for file in files if file.trusted}
+        self.review.seen.sight(listed.values(), self._instructions.project)
         found = []
         for path in map(Path, [*listed, *self._deleted(listed)]):
             with self._workspace.warn_on_failure():
@@ -83,29 +79,12 @@ class Audit:
         changes = {change.id: change for change in self.changes()}
         return changes[resolve_id(prefix, changes, "change", "memory changes")]
 
-    def check(self, *, all_projects: bool = False) -> list[check.Problem]:
-        files, probe = self._instructions.files(all_projects=all_projects), Probe()
-        # An agent that is not installed is still checked if it has a file of its own.
-        in_use = {*installed(), *(file.source for file in files)}
-        found = [*check.unread(files, installed())]
-        for project in {self._instructions.project, *filter(None, (f.project for f in files))}:
-            for kind, loading in self._starts(project, probe):
-                found += check.of_loading(kind, loading) if kind in in_use else ()
-        for file in {file.target: file for file in reversed(files) if file.trusted}.values():
-            found += check.of_file(file, probe)
-        unique = {(os.path.realpath(p.path), p.line, p.problem[:15]): p for p in reversed(found)}
-        return sorted(unique.values())
-
     def awaiting_trust(self) -> list[tuple[Path, Trust]]:
         """Return the project's files that have an untrusted link or import leading out of it."""
-        starts = self._starts(self._instructions.project, Probe())
+        starts = self._instructions.starts(self._instructions.project, Probe())
         entries = (entry for _, loading in starts for entry in loading.entries)
         found = {e.trust: e.importer[0] if e.importer else e.path for e in entries if e.trust}
         return [(path, trust) for trust, path in found.items()]
-
-    def _starts(self, project: str, probe: Probe) -> Iterable[tuple[str, Loading]]:
-        nested = self._instructions.inventory.nested(project)
-        return loadings(self._workspace, Path(project), nested, probe, with_users=True)
 
     def _deleted(self, listed: Collection[str]) -> list[str]:
         """Return the deleted files, except those of a missing project or of another machine."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,6 +107,13 @@ class Instructions:
         nested = [Path(name) for name in self.inventory.nested(str(project))]
         approvals = self._workspace.approvals
         return Loading(agent, agent.rules, start, project, probe or Probe(), approvals, nested)
+
+    def starts(self, project: str, probe: Probe) -> Iterable[tuple[str, Loading]]:
+        """Return what each agent loads at a project's top, and wherever it would load more."""
+        from mindpane_store.steering.instructions.survey import loadings
+
+        nested = self.inventory.nested(project)
+        return loadings(self._workspace, Path(project), nested, probe, with_users=True)
 
     def text_loaded(self, kind: str | None) -> str:
         """Return the text that an agent loads here. For an unknown agent, guess the usual files."""

@@ -81,7 +81,7 @@ class Review:
         with self._workspace.data_folder.lock(), folder.lock():
             journal, written = folder.journal(path), disk.signature(path)
             if not journal.versions():
-                journal.keep(seen.content, seen.time)
+                journal.keep(None if seen.is_new else seen.content, seen.time)
             journal.keep(now := folder.kept(folder.read(path)), written and written[0] / 1e9)
             seen = self.seen.get(str(path)) or seen
             if (newer := seen.with_own_changes(journal)).content != seen.content:
@@ -127,17 +127,18 @@ class Review:
         def without(now: bytes | None) -> bytes | None:
             if folder.kept(now) != change.now:
                 raise _stale(change)
-            return folder.restorable(change.path, change.reverted, now)
+            is_all_new = seen and seen.is_new and not change.reverted
+            return None if is_all_new else folder.restorable(change.path, change.reverted, now)
 
-        folder = self._workspace.folder_for(change.path)
+        folder, seen = self._workspace.folder_for(change.path), self.seen.get(str(change.path))
         with self._workspace.data_folder.lock():
             self._require_current(change)
-            folder.update(change.path, without, note=f"revert change {change.id}")
-            self._accept(change.path, change.seen)
+            left = folder.update(change.path, without, note=f"revert change {change.id}")
+            self._accept(change.path, None if left is None else change.seen, seen)
 
-    def _accept(self, path: Path, content: bytes | None) -> None:
+    def _accept(self, path: Path, content: bytes | None, old: Seen | None = None) -> None:
         version = self._workspace.folder_for(path).journal(path).versions()[-1]
-        self.seen.put(str(path), Seen(version.number, content))
+        self.seen.put(str(path), Seen(version.number, content, 0, bool(old and old.is_new)))
 
     def _require_current(self, change: FileChange) -> None:
         if self.notice(change.path) != (change.seen, change.now):

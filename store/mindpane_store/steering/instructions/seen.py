@@ -13,9 +13,11 @@ from mindpane_store.files.authors import APP, COMMAND_LINE
 from mindpane_store.files.journal import Journal
 from mindpane_store.files.merge import merge
 from mindpane_store.files.workspace import Workspace
+from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.text.parsing.encoding import KEEP_BYTES, decode_text, encode_text
 
-_ENDING = ".seen"
+_ENDING, _NEW = ".seen", b" new"
 
 
 class Seen(NamedTuple):
@@ -24,6 +26,7 @@ class Seen(NamedTuple):
     version: int
     content: bytes | None
     time: float = 0
+    is_new: bool = False  # No part of the file has been kept yet, so reverting all deletes it.
 
     def with_own_changes(self, journal: Journal) -> "Seen":
         """Count the user's own edits in mindpane as reviewed."""
@@ -38,7 +41,9 @@ class Seen(NamedTuple):
                         *(decode_text(d or b"", KEEP_BYTES) for d in (before, content, after))
                     )
                     content = encode_text(merged.text(mine=False), content or after, exact=True)
-        return Seen(versions[-1].number if versions else 0, content, self.time)
+        return Seen(
+            versions[-1].number if versions else 0, content, self.time, self.is_new and not content
+        )
 
 
 class SeenFiles:
@@ -48,14 +53,36 @@ class SeenFiles:
         self._workspace, self._data = workspace, workspace.data_folder
         self._root = str(self._data.internal / "seen")
 
-    def sight(self, paths: Iterable[str]) -> None:
-        """Record files that are seen for the first time as their own baseline."""
-        for path in (Path(name) for name in paths if not self.has(name)):
+    def sight(self, files: Iterable[InstructionFile], project: str | None = None) -> None:
+        """Record the baseline of files that are seen for the first time.
+
+        A file that was made since its project was first looked at has an empty baseline. `project`
+        says that these are all the files of their projects, and of that one.
+        """
+        files = list(files)
+        for file in (file for file in files if not self.has(file.target)):
+            path, is_new = Path(file.target), self._is_new(file)
             with suppress(StoreError), self._data.lock():  # A read-only folder still lists them.
                 versions = self._workspace.folder_for(path).journal(path).versions()
-                content = disk.read_bytes(path)
-                if not self.has(str(path)):
-                    self.put(str(path), Seen(versions[-1].number if versions else 0, content))
+                seen = Seen(versions[-1].number if versions else 0, disk.read_bytes(path))
+                if not self.has(file.target):
+                    self.put(file.target, Seen(0, b"", is_new=True) if is_new else seen)
+        for group in {project, None, *(file.project for file in files)} if project else ():
+            if files and not os.path.exists(marker := self._first_look(group)):
+                with suppress(StoreError), self._data.lock():
+                    disk.replace_file(marker, b"")
+
+    def _is_new(self, file: InstructionFile) -> bool:
+        """Return False for an old file that is only now listed, as after a link is trusted."""
+        looked, written = (
+            disk.signature(self._first_look(file.project)),
+            disk.signature(file.target),
+        )
+        return bool(file.source != OWN_SOURCE and looked and written and written[1] >= looked[0])
+
+    def _first_look(self, project: str | None) -> Path:
+        """Return the empty file whose time says when a project, or the user's files, was listed."""
+        return Path(f"{self._root}{project or ''}/.first-look")
 
     def has(self, path: str) -> bool:
         return os.access(self._root + path + _ENDING, os.F_OK)
@@ -67,11 +94,11 @@ class SeenFiles:
 
     def get(self, path: str) -> Seen | None:
         copy = Path(self._root + path + _ENDING)
-        number, _, content = (disk.read_bytes(copy) or b"").partition(b"\n")
-        written = disk.signature(copy)
-        return (
-            Seen(int(number), content, written[0] / 1e9) if number.isdigit() and written else None
-        )
+        heading, _, content = (disk.read_bytes(copy) or b"").partition(b"\n")
+        number, written = heading.removesuffix(_NEW), disk.signature(copy)
+        if not (number.isdigit() and written):
+            return None
+        return Seen(int(number), content, written[0] / 1e9, number != heading)
 
     def put(self, path: str, seen: Seen) -> None:
         copy = Path(self._root + path + _ENDING)
@@ -80,4 +107,5 @@ class SeenFiles:
                 copy.unlink(missing_ok=True)
             else:
                 content = self._workspace.folder_for(Path(path)).kept(seen.content) or b""
-                disk.replace_file(copy, b"%d\n%b" % (seen.version, content))
+                mark = _NEW if seen.is_new else b""
+                disk.replace_file(copy, b"%d%b\n%b" % (seen.version, mark, content))

@@ -3,10 +3,8 @@
 import asyncio
 
 from mindpane.panes.base import Pane
-from mindpane.presentation.formatting import short_path
+from mindpane.panes.changes import confirm_change
 from mindpane.presentation.wiring import SHARING
-from mindpane.widgets.dialogs import confirm
-from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
 from mindpane_store.agents.registry import with_mcp
@@ -38,7 +36,7 @@ async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
     values = {"agent": agent if agent in others else others[0], "scope": "user"}
     if await FormDialog(f"Copy {name} from {source.agent}", fields, values, plan).answer(pane):
         title = titles[-1]
-        if await _carried_out(pane, plans[-1], f"Copy {name} to {title}?", "Copy"):
+        if await confirm_change(pane, plans[-1], f"Copy {name} to {title}?", "Copy"):
             pane.notify(f"Copied {name} to {title}. /undo takes it back.")
 
 
@@ -56,9 +54,9 @@ async def connect_agent(pane: Pane, kind: str, *, ask_which: bool) -> None:
     is_new = not await asyncio.to_thread(connections.is_connected, kind)
     if not await asyncio.to_thread(plan.diffs):
         plan = await asyncio.to_thread(connections.disconnect, kind)
-        if await _carried_out(pane, plan, f"{title} is connected. Disconnect it?", "Disconnect"):
+        if await confirm_change(pane, plan, f"{title} is connected. Disconnect it?", "Disconnect"):
             pane.notify(f"Disconnected {title}.")
-    elif await _carried_out(pane, plan, f"Connect {title}?", "Connect"):
+    elif await confirm_change(pane, plan, f"Connect {title}?", "Connect"):
         if is_new:
             await _ask_what_to_share(pane, title)
         pane.notify(f"Connected {title}, from its next start.")
@@ -74,15 +72,3 @@ async def _ask_what_to_share(pane: Pane, title: str) -> None:
             lambda values: sources.add_and_share(filter(values.get, kinds)),
             describe=lambda form: SHARING,
         ).answer(pane)
-
-
-async def _carried_out(pane: Pane, plan: Change, question: str, yes: str) -> bool:
-    if not (diffs := await asyncio.to_thread(plan.diffs)):
-        pane.notify("The files already have this change.")
-        return False
-    body = [block for note in plan.notes for block in text_blocks(f"Note: {note}", "warning")]
-    for path, diff in diffs.items():
-        body += [*text_blocks(short_path(path)), *diff_blocks(diff)]
-    if is_agreed := await confirm(pane, question, body, yes):
-        await pane.write(plan.apply)
-    return is_agreed

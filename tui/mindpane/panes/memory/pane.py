@@ -84,7 +84,7 @@ class MemoryPane(NotesPane):
         turn = self._checks = self._checks + 1
         await asyncio.sleep(_PAUSE_SECONDS)
         if turn == self._checks:
-            count = len(await asyncio.to_thread(self.store.audit.check))
+            count = len(await asyncio.to_thread(self.store.linter.check))
             if count != self.files.problems:
                 self.files.problems = count
                 await super().reload(set())

@@ -2,28 +2,35 @@
 
 from collections.abc import Sequence
 
+from mindpane.panes.changes import confirm_change
 from mindpane.panes.memory.sourced_list import SourcedList
 from mindpane.presentation.instructions import place
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
+from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import line
 from mindpane_store.files.kinds import WITH_INSTRUCTIONS
-from mindpane_store.steering.instructions.check import Problem
+from mindpane_store.steering.lint.problem import Problem
 
 
 class ProblemsView(SourcedList[Problem]):
     TITLE = "Problems"
     EMPTY = (
         "Nothing is wrong. Broken imports, paths that are gone, text past an agent's cut-off, "
-        "repeats, bad front matter, secrets and invisible characters would be listed here."
+        "repeats, rules that disagree, stale notes and secrets would be listed here."
     )
     WATCHES = WITH_INSTRUCTIONS
-    BINDINGS = [action("open", "Go to the line")]
+    BINDINGS = [
+        action("open", "Go to the line"),
+        action("fix", waits=False),
+        action("dismiss", "Dismiss"),
+    ]
+    WHY_NOT = {"fix": "This one has no edit to offer. Enter goes to its line."}
 
     def read_items(self) -> Sequence[Problem]:
-        return self.store.audit.check()
+        return self.store.linter.check()
 
     def _place(self, item: Problem) -> str:
         return f"{place(item.path, self.store.instructions.project)}:{item.line}"
@@ -40,3 +47,21 @@ class ProblemsView(SourcedList[Problem]):
     def action_open(self) -> None:
         if item := self.rows.current:
             self.post_message(RunCommand(f"/memory {item.path}:{item.line}"))
+
+    def available(self) -> dict[str, object]:
+        item = self.rows.current
+        return {"open": item, "dismiss": item, "fix": item and item.remedy}
+
+    @in_worker
+    async def action_fix(self) -> None:
+        if item := self.rows.current:
+            change = self.store.linter.mend([item])
+            if await confirm_change(self, change, f"Mend {self._place(item)}?", "Mend"):
+                self.notify("Mended. /undo takes it back.")
+
+    @in_worker
+    async def action_dismiss(self) -> None:
+        if item := self.rows.current:
+            await self.write(
+                self.store.linter.dismiss, item, told="Dismissed. /undo brings it back."
+            )
