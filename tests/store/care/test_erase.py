@@ -215,14 +215,14 @@ def test_every_kind_of_storage_has_a_scrub(store):
         }
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Attribute) and ast.unparse(node) in PACKERS:
-                packers.add(path.relative_to(ROOT / "store/mindpane_store").as_posix())
+                packers.add("/".join(path.parts[-2:]))
     forms = ("{}", "{}/x", "{}/x.log", "{}/drafts/x")
     assert len(names) > 40
     assert [n for n in names if all(storage_of(form.format(n)) is UNKNOWN for form in forms)] == []
     assert storage_of(".internal/thumbnails/x") is UNKNOWN
     assert packers == {
         *("files/journal.py", "backups/archive.py", "sessions/compressed.py", "sources/kept.py"),
-        *("catalog/database.py", "search/shard.py", "agents/sqlite.py", "erasure/storage.py"),
+        *("catalog/database.py", "search/shard.py", "formats/sqlite.py", "erasure/storage.py"),
         *("leaks/unpacking.py", "parsing/config_document.py"),  # These two store nothing.
     }
 

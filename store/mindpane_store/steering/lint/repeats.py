@@ -103,7 +103,7 @@ def _disagreeing(
         if old == new or agents.search(f"{old} {new}"):
             continue
         if path == other:
-            is_clash = (are_numbers or are_opposites) and _RULE.search(one.words)
+            is_clash = (are_numbers or are_opposites) and bool(_RULE.search(one.words))
             is_clash = is_clash and one.lead == one.heading == theirs.lead
         else:
             is_value = are_numbers or are_opposites or (old[0] == new[0] == "`")
