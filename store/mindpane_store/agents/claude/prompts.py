@@ -1,8 +1,12 @@
 """Tell what the user typed from what Claude Code put beside it."""
 
+import re
 from collections.abc import Iterable
 
+from mindpane_store.agents.formats.dialogue import dig
 from mindpane_store.agents.formats.injected import tagged, without_blocks
+from mindpane_store.files.jsonl import Record
+from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
 
 _INJECTED = (
@@ -10,8 +14,12 @@ _INJECTED = (
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
     *("bash-stdout", "bash-stderr", "task-notification", "user-prompt-submit-hook"),
     *("bash-exit-code", "teammate-message", "terminal", "browser", "browser_instruction"),
+    "agent-notification",
 )
-_INTERRUPTED = "[Request interrupted by user"
+_NOTICES = "[Request interrupted by user", "Operation stopped by hook:", "Stop hook feedback:"
+_ANSWERED = "User has answered your question", "Your questions have been answered"
+_ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\. You can now| user notes| selected preview|\.?\Z)')
+_CLARIFY = "The user wants to clarify these questions."
 
 
 def typed(texts: Iterable[str]) -> tuple[str, str]:
@@ -20,9 +28,41 @@ def typed(texts: Iterable[str]) -> tuple[str, str]:
     for text in texts:
         if "<" in text:
             text, channel = _untagged(without_blocks(text, _INJECTED))
-        if text and not text.startswith(_INTERRUPTED):
+        if text and not text.startswith(_NOTICES):
             said.append(text)
     return "\n\n".join(said), channel
+
+
+def queued_prompt(record: Record) -> object:
+    """Return the content that the user typed while a tool ran, if this attachment holds any."""
+    queued = object_of(record.get("attachment"))
+    is_prompt = queued.get("type") == "queued_command" and not queued.get("isMeta")
+    return is_prompt and queued.get("commandMode") in (None, "prompt") and queued.get("prompt")
+
+
+def prompt_in(record: Record) -> list[str] | None:
+    """Return the texts of a prompt, or None for a tool's result or a record of the program's."""
+    content = queued_prompt(record) or object_of(record.get("message")).get("content")
+    if record.get("isMeta") or not isinstance(content, str | list):
+        return None
+    if isinstance(content, str):
+        return [content]
+    blocks = [*map(object_of, content)]
+    is_result = any("tool_use_id" in block for block in blocks)
+    return None if is_result else [text_of(block.get("text")) for block in blocks]
+
+
+def answers_in(result: str, details: object) -> list[str]:
+    """Return the user's answers, if this is the result of the agent's questions."""
+    if "questions" in object_of(details) and (answers := object_of(dig(details, "answers"))):
+        notes = object_of(dig(details, "annotations")).values()
+        return [*map(text_of, [*answers.values(), *(dig(n, "notes") for n in notes)])]
+    return _ANSWER.findall(result) if result.startswith(_ANSWERED) else []
+
+
+def typed_with_refusal(words: str) -> list[str]:
+    """Return the user's part of a refusal. Claude Code words a refusal of its questions itself."""
+    return re.findall(r"(?m)^  Answer: (.+)", words) if words.startswith(_CLARIFY) else [words]
 
 
 def _untagged(text: str) -> tuple[str, str]:

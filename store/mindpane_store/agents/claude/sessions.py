@@ -1,33 +1,39 @@
 """Claude Code: `projects/<slug>/<id>.jsonl`, whose lines form a tree."""
 
 import os
-from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
-from typing import Any
 
-from mindpane_store.agents.claude.prompts import typed
+from mindpane_store.agents.claude.outline import Outline
+from mindpane_store.agents.claude.prompts import (
+    answers_in,
+    prompt_in,
+    queued_prompt,
+    typed,
+    typed_with_refusal,
+)
 from mindpane_store.agents.claude.usage import USAGE, read_charges
-from mindpane_store.files.jsonl import Line, Record
+from mindpane_store.agents.formats.denials import mark_denial
+from mindpane_store.agents.formats.dialogue import dig
+from mindpane_store.files.jsonl import Record
 from mindpane_store.model.sessions.conversation import Conversation
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Attachment, Message, ToolCall
+from mindpane_store.model.sessions.titles import HAND_OVER_FILE, goal_in
 from mindpane_store.text.parsing.dates import moment_or_none
 from mindpane_store.text.unicode import as_text
 
-_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "agent-name": "agentName"}
 # Records in which nobody says anything.
 _METADATA = (
     *("system", "attachment", "progress", "queue-operation", "file-history-snapshot", "mode"),
-    *("permission-mode", "agent-name", "last-prompt", "pr-link", "tag", "frame-link"),
+    *("permission-mode", "summary", "last-prompt", "pr-link", "tag", "frame-link"),
     *("api-request", "api-request-route", "api-request-shape", "api-request-blob", "atis-latch"),
     *("tools-used", "cost-state", "started", "result", "relocated", "worktree-state"),
     *("bridge-session", "fork-context-ref", "memory-mode", "repl-mode", "call-started"),
 )
 _SUBAGENT_PREFIX = "agent-"
-_FARTHEST_PARENT = 100_000  # In lines. It bounds the memory that a huge log takes.
 
 
 class ClaudeSource(LogSource):
@@ -66,27 +72,35 @@ class ClaudeSource(LogSource):
 
     def parse(self, log: Log) -> Iterator[Message]:
         if log.path.name.startswith(_SUBAGENT_PREFIX):
-            return _messages(log, repeat(1), is_run=True)
-        if (in_force := _branch_in_force(log.lines(), log.is_resumed)) is None:
+            return _messages(log, Outline(()), is_run=True)
+        outline = Outline(log.lines())
+        if log.is_resumed and (
+            outline.needs_start or any(leaf in outline.places for leaf in log.state["foreign"])
+        ):
             log.restart()
-            in_force = _branch_in_force(log.lines(), False)
-        return _messages(log, chain(in_force or (), repeat(1)))
+            outline = Outline(log.lines())
+        return _messages(log, outline)
 
 
-def _messages(log: Log, in_force: Iterable[int], *, is_run: bool = False) -> Iterator[Message]:
+def _messages(log: Log, outline: Outline, *, is_run: bool = False) -> Iterator[Message]:
+    """Yield the messages. The cursor's state has the titles, and the leaves of other summaries."""
     transcript, conversation = log.transcript, Conversation(log)
-    titles: dict[str, str] = log.state or {}
+    state = log.state or {"summary": outline.summary, "foreign": outline.foreign_leaves}
     reply_id, transcript.parent = None, _parent(log) if is_run else None
-    for line, is_in_force in zip(log.lines(), in_force, strict=False):
-        record = line[2]
+    for place, line in enumerate(log.lines()):
+        record, is_in_force = line[2], outline.in_force[place : place + 1] != b"\0"
         role, body = record.get("type"), record.get("message")
-        if role == "attachment" and (prompt := _queued_prompt(record)):
+        if prompt := outline.queue.only_here.get(place) or (
+            role == "attachment" and queued_prompt(record)
+        ):
             role, body = "user", {"content": prompt}
         if (role != "user" and role != "assistant") or type(body) is not dict:
-            if type(role) is str and role in _TITLES:
-                titles[role] = text_of(record.get(_TITLES[role]) or record.get("title"))
-            elif role not in _METADATA:
-                transcript.unknown_records += 1
+            conversation.is_compacted |= (
+                record.get("subtype") == "compact_boundary"
+                and is_in_force
+                and (is_run or not record.get("isSidechain"))
+            )
+            transcript.unknown_records += not _take_metadata(record, state)
             continue
         transcript.project = transcript.project or text_of(record.get("cwd"))
         transcript.branch = text_of(record.get("gitBranch")) or transcript.branch
@@ -95,20 +109,37 @@ def _messages(log: Log, in_force: Iterable[int], *, is_run: bool = False) -> Ite
         message, calls = _message(role, record, body, conversation)
         if not (message.content or calls or message.attachments) or record.get("isMeta"):
             continue
-        if reply_id and reply_id == body.get("id"):
-            last = conversation.held[-1]
+        last = conversation.held[-1] if conversation.held else None
+        goes_on = bool(reply_id) and reply_id == body.get("id")
+        if last and goes_on and last.role == "assistant":
             last.content = "\n\n".join(filter(None, (last.content, message.content)))
             last.usage = message.usage or last.usage  # Each line repeats the reply's count.
         elif is_in_force:
-            reply_id, transcript.model = body.get("id"), message.model or transcript.model
-            yield from conversation.add(line, message, titles)
+            conversation.is_compacted |= message.role == "system"
+            is_amid_reply = goes_on or (role == "user" and prompt_in(record) is None)
+            if goes_on:  # The user spoke between its calls, and its first part has the count.
+                message.usage = None
+            elif not is_amid_reply:
+                reply_id, transcript.model = body.get("id"), message.model or transcript.model
+            start = None if is_amid_reply or place in outline.busy else line
+            yield from conversation.add(start, message, state)
         else:
             continue
         for call in calls:
             tool = ToolCall(text_of(call.get("name")), as_text(call.get("input")))
             conversation.call(text_of(call.get("id")), tool)
     yield from conversation.held
-    transcript.title = next(filter(None, map(titles.get, _TITLES)), "")
+    transcript.title = next(filter(None, map(state.get, (*_TITLES, "summary", "goal"))), "")
+
+
+def _take_metadata(record: Record, titles: Record) -> bool:
+    """Note any title in a record that is no message. Return False if its type is unknown."""
+    kind, attached = text_of(record.get("type")), object_of(record.get("attachment"))
+    if kind in _TITLES:
+        titles[kind] = text_of(record.get(_TITLES[kind]) or record.get("title"))
+    elif text_of(attached.get("filename")).endswith(HAND_OVER_FILE):
+        titles.setdefault("goal", goal_in(text_of(dig(attached, "content", "file", "content"))))
+    return kind in _TITLES or kind in _METADATA
 
 
 def _parent(log: Log) -> str:
@@ -137,11 +168,15 @@ def _message(
             media_type = text_of(object_of(block.get("source")).get("media_type")) or kind
             message.attachments += (Attachment(media_type, text_of(block.get("title"))),)
         elif kind and "tool_use_id" in block:
-            conversation.answer(
+            call = conversation.answer(
                 text_of(block["tool_use_id"]),
                 content_text(block.get("content")),
                 block.get("is_error") is True,
             )
+            if call.failed:
+                texts += typed_with_refusal(mark_denial(call))
+            elif answers := answers_in(call.result, record.get("toolUseResult")):
+                texts.append("\n".join(filter(None, answers)))
     if role == "assistant":
         message.content = "\n\n".join(texts)
         message.usage = read_usage(body["usage"], USAGE) if "usage" in body else None
@@ -151,46 +186,3 @@ def _message(
         message.content, message.channel = typed(texts)
         message.role = "system" if record.get("isCompactSummary") else role
     return message, calls
-
-
-def _queued_prompt(record: Record) -> Any:
-    """Return the prompt that the user typed while a tool ran, if this record holds one."""
-    queued = object_of(record.get("attachment"))
-    is_prompt = queued.get("type") == "queued_command" and not queued.get("isMeta")
-    return is_prompt and queued.get("commandMode") in (None, "prompt") and queued.get("prompt")
-
-
-def _branch_in_force(lines: Iterable[Line], is_resumed: bool) -> bytearray | None:
-    """Flag each line that leads to the last message, leaving out branches that were rewound.
-
-    Return None if these are only the log's last lines, and the branch bypasses the first of them.
-    """
-    parents, queued, orphans = array("i"), [], []
-    places: dict[str, int] = {}
-    previous = leaf = -1
-    for place, (_, _, record) in enumerate(lines):
-        parent = record.get("parentUuid") or record.get("logicalParentUuid")
-        found = places.get(parent) if type(parent) is str else previous
-        if found is None:  # Attach an orphan to the previous message, so that nothing is hidden.
-            found = previous
-            orphans.append(place)
-        parents.append(found)
-        if type(own := record.get("uuid")) is str:
-            places[own] = place
-            if place > _FARTHEST_PARENT and len(places) > 2 * _FARTHEST_PARENT:
-                places = dict(islice(places.items(), _FARTHEST_PARENT, None))
-        kind = record.get("type")
-        if kind == "attachment":
-            queued.append(place)
-        elif (kind == "user" or kind == "assistant") and not record.get("isSidechain"):
-            previous = leaf = place
-    in_force = bytearray(len(parents))
-    while leaf >= 0:
-        in_force[leaf], leaf = 1, parents[leaf]
-    if is_resumed and (
-        in_force[:1] != b"\1" or any(in_force[n] or n in queued for n in orphans if n)
-    ):
-        return None
-    for place in queued:  # A queued prompt may be the last line, or be no line's parent.
-        in_force[place] |= parents[place] < 0 or in_force[parents[place]]
-    return in_force

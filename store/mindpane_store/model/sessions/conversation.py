@@ -17,9 +17,15 @@ class Conversation:
         self._log, self._given = log, 0
         self._unanswered: dict[str, ToolCall] = {}
         self.held: list[Message] = []
+        self.is_compacted = False  # Set it at a compaction, and the next message gets the mark.
 
-    def add(self, line: Line, message: Message, state: Any = None) -> Sequence[Message]:
-        """Hold the message that begins at this line, and return those that are complete."""
+    def add(self, line: Line | None, message: Message, state: Any = None) -> Sequence[Message]:
+        """Hold the message that begins at this line, and return those that are complete.
+
+        Give no line if a later read could not start there, because it would lack earlier lines.
+        """
+        if self.is_compacted:
+            message.after_compaction, self.is_compacted, line = True, False, None
         if self._unanswered:
             if len(self.held) < _LONGEST_WAIT:
                 self.held.append(message)
@@ -27,7 +33,7 @@ class Conversation:
             self._unanswered.clear()
         complete, self.held = self.held, [message]
         self._given += len(complete)
-        if self._log:
+        if self._log and line:
             self._log.mark(line, self._given, state)
         return complete
 
@@ -37,6 +43,8 @@ class Conversation:
         if call_id:
             self._unanswered[call_id] = call
 
-    def answer(self, call_id: str, result: str, failed: bool = False) -> None:
-        if call := self._unanswered.pop(call_id, None):
-            call.result, call.failed = result, failed
+    def answer(self, call_id: str, result: str, failed: bool = False) -> ToolCall:
+        """Give a call its result, and return it. An unknown call gets a stand-in."""
+        call = self._unanswered.pop(call_id, None) or ToolCall("")
+        call.result, call.failed = result, failed
+        return call

@@ -23,13 +23,17 @@ class _Fields:
 
 @dataclass(slots=True, unsafe_hash=True)
 class ToolCall(_Fields):
-    """A tool call and its result. `failed` and `exit_code` are set if the log records them."""
+    """A tool call and its result. `failed` and `exit_code` are set if the log records them.
+
+    A failed call that never ran has `denied_by`: "user", "hook", or "rule" for a permission rule.
+    """
 
     name: str
     arguments: str = ""
     result: str = ""
     failed: bool = False
     exit_code: int | None = None
+    denied_by: str = ""
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         """Yield the fields that mindpane's own files store."""
@@ -70,6 +74,7 @@ class Message(_Fields):
     """One message. `status` is "cut" for a reply that did not finish.
 
     `provider_data` is what the reply's provider needs back with it. It is never shared.
+    `after_compaction` marks the first message after the agent replaced its context with a summary.
     """
 
     role: str
@@ -82,6 +87,7 @@ class Message(_Fields):
     attachments: tuple[Attachment, ...] = ()
     usage: Usage | None = None
     provider_data: dict[str, Any] | None = field(default=None, hash=False, repr=False)
+    after_compaction: bool = False
 
     @property
     def is_cut(self) -> bool:

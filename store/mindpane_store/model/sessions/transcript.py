@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from mindpane_store.model.sessions import titles
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 
@@ -45,13 +46,25 @@ class Tally:
             self.count += len(batch)
             self.first = self.first or _first_time(batch)
             self.last = _first_time(reversed(batch)) or self.last
-            said = (m.content for m in batch if m.role == "user" and m.channel != COMMAND_CHANNEL)
-            self.prompt = self.prompt or next(filter(str.strip, said), "")[:TITLE_LENGTH]
+            for message in batch:
+                if titles.is_settled(self.prompt):
+                    break
+                self.prompt = self._better_title(message) or self.prompt
             yield batch
+
+    def _better_title(self, message: Message) -> str:
+        is_prompt = message.role == "user" and message.channel != COMMAND_CHANNEL
+        if is_prompt and (not self.prompt or titles.is_greeting(self.prompt)):
+            return titles.title_from(message.content, TITLE_LENGTH)
+        return titles.goal_read(self.prompt, message)
 
     def title(self, transcript: Transcript) -> str:
         fallback = os.path.basename(transcript.path) if transcript.problems else transcript.id
-        return transcript.title.strip() or self.prompt or fallback
+        return (
+            transcript.title.strip()
+            or titles.with_branch(self.prompt, transcript.branch)
+            or fallback
+        )
 
     def time_span(self, transcript: Transcript) -> tuple[float, float]:
         """Return when the session began and last changed, falling back on its file's time."""
