@@ -15,12 +15,17 @@ from mindpane_store.state.memory.note_files import NoteFiles
 from mindpane_store.state.sessions.own_source import OwnSource
 from mindpane_store.state.sessions.places import Places
 
-# Short ids, such as Goose's, are counted anew on each machine.
+# Short ids, such as Goose's, are counted anew on each machine. A copy that spans no time is dated
+# by its file, which says nothing of its messages, so then the fuller copy wins.
 _NO_TWIN = """(origin NOT IN ({0}) OR NOT EXISTS (SELECT 1 FROM (
     SELECT a.key AS twin FROM sessions AS a JOIN sessions AS b ON b.id = a.id
     WHERE +b.origin IN ({0})
     AND (length(a.id) >= 20 OR a.origin = b.origin OR a.created_at = b.created_at)
-    AND (b.updated_at, b.message_count, a.key) > (a.updated_at, a.message_count, b.key)
+    AND a.key != b.key AND CASE
+    WHEN EXISTS (SELECT 1 FROM sessions WHERE id = a.id AND created_at = updated_at)
+    THEN (b.message_count, b.created_at < b.updated_at, b.updated_at, a.key)
+        > (a.message_count, a.created_at < a.updated_at, a.updated_at, b.key)
+    ELSE (b.updated_at, b.message_count, a.key) > (a.updated_at, a.message_count, b.key) END
     ) WHERE twin = key))"""
 
 
@@ -52,7 +57,7 @@ def own_origins(workspace: Workspace) -> list[Origin]:
 
 
 def without_twins(origins: Iterable[Origin]) -> str:
-    """Return an SQL condition that keeps only the newer of two copies of a session."""
+    """Return an SQL condition that keeps only the newer or fuller of two copies of a session."""
     kinds: dict[tuple[str, type], list[Origin]] = {}
     for origin in origins:
         if origin.kind != OWN_SOURCE:
