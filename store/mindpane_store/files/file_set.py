@@ -25,6 +25,7 @@ class FileSet:
 
     endings: tuple[str, ...] = ()
     side_files: tuple[str, ...] = ()
+    last_listed: dict[str, list[str]] | None = None  # If the last `changes` listed every member.
 
     def __init__(self, folder: Path, warn: Callable[[StoreError], None]) -> None:
         self.folder, self.warn = folder, warn
@@ -62,15 +63,17 @@ class FileSet:
 
     def changes(self, since: Fingerprints, paths: Collection[str] | None = None) -> Changes:
         """Return the files changed since a scan, looking only at `paths` if they are given."""
+        self.last_listed = None
         if paths is None or (found := self._rescan(paths)) is None:
-            return compare_files(since, self._all_fingerprints())
+            self.last_listed = self.listed()
+            return compare_files(since, self._all_fingerprints(self.last_listed))
         return {path: mark for path, mark in found.items() if since.get(path) != mark}
 
     def scan(self) -> dict[str, int]:
-        return by_path(self._all_fingerprints())
+        return by_path(self._all_fingerprints(self.listed()))
 
-    def _all_fingerprints(self) -> Directories:
-        return {d: self._fingerprints(d, names) for d, names in self.listed().items()}
+    def _all_fingerprints(self, listed: dict[str, list[str]]) -> Directories:
+        return {d: self._fingerprints(d, names) for d, names in listed.items()}
 
     def _rescan(self, paths: Collection[str]) -> dict[str, int | None] | None:
         """Fingerprint these paths, with None for a non-member. Return None to ask for a scan."""

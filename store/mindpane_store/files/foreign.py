@@ -17,6 +17,7 @@ from mindpane_store.files.erased import Erased
 from mindpane_store.files.folder import Folder, Transform
 from mindpane_store.files.journal import Journal
 from mindpane_store.files.locations import INTERNAL
+from mindpane_store.files.names import is_log
 from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.rewrite import Rewriter, rewrite
 from mindpane_store.text.parsing.config_document import is_config
@@ -64,8 +65,8 @@ class ForeignFiles(Folder):
         return results[-1]
 
     def keeps_versions(self, path: Path) -> bool:
-        """Return False for a config, which is never copied because it holds keys and logins."""
-        return super().keeps_versions(path) and not is_config(path)
+        """Return False for a config, which is never copied because it holds keys, and for a log."""
+        return super().keeps_versions(path) and not (is_config(path) or is_log(path.name))
 
     def restorable(self, path: Path, copy: bytes | None, current: bytes | None) -> bytes | None:
         from mindpane_store.files.unmask import unmasked  # Only writers need it.

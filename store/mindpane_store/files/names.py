@@ -74,3 +74,8 @@ def resolve_id(prefix: str, ids: Iterable[str], what: str, listed_by: str) -> st
         cause = f"{prefix!r} starts {len(found)} {what} ids, such as {found[0]} and {found[1]}"
         raise InvalidValueError(cause, "Type more of the id.")
     return min(found)
+
+
+def is_log(name: str) -> bool:
+    """Return True for a session's log, which is too large and too private to have versions."""
+    return name.lower().endswith(".jsonl")

@@ -69,6 +69,8 @@ class Agent(Identity):
     mcp_rank: int = 1  # Lower ranks lead the MCP table, and keep a shared name in an import.
     secret_files: SecretFiles = SecretFiles()  # noqa: RUF009 - It is immutable.
     forks: Forks | str | None = None
+    # From a session folder and `deletes_after_days`, the days that its settings ask for, or None.
+    retention: Callable[[Path, float], float | None] | str | None = None
 
     @cached_property
     def source_type(self) -> type[SessionSource]:
@@ -87,6 +89,12 @@ class Agent(Identity):
     @cached_property
     def fork_rules(self) -> Forks | None:
         return cast("Forks | None", import_part(self.kind, self.forks))
+
+    def days_until_deleted(self, folder: Path) -> float | None:
+        """Return how long the agent keeps an idle session in this folder, or None for ever."""
+        usual = self.source_type.deletes_after_days
+        configured = usual and import_part(self.kind, self.retention)
+        return configured(folder, usual) if configured else usual
 
     def dialect_in(self, project: Path) -> Dialect:
         return self.dialect(self, project)

@@ -147,6 +147,6 @@ def test_an_agent_that_is_not_a_source_is_never_imported(store, home, cli, monke
     store.sources.add("pi")
     monkeypatch.setenv("PYTHONVERBOSE", "1")
     imported = re.findall(
-        r"import 'mindpane_store.agents.(\w+).sessions'", cli("search", "x").stderr
+        r"import 'mindpane_store.agents.(\w+).sessions'", cli("search", "walrus").stderr
     )
     assert imported == ["pi"]

@@ -28,7 +28,7 @@ def test_nothing_is_read_until_it_is_added(store, home):
     claude_log(home, "c1", "refunds")
     assert [(s.kind, s.path) for s in store.sources.detected()] == [("claude", home / ".claude")]
     assert store.sessions.list() == store.search.query("refunds") == []
-    store.sources.add("claude")
+    store.sources.add("claude", keep=False)
     assert ids(store.search.query("refunds")) == ["c1"]
     assert store.sources.detected() == []
     assert not store.data_dir.exists()
@@ -126,6 +126,7 @@ def test_shared_text_is_redacted_and_secrets_cannot_be_searched_for(store, home,
 
 def test_a_kept_copy_outlives_its_log(store, log):
     original = log.read_bytes()
+    store.sources.set_keep_copies("claude", False)
     assert store.sources.keep_copies() == 0
     store.sources.set_keep_copies("claude")
     assert (store.sources.keep_copies(), store.sources.keep_copies()) == (1, 0)
@@ -136,8 +137,6 @@ def test_a_kept_copy_outlives_its_log(store, log):
     assert copy.is_relative_to(store.data_dir)
     assert copy.stat().st_mode & 0o777 == 0o600
     assert zstandard.decompress(copy.read_bytes(), len(original)) == original
-    with pytest.raises(NotFoundError, match="only a copy is left"):
-        store.sources.resume_command(store.sessions.list()[0])
 
 
 def test_a_copy_follows_its_log_and_survives_a_cut(store, home, log):

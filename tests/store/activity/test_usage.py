@@ -79,7 +79,7 @@ def test_codex_counts_are_cumulative_and_a_fork_repeats_them(store, home):
 def test_the_ledger_follows_a_log_that_grows_shrinks_and_goes(store, home):
     replies = [reply(f"a{n}", f"a{n - 1}", f"m{n}") for n in range(400)]
     path = log(home, "long", *replies)
-    store.sources.add("claude")
+    store.sources.add("claude", keep=False)
     assert totals(store) == {"claude": Usage(40_000, 4000)}
     sql = "SELECT cursor FROM cursors WHERE name = 'charges'"
     assert json.loads(store.catalog.database.value(sql))

@@ -70,7 +70,9 @@ def test_a_search_loads_no_other_agent_and_looks_for_no_plugin(store, home, cli,
     store.sources.add("pi")
     cli("search", "walrus")
     monkeypatch.setenv("PYTHONVERBOSE", "1")
-    imported = re.findall(r"import 'mindpane_store.agents.([\w.]+)'", cli("search", "x").stderr)
+    imported = re.findall(
+        r"import 'mindpane_store.agents.([\w.]+)'", cli("search", "walrus").stderr
+    )
     assert {n for n in imported if "formats" not in n} == {"registry", "pi", "pi.sessions"}
 
 

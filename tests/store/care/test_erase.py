@@ -221,7 +221,7 @@ def test_every_kind_of_storage_has_a_scrub(store):
     assert [n for n in names if all(storage_of(form.format(n)) is UNKNOWN for form in forms)] == []
     assert storage_of(".internal/thumbnails/x") is UNKNOWN
     assert packers == {
-        *("files/journal.py", "backups/archive.py", "sessions/compressed.py", "sources/kept.py"),
+        *("files/journal.py", "backups/archive.py", "sessions/compressed.py", "sources/copying.py"),
         *("catalog/database.py", "search/shard.py", "formats/sqlite.py", "erasure/storage.py"),
         *("leaks/unpacking.py", "parsing/config_document.py"),  # These two store nothing.
     }
@@ -335,7 +335,7 @@ def test_what_is_out_of_reach_is_listed_with_what_to_do(store, home, cli):
         connection.execute(f"CREATE TABLE threads AS SELECT '{KEY}' AS title")
     connection.close()
     for kind in ("claude", "codex"):
-        store.sources.add(kind)
+        store.sources.add(kind, keep=False)
     agent = put(home / "running/claude", f"file = open({str(held)!r}); print(flush=True); input()")
     how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": agent.parent}
     with subprocess.Popen([sys.executable, agent], **how) as process:

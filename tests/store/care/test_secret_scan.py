@@ -84,7 +84,7 @@ def test_one_secret_in_many_places_is_one_finding(store, home, cli):
     rules = put(home / ".claude/CLAUDE.md", f"# Mine\r\nDeploy with {key}\r\n".encode("utf-16"))
     server = {"command": "gh", "env": {"GITHUB_TOKEN": token}}
     config = put(home / ".cursor/mcp.json", {"mcpServers": {"gh": server}})
-    store.sources.add("claude")
+    store.sources.add("claude", keep=False)
     before = snapshot(home / ".claude")
 
     done = cli("secrets", "scan", "--json", status=1)
@@ -122,7 +122,7 @@ def test_a_later_scan_reads_only_what_is_new(store, home, monkeypatch):
     first, second = github_token(1), github_token(2)
     claude_log(home, "still", "Nothing here " * 1000)
     log = claude_log(home, "grows", first, "Noted " * 1000)
-    store.sources.add("claude")
+    store.sources.add("claude", keep=False)
     store.secrets.scan()
     searched, search = [], reading.real_secrets
     monkeypatch.setattr(reading, "real_secrets", lambda data: searched.append(data) or search(data))

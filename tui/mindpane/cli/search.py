@@ -8,9 +8,10 @@ import click
 from mindpane.cli.base import command, global_option, open_store, text_argument
 from mindpane.cli.printing import note, progress_line, say, say_json
 from mindpane.presentation.sanitize import one_line, sanitize
+from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.search.hit import Hit
-from mindpane_store.activity.search.request import parse
+from mindpane_store.activity.search.request import parse, seconds
 
 _BOLD, _DIM, _FOUND = "1", "2", "1;4"
 
@@ -52,6 +53,14 @@ def search(query: tuple[str, ...], in_project: str | None, rebuild: bool, **opti
         sys.stdout.buffer.write("".join(_entry(hit, _styled) for hit in hits).encode())
     else:
         say("".join(_entry(hit, lambda text, style: text) for hit in hits))
+    if not hits:
+        after, before = (options[name] and seconds(options[name]) for name in ("after", "before"))
+        given = Filters(
+            options["source"], in_project, options["model"], after or None, before or None
+        )
+        _name_causes(store, " ".join(query), given)
+        if not options["limit"] or options["offset"]:
+            note("--limit or --offset may have left the results out.")
 
 
 @command(free_text=True)
@@ -74,15 +83,21 @@ def recall(question: tuple[str, ...], budget: int) -> None:
     passages = store.search.recall(asked, budget, refresh=False)
     if global_option("json"):
         say_json([passage.as_json() for passage in passages])
-        return
-    if not passages:
+    elif not passages:
         note("Nothing bears on that.")
-    for passage in passages:
+    if not passages:
+        _name_causes(store, asked, Filters())
+    for passage in () if global_option("json") else passages:
         place = f"{'line' if passage.kind == 'note' else 'message'} {passage.message + 1}"
         day = f"{passage.timestamp.astimezone():%Y-%m-%d}"
         facts = filter(None, (passage.id, place, passage.source, passage.project, day))
         text = sanitize(passage.text).replace("\n", "\n    ")
         say(f"{one_line(passage.title)}  {one_line(' · '.join(facts))}\n    {text}\n\n")
+
+
+def _name_causes(store: Store, query: str, given: Filters) -> None:
+    for cause in store.sources.gaps.why_empty(parse(query, given).filters):
+        note(cause)
 
 
 def _styled(text: str, style: str) -> str:

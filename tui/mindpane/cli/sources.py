@@ -6,9 +6,11 @@ import click
 
 from mindpane.cli.base import global_option, group, open_store, show
 from mindpane.cli.printing import note, progress_line, say_json
-from mindpane_store import InvalidValueError
+from mindpane.presentation.formatting import counted
+from mindpane.presentation.keeping import keeping_note
+from mindpane_store import InvalidValueError, Store
 from mindpane_store.agents.registry import kinds
-from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
 
 _KINDS = click.Choice(kinds(), case_sensitive=False)
 kind_argument = click.argument("kind", metavar="KIND", type=_KINDS)
@@ -16,7 +18,7 @@ kind_argument = click.argument("kind", metavar="KIND", type=_KINDS)
 
 @group()
 def sources() -> None:
-    """Other agents' history: listed and searched in place, and never changed."""
+    """Other agents' history: listed and searched in place, and kept if they delete it."""
 
 
 @sources.command("list")
@@ -54,24 +56,27 @@ def list_() -> None:
 @click.argument("kind", metavar="[KIND]", required=False, type=_KINDS)
 @click.argument("path", required=False, type=click.Path())
 @click.option("--all", "everything", is_flag=True, help="Add each agent that is found here.")
-def add(kind: str | None, path: str | None, everything: bool) -> None:
+@click.option("--no-keep", is_flag=True, help="Make no copies of the sessions that it deletes.")
+def add(kind: str | None, path: str | None, everything: bool, no_keep: bool) -> None:
     """Add a source, from its usual folders or from PATH. Only you can see it until it is shared.
 
-    A kind may have several folders. A session that is in two is listed once.
+    A kind may have several folders. A session that is in two is listed once. If the agent deletes
+    its sessions after a time, compressed copies of them are kept.
     """
     if bool(kind) == everything:
         raise click.UsageError(f"Give either --all or one of the kinds {', '.join(kinds())}.")
-    store = open_store()
+    store, keep = open_store(), not no_keep
     before = store.sources.list()
-    asked = [store.sources.add(kind, path)] if kind else store.sources.add_all()
+    asked = [store.sources.add(kind, path, keep=keep)] if kind else store.sources.add_all(keep=keep)
     known = {source[:2] for source in before}
     for source in [s for s in store.sources.list() if s[:2] not in known] or asked:
         note(f"Added {source.agent.title} from {source.path}.")
         if not source.shared and any(s.shared and s.kind == source.kind for s in before):
             note(f"It is no longer shared. To share it again: mindpane sources share {source.kind}")
-        if (days := source.reader.deletes_after_days) and not source.keep_copies:
-            keeping = f"mindpane sources keep {source.kind}"
-            note(f"It deletes sessions after {days} days. To keep them: {keeping}")
+    store.sources.keep_copies(progress_line("Copying"))
+    for source in {source.kind: source for source in asked}.values():
+        if told := keeping_note(store.sources, source):
+            note(told)
     if not asked:
         note("Found nothing to add. Name a folder with `mindpane sources add KIND PATH`.")
     if global_option("json"):
@@ -121,7 +126,8 @@ def share(kind: str, all_projects: bool, off: bool) -> None:
 def keep(kind: str, off: bool) -> None:
     """Keep compressed copies of a source's sessions, so that they outlive its clean-up.
 
-    It copies them now. The app, `tick` and `daemon` copy later changes.
+    This is the default for an agent that deletes its sessions. It copies them now, and any command
+    that reads sessions copies later changes. Sessions in a database are not copied.
     """
     store = open_store()
     store.sources.set_keep_copies(kind, not off)
@@ -130,15 +136,36 @@ def keep(kind: str, off: bool) -> None:
     else:
         count = store.sources.keep_copies(progress_line("Copying"))
         note(f"Copies are kept in {store.sources.copies_dir(kind)} ({count:,} made now).")
+        if shared := store.sources.count_in_databases(kind):
+            note(f"Sessions in its database are not copied ({shared:,}). Back up its folder too.")
+
+
+@sources.command("delete-copy")
+@click.argument("session", metavar="ID")
+def delete_copy(session: str) -> None:
+    """Delete the kept copy of a session and its subagents for good. It is not made again.
+
+    The agent's own log stays. `erase` also reaches backups.
+    """
+    store = open_store()
+    count = store.sources.delete_copy(_of_a_source(store, session))
+    note(f"Deleted {counted(count, 'copy', 'copies')}. This session will not be copied again.")
 
 
 @sources.command()
 @click.argument("session", metavar="ID")
 def resume(session: str) -> None:
-    """Resume a source's session in its own tool, in the session's project."""
+    """Resume a source's session in its own tool, in the session's project.
+
+    If the tool has deleted it, its log is first put back from the kept copy.
+    """
     store = open_store()
-    session_id = store.sessions.resolve(session)
+    sys.exit(store.sources.resume_command(_of_a_source(store, session)).run())
+
+
+def _of_a_source(store: Store, prefix: str) -> SessionSummary:
+    session_id = store.sessions.resolve(prefix)
     if not (summary := store.sessions.of_a_source(session_id)):
-        fix = f"Run `mindpane resume {session_id}`."
+        fix = f"Use `mindpane resume {session_id}` or `mindpane sessions`."
         raise InvalidValueError("that session is mindpane's own", fix)
-    sys.exit(store.sources.resume_command(summary).run())
+    return summary

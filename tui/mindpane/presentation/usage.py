@@ -1,16 +1,18 @@
-"""Usage as the rows of a table."""
+"""Usage in words and figures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from mindpane.presentation.formatting import short_path
+from mindpane_store import Store
 from mindpane_store.activity.usage.report import Total
 
 COLUMNS = "input", "output", "cache read", "cache write", "cost"
-NO_USAGE = "No tokens are on record. Chat here, or add another agent's history as a source."
 
 
 def name_of(total: Total) -> str:
+    if total.title:
+        return total.title
     return short_path(Path(total.key)) if total.key[:1] == "/" else total.key or "(unknown)"
 
 
@@ -23,14 +25,21 @@ def dollars(total: Total) -> str:
     )
 
 
-def table(totals: Sequence[Total], number: Callable[[int], str]) -> list[list[str]]:
-    """Return a row for each total, and one for their sum."""
-    return [
-        [name_of(total), *(number(count) for _, count in total.usage), dollars(total)]
-        for total in (*totals, Total.of(totals))
-    ]
-
-
-def footnote(totals: Sequence[Total]) -> str:
+def footnotes(totals: Sequence[Total], store: Store | None) -> list[str]:
+    """Say what the totals leave out: prices, and with a store, history that was not counted."""
     unpriced = ", ".join(sorted(model or "(unknown)" for model in Total.of(totals).unpriced))
-    return "Costs are at list prices." + (f" There is none for {unpriced}." if unpriced else "")
+    prices = "Costs are at list prices." + (f" There is none for {unpriced}." if unpriced else "")
+    return [prices, *(left_out(store) if store else ())]
+
+
+def left_out(store: Store) -> list[str]:
+    gaps = store.sources.gaps
+    return [*gaps.unread(), *gaps.unkept(), *store.usage.left_out()]
+
+
+def why_no_usage(store: Store) -> list[str]:
+    if days := store.usage.totals():
+        span = f"Usage is on record from {days[0].key} to {days[-1].key}."
+        return ["No tokens were used in that time.", span, *left_out(store)]
+    causes = left_out(store) or store.sources.gaps.why_empty()
+    return ["No tokens are on record.", *causes]

@@ -42,6 +42,8 @@ class Tracker:
         self._scanning, self._noting = threading.Lock(), threading.Lock()
         self._touched: set[str] | None = None
         self._followed: set[int] = set()
+        # It is called after each scan, with the new and changed addresses of each kind.
+        self.on_scan: Callable[[Mapping[str, list[str]]], None] = lambda changed: None
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -66,6 +68,7 @@ class Tracker:
 
     def scan(self, kinds: Collection[str] | None = None) -> None:
         """Record what has changed in every origin, or only in those of `kinds`."""
+        changed: dict[str, list[str]] = {}
         with self._scanning:
             self._database.follow_file()
             self._database.follow_erasures()
@@ -76,14 +79,17 @@ class Tracker:
             origins = {origin.id: origin for origin in self._find_origins()}
             for origin in (o for o in origins.values() if kinds is None or o.kind in kinds):
                 paths = touched if is_following and origin.id in followed else None
-                if (paths is not None and not paths) or self._scanned(origin, paths):
+                if (paths is not None and not paths) or self._scanned(origin, paths, changed):
                     self._followed.add(origin.id)
             self.origins, self.generation = origins, generation
+        self.on_scan(changed)
 
     def recorded(self, origin: Origin) -> dict[str, Fingerprint]:
         return _Recorded(self._database, origin.id).all()
 
-    def _scanned(self, origin: Origin, paths: Collection[str] | None) -> bool:
+    def _scanned(
+        self, origin: Origin, paths: Collection[str] | None, changed: dict[str, list[str]]
+    ) -> bool:
         """Record an origin's changes. If it fails, keep its rows and return False."""
         source, since = origin.source, _Recorded(self._database, origin.id)
         try:
@@ -97,6 +103,8 @@ class Tracker:
         if erased := self._database.erased.logs:
             changes = {a: mark for a, mark in changes.items() if origin.name_of(a) not in erased}
         if changes:
+            found = (address for address, mark in changes.items() if mark is not None)
+            changed.setdefault(origin.kind, []).extend(found)
             rows = [(origin.id, packed(address), mark) for address, mark in changes.items()]
             with self._database.transaction() as connection:
                 connection.executemany(_DELETE, (row[:2] for row in rows if row[2] is None))

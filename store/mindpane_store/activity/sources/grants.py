@@ -5,6 +5,7 @@ be able to make mindpane read a folder, or show one to a model.
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +40,10 @@ class Source(NamedTuple):
     def can_keep_copies(self) -> bool:
         return getattr(self.reader, "keeps_copies", True)
 
+    @property
+    def days_until_deleted(self) -> float | None:
+        return self.agent.days_until_deleted(self.path)
+
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"path": str(self.path)}
 
@@ -50,9 +55,7 @@ class Grants:
 
     def read(self) -> list[Source]:
         return [
-            Source(
-                kind, Path(path), f.get("shared") is True, f.get("keepCopies") is True, _is_wide(f)
-            )
+            Source(kind, Path(path), f.get("shared") is True, _keeps(kind, f), _is_wide(f))
             for kind, f in sorted(self._granted().items())
             if is_kind(kind)
             for path in _paths(f)
@@ -90,6 +93,16 @@ class Grants:
                 section(raw[self._key], kind).update(fields)
 
         JsonFile(self._state, self.path, an_object).edit(change)
+
+
+def _keeps(kind: str, fields: dict[str, Any]) -> bool:
+    """Return the user's choice. If there is none, an agent that deletes its logs is kept."""
+    if "keepCopies" in fields:
+        return fields["keepCopies"] is True
+    with suppress(StoreError):  # A package that does not load is reported when it is read.
+        reader = require_sessions(kind).source_type
+        return bool(reader.deletes_after_days and getattr(reader, "keeps_copies", False))
+    return False
 
 
 def _is_wide(fields: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Add, share and remove sources. A source is not read until it is added, and never written."""
+"""Add, share, keep and remove sources. A source is not read until it is added."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from mindpane_store.activity.catalog.origins import Origin
 from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.sources import kept
 from mindpane_store.activity.sources.grants import Grants, Source
+from mindpane_store.activity.sources.keeper import Keeper
 from mindpane_store.activity.sources.sharing import redacted_session, redacted_summary
 from mindpane_store.agents.registry import kinds, require_sessions, source_type
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import names_in
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import checked_name
@@ -32,6 +34,7 @@ from mindpane_store.state.sessions.places import only_match
 
 if TYPE_CHECKING:
     from mindpane_store.activity.catalog.sessions import Sessions
+    from mindpane_store.activity.sources.gaps import Gaps
     from mindpane_store.activity.sources.resume import Command
     from mindpane_store.model.sessions.session import Session
 
@@ -66,6 +69,15 @@ class Sources:
         self._grants = Grants(workspace.state_folder, workspace.data_dir)
         self.grants_path = self._grants.path
         self._opened: dict[tuple[str, Path], SessionSource] = {}
+        checked = catalog.database.directory / "copies-checked"
+        self._keeper = Keeper(workspace, self.list, self._logs, checked)
+        catalog.tracker.on_scan = self._keeper.catch_up
+
+    @property
+    def gaps(self) -> Gaps:
+        from mindpane_store.activity.sources.gaps import Gaps
+
+        return Gaps(self, self._catalog)
 
     def list(self) -> SourceList:
         return self._grants.read()
@@ -98,8 +110,12 @@ class Sources:
             return len(found.changes({})) if isinstance(found, LogSource) else 0
         return 0
 
-    def add(self, kind: str, path: StrPath | None = None) -> Source:
-        """Add a folder, or each usual one that is in use. A new one ends the kind's sharing."""
+    def add(self, kind: str, path: StrPath | None = None, *, keep: bool = True) -> Source:
+        """Add a folder, or each usual one that is in use. A new one ends the kind's sharing.
+
+        `keep=False` declines the copies that are made for an agent that deletes its logs.
+        """
+        declined = {} if keep else {"keepCopies": False}
         agent, project = require_sessions(kind), self._workspace.project_dir
         used = [absolute(path)] if path else agent.used_session_folders(project)
         if not (folders := used or [*filter(None, [agent.usual_session_folder()])]):
@@ -109,27 +125,37 @@ class Sources:
             self._check(kind, folder)
             before = self._folders(kind)
             if os.path.realpath(folder) not in map(os.path.realpath, before):
-                self._grants.set_folders(kind, [*before, folder], shared=False)
+                self._grants.set_folders(kind, [*before, folder], shared=False, **declined)
+            elif declined:
+                self._grants.write(kind, declined)
         return self.get(kind)._replace(path=folders[0])
 
-    def add_all(self) -> SourceList:
+    def add_all(self, *, keep: bool = True) -> SourceList:
         """Add whatever is detected. A folder that cannot be added is reported."""
         added = []
         for source in self.detected():
             try:
-                added.append(self.add(source.kind, source.path))
+                added.append(self.add(source.kind, source.path, keep=keep))
             except StoreError as problem:
                 self._workspace.warn(problem)
         return added
 
     def remove(self, kind: str, path: StrPath | None = None) -> None:
-        """Remove one folder of a kind, or all, and clear the cache. Logs and kept copies stay."""
+        """Remove one folder of a kind, or all, and clear the cache. Logs and kept copies stay.
+
+        If the kind has other folders, the copies of logs that this one still has are deleted,
+        or its sessions would stay listed.
+        """
+        from mindpane_store.activity.sources import copying
+
         folders = self._folders(self.get(kind).kind)
         if path and absolute(path) not in folders:
             fix = "See `mindpane sources list`."
             raise NotFoundError(f"this is not a folder of {kind}", fix, absolute(path))
         if others := [folder for folder in folders if path and folder != absolute(path)]:
+            leaving = [live for live in self._logs(kind) if live.folder not in others]
             self._grants.set_folders(kind, others)
+            copying.drop_spares(self.copies_dir(kind), leaving)
         else:
             self._grants.write(kind, None)
         self._catalog.database.clear()
@@ -157,15 +183,35 @@ class Sources:
         """Turn the keeping of copies on or off for a kind. Turning it off deletes no copy."""
         source = self.get(kind)
         if keep and not source.can_keep_copies:
-            cause = f"{source.agent.title} does not keep each session in a file of its own"
+            cause = f"{source.agent.title} keeps its sessions in a database or another shared file"
+            cause += ", of which no copy is made"
             raise InvalidValueError(cause, "Back up its folder instead.", source.path)
         self._grants.write(kind, {"keepCopies": keep})
 
     def keep_copies(self, progress: Progress | None = None) -> int:
         """Copy each new or changed log of the sources that ask for it. Returns how many."""
-        asking = dict.fromkeys(source.kind for source in self.list() if source.keep_copies)
-        ours = self._workspace.data_folder, self._workspace.erased
-        return sum(kept.copy_changed(*ours, kind, self._logs(kind), progress) for kind in asking)
+        return self._keeper.copy_everything(progress)
+
+    def count_in_databases(self, kind: str) -> int:
+        """Count the sessions of a kind that share a file, and so cannot be kept."""
+        addresses = (address for live in self._logs(kind) for address in live.changes({}))
+        return sum(not os.path.exists(address) for address in addresses)
+
+    def size_of_copies(self, kind: str) -> int:
+        found = map(disk.signature, self.copies_dir(kind).rglob("*.zst*"))
+        return sum(signature[2] for signature in found if signature)
+
+    def delete_copy(self, session: SessionSummary) -> int:
+        """Delete the copies of a session and its subagents for good, and return how many."""
+        from mindpane_store.activity.sources import copying
+
+        logs = [row.path for row in self._with_subagents(session)]
+        live = self._logs(session.source)
+        if not (live and self.get(session.source).can_keep_copies):
+            raise NotFoundError("no copy is made of this session")
+        count = copying.delete(self._workspace, session.source, live[0], logs)
+        self._catalog.tracker.start_over()  # No watcher follows the copies.
+        return count
 
     def copies_dir(self, kind: str) -> Path:
         return kept.copies_dir(self._workspace.data_folder, kind)
@@ -275,11 +321,41 @@ class Sources:
             return False
 
     def resume_command(self, session: SessionSummary) -> Command:
-        """Return the command that resumes a source's session in its own agent."""
+        """Return the command that resumes a source's session in its own agent.
+
+        If only a copy is left, its log and those of its subagents are first put back.
+        """
+        from mindpane_store.activity.sources import copying
         from mindpane_store.activity.sources.resume import command_for  # Slow to import.
 
+        copies = self.copies_dir(session.source)
+        if Path(session.path).is_relative_to(copies):
+            folder = self._first_home(session)
+            logs = {
+                folder / Path(row.path).relative_to(copies).with_suffix(""): Path(row.path)
+                for row in self._with_subagents(session)
+                if Path(row.path).is_relative_to(copies)
+            }
+            session = session._replace(path=str(next(iter(logs))))
+            self.resume_command(session)  # Write nothing for an agent that cannot start.
+            copying.put_back(self._workspace, f"put back session {session.id}", logs)
         source = self._holding(session)
-        return command_for(source, self.open(source), session, self.copies_dir(source.kind))
+        return command_for(source, self.open(source), session, copies)
+
+    def _first_home(self, kept: SessionSummary) -> Path:
+        """Return the added folder that still has most of the path to a kept session's log."""
+        within = Path(kept.path).relative_to(self.copies_dir(kept.source)).parents
+        folders = self._folders(self.get(kept.source).kind)
+        return max(folders, key=lambda top: sum(os.path.isdir(top / step) for step in within))
+
+    def _with_subagents(self, session: SessionSummary) -> Summaries:
+        def family(listing: Listing) -> Summaries:
+            rows = [session]
+            for row in rows:
+                rows += [run for run in listing.subagents(row) if run not in rows]
+            return rows
+
+        return self._catalog.ask(family)
 
     def _holding(self, session: SessionSummary) -> Source:
         source = self.get(session.source)

@@ -11,6 +11,7 @@ AGENT = Agent(
     start=(ATTACH_HAND_OVER,),
     resume=("--resume", "{id}"),
     sessions=f"{__name__}.sessions:ClaudeSource",
+    retention=f"{__name__}.retention:days_kept",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     mcp_rank=0,

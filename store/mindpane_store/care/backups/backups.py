@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
+from mindpane_store.activity.sources.kept import copies_dir
 from mindpane_store.care.backups import encryption, names
 from mindpane_store.care.backups.archive import Manifest, read_archive
 from mindpane_store.care.backups.contents import (
@@ -242,12 +243,13 @@ class Backups:
         if folder.is_relative_to(data.root):
             with data.lock():
                 pass  # Taking the lock refuses a folder of a newer format.
-        erasures = self._workspace.erased.all()
+        erasures, layout = self._workspace.erased.all(), self.layout()
+        if kind == names.DAILY and folder.is_relative_to(data.root):
+            # Each day's backup would repeat all the kept copies, on the disk that holds them.
+            layout = ArchiveLayout(self._workspace, [folder, copies_dir(data, "")])
         with (
             explained("write the backup", named or folder),
-            sealed_archive(
-                self.layout(), folder, when, project, keys, passphrase, progress
-            ) as temporary,
+            sealed_archive(layout, folder, when, project, keys, passphrase, progress) as temporary,
         ):
             if self._workspace.erased.all() != erasures:
                 cause = "something was erased while the backup was being made"

@@ -13,6 +13,7 @@ from mindpane_store.files.changes import key_patch
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.json_merge import MergeConflictError
 from mindpane_store.files.line_diff import differing_lines, line_diff
+from mindpane_store.files.names import is_log
 from mindpane_store.files.revert import without_change
 from mindpane_store.files.unmask import unmasked, would_write_mask
 from mindpane_store.text.parsing.config_document import edited, is_config, parsed
@@ -29,7 +30,7 @@ class FilePatch(TypedDict):
     """The undo record of one file: `steps` and `splices` for a config, or `texts` for a text.
 
     `before` and `after` are checksums, or None where there was no file. All text is stored
-    decoded, so that the secret scan and an erasure can read it.
+    decoded, so that the secret scan and an erasure can read it. A new log needs no text.
     """
 
     path: str
@@ -48,6 +49,8 @@ def checksum_of(data: bytes | None) -> int | None:
 
 def patch_between(path: Path, old: bytes | None, new: bytes | None) -> FilePatch:
     """Describe a change. Raise `BrokenFileError` if either side is a config that does not parse."""
+    if old is None and is_log(path.name):
+        return FilePatch(path=str(path), before=None, after=checksum_of(new), encoding=("", ""))
     encoding = detect_encoding(old or new or b"")
     before, after = (None if d is None else _decoded(d, encoding) for d in (old, new))
     patch = FilePatch(
@@ -79,7 +82,11 @@ def taken_back(
     try:
         if "texts" in patch:
             return _text_taken_back(patch, current, erased)
-        return _config_taken_back(patch, current, erased, force)
+        if "steps" in patch:
+            return _config_taken_back(patch, current, erased, force)
+        if checksum_of(current) != patch["after"]:
+            raise MergeConflictError("its end")
+        return None
     except MergeConflictError as conflict:
         what = ".".join(conflict.args) or "the same lines"
         cause = f"has changed since at {what}, so the change cannot be taken back alone"

@@ -35,6 +35,7 @@ from mindpane_store.files.erased import Erased
 from mindpane_store.files.folder import Folder, Transform, refuse_unwritable
 from mindpane_store.files.journal import OUTSIDE, UNDO_NOTE
 from mindpane_store.files.locations import user_state_dir
+from mindpane_store.files.names import is_log
 from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.unmask import would_write_mask
 from mindpane_store.text.parsing.config_document import is_config, parsed
@@ -193,8 +194,8 @@ class ChangeWriter:
             written = disk.signature(path)
             folder.journal(path).keep(write.old, written and written[0] / 1e9)
         if write.new is not None:
-            is_new_and_ours = write.old is None and folder.is_private
-            private = is_new_and_ours or gains_secret(path, write.old, write.new, self._project)
+            is_new_and_private = write.old is None and (folder.is_private or is_log(path.name))
+            private = is_new_and_private or gains_secret(path, write.old, write.new, self._project)
             with explained("save", path):
                 staged = file_swap.staged_path(path, record.id)
                 file_swap.stage(path, staged, write.new, private=private)

@@ -1,7 +1,7 @@
 """The profile's pictures. Each level has its own glyph, so they read without colour too."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, timedelta
 
 from textual.content import Content
@@ -61,11 +61,12 @@ def _grid(heading: str, rows: list[list[Content]]) -> Content:
 
 
 def calendar(activity: Activity, today: date, width: int) -> Content:
-    """Draw activity with a column for each recent week, as many as fit."""
+    """Draw activity with a column for each week, as many as fit up to the last with data."""
     by_day: Counter[date] = Counter()
     for (day, _), count in activity.items():
         by_day[day] += count
     weeks, most = max(1, min(53, (width - _MARGIN) // 2)), max(by_day.values(), default=1)
+    today = _last_shown(by_day, today, 7 * weeks)
     mondays = [
         today - timedelta(days=today.weekday(), weeks=back) for back in reversed(range(weeks))
     ]
@@ -110,12 +111,16 @@ def shares(totals: Sequence[Total], size: Size) -> Content:
 
 
 def columns(days: Sequence[Total], today: date, size: Size) -> Content:
-    """Draw a column for each recent day, as many as fit."""
+    """Draw the time that has data. If its days do not fit, a column stands for several."""
     if not days:
         return line("Each agent's tokens show here, once /sources has added its history.", MUTED)
-    by_day = {total.key: total.usage.total for total in days}
+    by_day = {date.fromisoformat(total.key): total.usage.total for total in days if total.key}
     span, height = max(1, (size.width - _SCALE) // 2), max(1, size.height - 1)
-    counts = [by_day.get(str(today - timedelta(back)), 0) for back in reversed(range(span))]
+    last = _last_shown(by_day, today, span)
+    each = (last - min(by_day, default=last)).days // span + 1
+    counts = [0] * span
+    for day, count in by_day.items():
+        counts[-1 - (last - day).days // each] += count
     steps, most = len(_COLUMNS) - 1, max(1, *counts)
     heights = [-(-count * steps * height // most) for count in counts]
     rows = (
@@ -125,8 +130,18 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
         )
         for row in reversed(range(height))
     )
-    axis = f"{today - timedelta(span - 1):%-d %b}".ljust(2 * span - 6) + "today"
+    end = "today" if last == today else f"{last:%-d %b %Y}"
+    start = f"{last - timedelta(span * each - 1):%-d %b}" + (
+        f" · {each} days each" if each > 1 else ""
+    )
+    axis = f"{start} ".ljust(2 * span - 1 - len(end)) + end
     return Content("\n").join([*rows, Content.styled(" " * _SCALE + axis, MUTED)])
+
+
+def _last_shown(days: Collection[date], today: date, room: int) -> date:
+    """Return the day that a chart ends on: today, unless that would push data out of it."""
+    first, last = min(days, default=today), max(days, default=today)
+    return max(today, last) if (today - first).days < room else last
 
 
 def _bars(rows: Sequence[tuple[str, int, str]], width: int) -> Content:

@@ -13,7 +13,7 @@ from mindpane.panes.counting import counting
 from mindpane.panes.profile import charts
 from mindpane.panes.profile.charts import Activity, Chart
 from mindpane.presentation.formatting import compact, counted
-from mindpane.presentation.usage import dollars
+from mindpane.presentation.usage import dollars, left_out
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.fields import fields_of
@@ -99,7 +99,8 @@ class ProfilePane(Pane):
                     usage.prompts(now.tzinfo),
                 ),
             )
-        whole = Total.of(days)
+        whole, gaps = Total.of(days), await asyncio.to_thread(left_out, self.store)
+        self._days.border_subtitle = line("some is left out: see /usage" if days and gaps else "")
         self._shares["source"].border_subtitle = line(
             f"{compact(whole.usage.total)} · {dollars(whole)} · /usage" if days else ""
         )
@@ -110,9 +111,10 @@ class ProfilePane(Pane):
 
     def _draw_activity(self, now: datetime) -> None:
         activity = self._own + self._others
-        self._calendar.border_subtitle = (
-            counted(activity.total(), "interaction") if activity else "chatting fills this in"
-        )
+        last = max((day for day, _ in activity), default=now.date())
+        until = "" if last == now.date() else f" · last on {last:%-d %b %Y}"
+        count = counted(activity.total(), "interaction") + until
+        self._calendar.border_subtitle = count if activity else "chatting fills this in"
         self._heatmap.border_subtitle = line(str(now.tzinfo))
         self._calendar.show(lambda size: charts.calendar(activity, now.date(), size.width))
         self._heatmap.show(lambda size: charts.heatmap(activity, size.width))

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 
 from mindpane.panes.base import Pane
 from mindpane.presentation.formatting import counted, short_path
+from mindpane.presentation.keeping import keeping_note
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
@@ -65,7 +66,7 @@ class SourcesPane(Pane):
 
     def compose(self) -> ComposeResult:
         self.rows.border_title = "Sources"
-        text = "Other agents' history. It is read only once you add it, and never changed."
+        text = "Other agents' history. It is read only once you add it."
         yield from (Label(text, classes="caption"), self.rows, self._work, self._advice)
 
     async def reload(self, changes: set[FileEvent]) -> None:
@@ -118,6 +119,10 @@ class SourcesPane(Pane):
         was_shared = any(e.kind == kind and e.source and e.source.shared for e in self.rows.items)
         told = "Added. Share it again to let models read all of its folders." if was_shared else ""
         await self.write(self.store.sources.add, kind, path, told=told)
+        sources = self.store.sources
+        await self._work.run("Copying", sources.keep_copies)
+        if told := await asyncio.to_thread(lambda: keeping_note(sources, sources.get(kind))):
+            self.notify(told)
 
     @in_worker
     async def action_share(self) -> None:
@@ -141,6 +146,10 @@ class SourcesPane(Pane):
             return
         count = await self._work.run("Copying", self.store.sources.keep_copies)
         self.notify(f"Made {counted(count, 'copy', 'copies')}. Later changes are copied too.")
+        if shared := await asyncio.to_thread(self.store.sources.count_in_databases, source.kind):
+            self.notify(
+                f"Sessions in its database are not copied ({shared:,}).", severity="warning"
+            )
 
     @in_worker
     async def action_delete(self) -> None:
@@ -188,7 +197,8 @@ def _advice(entry: SourceEntry) -> str:
         else ()
     )
     lines += [" · ".join(f"{what}: {count:,}" for count, what in counts if count)]
-    if known.deletes_after_days and not source.keep_copies:
-        days = known.deletes_after_days
-        lines.append(f"{known.title} deletes sessions after {days} days. Keep copies to hold them.")
+    if not source.keep_copies and (days := source.days_until_deleted):
+        lines.append(
+            f"{known.title} deletes sessions after {days:g} days. Keep copies to hold them."
+        )
     return "\n".join(filter(None, lines)) or "Enter lists its sessions."
