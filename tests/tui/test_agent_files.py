@@ -1,5 +1,7 @@
 """Other agents' files in the Memory and Context panes, and switching between projects."""
 
+import re
+
 from support.app import running
 from support.files import put
 from support.logs import claude_edit, claude_log, claude_worked
@@ -100,3 +102,35 @@ async def test_switching_the_project_keeps_all_unsaved_typing(store, home, tmp_p
         await ui.open("memory", "CLAUDE.md")
         await ui.sees("draft First", "unsaved")
     assert first.read_text() == "First\n"
+
+
+async def test_many_files_of_one_kind_are_folded_and_still_open_by_name(store, home):
+    memory = home / ".claude/projects" / re.sub(r"\W|_", "-", str(store.project_dir)) / "memory"
+    for n in range(30):
+        put(memory / f"fact{n}.md", f"Fact number {n}.")
+        put(store.project_dir / f".cursor/rules/rule{n}.mdc", "A rule.")
+        put(store.project_dir / f"part{n}/AGENTS.md", "A part.")
+    put(store.project_dir / "GEMINI.md", "For Gemini.")
+    put(home / ".codex/AGENTS.md", "For Codex.")
+    async with running(store, (80, 24)) as ui:
+        await ui.open("memory")
+        await ui.sees("+ claude memory", "+ .cursor/rules/", "+ **/AGENTS.md")
+        await ui.sees("GEMINI.md", "Problems", "codex/AGENTS.md")
+        await ui.open("memory", "memory/fact27.md")
+        await ui.sees("Fact number 27.")
+
+
+async def test_a_short_name_never_opens_another_projects_file(store, home, tmp_path):
+    theirs = put(tmp_path / "shop/AGENTS.md", "Use pnpm.")
+    claude_log(home, "one", "Hello", cwd=str(theirs.parent))
+    store.sources.add("claude")
+    async with running(store) as ui:
+        await ui.open("memory", str(theirs))
+        await ui.sees("Use pnpm.")
+        await ui.open("memory", "memory.md")
+        await ui.enter("/memory AGENTS.md")
+        await ui.is_told("no note 'AGENTS.md' in this project")
+        assert "Use pnpm." not in ui.screen
+        put(store.project_dir / "AGENTS.md", "Use yarn.")
+        await ui.enter("/memory agents.md")
+        await ui.sees("Use yarn.")

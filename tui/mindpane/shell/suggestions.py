@@ -103,8 +103,7 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
             from mindpane.panes.memory.tree import Tree
 
             (tree := Tree(store)).survey(everywhere=False)
-            notes = (note for note in tree.entries() if not note.is_heading)
-            return [Suggestion(note.id, note.label, note.group) for note in notes]
+            return [Suggestion(note.id, note.label, note.group) for note in tree.nearby()]
         case "earlier":
             prompts = earlier_prompts(store, _SESSIONS_SEARCHED).items()
             return [Suggestion(text, one_line(text, 300), age(at), False) for text, at in prompts]

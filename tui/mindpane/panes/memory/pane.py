@@ -96,7 +96,7 @@ class MemoryPane(NotesPane):
 
     async def enter(self, argument: str) -> None:
         """Open a note or any agent's file. `changes` opens the first file that has one."""
-        if argument and not any(argument in entry[:2] for entry in self.entries.items):
+        if argument and all(argument != entry.id for entry in self.entries.items):
             await self._survey()
             argument = self.files.reveal(None if argument == CHANGES else argument)
             await super().reload(set())

@@ -15,9 +15,9 @@ from mindpane_store.files.text_file import TextFile
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.file import InstructionFile
 
-# These roles are folded, because there may be hundreds of such files.
+# These roles are always folded. Files of another kind are folded once there are many.
 _FOLDED = {"skill": "Skills", "command": "Commands"}
-_MOST_READERS = 2
+_MOST_READERS, _MOST_UNFOLDED = 2, 3
 
 
 class Tree:
@@ -62,6 +62,19 @@ class Tree:
         parts = {"To review": views, "Yours": users, "Other projects": others}
         return [*here, *(e for name, part in parts.items() if part for e in (heading(name), *part))]
 
+    def nearby(self) -> list[NoteEntry]:
+        """Return all that a short name may open: no other project's files, but folded ones too."""
+        near, notes = memory_entries(self._store)
+        ours = [*near, *notes, *review_entries(self._store, self.problems)]
+        listed = {os.path.realpath(entry.file.path) for entry in ours if entry.file}
+        theirs = [
+            self._entry(file, 0)
+            for group in (self._here, "")
+            for file in _in_order([file for file in self._files if _group(file) == group])
+            if not (file.source == OWN_SOURCE and file.target in listed)
+        ]
+        return [*ours, *theirs]
+
     def leading(self) -> str:
         """Return the agent's file to open first in a project that has no memory of ours."""
         own = (f for f in self._files if f.project == self._here and f.source != OWN_SOURCE)
@@ -78,11 +91,17 @@ class Tree:
                 return first.id
             raise NotFoundError("nothing has changed since you last looked")
         name, line = re.split(r"(?=:\d{1,9}$)|$", argument)[0], re.search(r":\d{1,9}$|$", argument)
-        path = os.path.join(self._here, os.path.expanduser(name))
+        path = os.path.normpath(os.path.join(self._here, os.path.expanduser(name)))
         matches = (file for file in self._files if path in (file.path, file.target))
-        if not (file := min(matches, key=lambda file: file.path != path, default=None)):
-            return argument
-        self._open |= dict.fromkeys((_group(file), f"{_group(file)}#{file.role}"), True)
+        file = min(matches, key=lambda file: file.path != path, default=None)
+        if not file:
+            named = (e for e in self.nearby() if name.casefold() in map(str.casefold, e[:2]))
+            if not (entry := next(named, None)):
+                fix = "Pick one from the list, or give another project's file by its whole path."
+                raise NotFoundError(f"there is no note {name!r} in this project", fix)
+            if not (file := next((f for f in self._files if f.path == entry.id), None)):
+                return entry.id + (line[0] if line else "")
+        self._open |= dict.fromkeys((_group(file), f"{_group(file)}#{_kind(file)}"), True)
         shown = (e.id for e in self.entries() if e.file and str(e.file.path) == file.path)
         return next(shown, file.path) + (line[0] if line else "")
 
@@ -102,12 +121,18 @@ class Tree:
         return branch._replace(is_open=self._open.get(key, False), is_changed=is_changed)
 
     def _rows(self, group: str, files: list[InstructionFile], depth: int) -> Iterator[NoteEntry]:
-        files = _in_order(files)
-        yield from (self._entry(file, depth) for file in files if file.role not in _FOLDED)
-        for role, label in _FOLDED.items():
-            if inside := [file for file in files if file.role == role]:
-                yield (branch := self._branch(f"{group}#{role}", label, inside, depth))
-                yield from (self._entry(file, depth + 1) for file in inside if branch.is_open)
+        kinds: dict[str, list[InstructionFile]] = {}
+        for file in (files := _in_order(files)):
+            kinds.setdefault(_kind(file), []).append(file)
+        folded = {
+            kind: inside
+            for kind, inside in sorted(kinds.items())
+            if kind in _FOLDED.values() or (kind and len(inside) > _MOST_UNFOLDED)
+        }
+        yield from (self._entry(file, depth) for file in files if _kind(file) not in folded)
+        for kind, inside in folded.items():
+            yield (branch := self._branch(f"{group}#{kind}", kind, inside, depth))
+            yield from (self._entry(file, depth + 1) for file in inside if branch.is_open)
 
     def _entry(self, file: InstructionFile, depth: int) -> NoteEntry:
         path, name = Path(file.path), brief_place(file.path, file.project)
@@ -132,6 +157,19 @@ class Tree:
 
 def _in_order(files: list[InstructionFile]) -> list[InstructionFile]:
     return sorted(files, key=lambda f: (f.role == "memory", f.path.count("/"), f.path))
+
+
+def _kind(file: InstructionFile) -> str:
+    """Return the name of the branch that would hold a file, or "" if it is never folded."""
+    if file.role in _FOLDED:
+        return _FOLDED[file.role]
+    if file.role == "memory":
+        return f"{file.source} memory"
+    name = brief_place(file.path, file.project)
+    if found := re.match(r"(.*?\.[\w-]+/(rules|instructions)|\.[\w-]*rules)/", name):
+        return found[0]
+    is_nested = "/" in name and name[0] not in ".~/"
+    return f"**/{os.path.basename(name)}" if is_nested else ""
 
 
 def _group(file: InstructionFile) -> str:
