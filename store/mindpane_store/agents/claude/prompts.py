@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from mindpane_store.agents.formats.answers import answers_to
 from mindpane_store.agents.formats.dialogue import dig
 from mindpane_store.agents.formats.injected import tagged, without_blocks
 from mindpane_store.files.jsonl import Record
 from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.message import ToolCall
 from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
 
 _INJECTED = (
@@ -17,8 +19,6 @@ _INJECTED = (
     "agent-notification",
 )
 _NOTICES = "[Request interrupted by user", "Operation stopped by hook:", "Stop hook feedback:"
-_ANSWERED = "User has answered your question", "Your questions have been answered"
-_ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\. You can now| user notes| selected preview|\.?\Z)')
 _CLARIFY = "The user wants to clarify these questions."
 
 
@@ -52,12 +52,12 @@ def prompt_in(record: Record) -> list[str] | None:
     return None if is_result else [text_of(block.get("text")) for block in blocks]
 
 
-def answers_in(result: str, details: object) -> list[str]:
+def answers_in(call: ToolCall, details: object) -> list[str]:
     """Return the user's answers, if this is the result of the agent's questions."""
     if "questions" in object_of(details) and (answers := object_of(dig(details, "answers"))):
         notes = object_of(dig(details, "annotations")).values()
         return [*map(text_of, [*answers.values(), *(dig(n, "notes") for n in notes)])]
-    return _ANSWER.findall(result) if result.startswith(_ANSWERED) else []
+    return [answers_to(call)]
 
 
 def typed_with_refusal(words: str) -> list[str]:

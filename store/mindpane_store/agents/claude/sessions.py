@@ -175,8 +175,8 @@ def _message(
             )
             if call.failed:
                 texts += typed_with_refusal(mark_denial(call))
-            elif answers := answers_in(call.result, record.get("toolUseResult")):
-                texts.append("\n".join(filter(None, answers)))
+            else:
+                texts.append("\n".join(filter(None, answers_in(call, record.get("toolUseResult")))))
     if role == "assistant":
         message.content = "\n\n".join(texts)
         message.usage = read_usage(body["usage"], USAGE) if "usage" in body else None

@@ -8,7 +8,7 @@ from mindpane_store.agents.formats.dialogue import Dialogue, attachment, objects
 from mindpane_store.agents.formats.exports import ExportSource
 from mindpane_store.agents.formats.tree import left_behind
 from mindpane_store.files.jsonl import Record
-from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.fields import content_text, text_of
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.parsing.dates import seconds_or_none
@@ -19,6 +19,13 @@ _ROOT = "00000000-0000-4000-8000-000000000000"
 
 class ClaudeWebSource(ExportSource):
     signature = "chat_messages"
+
+    @staticmethod
+    def has_content(chat: Record) -> bool:
+        said = objects(chat["chat_messages"])
+        texts = (content_text([m.get("text"), *objects(m.get("content"))]) for m in said)
+        files = (file for m in said for file in objects(m.get("attachments")))
+        return any(map(str.strip, texts)) or any(file.get("extracted_content") for file in files)
 
     def messages(self, part: bytes, transcript: Transcript) -> list[Message]:
         chat = orjson.loads(part)
@@ -43,5 +50,6 @@ def _take(message: Record, dialogue: Dialogue) -> None:
         elif block.get("type") != "token_budget":
             blocks.append(block)
     attached = (attachment(media_type, name) for name, media_type in types.items())
-    content = [*(blocks or [message.get("text")]), *attached]
+    has_blocks = any(block.get("text") or block.get("type") != "text" for block in blocks)
+    content = [*(blocks if has_blocks else [message.get("text")]), *attached]
     return dialogue.say(role, content, message.get("created_at"))

@@ -58,7 +58,7 @@ def take_message(record: Record, dialogue: Dialogue) -> None:
     if role not in ("user", "assistant"):
         dialogue.skip(record.get("type"), ("reasoning",))
     elif record.get("isSummary") or record.get("isTruncationMarker"):
-        return
+        dialogue.compacted()
     elif role == "user":
         dialogue.say(role, _prompt(blocks, dialogue), time)
     else:

@@ -1,10 +1,12 @@
 """Parse a Codex rollout, skipping the events that repeat its messages' text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mindpane_store.agents.codex.lineage import Find, id_in, with_history
 from mindpane_store.agents.codex.prompts import SUMMARY, typed
+from mindpane_store.agents.formats.answers import users_words
 from mindpane_store.files.jsonl import Line, Record
 from mindpane_store.model.sessions.conversation import Conversation
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
@@ -14,7 +16,6 @@ from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.parsing.dates import moment_or_none, seconds_or_none
 from mindpane_store.text.unicode import as_text
 
-_AROUND_ID = re.compile(r"^rollout-(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?|\.jsonl(\.zst)?$")
 # Each kind of call, and its tool's name where the record gives none.
 _CALLS = {
     "function_call": "",
@@ -27,7 +28,7 @@ _CALLS = {
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 # Records in which neither the user nor the model says anything.
 _METADATA = (
-    *("compacted", "world_state", "reasoning", "ghost_snapshot", "compaction"),
+    *("world_state", "reasoning", "ghost_snapshot", "compaction"),
     *("compaction_summary", "context_compaction", "agent_message"),
     *("inter_agent_communication", "inter_agent_communication_metadata", "token_usage_record"),
     *("dynamic_tools_updated", "security_risk_score", "realtime_item", "configuration_update"),
@@ -36,33 +37,32 @@ _METADATA = (
 _USAGE = "input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"
 
 
-def id_in(name: str) -> str:
-    return _AROUND_ID.sub("", name)
-
-
-def read_rollout(log: Log) -> Iterator[Message]:
+def read_rollout(log: Log, find: Find) -> Iterator[Message]:
     """Yield a rollout's messages, attaching tool calls to the reply that follows them.
 
     The cursor's state holds the token count and the model.
     """
-    if (undone := _undone(log)) and log.is_resumed:
+    if (undone := _undone(with_history(log, find))) and log.is_resumed:
         log.restart()
-        undone = _undone(log)
+        undone = _undone(with_history(log, find))
     transcript, conversation = log.transcript, Conversation(log)
     total, transcript.model = log.state or (None, "")
     is_described = log.is_resumed
     if not is_described:
         transcript.id = id_in(log.path.name)
-    for place, line in enumerate(log.lines()):
+    for place, line in enumerate(with_history(log, find)):
         kind, item = item_of(line[2])
         if any(place in span for span in undone):
             continue
         if kind == "message" or kind in _CALLS:
             yield from _take(conversation, line, kind, item, transcript.model, total)
         elif kind in _OUTPUTS:
-            conversation.answer(text_of(item.get("call_id")), _output(item.get("output")))
+            yield from _answer(conversation, line, item)
+        elif kind == "compacted":
+            conversation.is_compacted = True
         elif kind == "session_meta":  # A fork repeats its parent's after its own.
-            is_described = is_described or _describe(transcript, item)
+            (_inherit if is_described else _describe)(transcript, line)
+            is_described = True
         elif kind == "turn_context":
             transcript.model = text_of(item.get("model")) or transcript.model
         elif kind == "event_msg":
@@ -81,10 +81,10 @@ def item_of(record: Record) -> tuple[str, Record]:
     return text_of(kind), item
 
 
-def _undone(log: Log) -> list[range]:
+def _undone(lines: Iterable[Line]) -> list[range]:
     """Return the positions of the lines in turns that the user rolled back."""
     prompts, undone = [], []
-    for place, (_, _, record) in enumerate(log.lines()):
+    for place, (_, _, record) in enumerate(lines):
         kind, item = item_of(record)
         if kind == "message" and item.get("role") == "user" and said(item).content:
             prompts.append(place)
@@ -95,7 +95,17 @@ def _undone(log: Log) -> list[range]:
     return undone
 
 
-def _describe(transcript: Transcript, meta: Record) -> bool:
+def _inherit(transcript: Transcript, header: Line) -> None:
+    """Date a thread from its first file."""
+    if (meta := item_of(header[2])[1]).get("id") == transcript.id:
+        begun = transcript.created_at, seconds_or_none(meta.get("timestamp"))
+        transcript.created_at = min(filter(None, begun), default=None)
+
+
+def _describe(transcript: Transcript, header: Line) -> None:
+    if (meta := item_of(header[2])[1]).get("history_base"):
+        # Of a thread's files, the one that was begun last must count as the newest.
+        transcript.updated_at = seconds_or_none(header[2].get("timestamp"))
     transcript.id = text_of(meta.get("id")) or transcript.id
     transcript.project = text_of(meta.get("cwd"))
     transcript.branch = text_of(object_of(meta.get("git")).get("branch"))
@@ -104,7 +114,13 @@ def _describe(transcript: Transcript, meta: Record) -> bool:
         spawn = object_of(object_of(subagent).get("thread_spawn"))
         parent = spawn.get("parent_thread_id") or meta.get("parent_thread_id")
         transcript.parent = text_of(parent or meta.get("forked_from_id"))
-    return True
+
+
+def _answer(conversation: Conversation, line: Line, item: Record) -> Iterator[Message]:
+    call = conversation.answer(text_of(item.get("call_id")), _output(item.get("output")))
+    if words := users_words(call):
+        time = moment_or_none(line[2].get("timestamp"))
+        yield from conversation.add(None, Message("user", words, time))
 
 
 def _take(
@@ -115,7 +131,7 @@ def _take(
         return
     message.timestamp = moment_or_none(line[2].get("timestamp") or line[2].get("created_at"))
     message.model = model if message.role == "assistant" else ""
-    last = conversation.held[-1] if conversation.held else None
+    last = conversation.held[-1] if conversation.held and not conversation.is_compacted else None
     if last and last.role == message.role == "assistant" and not last.content:
         last.content, last.timestamp = message.content, message.timestamp
     else:
@@ -178,11 +194,11 @@ def _step(reply: Message, item: Any) -> ToolCall | None:
         return None
     item = object_of(item)
     failed, code = item.get("status") in ("failed", "declined"), item.get("exit_code")
+    denied_by = "user" if item.get("status") == "declined" else ""
     if item.get("type") == "CommandExecution":
         given, output = as_text({"command": item.get("command")}), item.get("aggregated_output")
-        return ToolCall(
-            "shell", given, text_of(output), failed, code if type(code) is int else None
-        )
+        exit_code = code if type(code) is int else None
+        return ToolCall("shell", given, text_of(output), failed, exit_code, denied_by)
     if item.get("type") != "FileChange":
         return None
     patch = ["*** Begin Patch"]
@@ -194,7 +210,9 @@ def _step(reply: Message, item: Any) -> ToolCall | None:
             f"{'-' if kind == 'delete' else '+'}{line}" for line in text_of(added).splitlines()
         )
     result = text_of(item.get("stdout")) + text_of(item.get("stderr"))
-    return ToolCall("apply_patch", "\n".join([*patch, "*** End Patch"]), result, failed)
+    return ToolCall(
+        "apply_patch", "\n".join([*patch, "*** End Patch"]), result, failed, None, denied_by
+    )
 
 
 def _output(output: Any) -> str:

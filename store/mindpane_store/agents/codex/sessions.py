@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
-from mindpane_store.agents.codex.rollout import id_in, read_rollout
+from mindpane_store.agents.codex.lineage import Find, id_in
+from mindpane_store.agents.codex.rollout import read_rollout
 from mindpane_store.agents.codex.usage import read_charges
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
@@ -19,6 +20,7 @@ _TITLES = "session_index.jsonl"
 class CodexSource(LogSource):
     marker = "sessions"
     endings = (".jsonl", ".jsonl.zst")
+    has_twins = True  # Each edited prompt starts another file of the same thread.
     side_files = (_TITLES,)
     parse_charges = staticmethod(read_charges)
 
@@ -39,11 +41,12 @@ class CodexSource(LogSource):
         return {name: place | {"title": title} if title else place for name, title in named}
 
     def parse(self, log: Log) -> Iterator[Message]:
-        messages = read_rollout(log)
+        find = cache(partial(self._find, str(log.path.parent)))
+        messages = read_rollout(log, find)
         first = next(messages, None)
         if log.transcript.parent and not log.is_resumed:
             # A subagent's rollout begins with what it was told of its parent's history.
-            for told in self._history(log.transcript.parent):
+            for told in _history(log.transcript.parent, find):
                 if first and (told.role, told.content) == (first.role, first.content):
                     first = next(messages, None)
                     log.leave_out_one()
@@ -51,17 +54,30 @@ class CodexSource(LogSource):
             yield first
             yield from messages
 
-    def _history(self, session_id: str) -> Iterable[Message]:
-        for directory in reversed(list(self.directories())):
-            for name in self.names_in(directory):
-                if name.endswith(self.endings) and id_in(name) == session_id:
-                    return Log(os.path.join(directory, name)).read(read_rollout, {}).messages
-        return ()
+    def _find(self, near: str, name: str) -> list[str]:
+        """Return the files with an id in their names, newest first. `near` may hold kept copies."""
+        while os.path.basename(near).isdigit():
+            near = os.path.dirname(near)
+        directories = dict.fromkeys([*self._dated(near, 3), *self.directories()])
+        found = {
+            file.removesuffix(".zst"): f"{directory}/{file}"
+            for directory in directories
+            for file in self.names_in(directory)
+            if name in file and file.endswith(self.endings)
+        }
+        return [found[file] for file in sorted(found, reverse=True)]
 
     def _dated(self, directory: str, depth: int) -> Iterator[str]:
         yield directory
         for name in sorted(filter(str.isdigit, self.names_in(directory))) if depth else ():
             yield from self._dated(f"{directory}/{name}", depth - 1)
+
+
+def _history(thread: str, find: Find) -> Iterable[Message]:
+    for path in find(thread):
+        if id_in(os.path.basename(path)) == thread:
+            return Log(path).read(partial(read_rollout, find=find), {}).messages
+    return ()
 
 
 @lru_cache(maxsize=2)

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from mindpane_store.agents.copilot.usage import USAGE, read_charges
 from mindpane_store.agents.formats.dialogue import (
@@ -12,13 +14,19 @@ from mindpane_store.agents.formats.dialogue import (
     objects,
     uncached,
 )
+from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
+from mindpane_store.files.file_set import Facts
 from mindpane_store.files.jsonl import Record
 from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Message, Usage
+from mindpane_store.text.parsing.encoding import decode_text
+from mindpane_store.text.parsing.front_matter import front_matter
 
 _EVENTS = "events.jsonl"
+_WORKSPACE = "workspace.yaml"
 # Prefixes of the event types that hold no message, apart from those that `_take` handles.
 _SILENT = (
     *("session", "assistant", "tool", "hook", "system", "subagent", "skill", "abort"),
@@ -30,6 +38,7 @@ class CopilotSource(LogSource):
     marker = "session-state"
     resumes_anywhere = True
     layout = ("session-state/*",)
+    side_files = (_WORKSPACE,)
     naming_parts = 2
     parse_charges = staticmethod(read_charges)
 
@@ -40,10 +49,24 @@ class CopilotSource(LogSource):
             ]
         return [name for name in names if name == _EVENTS]
 
+    def facts(self, directory: str, names: list[str]) -> Facts:
+        """Add the signature of the file with the session's name, so that a rename is seen."""
+        return {_EVENTS: {"workspace": disk.signature(f"{directory}/{_WORKSPACE}")}}
+
     def parse(self, log: Log) -> Iterator[Message]:
         if log.transcript.id == "events":
             log.transcript.id = log.path.parent.name
+        log.transcript.title = _name(log.path.with_name(_WORKSPACE))
         return Dialogue(log, ("current_datetime", "reminder")).follow(log.lines(), _take)
+
+
+def _name(workspace: Path) -> str:
+    """Return the session's name, unless it only repeats the start of a prompt of several lines."""
+    with suppress(StoreError):
+        fields = front_matter(f"---\n{decode_text(disk.read_bytes(workspace) or b'')}\n---\n")
+        name = text_of(fields.get("name") or fields.get("summary")).strip()
+        return "" if "\n" in name else name
+    return ""
 
 
 def _take(event: Record, dialogue: Dialogue) -> None:
@@ -75,6 +98,8 @@ def _take(event: Record, dialogue: Dialogue) -> None:
         transcript.id = text_of(data.get("sessionId")) or transcript.id
         transcript.project = text_of(dig(data, "context", "cwd"))
         transcript.branch = text_of(dig(data, "context", "branch"))
+    elif kind == "session.compaction_complete" and data.get("success") and not channel:
+        dialogue.compacted()
     else:
         dialogue.skip(kind.partition(".")[0], _SILENT)
     if kind.startswith("session."):

@@ -69,5 +69,7 @@ def _take(row: Record, dialogue: Dialogue) -> None:
             is_cut = data.get("reason") in ("canceled", "error")
         else:
             blocks.append(data | {"type": kind})
-    if row["role"] in ("user", "assistant") and not row.get("is_summary_message"):
+    if row.get("is_summary_message"):
+        dialogue.compacted()
+    elif row["role"] in ("user", "assistant"):
         dialogue.say(row["role"], blocks, time, row.get("model"), is_cut=is_cut)

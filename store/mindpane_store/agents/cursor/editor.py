@@ -67,6 +67,8 @@ def _take(bubble: Record, dialogue: Dialogue) -> None:
     if (tool := object_of(bubble.get("toolFormerData"))).get("name"):
         arguments, result = tool.get("rawArgs") or tool.get("params"), tool.get("result")
         ran = object_of(json_in(result))
+        if tool.get("userDecision") == "rejected" or ran.get("rejected") is True:
+            result, ran = "Rejected by the user", {}
         outcome = ran.get("output", result), tool.get("status") == "error", ran.get("exitCode")
         blocks.append(call(tool.get("toolCallId"), tool["name"], arguments, *outcome))
     usage = read_usage(bubble.get("tokenCount"), ("inputTokens", "outputTokens"))

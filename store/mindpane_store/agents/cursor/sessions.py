@@ -8,7 +8,6 @@ from functools import lru_cache
 from mindpane_store.agents.cursor.editor import MARKS, read_composer
 from mindpane_store.agents.formats.dialogue import Dialogue, blocks_of, dig
 from mindpane_store.agents.formats.editors import user_folders
-from mindpane_store.agents.formats.injected import tagged
 from mindpane_store.agents.formats.sqlite import Database
 from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.files.file_set import Facts
@@ -20,6 +19,7 @@ from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 
 _TRANSCRIPTS = "/agent-transcripts"
+_QUERY = re.compile(r"(?s)\A.*?<user_query>(.*)</user_query>.*")  # A query may quote the tag.
 _INJECTED = (
     *("user_info", "rules", "git_status", "attached_files", "open_and_recently_viewed_files"),
     *("system_reminder", "agent_transcripts", "agent_skills", "timestamp", "image_files"),
@@ -77,7 +77,7 @@ def _take(record: Record, dialogue: Dialogue) -> None:
     blocks = blocks_of(content)
     for block in blocks:
         if role == "user" and "<user_query>" in (text := text_of(block.get("text"))):
-            block["text"] = tagged(text, "user_query")
+            block["text"] = _QUERY.sub(r"\1", text).strip()
     return dialogue.say(role, blocks, record.get("timestamp"), record.get("model"))
 
 

@@ -12,7 +12,7 @@ from mindpane_store.model.sessions.message import Message
 
 _TOTALS = "inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens"
 _USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-_SILENT = "todo_state", "compaction_state", "session_end", "error", "reasoning"
+_SILENT = "todo_state", "session_end", "error", "reasoning"
 
 
 class DroidSource(LogSource):
@@ -64,5 +64,7 @@ def _take(record: Record, dialogue: Dialogue) -> None:
             dialogue.last.usage = usage
         else:
             dialogue.say("assistant", text, time, usage=usage)
+    elif kind == "compaction_state":
+        dialogue.compacted()
     else:
         dialogue.skip(kind, _SILENT)

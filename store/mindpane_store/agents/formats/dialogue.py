@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
+from mindpane_store.agents.formats.answers import users_words
 from mindpane_store.agents.formats.injected import without_blocks
 from mindpane_store.files.jsonl import Line, Record
 from mindpane_store.model.sessions.conversation import Conversation
@@ -38,6 +39,7 @@ class Dialogue:
         self._open: dict[str, ToolCall] = {}
         self._nameless: list[ToolCall] = []  # Calls with no id are answered in their order.
         self._streamed: Message | None = None
+        self._words: list[str] = []  # What the user typed into the results in this record.
         if log and log.is_resumed:
             self.transcript.model = log.state
 
@@ -48,6 +50,11 @@ class Dialogue:
     def follow(self, lines: Iterable[Line], take: Take) -> Iterator[Message]:
         for self._line in lines:
             take(self._line[2], self)
+            for words in self._words:
+                time = moment_or_none(self._line[2].get("timestamp"))
+                said = Message("user", words, time or (self.last.timestamp if self.last else None))
+                self._complete += self._conversation.add(None, said)
+            self._words.clear()
             yield from self._complete
             self._complete.clear()
         yield from self._conversation.held
@@ -109,6 +116,12 @@ class Dialogue:
                 exit_code = int(stated[-1]) if stated else None
             tool.exit_code = exit_code if type(exit_code) is int else None
             tool.failed = bool(failed or tool.exit_code)
+            if words := users_words(tool):
+                self._words.append(words)
+
+    def compacted(self) -> None:
+        """Note that the agent has replaced its context with a summary."""
+        self._conversation.is_compacted = True
 
     def awaits(self, call_id: object) -> bool:
         return text_of(call_id) in self._open

@@ -5,8 +5,9 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from mindpane_store.text.parsing.json_parse import loads
 Result = TypeVar("Result")
 State = tuple[tuple[int, ...] | None, ...]
 
+_ENDINGS = "", "-wal", "-journal"
 _ATTEMPTS = 5
 _TIMEOUT_SECONDS = 0.2  # For each attempt.
 
@@ -44,7 +46,7 @@ def querying(path: str, work: Callable[[Database], Result]) -> Result:
         # commit, and `mode=ro` would leave a log and its index behind.
         is_locked = before[1] and os.path.exists(f"{path}-shm")
         try:
-            if before[1] and not is_locked:
+            if before[2] or (before[1] and not is_locked):
                 result = work(_copy(path, before))
             else:
                 options = "mode=ro&readonly_shm=1" if is_locked else "immutable=1"
@@ -59,8 +61,14 @@ def querying(path: str, work: Callable[[Database], Result]) -> Result:
 
 
 def state(path: str) -> State:
-    """Return the time, size and inode of a database and of its WAL; None for an empty file."""
-    found = (disk.signature(name) for name in (path, f"{path}-wal"))
+    """Return the time, size and inode of a database, its WAL and its rollback journal.
+
+    Each is None for an empty file, and so is a journal that has nothing to roll back.
+    """
+    found = [disk.signature(path + ending) for ending in _ENDINGS]
+    if found[2]:
+        with suppress(OSError), open(f"{path}-journal", "rb") as journal:
+            found[2] = found[2] if any(journal.read(8)) else None
     return tuple((s[0], *s[2:]) if s and s[2] else None for s in found)
 
 
@@ -85,10 +93,13 @@ def _connect(path: str, options: str) -> Database:
 
 @lru_cache(maxsize=2)
 def _copy(path: str, state: State) -> Database:
-    """Open a temporary copy of a database whose WAL has no index, which SQLite would create."""
+    """Open a temporary copy of a database that SQLite must write to before it can be read.
+
+    It would make an index for a WAL that has none, or roll back an unfinished transaction.
+    """
     with tempfile.TemporaryDirectory(prefix="mindpane-") as folder:
-        for ending in ("", "-wal"):
+        for ending in compress(_ENDINGS, state):
             shutil.copyfile(path + ending, f"{folder}/db{ending}")
-        database = _connect(f"{folder}/db", "mode=ro")
+        database = _connect(f"{folder}/db", "mode=rw")
         database.rows("SELECT count(*) FROM sqlite_master")  # This opens the files.
     return database

@@ -22,15 +22,19 @@ def left_behind(lines: Iterable[Line], own: str, parent: str, *, is_tail: bool =
     """Return the positions of the lines on abandoned branches.
 
     A line whose parent is missing follows the line before it. With `is_tail` the parent may be
-    earlier in the file, so such a line counts as a rewind.
+    earlier in the file, so such a line counts as a rewind. A side record, such as a title, moves
+    nothing, whichever line it names as its parent.
     """
     places: dict[str, int] = {}
     parents: list[int] = []
-    name, headers = "", set()
+    name, headers, sides, leaf = "", set(), [], -1
     for place, (_, _, record) in enumerate(lines):
         before, name = name, text_of(record.get(own)) or name
         if name == before:  # It has no id, or is the second piece of one record.
             parents.append(place - 1)
+        elif record.get("type") == "leaf":  # It moves the end of the conversation to its target.
+            target = record.get("targetId")
+            parents.append(places.get(text_of(target), place - 1 if target and not is_tail else -1))
         elif record.get(parent, "") is None and record.get("type") in _SPOKEN:
             parents.append(-1)
         else:
@@ -38,8 +42,15 @@ def left_behind(lines: Iterable[Line], own: str, parent: str, *, is_tail: bool =
         places[name] = place
         if record.get("type") == "session":
             headers.add(place)
-    left, place = set(range(len(parents))), len(parents) - 1
-    while place >= 0:
-        left.remove(place)
-        place = parents[place]
+        if record.get("type") == "system" and record.get("subtype") != "rewind":
+            sides.append(place)
+        elif record.get("appendMode") != "side":
+            leaf = place
+    left = set(range(len(parents)))
+    while leaf >= 0:
+        left.remove(leaf)
+        leaf = parents[leaf]
+    for place in sides:
+        if parents[place] not in left:
+            left.discard(place)
     return left - headers

@@ -1,25 +1,28 @@
 """Gemini CLI: `tmp/<project>/chats/session-*.jsonl`, a log of edits that must be replayed."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from mindpane_store.agents.formats.answers import users_words
 from mindpane_store.agents.formats.side_files import side_file
+from mindpane_store.agents.gemini.replay import Replay, entries_in, only_add
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
-from mindpane_store.files.jsonl import Line, Record
+from mindpane_store.files.jsonl import Record
 from mindpane_store.model.sessions.charges import Charge
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, document, inside
 from mindpane_store.model.sessions.message import Attachment, Message, ToolCall, Usage
 from mindpane_store.model.sessions.source import Transcript
-from mindpane_store.text.parsing.dates import moment_or_none, seconds_or_none
+from mindpane_store.model.sessions.titles import attached_goal
+from mindpane_store.text.parsing.dates import moment_or_none
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.unicode import as_text
 
@@ -27,8 +30,6 @@ _ROLES = {"user": "user", "gemini": "assistant"}
 _INJECTED = ("<session_context>", "<hook_context>")
 REFERENCED_FILES = "--- Content from referenced files ---"
 _NOTICES = ("info", "warning", "error")
-
-EntryPosition = tuple[int, int]  # A record's number, and a message's index within it.
 
 
 class GeminiSource(LogSource):
@@ -72,25 +73,29 @@ class GeminiSource(LogSource):
         The cursor's state is the ids of the earlier messages, which later lines may still change.
         """
         whole = None if log.has_lines else [(None, 1, document(log))]
-        if log.is_resumed and not _only_add(log.lines(), set(log.state)):
+        if log.is_resumed and not only_add(log.lines(), set(log.state)):
             log.restart()
         if log.path.parent.parent.name == "chats":
             log.transcript.parent = log.path.parent.name
-        latest, last_opening = _replay(whole or log.lines(), log.transcript)
-        order = {place: n for n, place in enumerate(latest.values())}
-        ready: dict[int, Record] = {}
+        replay = Replay(whole or log.lines(), log.transcript)
+        order = {place: (n, key) for n, (key, place) in enumerate(replay.latest.items())}
+        ready: dict[int, tuple[Record, bool]] = {}
         following = given = 0
         for number, line in enumerate(whole or log.lines()):
-            if number == last_opening:
-                before = [key for key in latest if isinstance(key, str)][:-1]
+            if number == replay.last_opening:
+                before = [key for key in replay.latest if isinstance(key, str)][:-1]
                 log.mark(line, given, [*(log.state or ()), *before])
-            for within, entry in enumerate(_entries(line[2])[0]):
-                if (position := order.pop((number, within), None)) is not None:
-                    ready[position] = entry
+            for within, entry in enumerate(entries_in(line[2])[0]):
+                if found := order.pop((number, within), None):
+                    ready[found[0]] = entry, found[1] in replay.after_compaction
             while following in ready:
-                if message := _message(ready.pop(following), log.transcript):
-                    given += 1
-                    yield message
+                entry, is_after_compaction = ready.pop(following)
+                if message := _message(entry, log.transcript):
+                    message.after_compaction = is_after_compaction
+                    typed = filter(None, map(users_words, message.tool_calls))
+                    said = [Message("user", words, message.timestamp) for words in typed]
+                    given += 1 + len(said)
+                    yield from (message, *said)
                 following += 1
 
 
@@ -109,62 +114,6 @@ def _marked_project(folder: Path) -> str:
     return ""
 
 
-def _entries(record: Record) -> tuple[list[Record], bool]:
-    """Return the messages in a record, and whether they replace all earlier ones."""
-    fields = record["$set"] if isinstance(record.get("$set"), dict) else record
-    if isinstance(held := fields.get("messages", fields.get("history")), list):
-        return [entry for entry in held if isinstance(entry, dict)], True
-    return [record] if "type" in record and "$set" not in record else [], False
-
-
-def _only_add(lines: Iterable[Line], earlier: set[str]) -> bool:
-    for _, _, record in lines:
-        entries, replaces_all = _entries(record)
-        changes_one = any(text_of(entry.get("id")) in earlier for entry in entries)
-        if replaces_all or changes_one or "$rewindTo" in record:
-            return False
-    return True
-
-
-def _replay(
-    lines: Iterable[Line], transcript: Transcript
-) -> tuple[dict[object, EntryPosition], int | None]:
-    """Replay a log's edits, and return the position of each message's final version.
-
-    Also return the first record after which only the last message changes, if there is one.
-    """
-    latest: dict[object, EntryPosition] = {}
-    last_opening = None
-    for number, (_, _, record) in enumerate(lines):
-        entries, replaces_all = _entries(record)
-        if replaces_all:
-            latest, last_opening = {}, None
-        for within, entry in enumerate(entries):
-            key = text_of(entry.get("id")) or (number, within)
-            if key not in latest:
-                last_opening = number if isinstance(key, str) and not replaces_all else None
-            elif key != next(reversed(latest)):
-                last_opening = None
-            latest[key] = number, within
-        if "$rewindTo" in record:
-            last_opening = None
-            while text_of(record["$rewindTo"]) in latest:
-                latest.popitem()
-        elif replaces_all or "$set" in record or ("sessionId" in record and not entries):
-            _describe(object_of(record.get("$set", record)), transcript)
-        elif not entries:
-            transcript.unknown_records += 1
-            last_opening = None  # A later read from a mark would count this record again.
-    return latest, last_opening
-
-
-def _describe(fields: Record, transcript: Transcript) -> None:
-    transcript.id = text_of(fields.get("sessionId")) or transcript.id
-    transcript.title = text_of(fields.get("summary")) or transcript.title
-    transcript.created_at = seconds_or_none(fields.get("startTime")) or transcript.created_at
-    transcript.updated_at = seconds_or_none(fields.get("lastUpdated")) or transcript.updated_at
-
-
 def _message(entry: Record, transcript: Transcript) -> Message | None:
     kind, model = text_of(entry.get("type") or entry.get("role")), text_of(entry.get("model"))
     if kind not in _ROLES:
@@ -176,6 +125,7 @@ def _message(entry: Record, transcript: Transcript) -> Message | None:
     texts = (content_text([part]) for part in parts)
     text = "\n".join(t for t in texts if t and not t.lstrip().startswith(_INJECTED))
     if kind == "user" and REFERENCED_FILES in text:
+        transcript.title = transcript.title or attached_goal(text)
         text = text.partition(REFERENCED_FILES)[0].rstrip()
     raw = entry.get("toolCalls")
     calls = tuple(_call(c) for c in raw if isinstance(c, dict)) if type(raw) is list else ()
@@ -201,7 +151,7 @@ def _charges(log: Log) -> Iterator[Charge]:
     place = 0
     for line in log.lines() if log.has_lines else [(None, 1, document(log))]:
         log.mark(line, place)
-        for entry in _entries(line[2])[0]:
+        for entry in entries_in(line[2])[0]:
             role = "user" if entry.get("type") == "user" and _message(entry, log.transcript) else ""
             place += 1
             name, time = entry.get("id"), entry.get("timestamp")

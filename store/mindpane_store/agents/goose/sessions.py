@@ -6,7 +6,7 @@ from mindpane_store.agents.formats.dialogue import Dialogue, call, charge, dig, 
 from mindpane_store.agents.formats.sqlite import Database, json_in
 from mindpane_store.agents.formats.stores import DatabaseSource
 from mindpane_store.files.jsonl import Record
-from mindpane_store.model.sessions.fields import read_usage, text_of
+from mindpane_store.model.sessions.fields import content_text, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import inside
 from mindpane_store.model.sessions.message import Message
@@ -19,7 +19,7 @@ _TOTALS = [
 _INJECTED = "info-msg", "turn-context"
 _SILENT = (
     *("toolConfirmationRequest", "actionRequired", "systemNotification", "frontendToolRequest"),
-    *("contextLengthExceeded", "summarizationRequested", "conversationCompacted"),
+    *("contextLengthExceeded", "summarizationRequested"),
 )
 
 
@@ -74,7 +74,8 @@ def _take(record: Record, dialogue: Dialogue) -> None:
     if record.get("role") not in ("user", "assistant") or type(record.get("content")) is not list:
         return dialogue.skip(None)
     if dig(record, "metadata", "userVisible") is False:
-        return None
+        is_summary = "Your context was compacted" in content_text(record["content"])
+        return dialogue.compacted() if is_summary else None
     blocks = []
     for block in objects(record["content"]):
         if (kind := block.get("type")) == "toolRequest":
@@ -89,6 +90,8 @@ def _take(record: Record, dialogue: Dialogue) -> None:
             dialogue.answer(
                 block.get("id"), error or output, error or dig(value, "isError"), exit_code
             )
+        elif kind == "conversationCompacted":
+            dialogue.compacted()
         elif kind not in _SILENT:
             blocks.append(block)
     return dialogue.say(record["role"], blocks, record.get("created"))

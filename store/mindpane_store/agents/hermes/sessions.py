@@ -14,12 +14,8 @@ from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.parsing.dates import seconds_or_none
 
-_INJECTED = (
-    "[CONTEXT COMPACTION",
-    "[CONTEXT SUMMARY",
-    "[System:",
-    "Review the conversation above and",
-)
+_SUMMARIES = "[CONTEXT COMPACTION", "[CONTEXT SUMMARY"
+_INJECTED = "[System:", "Review the conversation above and"
 _PARTS = "\0json:"  # Before content that is a list of parts.
 _OWN_FILES = "state.db", "config.yaml", ".env", "sessions", "sessions.json", "profiles"
 _SESSION = "SELECT * FROM sessions WHERE id = ?"
@@ -103,6 +99,8 @@ def _take(record: Record, dialogue: Dialogue) -> None:
         dialogue.answer(record.get("tool_call_id"), output, failed, result.get("exit_code"))
     elif role not in ("user", "assistant"):
         dialogue.skip(role, ("system", "session_meta"))
+    elif text_of(content).startswith(_SUMMARIES):
+        dialogue.compacted()
     elif not text_of(content).startswith(_INJECTED) and record.get("display_kind") != "hidden":
         calls = (
             call(used.get("id"), dig(used, "function", "name"), dig(used, "function", "arguments"))

@@ -92,5 +92,7 @@ def _take(record: Record, dialogue: Dialogue) -> None:
         dialogue.end(read_usage(event.get("usage"), _USAGE))
     elif kind == "llm.request":
         dialogue.transcript.model = text_of(event.get("model")) or dialogue.transcript.model
+    elif kind == "context.apply_compaction":
+        dialogue.compacted()
     else:
         dialogue.skip(kind.partition(".")[0], _SILENT)

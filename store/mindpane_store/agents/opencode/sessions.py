@@ -124,7 +124,8 @@ def _take(message: Record, dialogue: Dialogue) -> None:
     if (role := message.get("role")) not in ("user", "assistant"):
         dialogue.skip(role)
         return
-    parts = [] if message.get("summary") is True else message["parts"]  # Skip a compaction.
+    is_summary = message.get("summary") is True
+    parts = [] if is_summary else message["parts"]
     dialogue.say(
         role,
         [_block(part) for part in parts if part.get("type") not in _SILENT],
@@ -133,6 +134,8 @@ def _take(message: Record, dialogue: Dialogue) -> None:
         usage_of(message),
         is_cut=bool(message.get("error")),
     )
+    if is_summary and not message.get("error"):
+        dialogue.compacted()
 
 
 def _block(part: Record) -> object:

@@ -14,8 +14,8 @@ from mindpane_store.text.parsing.dates import seconds_or_none
 
 _USAGE = "input", "output", "cacheRead", "cacheWrite"
 _SILENT = (
-    *("model_change", "thinking_level_change", "compaction", "branch_summary", "label"),
-    *("custom", "custom_message", "hookMessage", "branchSummary", "compactionSummary", "system"),
+    *("model_change", "thinking_level_change", "branch_summary", "label"),
+    *("custom", "custom_message", "hookMessage", "branchSummary", "system"),
     *("leaf", "reset"),  # These are OpenClaw's.
 )
 
@@ -24,7 +24,7 @@ class PiSource(LogSource):
     other_folders = ("$PI_CODING_AGENT_SESSION_DIR",)
     marker = "sessions"
     layout = ("agent/sessions/*",)
-    parse_charges = staticmethod(lambda log: charges_in(log, _charge))
+    parse_charges = staticmethod(lambda log: charges_in(log, charge_of))
 
     def resume_at(self, session_id: str, path: str) -> Sequence[str]:
         return "pi", "--session", path
@@ -34,7 +34,7 @@ class PiSource(LogSource):
         return Dialogue(log).follow(lines, take_entry)
 
 
-def _charge(entry: Record) -> Charge:
+def charge_of(entry: Record) -> Charge:
     body = object_of(entry.get("message"))
     usage = read_usage(body.get("usage"), _USAGE)
     charge = Charge.of(
@@ -61,5 +61,7 @@ def take_entry(entry: Record, dialogue: Dialogue) -> None:
         dialogue.answer(body.get("toolCallId"), body.get("content"), body.get("isError"), exit_code)
     elif kind == "bashExecution":
         dialogue.ran(body.get("command"), body.get("output"), body.get("exitCode"), time)
+    elif kind in ("compaction", "compactionSummary"):
+        dialogue.compacted()
     else:
         dialogue.skip(kind, _SILENT)

@@ -21,6 +21,7 @@ from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource
 from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.titles import attached_goal
 
 _INJECTED = ("qwen:user-prompt-submit-context", "task-notification")
 _TYPED = None, "mid_turn_user_message"
@@ -62,6 +63,7 @@ def _take(record: Record, dialogue: Dialogue) -> None:
             or text.partition(REFERENCED_FILES)[0].rstrip()
         )
         if record.get("subtype") in _TYPED:
+            transcript.title = transcript.title or attached_goal(text)
             dialogue.say(kind, [typed, *objects(blocks)], time)
     elif kind == "assistant":
         blocks = [_block(part) for part in parts if not part.get("thought")]
@@ -75,6 +77,8 @@ def _take(record: Record, dialogue: Dialogue) -> None:
             dialogue.answer(part.get("id"), output, failed or "error" in said)
     elif record.get("subtype") == "custom_title":
         transcript.title = text_of(dig(record, "systemPayload", "customTitle"))
+    elif record.get("subtype") == "chat_compression":
+        dialogue.compacted()
     else:
         dialogue.skip(kind, ("system",))
 

@@ -69,10 +69,10 @@ def _take(message: Record, dialogue: Dialogue) -> None:
         if not message.get("is_hidden"):
             dialogue.say(message["role"], [*blocks, message.get("text"), *calls])
         results = objects(message.get("tool_results"))
+    elif "Compaction" in message:
+        return dialogue.compacted()
     else:
-        return dialogue.skip(
-            message.get("role") or min(message, default=""), ("system", "Compaction")
-        )
+        return dialogue.skip(message.get("role"), ("system",))
     for result in objects(results):
         content = result.get("content")
         said = text_of(content) or [dig(part, "Text") for part in blocks_of(content)]

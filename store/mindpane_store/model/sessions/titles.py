@@ -37,6 +37,11 @@ def goal_in(text: str) -> str:
     return goal[1].strip()[:_LONGEST_HEADING] if goal else ""
 
 
+def attached_goal(prompt: str) -> str:
+    """Return the goal of a hand-over that the agent put into a prompt that points at it."""
+    return goal_in(prompt) if _POINTER.match(prompt) else ""
+
+
 def goal_read(title: str, message: Message) -> str:
     """Return the goal that a tool read, if the title only points at a hand-over."""
     goals = (goal_in(call.result) for call in message.tool_calls if _POINTER.match(title))
