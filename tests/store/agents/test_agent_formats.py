@@ -149,8 +149,9 @@ def test_a_failed_command_and_its_tokens(store, folder, said, kind, work, usage)
     work(folder)
     assert said(kind) == ["walrus", ""]
     reply = store.sessions.get("s").messages[1]
-    ((_, arguments, result, failed, _),) = map(astuple, reply.tool_calls)
+    ((_, arguments, result, failed, _, denied_by),) = map(astuple, reply.tool_calls)
     assert (json.loads(arguments), result[:4], failed, reply.usage) == (MAKE, "boom", True, usage)
+    assert not denied_by
     assert found(store, 'command:"make lint"') == ["s"]
 
 

@@ -27,12 +27,13 @@ _KEYS = {
     "session": "coalesce(nullif(s.parent, ''), s.id)",
 }
 GROUPINGS = tuple(_KEYS)
-# Of a request's copies, the fullest counts, and of those the first.
+# Of a request's copies, the fullest counts, and of those the first. An unlisted twin may
+# hold requests that the listed one lacks, as the earlier files of a thread do.
 _ORIGINALS = """charges AS c JOIN sessions AS s USING (key) WHERE +c.origin IN ({0})
-    AND c.key NOT IN ({1})
+    AND (c.id > 0 OR c.key NOT IN ({1}))
     AND NOT EXISTS (SELECT 1 FROM charges AS o WHERE o.id = c.id AND o.key != c.key
-        AND +o.origin IN ({0}) AND o.key NOT IN ({1})
-        AND (o.output, c.time, c.key) > (c.output, o.time, o.key))"""
+        AND +o.origin IN ({0}) AND (o.output, c.time, o.key NOT IN ({1}), c.key)
+            > (c.output, o.time, c.key NOT IN ({1}), o.key))"""
 _SLOT_SECONDS = 900  # Every time zone's hours begin on one.
 
 

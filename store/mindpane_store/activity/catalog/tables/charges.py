@@ -26,7 +26,10 @@ _NOTHING = Usage()
 
 
 class Charges(Table):
-    """A row with no model is a prompt. Copies of a request in other sessions share its `id`."""
+    """A row with no model is a prompt. Copies of a request in other sessions share its `id`.
+
+    The `id` is negative if nothing identifies the request, so that no copy can be told.
+    """
 
     name = "charges"
     version = 2
@@ -60,7 +63,8 @@ class Charges(Table):
             time = message.timestamp and message.timestamp.timestamp()
             model = well_formed(message.model) if is_paid else None
             counts += tuple(map(well_formed, terms))
-            yield number, int.from_bytes(digest.digest()), origin.id, time, model, *counts
+            request = int.from_bytes(digest.digest())
+            yield number, request if shared else -request, origin.id, time, model, *counts
 
     @classmethod
     def reader(cls, origin: Origin, source: SessionSource) -> Read:
