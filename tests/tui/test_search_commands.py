@@ -52,15 +52,16 @@ def test_search_prints_outside_text_harmlessly(store, cli):
     cli("search", "hosts", "--limit", "-1", status=2)
 
 
-def test_a_source_from_add_to_remove(home, cli):
+def test_a_source_from_add_to_remove(home, cli, monkeypatch):
     log = claude_log(home, "c1", "walrus")
     assert "mindpane sources add claude" in cli("sources", "list").stderr
-    cli("sources", "add", "claude")
+    cli("sources", "add", "claude", "--no-keep")
     cli("sources", "share", "claude")
     assert "1 made now" in cli("sources", "keep", "claude").stderr
     log.unlink()
     (row,) = json.loads(cli("sources", "list", "--json").stdout)
     assert row.items() >= {"kind": "claude", "shared": True, "sessions": 1, "kept_only": 1}.items()
-    assert "only a copy is left" in cli("sources", "resume", "c", status=1).stderr
+    monkeypatch.setenv("PATH", str(home))
+    assert "not on your PATH" in cli("sources", "resume", "c", status=1).stderr
     assert "kept copies stay" in cli("sources", "remove", "claude").stderr
     assert "is not a source" in cli("sources", "remove", "claude", status=1).stderr

@@ -49,7 +49,7 @@ _TABLE = [
     SlashCommand("prompt", "Show exactly what the model will be sent", "[MESSAGE]"),
     SlashCommand("agent", "Give a task to a worker agent", "NAME TASK"),
     SlashCommand("profile", "All agents' activity and cost, and the assistant's name"),
-    SlashCommand("usage", "Tokens and cost by day, model, project or agent", "[BY]"),
+    SlashCommand("usage", "Tokens and cost by day, model, project or agent", "[BY] [RANGE]"),
     SlashCommand("proactive", "Messages that the assistant starts"),
     SlashCommand("schedule", "Scheduled tasks and their runs"),
     SlashCommand("mcp", "The MCP servers of every agent"),

@@ -33,7 +33,8 @@ def connected(store):
 
 async def call(client, tool, *, fails=False, **arguments):
     result = await client.call_tool(tool, arguments)
-    (block,) = result.content
+    block, *notes = result.content
+    assert not notes or block.text == "[]"
     assert result.is_error == fails, block.text
     assert len(block.text) < PAGE_CHARACTERS + 200
     return block.text
@@ -184,6 +185,8 @@ async def test_a_source_that_is_not_shared_is_out_of_reach(store, home):
         assert await call(client, "search", query="walrus") == "[]"
         assert await call(client, "recall", question="walrus") == "[]"
         assert await call(client, "list_sessions") == "[]"
+        empty = await client.call_tool("recall", {"question": "walrus"})
+        assert "mindpane sources share claude" in empty.content[1].text
         await call(client, "read_session", id=row.id, fails=True)
         store.sources.share("claude")
         assert "a walrus" in await call(client, "read_session", id=row.id)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from mindpane.commands import COMMANDS, similar_commands, split_command
 from mindpane.presentation.history import undone_by_title
 from mindpane.presentation.instructions import place
+from mindpane.presentation.keeping import keeping_note
 from mindpane.runtime.messages import FilesChanged, SwitchProject
 from mindpane.shell.notices import Notices
 from mindpane.shell.pane_switcher import PaneSwitcher
@@ -218,8 +219,12 @@ class CommandRunner:
             await self._panes.open("sources", argument)
             return
         sources = self._store.sources
-        await asyncio.to_thread(sources.add_all)
+        added = await asyncio.to_thread(sources.add_all)
         self._panes.notify("Added. No model can read them unless you share them, in /sources.")
+        await asyncio.to_thread(sources.keep_copies)
+        for source in {source.kind: source for source in added}.values():
+            if told := await asyncio.to_thread(keeping_note, sources, source):
+                self._panes.notify(told)
 
     async def _model(self, name: str) -> None:
         from mindpane.shell.model_setup import set_up_model

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated
 
-from mcp.types import CallToolResult
+from mcp.types import CallToolResult, TextContent
 from pydantic import Field
 
 from mindpane_agent.servers.mcp.paging import page, table, whole_table
@@ -29,19 +29,27 @@ class Readers:
         Gives the passages that bear on it, best first, and none if nothing does.
         """
         passages = self._store.search.recall(question, budget, shared_only=True)
-        return whole_table([passage.as_json() for passage in passages])
+        return self._explained(whole_table([passage.as_json() for passage in passages]))
 
     def search(self, query: str, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
         """Search this project's past sessions, notes and memory. One row for each, best first.
 
         All words must match. file:PATH, command:TEXT and tool:NAME find sessions by their work.
         """
-        return table(search_shared(self._store, query, limit, offset))
+        return self._explained(table(search_shared(self._store, query, limit, offset)))
 
     def list_sessions(self, limit: Limit = 20, offset: Skip = 0) -> CallToolResult:
         """List this project's past sessions, newest first."""
         rows = self._store.sources.shared_sessions(limit, offset)
-        return table(row.as_json() for row in rows)
+        return self._explained(table(row.as_json() for row in rows))
+
+    def _explained(self, result: CallToolResult) -> CallToolResult:
+        """Add the known causes to an empty table, after its JSON."""
+        is_empty = result.structured_content == {"result": []}
+        if is_empty and (note := " ".join(self._store.sources.gaps.why_none_shared())):
+            result.content.append(TextContent(type="text", text=note))
+            result.structured_content = {"result": [], "note": note}
+        return result
 
     def read_session(self, id: str, offset: Offset = 0) -> str:
         """Read a past session, a page at a time. `id` comes from search or list_sessions."""

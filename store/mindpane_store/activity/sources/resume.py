@@ -32,16 +32,10 @@ class Command(NamedTuple):
                 continue  # Ctrl+C was meant for the agent.
 
 
-def command_for(
-    source: Source, reader: SessionSource, session: SessionSummary, copies: Path
-) -> Command:
+def command_for(source: Source, reader: SessionSource, session: SessionSummary) -> Command:
     agent, own_id = source.agent, re.sub(r"~\d+$", "", session.id)
     if not (words := reader.resume_at(own_id, session.path) or agent.resume_command(own_id)):
         raise InvalidValueError(f"{agent.title} has no command that resumes this session", _INSTEAD)
-    if Path(session.path).is_relative_to(copies):
-        raise NotFoundError(
-            f"{agent.title} has deleted this session; only a copy is left", _INSTEAD
-        )
     # The id comes from a file, and must not become an option of the command.
     if not re.fullmatch(r"\w[\w.-]*", own_id):
         raise InvalidValueError(f"{own_id!r} is not an id that {agent.title} gives", _INSTEAD)

@@ -340,7 +340,7 @@ class Sources:
             self.resume_command(session)  # Write nothing for an agent that cannot start.
             copying.put_back(self._workspace, f"put back session {session.id}", logs)
         source = self._holding(session)
-        return command_for(source, self.open(source), session, copies)
+        return command_for(source, self.open(source), session)
 
     def _first_home(self, kept: SessionSummary) -> Path:
         """Return the added folder that still has most of the path to a kept session's log."""

@@ -100,9 +100,9 @@ class ProfilePane(Pane):
                 ),
             )
         whole, gaps = Total.of(days), await asyncio.to_thread(left_out, self.store)
-        self._days.border_subtitle = line("some is left out: see /usage" if days and gaps else "")
+        more = "gaps: /usage" if gaps else "/usage"
         self._shares["source"].border_subtitle = line(
-            f"{compact(whole.usage.total)} · {dollars(whole)} · /usage" if days else ""
+            f"{compact(whole.usage.total)} · {dollars(whole)} · {more}" if days else ""
         )
         self._days.show(partial(charts.columns, days, date.today()))
         for by, chart in self._shares.items():
@@ -112,7 +112,7 @@ class ProfilePane(Pane):
     def _draw_activity(self, now: datetime) -> None:
         activity = self._own + self._others
         last = max((day for day, _ in activity), default=now.date())
-        until = "" if last == now.date() else f" · last on {last:%-d %b %Y}"
+        until = "" if last >= now.date().replace(day=1) else f" to {last:%b %Y}"
         count = counted(activity.total(), "interaction") + until
         self._calendar.border_subtitle = count if activity else "chatting fills this in"
         self._heatmap.border_subtitle = line(str(now.tzinfo))

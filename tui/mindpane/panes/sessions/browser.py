@@ -27,7 +27,7 @@ from mindpane_store import StoreError
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search import indexing
-from mindpane_store.activity.search.request import filters_alone
+from mindpane_store.activity.search.request import filters_alone, parse
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.state.sessions.recovery import trashed
 
@@ -173,9 +173,11 @@ class Browser(Pane):
             self._is_recall = bool(text) and view == SESSIONS and items == []
             if self._is_recall:
                 items = await asyncio.to_thread(self._recalled, text)
+            is_unexplained = not items and view == SESSIONS and not self.is_indexing
+            causes = await asyncio.to_thread(self._why_empty, text) if is_unexplained else []
             self._shown = wanted
             self.rows.row_height = 2 if self._is_search(items) else 1
-            self.rows.empty = _NO_MATCH if text else _EMPTY[view]
+            self.rows.empty = "\n\n".join([_NO_MATCH if text else _EMPTY[view], *causes])
             if self.has_class("-found") and not text and view == SESSIONS:
                 self.rows.empty = "Your agents' conversations are listed here once they are added."
             if self.is_indexing:
@@ -206,6 +208,9 @@ class Browser(Pane):
             return Outline.of(listing, filters, self.grouping, {*self.toggled})
         archived = True if view == ARCHIVED else None
         return self.store.search.query(text, self._limit, archived=archived, refresh=False)
+
+    def _why_empty(self, text: str) -> list[str]:
+        return self.store.sources.gaps.why_empty(parse(text, Filters()).filters)
 
     def _is_search(self, items: Sequence[Item]) -> bool:
         return self._shown[1] in (SESSIONS, ARCHIVED) and not isinstance(items, Outline)
