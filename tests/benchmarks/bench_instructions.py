@@ -34,7 +34,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder, "home"))
         write_projects(home.path)
-        home.run(MINDPANE, "sources", "add", "claude")
+        home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
         listing = MINDPANE, "memory", "files", "--all-projects", "--json"
         first = home.run(*listing)
         assert len(json.loads(first.output)) == PROJECTS * len(INSTRUCTIONS)

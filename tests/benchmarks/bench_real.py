@@ -69,7 +69,7 @@ def authorship(report, home, real):
 
 def at_ten_times(report, home, sessions):
     size = write_corpus_like_real(home.path, sessions)
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     first, theirs = home.run(*search_command(NEEDLE)), home.run(*peer(NEEDLE))
     work = f"First index of {sessions:,} made-up sessions of that shape, {size / 2**30:.1f} GiB"
     report.ratio(work, first.seconds, "fast-resume", theirs.seconds)
@@ -91,7 +91,7 @@ def main():
         home = Home(Path(name, "real"), real / "project")
         (home.path / ".claude").mkdir()
         (home.path / ".claude/projects").symlink_to(real / "home/.claude/projects")
-        home.run(MINDPANE, "sources", "add", "claude")
+        home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
         first_runs(report, home)
         warm_search(report, home)
         authorship(report, home, real)

@@ -26,7 +26,7 @@ def quality(report):
 
 def speed(report, home, sessions):
     questions = write_coding_corpus(home.path, sessions)
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     first = home.run(*search_command(NEEDLE))
     check_needles(first, sessions)
     report.figure("First index", first.seconds, "s")

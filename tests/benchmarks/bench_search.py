@@ -27,7 +27,7 @@ print(json.dumps(sorted(rows, reverse=True)[:50]))
 
 def against_fast_resume(report, home, sessions):
     ours, theirs = search_command(NEEDLE), (FAST_RESUME, "--json", "--limit", "20", NEEDLE)
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     check_needles(home.run(*ours), sessions)
     first, peer = home.side_by_side(ours, theirs, 3, cold=True)
     report.ratio("First index", first, "fast-resume", peer, must=1.5, aim=0.8)
@@ -51,7 +51,7 @@ def after_a_change(report, home):
 
 def after_a_line(report, home):
     log, search = write_huge_log(home.path, 200 * 10**6), search_command(NEEDLE)
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     check_needles(home.run(*search), 1)
     grown, warm = home.side_by_side(search, search, 9, before=lambda n: add_line(log, f"Line{n}"))
     check_needles(home.run(*search_command("Line8")), 1)

@@ -20,7 +20,7 @@ def measure(report, home, sessions):
     leaky = logs[:: max(1, sessions // 40)]
     for log in leaky:
         add_line(log, f"GITHUB_TOKEN={key}")
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     home.run(MINDPANE, "memory", "append", "Exports page by id.")
 
     scan, index = home.side_by_side(SCAN, search_command(NEEDLE), 2, cold=True, of=min)

@@ -60,11 +60,11 @@ def large_database(report, home, size):
 def every_kind(report, home, sessions):
     """fast-resume reads only the Claude Code sessions here, so we do more work than it does."""
     write_corpus(home.path, sessions, form="claude")
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     for number, (kind, write) in enumerate(logs.WRITERS):
         for session, n in itertools.product(range(20), range(4)):
             write(home.path / f"agents/{number}", f"s{number}x{session}", n, f"walrus {session}")
-        home.run(MINDPANE, "sources", "add", kind, home.path / f"agents/{number}")
+        home.run(MINDPANE, "sources", "add", kind, home.path / f"agents/{number}", "--no-keep")
     hits = json.loads(home.run(*search_command("walrus"), "--limit", "1000").output)
     assert len(hits) == 20 * len(logs.WRITERS)
     theirs = FAST_RESUME, "--json", "--limit", "20", NEEDLE

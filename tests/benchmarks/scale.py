@@ -53,7 +53,7 @@ def first_index(home):
 
 def huge_log(report, home):
     write_huge_log(home.path, 10**9)
-    home.run(MINDPANE, "sources", "add", "claude")
+    home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
     run = home.run(*SEARCH)
     check_needles(run, 1)
     report.figure("First index of one 1 GB log", run.seconds, "s")

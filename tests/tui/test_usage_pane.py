@@ -8,14 +8,16 @@ from textual.geometry import Size
 from mindpane.panes.profile import charts
 from mindpane_store import Usage
 from mindpane_store.activity.usage.report import Total
+from support.app import running
 from support.logs import claude_log, codex_log, codex_message
-from support.tui import running
 
 
 async def test_enter_leads_from_a_day_to_a_session_a_turn_and_its_conversation(store, home):
     for prompt, tokens in (("Cheap ask", 10), ("Costly ask", 2_000_000)):
         store.sessions.append("own", "user", prompt)
-        store.sessions.append("own", "assistant", f"Re {tokens}", model="gpt-5", usage=Usage(tokens))
+        store.sessions.append(
+            "own", "assistant", f"Re {tokens}", model="gpt-5", usage=Usage(tokens)
+        )
     store.sessions.rename("own", "Refund work")
     claude_log(home, "c1", "hello")
     async with running(store) as ui:
