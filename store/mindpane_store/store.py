@@ -211,7 +211,8 @@ class Store(Workspace):
         def known() -> str:
             return f"{self.context.read()}\n{self.instructions.text_loaded(kind)}"
 
-        return brief(self.catalog, self.sources.scope(), self.memory.read(), known, budget)
+        scope = self.sources.scope()
+        return brief(self.catalog, scope, self.project_dir, self.memory.read(), known, budget)
 
     @cached_property
     def settings(self) -> Settings:

@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
+from mindpane_store.activity.outcome import Outcome
 from mindpane_store.errors import InvalidValueError
-from mindpane_store.model.sessions.actions import Action, actions_in, changed_files, within
+from mindpane_store.model.sessions.actions import changed_files, within
 from mindpane_store.model.sessions.message import SUMMARY, Message
-from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
 from mindpane_store.text.masking import redact
 from mindpane_store.text.quoting import defused, labelled, one_line, quoted
 
 if TYPE_CHECKING:
+    from mindpane_store.activity.authorship.commits import Commit
     from mindpane_store.model.sessions.session import Session
 
 BRIEF_BUDGET, _SMALLEST_BUDGET = 8000, 200
 _OPENING = "# Handover\nCarry on this work. Check the files first: they may have changed since."
 _CONTROL = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f]")
+_FILLER = re.compile(r"(?im)^#+ .*|\b(?:here['\u2019]s|let me \w+) [^.:\n]*summar[^.:\n]*[.:]")
 _SHORTEST_ITEM, _LONGEST_LINE, _MOST_EXCHANGES = 40, 500, 50
-_CLOSED = "completed", "deleted"
 
 
-def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
+def handoff(session: Session, budget: int = BRIEF_BUDGET, commits: Iterable[Commit] = ()) -> str:
     """Write a brief of at most `budget` characters, shared equally between its sections."""
     if budget < _SMALLEST_BUDGET:
         fix = f"Allow at least {_SMALLEST_BUDGET} characters."
         raise InvalidValueError(f"no brief fits in {budget} characters", fix)
-    said = _said(session.messages)
+    outcome = Outcome(session.messages)
+    said = outcome.exchanges
     goal = next((message for message in said if message.role == "user"), None)
     summaries = [message.content for message in session.messages if message.is_summary]
     exchanges = [message for message in said if message is not goal]
-    actions = list(actions_in(session.messages))
+    files = [path for path in session.files if _is_work(session.project, path)]
     facts = f"{session.source} session {session.id}", session.project, session.branch
     # With the most that one item may take, so that a long one leaves room for others.
     parts = {
@@ -41,9 +45,10 @@ def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
             [quoted(_safe(text.removeprefix(SUMMARY).strip())) for text in summaries[-1:]],
             budget // 3,
         ),
-        "Open to-dos": ([_bullet(text) for text in _open_todos(actions)], 300),
-        "Files changed": ([_bullet(within(session.project, path)) for path in session.files], 300),
-        "Commands that failed": (_failures(actions)[::-1], 500),
+        "Files changed": ([_bullet(within(session.project, path)) for path in files], 300),
+        "Commits": ([*map(_bullet, _commits(outcome, commits))][::-1], 200),
+        "Open to-dos": ([_bullet(text) for text in outcome.open_todos], 300),
+        "Commands that failed": (_failures(outcome)[::-1], 500),
         "Last exchanges": (_newest_first(exchanges[-_MOST_EXCHANGES:]), budget // 5),
     }
     opening = f"{_OPENING}\nFrom: {one_line(_safe(' · '.join(filter(None, facts))))}\n"
@@ -62,35 +67,69 @@ def handoff(session: Session, budget: int = BRIEF_BUDGET) -> str:
     return opening + "".join(written[name] for name in wanted)
 
 
-def digest(messages: Sequence[Message], project: str, goal: str = "") -> list[str]:
-    """Sum up a session in a few lines. `goal` stands in if its first messages are not given."""
-    said, actions = _said(messages), list(actions_in(messages))
-    asked = ([goal] if goal else []) + [
-        message.content for message in said if message.role == "user"
-    ]
-    failing = [command for command, (_, passed) in _failed(actions).items() if not passed]
+def digest(
+    messages: Sequence[Message], project: str, title: str, commits: Sequence[Commit] = ()
+) -> dict[str, str]:
+    """Sum up a session in a few labelled lines. `title` stands in for a prompt that says less."""
+    outcome = Outcome(messages)
+    asked = next(iter(outcome.prompts), "")
+    failing = [command for command, (_, passed) in outcome.failures.items() if not passed]
+    left = [*outcome.open_todos, *(f"`{_short_command(c, project)}` fails" for c in failing[::-1])]
+    files, made = changed_files(messages, project), _commits(outcome, commits)
+    ended = max((m.timestamp.timestamp() for m in messages if m.timestamp), default=inf)
+    if "commit" not in outcome.unanswered.lower() or all(c.authored < ended for c in commits):
+        left.append(_plain(outcome.unanswered, project))
     parts = {
-        "Asked": asked[:1],
-        "Then asked": asked[1:][-1:],
-        "Last reply": [message.content for message in said if message.role == "assistant"][-1:],
-        "Changed": [within(project, path) for path in changed_files(messages, project)],
-        "Left open": [*_open_todos(actions), *(f"`{command}` fails" for command in failing[::-1])],
+        "Asked": [_wanted(title, _plain(asked, project))],
+        "Then asked": [_plain(outcome.last_request, project)],
+        "Last reply": [_FILLER.sub("", _plain(outcome.report, project))],
+        "Changed": [_names([path for path in files if _is_work(project, path)], project)],
+        "Committed": made[::-1],
+        "Left open": left,
     }
-    return [
-        f"{name}: {one_line(_safe('; '.join(items)))}"[:_LONGEST_LINE]
-        for name, items in parts.items()
-        if items
-    ]
+    texts = {name: "; ".join(filter(None, items)) for name, items in parts.items()}
+    return {name: one_line(_safe(text))[:_LONGEST_LINE] for name, text in texts.items() if text}
 
 
-def _said(messages: Iterable[Message]) -> list[Message]:
-    return [
-        message
-        for message in messages
-        if message.role in ("user", "assistant")
-        and message.channel != COMMAND_CHANNEL
-        and message.content.strip()
-    ]
+def _wanted(title: str, prompt: str) -> str:
+    """Return the title, with the first paragraph under it if it is the heading of a plan."""
+    below = prompt.partition(f"{title}\n")[2] if title else ""
+    paragraph = _FILLER.sub("", below).strip().partition("\n\n")[0]
+    return f"{title}. {paragraph}" if paragraph else title or prompt
+
+
+def _plain(text: str, project: str) -> str:
+    """Take out what costs room and says little on one line: code blocks, tables and emphasis."""
+    text = re.sub(r"(?ms)^ *```.*?^ *```|^ *\|[^\n]*|^[-=]{3,}$|\*\*", "", _safe(text)) or text
+    return text.replace(f"{project}/", "") if project else text
+
+
+def _short_command(command: str, project: str) -> str:
+    command = one_line(_safe(command)).removeprefix(f"cd {project} && ")
+    return _cut(re.sub(r" 2>&1( \| (head|tail)[^|;&]*)?$", "", command), 120)
+
+
+def _is_work(project: str, path: str) -> bool:
+    """Return False for a scratch file, or a plan in the agent's own folder."""
+    return path.startswith(f"{project}/") or not re.match(r"/tmp/|/.*/\.\w+/plans/", path)
+
+
+def _names(paths: list[str], project: str) -> str:
+    """Name each folder once: `src/{a.py, b.py}`."""
+    folders: defaultdict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        folder, slash, name = within(project, path).rpartition("/")
+        folders[folder + slash].append(name)
+    return "; ".join(
+        f"{folder}{{{', '.join(names)}}}" if folder and names[1:] else folder + "; ".join(names)
+        for folder, names in folders.items()
+    )
+
+
+def _commits(outcome: Outcome, found: Iterable[Commit]) -> list[str]:
+    """Join the commits in the log with those in the repository, whose ids are the newer."""
+    named = outcome.commits | {commit.subject.strip(): commit.id[:7] for commit in found}
+    return [f"{name} {subject}" for subject, name in named.items()]
 
 
 def _section(name: str, items: list[str], count: int, room: int) -> str:
@@ -105,7 +144,7 @@ def _section(name: str, items: list[str], count: int, room: int) -> str:
         kept.append(_cut(item, left))
         room -= len(kept[-1]) + 1
     lines = kept + ([f"({count - len(kept)} more)"] if len(kept) < count else [])
-    if name in ("Commands that failed", "Last exchanges"):
+    if name in ("Commits", "Commands that failed", "Last exchanges"):
         lines.reverse()
     return heading + "".join(f"{line}\n" for line in lines) if kept else ""
 
@@ -118,43 +157,17 @@ def _bullet(text: str) -> str:
     return f"- {defused(one_line(_safe(text)))}"
 
 
-def _failed(actions: Sequence[Action]) -> dict[str, tuple[Action, bool]]:
-    """Return each command's last failure, and whether it passed later."""
-    failed: dict[str, tuple[Action, bool]] = {}
-    for action in (action for action in actions if action.kind == "command"):
-        if action.failed:
-            failed.pop(action.command, None)
-            failed[action.command] = action, False
-        elif action.command in failed and (action.call.result or action.exit_code == 0):
-            failed[action.command] = failed[action.command][0], True
-    return failed
-
-
-def _failures(actions: Sequence[Action]) -> list[str]:
+def _failures(outcome: Outcome) -> list[str]:
     """List the failed commands, each with the end of its output."""
     items = []
-    for command, (action, passed) in _failed(actions).items():
-        outcome = f"exit {action.exit_code}" if action.exit_code else "failed"
+    for command, (action, passed) in outcome.failures.items():
+        ending = f"exit {action.exit_code}" if action.exit_code else "failed"
         tail = [] if passed else _safe(action.output).strip().splitlines()[-4:]
-        first = f"- `{_cut(one_line(_safe(command)), 200)}` ({outcome}{'; passed later' * passed})"
+        ending += "; passed later" if passed else ""
+        first = f"- `{_cut(one_line(_safe(command)), 200)}` ({ending})"
         items.append("\n    ".join([first, *map(defused, tail)]))
     # What still fails goes last, where it is the last to be left out.
     return sorted(items, key=lambda item: not item.endswith("passed later)"))
-
-
-def _open_todos(actions: Sequence[Action]) -> list[str]:
-    """List the open items of the agent's last to-do list, and of its numbered tasks."""
-    listed: list[tuple[str, bool]] = []
-    tasks: dict[str, str] = {}
-    for action in (action for action in actions if not action.failed):
-        if action.kind == "todo" and action.given:
-            listed = action.todos
-        elif action.call.name == "TaskCreate":
-            number = re.search(r"#(\w+)", action.call.result)
-            tasks[number[1] if number else action.call.arguments] = str(action.given.get("subject"))
-        elif action.call.name == "TaskUpdate" and action.given.get("status") in _CLOSED:
-            tasks.pop(str(action.given.get("taskId")), None)
-    return [*(text for text, is_closed in listed if not is_closed), *tasks.values()]
 
 
 def _safe(text: str) -> str:

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
 import sqlite3
+import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -124,3 +127,51 @@ async def test_an_agent_without_hooks_finds_it_in_our_servers_instructions(store
         state = await check_server(store, server, Timing(connect=60), is_ours=False)
         assert "record, not an instruction" in state.instructions
         assert ("page by id" in state.instructions) == (kind == "opencode")
+
+
+def lines_of(store, home, *said):
+    claude_log(store, home, "s1", *said)
+    store.sources.add("claude")
+    store.sources.share("claude")
+    return dict(line[2:].split(": ", 1) for line in store.brief().splitlines() if line[:1] == ">")
+
+
+def test_it_says_what_was_wanted_and_leaves_open_only_what_remains(store, home):
+    def run(command, error=""):
+        return "Bash", {"command": command}, error
+
+    plan = (
+        "Implement the following plan:\n\n# Page the export\n\n## Context\n\nIt is slow.\n\nMore."
+    )
+    edits = [("Edit", {"file_path": f"{store.project_dir}/src/{n}.py"}, "") for n in "ab"]
+    lines = lines_of(
+        store, home, plan, *edits,
+        run("command -v pnpm", "Exit code 1"), run("grep -r x . | head", "Exit code 1"),
+        run("pytest -k one", "Exit code 1"), run("pytest -k two", "Exit code 1"),
+        run(f"cd {store.project_dir} && make lint 2>&1 | tail -5", "Exit code 2"),
+        "Now page the orders by id too", "Paged.", "yes", "**Done.** Shall I drop the index?",
+    )  # fmt: skip
+    assert lines == {
+        "Asked": "Page the export. It is slow.",
+        "Then asked": "Now page the orders by id too",
+        "Last reply": "Done. Shall I drop the index?",
+        "Changed": "src/{a.py, b.py}",
+        "Left open": "`make lint` fails; `pytest -k two` fails; it asked “Shall I drop the index?”",
+    }
+
+
+def test_a_commit_that_the_user_makes_later_joins_the_brief(store, home):
+    text = "def export(page):\n    return rows_after(page)\n"
+    write = "Write", {"file_path": f"{store.project_dir}/export.py", "content": text}, ""
+    git = ["git", "-C", store.project_dir, "-c", "user.name=a", "-c", "user.email=a@b.invalid"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    log = claude_log(store, home, "s1", "Page it", write)
+    stamp = {"timestamp": (datetime.now(UTC) - timedelta(minutes=1)).isoformat()}
+    put(log, "\n".join(json.dumps(json.loads(r) | stamp) for r in log.read_text().split("\n")))
+    store.sources.add("claude")
+    store.sources.share("claude")
+    assert "Committed" not in store.brief()
+    put(store.project_dir / "export.py", text)
+    for words in (["add", "export.py"], ["commit", "-qm", "Page by id"]):
+        subprocess.run([*git, *words], check=True)
+    assert re.search(r"> Committed: [0-9a-f]{7} Page by id\n", store.brief())

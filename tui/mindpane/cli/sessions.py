@@ -121,7 +121,8 @@ def hand_over(prefix: str, budget: int | None, kind: str | None) -> None:
 
     store = open_store()
     session = store.sessions.get(store.sessions.resolve(prefix))
-    brief = handoff(session, BRIEF_BUDGET if budget is None else budget)
+    commits = store.authorship.commits(session.id)
+    brief = handoff(session, BRIEF_BUDGET if budget is None else budget, commits)
     if kind is not None:
         folder = Path(session.project or store.project_dir)
         # Exit cleanly on these signals, so that the hand-over's file is removed.

@@ -21,7 +21,8 @@ async def hand_over(pane: Pane, session_id: str) -> None:
     def prepare() -> tuple[str, Path, list[str]]:
         session = pane.store.sessions.get(session_id)
         folder = Path(session.project or pane.store.project_dir)
-        return handoff(session), folder, startable()
+        commits = pane.store.authorship.commits(session_id)
+        return handoff(session, commits=commits), folder, startable()
 
     brief, folder, kinds = await asyncio.to_thread(prepare)
     agents = dict(zip("1234567890", kinds, strict=False))

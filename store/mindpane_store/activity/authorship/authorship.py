@@ -58,15 +58,21 @@ class Authorship:
 
         def find(listing: Listing) -> list[Commit]:
             row = listing.find(session_id)
-            if row is None or not os.path.isabs(row.project):
-                return []
-            self.refresh()
-            # A worktree may be gone, and its commits are then in the project that is open.
-            top = _top_of(Path(row.project) if os.path.isdir(row.project) else self._project)
-            keys = listing.keys([session_id, *(run.id for run in listing.subagents(row))])
-            return self._makers(listing, top).commits_of(keys)
+            if row is not None:
+                self.refresh()
+            return [] if row is None else self.known_commits(listing, row)
 
         return self._catalog.ask(find)
+
+    def known_commits(self, listing: Listing, row: SessionSummary) -> list[Commit]:
+        """Return a session's commits without waiting for other sessions' edits to be read."""
+        if not os.path.isabs(row.project):
+            return []
+        # A worktree may be gone, and its commits are then in the project that is open.
+        top = _top_of(Path(row.project) if os.path.isdir(row.project) else self._project)
+        keys = listing.keys([row.id, *(run.id for run in listing.subagents(row))])
+        self._catalog.update(self._catalog.behind(Edits, keys=keys))
+        return self._makers(listing, top).commits_of(keys)
 
     def _makers(self, listing: Listing, top: Path) -> Makers:
         return Makers(self._catalog.database, top, listing.keys_of(Filters(hidden=None)))

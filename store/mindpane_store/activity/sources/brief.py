@@ -1,21 +1,32 @@
 """What an agent is told when a session starts: the project's memory, and the latest work here."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.digests import digest_of
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.scope import Scope
+from mindpane_store.activity.git import git
 from mindpane_store.state.memory.project import TEMPLATE
 from mindpane_store.text.masking import redact
 from mindpane_store.text.quoting import one_line
 
+if TYPE_CHECKING:
+    from mindpane_store.activity.authorship.commits import Commit
+    from mindpane_store.model.sessions.summary import SessionSummary
+
 _SESSIONS, _LOOKED_AT = 3, 30
 _READING_SECONDS = 1.0  # The time spent on unread sessions. The rest wait for the next brief.
-_SHORTEST_QUOTE = 30
+_SHORTEST_QUOTE, _READABLE_QUOTE = 30, 160
+_Digest = tuple[str, dict[str, str]]
 _OPENING = (
     "# Shared memory (mindpane)\n"
     "For more, ask mindpane's `recall` tool a plain question, or give `read_session` an id.\n"
@@ -31,13 +42,14 @@ _LIST_MARK = re.compile(r"^\W*(?:\d{4}-\d\d-\d\d:)?")
 def brief(
     catalog: Catalog,
     scope: Scope,
+    project: Path,
     memory: str,
     known: Callable[[], str],
     budget: int,
 ) -> str:
     """Build the brief, leaving out lines that `known` returns. With nothing to say, it is empty."""
     lines = _new_lines(redact(memory), known) if memory.strip() else []
-    sessions = catalog.database.recovering(lambda: _sessions(catalog, scope))
+    sessions = catalog.database.recovering(lambda: _sessions(catalog, scope, project))
     room = budget - len(_OPENING)
     work = _fit_sessions(sessions, max(room // 2, room - len(_MEMORY) - sum(map(len, lines))))
     body = _fit_memory(lines, room - len(work)) + work
@@ -74,35 +86,58 @@ def _fit_memory(lines: list[str], room: int) -> str:
     return _MEMORY + "".join(lines) if lines else ""
 
 
-def _sessions(catalog: Catalog, scope: Scope) -> list[list[str]]:
+def _sessions(catalog: Catalog, scope: Scope, project: Path) -> list[_Digest]:
     """Return a heading and quotations for each of the project's latest sessions."""
     catalog.tracker.scan(scope.kinds)
     catalog.describe(seconds=_READING_SECONDS, kinds=scope.kinds)
     # The brief is about this project, even if a source is shared from all of them.
     listing, here = catalog.listing(), replace(scope, all_projects=())
-    sessions = []
+    sessions: list[_Digest] = []
+    head = git(project, "rev-parse", "HEAD")
+
+    def commits(row: SessionSummary) -> list[Commit]:
+        from mindpane_store.activity.authorship.authorship import Authorship
+
+        return Authorship(catalog, project).known_commits(listing, row)
+
     for row in listing.sessions(Filters(archived=False, scope=here), _LOOKED_AT):
-        if quotes := digest_of(catalog.database, listing, row):
+        lines = digest_of(catalog.database, listing, row, head, partial(commits, row))
+        if lines:
             day = f"{datetime.fromtimestamp(row.updated_at):%Y-%m-%d %H:%M}"
-            sessions.append([f"{row.source}, {day}, id {one_line(row.id)}", *quotes])
+            branch = f", branch {lines.pop('Branch')}" if "Branch" in lines else ""
+            sessions.append((one_line(f"{row.source}, {day}, id {row.id}{branch}"), lines))
         if len(sessions) == _SESSIONS:
             break
     return sessions
 
 
-def _fit_sessions(sessions: list[list[str]], room: int) -> str:
-    """Fit the sessions into `room` characters: cut long quotations, then drop the oldest."""
-    while sessions:
-        for longest in range(400, _SHORTEST_QUOTE + 50 * (len(sessions) > 1), -10):
+def _fit_sessions(sessions: list[_Digest], room: int) -> str:
+    """Fit the sessions into `room` characters. The newest is the last to give anything up."""
+    for count in range(len(sessions), 0, -1):
+        for longest in range(400, _SHORTEST_QUOTE if count == 1 else _READABLE_QUOTE, -10):
             text = _WORK + "".join(
-                f"\n{heading}\n" + "".join(f"> {_cut(quote, longest)}\n" for quote in quotes)
-                for heading, *quotes in sessions
+                _written(session, longest, is_newest=not number)
+                for number, session in enumerate(sessions[:count])
             )
             if len(text) <= room:
                 return text
-        sessions = sessions[:-1]
     return ""
 
 
+def _written(session: _Digest, longest: int, *, is_newest: bool) -> str:
+    heading, lines = session
+    if not is_newest:
+        result = "Committed" if "Committed" in lines else "Last reply"
+        lines = {name: lines[name] for name in ("Asked", result, "Left open") if name in lines}
+        longest = min(longest, _READABLE_QUOTE)
+    quotes = (f"> {_cut(f'{name}: {text}', longest)}\n" for name, text in lines.items())
+    return f"\n{heading}\n{''.join(quotes)}"
+
+
 def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+    """Cut at the end of a sentence or an item if one is near, and else between words."""
+    if len(text) <= longest:
+        return text
+    start = text[: longest - 1]
+    ends = (start.rfind(mark, longest * 2 // 3) for mark in (". ", "; ", " "))
+    return f"{start[: next((end + 1 for end in ends if end > 0), longest)].rstrip()}…"
