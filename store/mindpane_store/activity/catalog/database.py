@@ -16,7 +16,7 @@ from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.locations import user_cache_dir
 
 # Raise this when a reader or `schema.sql` changes: the whole cache is then rebuilt.
-VERSION = 14
+VERSION = 15
 
 _BUSY_SECONDS = 30
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
