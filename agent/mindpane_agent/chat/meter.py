@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mindpane_agent.models.ollama import last_context_length
 from mindpane_store import Session, Store, Usage
-from mindpane_store.activity.usage.prices import context_window, cost
+from mindpane_store.activity.usage.prices import Rate, context_window, cost
 from mindpane_store.activity.usage.report import Total
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.config.known_settings import PROMPT_TOKENS
@@ -41,5 +41,5 @@ def read_meter(store: Store, session: Session) -> Meter:
 
 @lru_cache(maxsize=10_000)
 def _priced(model: str, time: float, usage: Usage) -> Total:
-    dollars = cost(model, time, 1, usage, 0)
-    return Total("", usage, dollars, frozenset([model] * (dollars is None)))
+    dollars, lacking = cost(Rate(model), time, 1, usage, 0)
+    return Total("", usage, dollars, frozenset([] if lacking is None else [lacking]))

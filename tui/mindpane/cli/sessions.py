@@ -9,6 +9,7 @@ from mindpane.cli.archive import archive
 from mindpane.cli.base import FREE_TEXT, global_option, group, open_store, show_text, text_argument
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
+from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.export import export_to_file
 from mindpane_store.agents.registry import is_kind
 
@@ -42,13 +43,17 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
     rows = store.sessions.list(
         limit, source=source, archived=archived, hidden=hidden, progress=progress_line("Reading")
     )
+    if not rows:
+        if not global_option("json"):
+            note("There are no such sessions.")
+        asked = Filters(source, archived=archived or None, hidden=hidden)
+        for cause in store.sources.gaps.why_empty(asked):
+            note(cause)
     if global_option("json"):
         used = store.catalog.usage([row.id for row in rows])
         counts = {session_id: dict(usage) for session_id, usage in used.items()}
         say_json([row.as_json() | {"live": row.live, "usage": counts.get(row.id)} for row in rows])
         return
-    if not rows:
-        note("There are no such sessions.")
     cells = (
         (
             row.id,
