@@ -75,6 +75,16 @@ SETUPS = {
         ],
         ("exec_command", "cmd"),
     ),
+    "copilot": Setup(
+        ["--allow-all", "-p", "{prompt}"],
+        ("bash", "command"),
+        {
+            "COPILOT_PROVIDER_BASE_URL": "{url}/v1",
+            "COPILOT_MODEL": "gpt-4.1",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        },
+    ),
     "gemini": Setup(
         ["-m", "gemini-2.5-flash", "--yolo", "-p", "{prompt}"],
         ("run_shell_command", "command"),
@@ -111,7 +121,7 @@ SETUPS = {
         {".qwen/settings.json": _QUIET_GEMINI | {"memory": {"enableManagedAutoMemory": False}}},
     ),
 }
-KINDS = list(SETUPS)
+KINDS = [kind for kind in SETUPS if kind != "copilot"]  # Only its sessions are checked.
 WITHOUT_A_SCREEN = {"codex": ["exec"], "opencode": ["run"]}
 
 

@@ -5,13 +5,17 @@ import os
 
 import pytest
 
+from agents.harness import SETUPS
 from support.indexing import found
 
 pytestmark = pytest.mark.agents
 PROMPT, ANSWER = "Why does the walrus export fail?", "The narwhal table is missing."
 
 
-def test_a_conversation_is_listed_shown_found_and_resumed(agent, store, cli):
+@pytest.mark.parametrize("kind", SETUPS)
+def test_a_conversation_is_listed_shown_found_and_resumed(start, kind, store, cli):
+    agent = start(kind)
+
     def answer(*words):
         return json.loads(cli(*words, "--json").stdout)
 
@@ -45,3 +49,9 @@ def test_a_conversation_is_listed_shown_found_and_resumed(agent, store, cli):
     assert ANSWER in asked[0].text and "Seals are fine" not in asked[0].text
     assert found(store, "narwhal dugong") == [hit["id"]]
     assert len(store.sessions.list()) == 3
+
+
+def test_copilots_own_name_for_a_session_is_its_title(start, store):
+    start("copilot").ask(PROMPT, arguments=["--name", "Export: it's slow"])
+    store.sources.add("copilot")
+    assert [row.title for row in store.sessions.list()] == ["Export: it's slow"]

@@ -59,7 +59,7 @@ def read_rollout(log: Log, find: Find) -> Iterator[Message]:
         elif kind in _OUTPUTS:
             yield from _answer(conversation, line, item)
         elif kind == "compacted":
-            conversation.is_compacted = True
+            _compact(conversation, text_of(item.get("message")))
         elif kind == "session_meta":  # A fork repeats its parent's after its own.
             (_inherit if is_described else _describe)(transcript, line)
             is_described = True
@@ -114,6 +114,16 @@ def _describe(transcript: Transcript, header: Line) -> None:
         spawn = object_of(object_of(subagent).get("thread_spawn"))
         parent = spawn.get("parent_thread_id") or meta.get("parent_thread_id")
         transcript.parent = text_of(parent or meta.get("forked_from_id"))
+
+
+def _compact(conversation: Conversation, summary: str) -> None:
+    """Mark a compaction, and drop its summary, which Codex has just logged as a reply."""
+    conversation.is_compacted = True
+    last = conversation.held[-1] if conversation.held else None
+    if last and last.role == "assistant" and summary.endswith(f"\n{last.content}"):
+        last.content = ""
+        if not last.tool_calls:
+            conversation.held.pop()
 
 
 def _answer(conversation: Conversation, line: Line, item: Record) -> Iterator[Message]:

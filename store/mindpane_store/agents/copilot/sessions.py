@@ -22,6 +22,7 @@ from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Message, Usage
+from mindpane_store.model.sessions.titles import is_settled
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.front_matter import front_matter
 
@@ -30,7 +31,7 @@ _WORKSPACE = "workspace.yaml"
 # Prefixes of the event types that hold no message, apart from those that `_take` handles.
 _SILENT = (
     *("session", "assistant", "tool", "hook", "system", "subagent", "skill", "abort"),
-    *("permission", "command"),
+    *("permission", "command", "model"),
 )
 
 
@@ -61,11 +62,12 @@ class CopilotSource(LogSource):
 
 
 def _name(workspace: Path) -> str:
-    """Return the session's name, unless it only repeats the start of a prompt of several lines."""
+    """Return the session's name, unless it only repeats a prompt that makes a poor title."""
     with suppress(StoreError):
         fields = front_matter(f"---\n{decode_text(disk.read_bytes(workspace) or b'')}\n---\n")
         name = text_of(fields.get("name") or fields.get("summary")).strip()
-        return "" if "\n" in name else name
+        is_prompt = fields.get("user_named") != "true" and ("\n" in name or not is_settled(name))
+        return "" if is_prompt else name
     return ""
 
 
