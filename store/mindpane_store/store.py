@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mindpane_store.activity.catalog.archive import Archive
     from mindpane_store.activity.catalog.catalog import Catalog
     from mindpane_store.activity.catalog.sessions import Sessions
+    from mindpane_store.activity.running.running import Running
     from mindpane_store.activity.search.search import Search
     from mindpane_store.activity.sources.sources import Sources
     from mindpane_store.activity.usage.report import UsageReport
@@ -121,7 +122,18 @@ class Store(Workspace):
     def sessions(self) -> Sessions:
         from mindpane_store.activity.catalog.sessions import Sessions
 
-        return Sessions(self, self.catalog, lambda: self.pins)
+        return Sessions(
+            self,
+            self.catalog,
+            lambda: self.pins,
+            lambda: [run.session for run in self.running.sessions()],
+        )
+
+    @cached_property
+    def running(self) -> Running:
+        from mindpane_store.activity.running.running import Running
+
+        return Running(self.catalog, self.sources.list)
 
     @property
     def memory(self) -> ProjectMemory:

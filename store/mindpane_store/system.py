@@ -7,9 +7,14 @@ import errno
 import fcntl
 import os
 import sys
+import time
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 IS_MAC = sys.platform == "darwin"
 # With more workers than this, saving their rows is the slowest step, and memory passes 400 MB.
@@ -36,6 +41,47 @@ def sync(descriptor: int) -> None:
 def python_command(module: str, *arguments: object) -> list[str]:
     """Return the command that runs a module of ours. With -P, no project file can replace one."""
     return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+
+
+def start_ticks(pid: int) -> str:
+    """Return when a process started, in clock ticks since boot, or "" where there is no /proc."""
+    return _process_field(pid, 22)
+
+
+def started_at(process: "Process") -> float:
+    """Return when a process started. On Linux, psutil's own figure is up to a second early."""
+    if IS_MAC or not (ticks := start_ticks(process.pid)):
+        return process.create_time()
+    boot = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    return boot + int(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def terminal_of(process: "Process") -> int:
+    """Return the device number of a process's terminal, or 0 if it has none or has ended.
+
+    psutil names only the terminals that existed when it was first asked.
+    """
+    if not IS_MAC:
+        return int(_process_field(process.pid, 7) or 0)
+    with suppress(Exception):
+        return os.stat(process.terminal() or "").st_rdev
+    return 0
+
+
+def _process_field(pid: int, number: int) -> str:
+    with suppress(OSError):
+        return (
+            Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number - 3].decode()
+        )
+    return ""
+
+
+def notification_command(title: str, text: str) -> list[str]:
+    """Return the command that shows a notification on this desktop."""
+    script = (
+        "on run words\ndisplay notification item 2 of words with title item 1 of words\nend run"
+    )
+    return [*(["osascript", "-e", script] if IS_MAC else ["notify-send", "--"]), title, text]
 
 
 def user_folder(kind: str, on_linux: str) -> Path:

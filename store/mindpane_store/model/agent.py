@@ -19,6 +19,7 @@ from mindpane_store.model.identity import Home, Identity
 if TYPE_CHECKING:
     from mindpane_store.model.loading.rules import Rules
     from mindpane_store.model.mcp.dialect import Dialect
+    from mindpane_store.model.running import Monitor
     from mindpane_store.model.sessions.source import SessionSource
 
 # First prompts for `Agent.start`. The second is for an agent that attaches a file named after `@`.
@@ -69,6 +70,7 @@ class Agent(Identity):
     mcp_rank: int = 1  # Lower ranks lead the MCP table, and keep a shared name in an import.
     secret_files: SecretFiles = SecretFiles()  # noqa: RUF009 - It is immutable.
     forks: Forks | str | None = None
+    monitor: type[Monitor] | str | None = None  # Its own record of which sessions run.
     # From a session folder and `deletes_after_days`, the days that its settings ask for, or None.
     retention: Callable[[Path, float], float | None] | str | None = None
 

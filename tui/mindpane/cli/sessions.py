@@ -9,6 +9,7 @@ from mindpane.cli.archive import archive
 from mindpane.cli.base import FREE_TEXT, global_option, group, open_store, show_text, text_argument
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
+from mindpane.presentation.session_facts import state_text
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.export import export_to_file
 from mindpane_store.agents.registry import is_kind
@@ -31,7 +32,10 @@ sessions.add_command(archive)
 )
 @click.option("--archived", is_flag=True, help="The archived ones instead.")
 @click.option("--hidden", is_flag=True, help="The hidden ones instead.")
-def list_sessions(limit: int | None, source: str | None, archived: bool, hidden: bool) -> None:
+@click.option("--running", is_flag=True, help="Only those that run now, the waiting ones first.")
+def list_sessions(
+    limit: int | None, source: str | None, archived: bool, hidden: bool, running: bool
+) -> None:
     """List sessions, newest first."""
     from mindpane_store.agents.registry import kinds
     from mindpane_store.model.sessions.summary import OWN_SOURCE
@@ -41,7 +45,12 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
         raise click.BadParameter(f"use one of {known}.", param_hint="--source")
     store = open_store()
     rows = store.sessions.list(
-        limit, source=source, archived=archived, hidden=hidden, progress=progress_line("Reading")
+        limit,
+        source=source,
+        archived=archived,
+        hidden=hidden,
+        running=running,
+        progress=progress_line("Reading"),
     )
     if not rows:
         if not global_option("json"):
@@ -52,7 +61,14 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
     if global_option("json"):
         used = store.catalog.usage([row.id for row in rows])
         counts = {session_id: dict(usage) for session_id, usage in used.items()}
-        say_json([row.as_json() | {"live": row.live, "usage": counts.get(row.id)} for row in rows])
+        say_json(
+            [
+                row.as_json()
+                | {"live": row.live, "state": row.state, "waiting_for": row.waiting_for}
+                | {"usage": counts.get(row.id)}
+                for row in rows
+            ]
+        )
         return
     cells = (
         (
@@ -62,7 +78,7 @@ def list_sessions(limit: int | None, source: str | None, archived: bool, hidden:
             row.source,
             ("★ " if row.pinned else "")
             + "(damaged) " * row.damaged
-            + "(live) " * row.live
+            + (f"({state_text(row)}) " if row.state else "")
             + row.title,
         )
         for row in rows

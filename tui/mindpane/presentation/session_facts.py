@@ -10,6 +10,7 @@ from mindpane.presentation.formatting import compact, counted
 if TYPE_CHECKING:
     from mindpane_agent.chat.meter import Meter
     from mindpane_store import Message, Session
+    from mindpane_store.model.sessions.summary import SessionSummary
 
 
 def turn_facts(replies: Sequence[Message]) -> str:
@@ -35,9 +36,14 @@ def _meter_facts(meter: Meter) -> tuple[str, str]:
     return cost, f"{'<1%' if share < 0.005 else f'{share:.0%}'} of {of}"
 
 
+def state_text(session: Session | SessionSummary) -> str:
+    """Return a running session's state, as in `waiting: permission prompt`, or else ""."""
+    return ": ".join(filter(None, (session.state, session.waiting_for)))
+
+
 def session_facts(session: Session, files: int, meter: Meter | None = None) -> str:
     facts = (
-        "◉ live" * session.live,
+        state_text(session),
         "subagent" if session.parent is not None else "",
         f"on {session.branch}" if session.branch not in ("", "HEAD") else "",
         f"{compact(session.usage.total)} tokens" if session.usage else "",

@@ -1,5 +1,6 @@
 """Which rows of the catalogue are wanted."""
 
+import json
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class Filters(NamedTuple):
     whole_project: str | None = None
     scope: Scope | None = None
     started_before: float | None = None
+    folders: Collection[str] | None = None  # The whole paths of the projects that are wanted.
 
     def sql(self, origins: Collection[Origin]) -> tuple[str, list[object]]:
         """Return these filters as an SQL condition, with the values for its placeholders."""
@@ -48,5 +50,7 @@ class Filters(NamedTuple):
         given = {test: value for test, value in conditions.items() if value not in (None, "")}
         if self.whole_project is not None:
             given["project = ?"] = self.whole_project
+        if self.folders is not None:
+            given["project IN (SELECT value FROM json_each(?))"] = json.dumps([*self.folders])
         tests = f"origin IN ({', '.join(wanted)})", *given, without_twins(origins)
         return " AND ".join(tests), [*given.values()]

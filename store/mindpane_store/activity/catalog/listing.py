@@ -81,9 +81,9 @@ class Listing:
         found = self._sessions_among(keys, filters)
         return {key: found[key] for key in keys if key in found}
 
-    def groups(self, by: str, filters: Filters) -> dict[str, int]:
+    def groups(self, by: str, filters: Filters, without: Collection[int] = ()) -> dict[str, int]:
         """Count the sessions of each project, source or day, with the latest group first."""
-        where, values = self._listed(filters, ())
+        where, values = self._listed(filters, without)
         sql = f"""SELECT {_GROUPS[by]}, count(*) FROM sessions WHERE {where}
             GROUP BY 1 ORDER BY max(updated_at) DESC"""
         counts: dict[str, int] = {}
@@ -252,7 +252,7 @@ class Listing:
         flags = bool(damaged), bool(archived), bool(pinned) or name in self._pins
         kind, title = self.origins[origin].kind, self.labels.titles.get(name, title)
         return SessionSummary._make(
-            (name, title, kind, *fields, *flags, unpacked(path), parent, runs)
+            (name, title, kind, *fields, *flags, unpacked(path), parent, runs, None, None)
         )
 
     def key(self, session_id: str) -> int | None:

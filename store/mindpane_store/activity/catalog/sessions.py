@@ -41,7 +41,14 @@ Messages = list[Message]
 class Sessions:
     """Lists, reads and changes sessions. Methods take a whole id; `resolve` completes one."""
 
-    def __init__(self, workspace: Workspace, catalog: Catalog, pins: Callable[[], Pins]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        catalog: Catalog,
+        pins: Callable[[], Pins],
+        running: Callable[[], Summaries],
+    ) -> None:
+        self._running = running
         self._workspace, self._catalog, self._pins = workspace, catalog, pins
         self.places = Places(workspace.data_folder, workspace.project_folder)
 
@@ -60,12 +67,23 @@ class Sessions:
         source: str | None = None,
         archived: bool = False,
         hidden: bool = False,
+        running: bool = False,
         progress: Progress | None = None,
     ) -> Summaries:
-        """List sessions, newest first. `archived` and `hidden` list only those sessions."""
+        """List sessions, newest first. `archived` and `hidden` list only those sessions.
+
+        `running` lists only those that run now, with the waiting ones first.
+        """
         kinds = None if source is None else [source.lower()]
         filters = Filters(archived=None if hidden else archived, kinds=kinds, hidden=hidden)
-        return self._catalog.ask(lambda listing: listing.sessions(filters, limit), progress)
+        most = None if running else limit
+        rows = self._catalog.ask(lambda listing: listing.sessions(filters, most), progress)
+        has_others = any(row.source != OWN_SOURCE for row in rows)
+        runs = {row.id: row for row in self._running()} if has_others else {}
+        if running:
+            listed = {row.id for row in rows}
+            return [row for row in runs.values() if row.id in listed][:limit]
+        return [runs.get(row.id, row) for row in rows]
 
     def count(self) -> int:
         return self._catalog.ask(lambda listing: listing.count(Filters(archived=False)))
@@ -105,6 +123,7 @@ class Sessions:
             return Session.of(mine, session_id, OWN_SOURCE, is_pinned=is_pinned)
         if not (row := self.of_a_source(session_id)):
             raise _missing(session_id)
+        row = next((run for run in self._running() if run.id == session_id), row)
 
         def read(listing: Listing) -> Session:
             if not (transcript := listing.read(session_id)):
@@ -113,6 +132,8 @@ class Sessions:
             listed = {
                 "title": listing.labels.titles.get(session_id, session.title),
                 "usage": self._catalog.usage([session_id]).get(session_id),
+                "state": row.state,
+                "waiting_for": row.waiting_for,
                 "subagents": [run.id for run in listing.subagents(row)],
             }
             return session.model_copy(update=listed)

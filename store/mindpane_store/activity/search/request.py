@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
@@ -83,6 +84,16 @@ def filters_alone(text: str, given: Filters) -> Filters | None:
     """Return a query's filters if it has no words to search for, or else None."""
     request = parse(text, given)
     return None if request.terms or request.text or request.commit else request.filters
+
+
+def with_day_filter(text: str) -> str:
+    """Turn a query whose only word names a day, as `tuesday` does, into the filter `on:DAY`."""
+    word = parse(text, Filters()).text
+    if re.fullmatch(r"(?i)[a-z]{2,6}day|\d{4}-\d\d-\d\d", word):
+        with suppress(InvalidValueError):
+            day_of(word)
+            return re.sub(rf"(?<!\S){word}(?!\S)", f"on:{word}", text)
+    return text
 
 
 def day_of(text: str) -> tuple[float, float]:

@@ -14,6 +14,7 @@ AGENT = Agent(
     retention=f"{__name__}.retention:days_kept",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
+    monitor=f"{__name__}.running:ClaudeMonitor",
     mcp_rank=0,
     secret_files=SecretFiles(
         settings=(

@@ -13,6 +13,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:CodexSource",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
+    monitor=f"{__name__}.running:CodexMonitor",
     forks=f"{__name__}.forks:FORKS",
     secret_files=SecretFiles(
         settings=(

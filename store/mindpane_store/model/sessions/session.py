@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from mindpane_store.model.sessions.actions import changed_files
 from mindpane_store.model.sessions.message import Message, Usage
 from mindpane_store.model.sessions.source import Transcript
-from mindpane_store.model.sessions.summary import OWN_SOURCE, is_live
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.model.sessions.transcript import Tally
 
 
@@ -26,6 +26,8 @@ class Session(BaseModel):
     branch: str = ""
     agent: str = ""
     status: str = ""
+    state: str | None = None  # "working", "waiting" or "idle" while another agent runs it.
+    waiting_for: str | None = None
     parent: str | None = None
     created_at: datetime
     updated_at: datetime
@@ -44,7 +46,7 @@ class Session(BaseModel):
 
     @property
     def live(self) -> bool:
-        return is_live(self.source, self.updated_at.timestamp())
+        return self.state is not None
 
     @property
     def damaged(self) -> bool:

@@ -1,22 +1,19 @@
 """The catalogue's rows. They are named tuples, because lists run to 100,000."""
 
-import time
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from mindpane_store.text.parsing.dates import iso
 
 OWN_SOURCE = "mindpane"
-_LIVE_SECONDS = 120
-
-
-def is_live(source: str, updated_at: float) -> bool:
-    """Return True if another agent wrote to the session so recently that it seems to be running."""
-    return source != OWN_SOURCE and abs(time.time() - updated_at) < _LIVE_SECONDS
+_RUNNING = "state", "waiting_for"
 
 
 class SessionSummary(NamedTuple):
-    """A session's row in a list. Times are Unix seconds."""
+    """A session's row in a list. Times are Unix seconds.
+
+    `state` and `waiting_for` are set on the rows of `Sessions.list` and `Running.sessions`.
+    """
 
     id: str
     title: str
@@ -33,17 +30,19 @@ class SessionSummary(NamedTuple):
     path: str
     parent: str | None = None
     subagent_count: int = 0
+    state: str | None = None
+    waiting_for: str | None = None
 
     @property
     def live(self) -> bool:
-        return is_live(self.source, self.updated_at)
+        return self.state is not None
 
     def as_json(self) -> dict[str, Any]:
         times = {
             "created_at": iso_seconds(self.created_at),
             "updated_at": iso_seconds(self.updated_at),
         }
-        return self._asdict() | times
+        return {k: v for k, v in self._asdict().items() if k not in _RUNNING} | times
 
 
 class NoteSummary(NamedTuple):

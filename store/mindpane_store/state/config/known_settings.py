@@ -21,6 +21,7 @@ _Size = Annotated[Count, Field(ge=0)]
 _Positive = Annotated[Count, Field(ge=1)]
 _Amount = Annotated[Number, Field(gt=0, lt=1e9)]
 _Effort = Annotated[Literal["default", "off", "low", "medium", "high"], ANY_CASE]
+_Alert = Annotated[Literal["ring", "notify", "nothing"], ANY_CASE]
 _Policy = Annotated[Literal["24h", "7d", "30d", "never"], ANY_CASE]
 
 MODEL = Setting("ai.model", "", str, "The chat model", "MINDPANE_MODEL")
@@ -46,6 +47,9 @@ MEMORY_IDLE_MINUTES = Setting(
 MEMORY_REVIEW = Setting("memory.review", False, Flag, "Hold new memories in the inbox")
 ARCHIVE_POLICY = Setting(
     "sessions.archivePolicy", "never", _Policy, "Archive sessions idle this long"
+)
+WHEN_WAITING = Setting(
+    "sessions.whenWaiting", "ring", _Alert, "What the app does when a session starts to wait"
 )
 BACKUP_DAILY = Setting("backup.daily", True, Flag, "Make a backup each day")
 BACKUP_KEEP = Setting("backup.keep", 7, Annotated[Count, Field(ge=7)], "Daily backups to keep")

@@ -1,0 +1,1 @@
+"""Which sessions run now, in what state, and where."""

@@ -1,0 +1,145 @@
+"""Which Codex sessions run. Codex holds a rollout open, and logs each turn's start and end.
+
+It does not log that it asks for approval. That shows as a command or a patch that was called and
+has not begun.
+"""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+import psutil
+
+from mindpane_store.agents.codex.lineage import id_in
+from mindpane_store.agents.codex.rollout import item_of
+from mindpane_store.files import disk
+from mindpane_store.files.jsonl import Record
+from mindpane_store.model.running import IDLE, PERMISSION, WAITING, WORKING, Status
+from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.log_source import inside
+from mindpane_store.system import started_at, terminal_of
+from mindpane_store.text.parsing.dates import moment_or_none
+
+_STARTS_WITHIN_SECONDS = 1.0
+_NEED_APPROVAL = "exec_command", "shell", "shell_command", "apply_patch"
+_ASK = {"request_user_input": "answer", "request_permissions": PERMISSION}
+
+
+class _Rollout:
+    """The current turn of a rollout, which is read on from where the last read stopped."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._offset = path, 0
+        self._calls: dict[str, tuple[str, float]] = {}
+        self._is_in_turn, self._asks_user = False, True
+        self._folder, self._window = "", 0
+
+    def status(self, process: psutil.Process) -> Status:
+        self._read_on()
+        session_id, state = id_in(os.path.basename(self._path)), IDLE
+        waiting_for, since = self._wait(process) if self._is_in_turn else (None, 0)
+        if self._is_in_turn:
+            state = WAITING if waiting_for else WORKING
+        window = self._window or None
+        return Status(session_id, process.pid, self._folder, state, waiting_for, since, window)
+
+    def _wait(self, process: psutil.Process) -> tuple[str | None, float]:
+        for tool, called in self._calls.values():
+            if tool in _ASK:
+                return _ASK[tool], called
+            is_late = time.time() > called + _STARTS_WITHIN_SECONDS
+            if tool in _NEED_APPROVAL and self._asks_user and is_late:
+                return (None, 0) if _has_child_since(process, called) else (PERMISSION, called)
+        return None, 0
+
+    def _read_on(self) -> None:
+        with open(self._path, "rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._offset += len(line)
+                with suppress(ValueError):
+                    self._take(object_of(orjson.loads(line)))
+
+    def _take(self, record: Record) -> None:
+        kind, item = item_of(record)
+        event = item.get("type") if kind == "event_msg" else None
+        if kind in ("session_meta", "turn_context"):
+            self._folder = text_of(item.get("cwd")) or self._folder
+            is_users = item.get("approvals_reviewer") in (None, "user")
+            self._asks_user = is_users and item.get("approval_policy") != "never"
+        elif event in ("task_started", "task_complete", "turn_aborted"):
+            self._is_in_turn, self._calls = event == "task_started", {}
+        elif kind.endswith("_call") and (called := moment_or_none(record.get("timestamp"))):
+            self._calls[text_of(item.get("call_id"))] = (
+                text_of(item.get("name")),
+                called.timestamp(),
+            )
+        elif kind.endswith("_call_output"):
+            self._calls.pop(text_of(item.get("call_id")), None)
+        if event and type(window := item.get("model_context_window")) is int:
+            self._window = window
+
+
+class CodexMonitor:
+    def __init__(self) -> None:
+        self._open: dict[tuple[Path, psutil.Process], tuple[object, dict[str, _Rollout]]] = {}
+
+    def statuses(self, folder: Path, processes: Sequence[psutil.Process]) -> Iterator[Status]:
+        self._open = {key: held for key, held in self._open.items() if key[1] in processes}
+        for process in processes:
+            with suppress(psutil.Error, OSError):
+                for rollout in self._held(folder, process):
+                    yield from _in_its_terminal(rollout.status(process), process, processes)
+
+    def _held(self, folder: Path, process: psutil.Process) -> list[_Rollout]:
+        """Return the rollouts that a process has open. Listing its files is slow, so that waits
+        until their number or Codex's locks change.
+        """
+        home = os.path.realpath(inside(folder, ".codex"))
+        sign = process.num_fds(), disk.signature(f"{home}/thread-writer-locks"), time.time() // 30
+        last_sign, held = self._open.get((folder, process), (None, {}))
+        if sign != last_sign:
+            paths = (file.path for file in process.open_files() if _is_written(file))
+            held = {
+                path: held.get(path) or _Rollout(path)
+                for path in paths
+                if path.startswith(f"{home}/") and os.path.basename(path).startswith("rollout-")
+            }
+            self._open[folder, process] = sign, held
+        return [*held.values()]
+
+
+def _in_its_terminal(
+    status: Status, holder: psutil.Process, processes: Sequence[psutil.Process]
+) -> Iterator[Status]:
+    """Credit a session of Codex's daemon to the terminal that is open in its folder.
+
+    The daemon holds a session after its terminal has closed. That one runs only during a turn.
+    """
+    if "--listen" not in holder.cmdline():
+        yield status
+        return
+    folder, clients = os.path.realpath(status.folder), {}
+    for process in processes:
+        with suppress(psutil.Error):
+            if (device := terminal_of(process)) and process.cwd() == folder:
+                clients[device] = process.pid
+    if clients or status.state != IDLE:
+        yield status._replace(pid=clients.popitem()[1]) if len(clients) == 1 else status
+
+
+def _is_written(file: object) -> bool:
+    return getattr(file, "mode", "a") != "r"  # Only Linux gives the mode.
+
+
+def _has_child_since(process: psutil.Process, moment: float) -> bool:
+    for child in process.children():
+        with suppress(psutil.Error):
+            if started_at(child) >= moment - 0.05:
+                return True
+    return False
