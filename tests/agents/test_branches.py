@@ -11,7 +11,9 @@ from agents import model
 from agents.test_usage import CARRY_ON, FORK
 from mindpane_store.agents.claude.sessions import ClaudeSource
 from mindpane_store.agents.codex.sessions import CodexSource
+from mindpane_store.agents.registry import find
 from support.accounting import account_for_folder
+from support.files import put
 
 pytestmark = pytest.mark.agents
 LONG_ANSWER = " ".join(map(str, range(1500)))  # Longer than its summary, and with no loop.
@@ -170,3 +172,13 @@ def test_a_call_that_a_hook_blocks_is_not_a_plain_failure(start, store):
     calls = [call for message in messages(store) for call in message.tool_calls]
     assert [(call.failed, call.denied_by) for call in calls] == [(True, "hook"), (True, "")]
     check_all_is_read(agent, store)
+
+
+@pytest.mark.parametrize("kind", ["claude", "gemini", "pi", "qwen"])
+def test_an_attached_hand_over_gives_its_goal_as_the_title(start, kind, store):
+    agent = start(kind)
+    file = put(agent.project / "hand-over.md", "# Handover\n\n## Goal\n> Feed the zebra\n")
+    *before, prompt = (word.format(file=file, folder=file.parent) for word in find(kind).start)
+    agent.ask(prompt, arguments=[word for word in before if word.startswith("@")])
+    store.sources.add(kind)
+    assert [row.title for row in store.sessions.list()] == ["Feed the zebra"]
