@@ -1,31 +1,32 @@
 """Name the history that an answer does not cover, and so why an answer may be empty."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.sources.grants import Source
-from mindpane_store.activity.sources.sources import Sources
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 
 class Gaps:
     """Each method returns whole sentences, with the command that closes the gap."""
 
-    def __init__(self, sources: Sources, catalog: Catalog) -> None:
-        self._sources, self._catalog = sources, catalog
+    def __init__(
+        self, added: Sequence[Source], detect: Callable[[], Sequence[Source]], catalog: Catalog
+    ) -> None:
+        self._added, self._detect, self._catalog = added, detect, catalog
 
     def unread(self) -> list[str]:
         """Name the agents that are not added, and the added folders that are missing."""
         gaps = []
-        if found := self._sources.detected():
+        if found := self._detect():
             kinds = {source.kind for source in found}
             which = "--all" if len(kinds) > 1 else kinds.pop()
             fix = f"`mindpane sources add {which}` adds it"
             gaps.append(f"The history of {_titles(found)} is not added, so it is left out: {fix}.")
-        if missing := [s for s in self._sources.list() if not os.path.exists(s.path)]:
+        if missing := [s for s in self._added if not os.path.exists(s.path)]:
             gaps.append(
                 f"The folder of {_titles(missing)} is missing: see `mindpane sources list`."
             )
@@ -36,13 +37,13 @@ class Gaps:
         return [
             f"Sessions that {source.agent.title} has deleted are left out, unless they were kept: "
             f"`mindpane sources keep {source.kind}` keeps them."
-            for source in {source.kind: source for source in self._sources.list()}.values()
+            for source in {source.kind: source for source in self._added}.values()
             if not source.keep_copies and source.days_until_deleted
         ]
 
     def why_empty(self, filters: Filters | None = None) -> list[str]:
         """Give the known causes of an empty search or list of sessions."""
-        added, causes = self._sources.list(), self.unread()
+        added, causes = self._added, self.unread()
         filters = filters or Filters()
         kinds = {OWN_SOURCE, *(source.kind for source in added)}
         if filters.source and not any(k.startswith(filters.source.lower()) for k in kinds):
@@ -71,7 +72,7 @@ class Gaps:
 
     def why_none_shared(self) -> list[str]:
         """Give a model the known causes of an empty answer. They tell nothing of any session."""
-        added, causes = self._sources.list(), self.unread()
+        added, causes = self._added, self.unread()
         if private := [source for source in added if not source.shared]:
             fix = f"The user can run `mindpane sources share {private[0].kind}`."
             causes.append(f"The history of {_titles(private)} is not shared with agents. {fix}")

@@ -77,7 +77,7 @@ class Sources:
     def gaps(self) -> Gaps:
         from mindpane_store.activity.sources.gaps import Gaps
 
-        return Gaps(self, self._catalog)
+        return Gaps(self.list(), self.detected, self._catalog)
 
     def list(self) -> SourceList:
         return self._grants.read()
