@@ -33,6 +33,22 @@ def claude_record(n, chance):
     )
 
 
+def claude_record_with_a_queue(n, chance):
+    text, parent = f"typed {n // 4}", str(n - 1)
+    operation = chance.choice(["enqueue", "enqueue", "remove", "dequeue", "popAll"])
+    refusal = f"The user doesn't want to proceed with this tool use, the user said: no {n}"
+    result = {"type": "tool_result", "tool_use_id": f"t{n - 1}", "content": refusal}
+    others = [
+        {"type": "queue-operation", "operation": operation, "content": text},
+        {"type": "queue-operation", "operation": "remove"},
+        {"type": "system", "subtype": "compact_boundary"},
+        claude_line(str(n), parent, "user", text),
+        claude_line(str(n), parent, "user", [result | {"is_error": True}]),
+    ]
+    record = chance.choice([chance.choice(others), claude_record(n, chance)])
+    return record | {"uuid": str(n), "parentUuid": parent}
+
+
 def codex_record(n, chance):
     counts = {"total_token_usage": n // 4 + 1, "last_token_usage": {"input_tokens": 1}}
     events = [{"type": "token_count", "info": counts}] * 4
@@ -72,6 +88,7 @@ def whole(transcript):
     ("kind", "record"),
     [
         ("claude", claude_record),
+        ("claude", claude_record_with_a_queue),
         ("codex", codex_record),
         ("gemini", gemini_record),
         ("polyclaw", run_record),
@@ -80,7 +97,7 @@ def whole(transcript):
 def test_any_growth_reads_the_same_from_a_cursor(tmp_path, monkeypatch, kind, record):
     monkeypatch.setattr(log, "_WORTH_A_CURSOR", 0)
     source, resumed = source_type(kind)(tmp_path, print), 0
-    for seed in range(40):
+    for seed in range(60):
         chance, path = random.Random(seed), tmp_path / f"{seed}.jsonl"
         data = lines(*(record(n, chance) for n in range(40))).encode()
         messages, cursor = [], None

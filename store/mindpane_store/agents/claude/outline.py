@@ -13,6 +13,7 @@ _FARTHEST_PARENT = 100_000  # In lines. It bounds the memory that a huge log tak
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 # What a line is to the tree. Only a prompt or the start of a reply can begin another branch.
 _SIDE, _PROMPT, _REPLY = range(3)
+_BESIDE = 2  # The flag of a line that is in force, but does not lead to the last message.
 
 
 class Queue:
@@ -84,11 +85,16 @@ class Outline:
     def __init__(self, lines: Iterable[Line]) -> None:
         self.queue, self.needs_start = Queue(), False
         self.places: dict[str, int] = {}
-        self.busy: set[int] = set()  # A read cannot start at a line where the queue is in use.
+        self._busy: set[int] = set()  # The lines at which the queue is in use.
         self._parents, self._kinds = array("i"), bytearray()
         self._orphans: list[int] = []
         self._summaries: list[tuple[str, str]] = []
         self.in_force = self._in_force(self._follow(lines))
+        self.needs_start |= bool(self.foreign_leaves)
+
+    def can_start_at(self, place: int) -> bool:
+        """Return False if a read from this line would have to start again, or lose the queue."""
+        return place not in self._busy and _BESIDE not in self.in_force[place : place + 1]
 
     @property
     def summary(self) -> str:
@@ -98,7 +104,7 @@ class Outline:
 
     @property
     def foreign_leaves(self) -> list[str]:
-        return [leaf for leaf, _ in self._summaries if leaf not in self.places]
+        return [leaf for leaf, _ in self._summaries if leaf and leaf not in self.places]
 
     def _follow(self, lines: Iterable[Line]) -> int:
         """Link each line to its parent, and return the place of the last prompt or reply."""
@@ -116,7 +122,7 @@ class Outline:
                     self.places = dict(islice(self.places.items(), _FARTHEST_PARENT, None))
             role, kind = None if record.get("isSidechain") else record.get("type"), _SIDE
             if queue.is_busy:
-                self.busy.add(place)
+                self._busy.add(place)
             if role == "assistant":
                 before, reply_id = reply_id, object_of(record.get("message")).get("id")
                 kind = _SIDE if reply_id and reply_id == before else _REPLY
@@ -130,11 +136,10 @@ class Outline:
                 self._take_prompt(record, starts_turn=False)
             elif role == "queue-operation":
                 queue.operate(place, record)
-                self.busy.add(place)
+                self._busy.add(place)
             elif role == "summary":
                 text = text_of(record.get("summary") or record.get("title"))
                 self._summaries.append((text_of(record.get("leafUuid")), text))
-                self.needs_start = True
             self._parents.append(found)
             self._kinds.append(kind)
         return leaf
@@ -155,8 +160,10 @@ class Outline:
                 answered.add(parents[leaf])
             flags[leaf], leaf = 1, parents[leaf]
         self.needs_start |= flags[:1] != b"\1"
+        # An orphan's parent may be in earlier lines, which then decide whether it is in force.
         self.needs_start |= any(flags[n] or kinds[n] != _PROMPT for n in self._orphans if n)
         for place, (parent, kind) in enumerate(zip(parents, kinds, strict=True)):
-            if kind == _SIDE or (kind == _REPLY and parent not in answered):
-                flags[place] |= parent < 0 or flags[parent]
+            hangs_on = kind == _SIDE or (kind == _REPLY and parent not in answered)
+            if hangs_on and not flags[place] and (parent < 0 or flags[parent]):
+                flags[place] = _BESIDE
         return flags

@@ -85,7 +85,8 @@ class ClaudeSource(LogSource):
 def _messages(log: Log, outline: Outline, *, is_run: bool = False) -> Iterator[Message]:
     """Yield the messages. The cursor's state has the titles, and the leaves of other summaries."""
     transcript, conversation = log.transcript, Conversation(log)
-    state = log.state or {"summary": outline.summary, "foreign": outline.foreign_leaves}
+    state = log.state or {"foreign": outline.foreign_leaves}
+    state["summary"] = outline.summary or state.get("summary", "")
     reply_id, transcript.parent = None, _parent(log) if is_run else None
     for place, line in enumerate(log.lines()):
         record, is_in_force = line[2], outline.in_force[place : place + 1] != b"\0"
@@ -121,7 +122,7 @@ def _messages(log: Log, outline: Outline, *, is_run: bool = False) -> Iterator[M
                 message.usage = None
             elif not is_amid_reply:
                 reply_id, transcript.model = body.get("id"), message.model or transcript.model
-            start = None if is_amid_reply or place in outline.busy else line
+            start = line if outline.can_start_at(place) and not is_amid_reply else None
             yield from conversation.add(start, message, state)
         else:
             continue
