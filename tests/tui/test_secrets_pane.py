@@ -7,7 +7,7 @@ from support.secrets import anthropic_key, github_token, holding
 async def test_a_finding_is_dismissed_or_erased_and_a_synced_hook_is_asked_about(store, home):
     key, token = anthropic_key(), github_token()
     log = claude_log(home, "theirs", "Hello", "Hi", f"Use {key}")
-    store.sources.add("claude")
+    store.sources.add("claude", keep=False)
     async with running(store) as ui:
         await ui.open("secrets")
         await ui.sees("anthropic-api-key", "1 place · sent", "Rotate it", "Hello, message 3")
