@@ -36,6 +36,7 @@ def test_a_scrubbed_log_is_resumed(agent, store, cli):
     assert [place.message for place in leak.places if place.session] == [0]
     theirs = holding(key, agent.home) - holding(key, store.catalog.database.root)
     holders = {str(path).removesuffix("-wal") for path in theirs}
+    holders |= set(map(str, store.sources.copies_dir(agent.kind).rglob("*.zst")))
     assert str(settings) in holders == {place.path for place in leak.places}
 
     has_a_store = agent.kind in ("opencode", "codex")
