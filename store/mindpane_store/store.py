@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from mindpane_store.steering.mcp.connections import Connections
     from mindpane_store.steering.mcp.importing import McpImport
     from mindpane_store.steering.mcp.servers import AgentServers
+    from mindpane_store.steering.rules.rules import Rules
 
 Result = TypeVar("Result")
 
@@ -365,7 +366,7 @@ class Store(Workspace):
         findings = examine(self, quiet.backups, quiet.secrets.places, progress)
         findings += check_sources(quiet.sources.status())
         findings += check_code_pages(quiet)
-        stale = quiet.connections.stale()
+        stale = [*quiet.connections.stale(), *quiet.rules.guards.problems()]
         return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 
     @cached_property
@@ -385,6 +386,12 @@ class Store(Workspace):
         from mindpane_store.steering.instructions.audit import Audit
 
         return Audit(self, self.instructions, self.catalog)
+
+    @cached_property
+    def rules(self) -> Rules:
+        from mindpane_store.steering.rules.rules import Rules
+
+        return Rules(self, self.instructions, self.catalog)
 
     @cached_property
     def linter(self) -> Linter:

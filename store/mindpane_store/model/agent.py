@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mindpane_store.model.loading.rules import Rules
     from mindpane_store.model.mcp.dialect import Dialect
     from mindpane_store.model.running import Monitor
+    from mindpane_store.model.mcp.hooks import GuardHook
     from mindpane_store.model.sessions.source import SessionSource
 
 # First prompts for `Agent.start`. The second is for an agent that attaches a file named after `@`.
@@ -71,6 +72,7 @@ class Agent(Identity):
     secret_files: SecretFiles = SecretFiles()  # noqa: RUF009 - It is immutable.
     forks: Forks | str | None = None
     monitor: type[Monitor] | str | None = None  # Its own record of which sessions run.
+    guard: GuardHook | str | None = None
     # From a session folder and `deletes_after_days`, the days that its settings ask for, or None.
     retention: Callable[[Path, float], float | None] | str | None = None
 
@@ -97,6 +99,10 @@ class Agent(Identity):
         usual = self.source_type.deletes_after_days
         configured = usual and import_part(self.kind, self.retention)
         return configured(folder, usual) if configured else usual
+
+    @cached_property
+    def guard_hook(self) -> GuardHook | None:
+        return cast("GuardHook | None", import_part(self.kind, self.guard))
 
     def dialect_in(self, project: Path) -> Dialect:
         return self.dialect(self, project)

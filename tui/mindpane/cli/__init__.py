@@ -24,6 +24,7 @@ COMMANDS = {
     "memory": "memory",
     "context": "memory",
     "blame": "instructions",
+    "rules": "rules",
     "projects": "instructions",
     "trust": "memory",
     "profile": "profile",

@@ -15,6 +15,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     monitor=f"{__name__}.running:ClaudeMonitor",
+    guard=f"{__name__}.mcp:GUARD",
     mcp_rank=0,
     secret_files=SecretFiles(
         settings=(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mindpane_store.files.change import Edit
 from mindpane_store.model.mcp.dialect import Config, Dialect, NameList, readable_settings
-from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.model.mcp.hooks import GuardHook, our_hook, session_start
 from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
 
 _RESERVED_NAMES = "workspace", "claude-in-chrome", "computer-use"
@@ -87,3 +87,6 @@ def _main_checkout(project: Path) -> Path:
         shared = (inside / (inside / "commondir").read_text().strip()).resolve()
         return shared.parent if shared.name == ".git" else shared
     return top
+
+
+GUARD = GuardHook(lambda home, command: [our_hook(home / "settings.json", command, "PreToolUse")])

@@ -14,6 +14,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     monitor=f"{__name__}.running:CodexMonitor",
+    guard=f"{__name__}.mcp:GUARD",
     forks=f"{__name__}.forks:FORKS",
     secret_files=SecretFiles(
         settings=(

@@ -5,11 +5,13 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from hashlib import sha256
+from pathlib import Path
 
 from mindpane_store.files.change import Edit
 from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
-from mindpane_store.model.mcp.hooks import SECONDS, handlers, is_ours, session_start
+from mindpane_store.model.mcp.hooks import SECONDS, GuardHook, handlers, is_ours, our_hook
 from mindpane_store.text.parsing.config_document import Settings, within
 
 _VARIABLE = re.compile(r"(Bearer )?\$\{(\w+)(?::-)?\}")
@@ -50,30 +52,39 @@ class Mcp(Dialect):
                 del fields[key]
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
-        hooks, config = self.home / "hooks.json", self.home / "config.toml"
-        groups = settings_in(hooks, "hooks").get("SessionStart")
-        groups = groups if isinstance(groups, list) else []
-        places = (
-            f"{group}:{place}"
-            for group, entry in enumerate(groups)
-            for place, hook in enumerate(handlers(entry))
-            if is_ours(hook)
-        )
-        place = next(places, None) or (command and f"{len(groups)}:0")
-        key = f"{os.path.realpath(self.home)}/hooks.json:session_start:{place}"
-
-        def trust(settings: Settings) -> None:
-            state = within(settings, ("hooks", "state"), config, make=bool(command))
-            if command:
-                within(state, (key,), config, make=True)["trusted_hash"] = _identity(command)
-            else:
-                state.pop(key, None)
-
-        return [Edit.of_settings(config, trust), session_start(hooks, command)]
+        return _trusted_hook("SessionStart", self.home, shlex.join(command) if command else None)
 
 
-def _identity(command: Sequence[str]) -> str:
-    hook = {"type": "command", "command": shlex.join(command), "timeout": SECONDS, "async": False}
-    identity = {"event_name": "session_start", "hooks": [hook]}
+def _trusted_hook(event: str, home: Path, command: str | None) -> list[Edit]:
+    """Return the edits that set or remove our hook, with the user's trust in it."""
+    hooks, config = home / "hooks.json", home / "config.toml"
+    groups = settings_in(hooks, "hooks").get(event)
+    groups = groups if isinstance(groups, list) else []
+    places = (
+        f"{group}:{place}"
+        for group, entry in enumerate(groups)
+        for place, hook in enumerate(handlers(entry))
+        if is_ours(hook)
+    )
+    place = next(places, None) or (command and f"{len(groups)}:0")
+    name = re.sub(r"\B(?=[A-Z])", "_", event).lower()
+    key = f"{os.path.realpath(home)}/hooks.json:{name}:{place}"
+
+    def trust(settings: Settings) -> None:
+        state = within(settings, ("hooks", "state"), config, make=bool(command))
+        if command:
+            within(state, (key,), config, make=True)["trusted_hash"] = _identity(name, command)
+        else:
+            state.pop(key, None)
+
+    return [Edit.of_settings(config, trust), our_hook(hooks, command, event)]
+
+
+def _identity(event: str, command: str) -> str:
+    hook = {"type": "command", "command": command, "timeout": SECONDS, "async": False}
+    identity = {"event_name": event, "hooks": [hook]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{sha256(text.encode()).hexdigest()}"
+
+
+GUARD = GuardHook(partial(_trusted_hook, "PreToolUse"))

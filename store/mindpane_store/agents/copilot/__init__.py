@@ -13,6 +13,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:CopilotSource",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
+    guard=f"{__name__}.mcp:GUARD",
     secret_files=SecretFiles(
         settings=("{settings,mcp-config,lsp-config,permissions-config}.json", "hooks/*.json"),
         project_settings=(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mindpane_store.files.change import Edit
 from mindpane_store.model.mcp.dialect import Config, Dialect, NameList
-from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.model.mcp.hooks import GuardHook, our_hook, session_start
 from mindpane_store.text.parsing.config_document import Settings
 
 
@@ -46,3 +46,10 @@ class Mcp(Dialect):
 
     def hook_output(self, brief: str) -> object:
         return {"additionalContext": brief}
+
+
+def _guard_edits(home: Path, command: str | None) -> list[Edit]:
+    return [our_hook(home / "hooks/mindpane.json", command, "preToolUse", is_flat=True)]
+
+
+GUARD = GuardHook(_guard_edits, "flat")

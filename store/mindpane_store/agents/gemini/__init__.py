@@ -14,6 +14,7 @@ AGENT = Agent(
     retention=f"{__name__}.retention:days_kept",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
+    guard=f"{__name__}.mcp:GUARD",
     secret_files=SecretFiles(
         settings=("settings.json", "policies/*", "extensions/*/gemini-extension.json"),
         project_settings=(".gemini/settings.json", ".gemini/policies/*"),

@@ -12,7 +12,13 @@ from mindpane_store.model.mcp.dialect import (
     readable_settings,
     settings_in,
 )
-from mindpane_store.model.mcp.hooks import SECONDS, added_context, session_start
+from mindpane_store.model.mcp.hooks import (
+    SECONDS,
+    GuardHook,
+    added_context,
+    our_hook,
+    session_start,
+)
 from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 from mindpane_store.text.parsing.config_document import Settings
 
@@ -94,3 +100,10 @@ def _policy_limits(path: Path, server: str) -> list[ToolLimit]:
         elif rule["mcpName"] in (server, "*"):
             limits += [ToolLimit(tool, path, is_denial) for tool in tools]
     return limits
+
+
+def guard_edits(home: Path, command: str | None, event: str = "BeforeTool") -> list[Edit]:
+    return [our_hook(home / "settings.json", command, event, timeout=SECONDS * 1000)]
+
+
+GUARD = GuardHook(guard_edits, "decision")

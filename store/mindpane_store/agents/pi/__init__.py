@@ -11,6 +11,7 @@ AGENT = Agent(
     start=("@{file}", "Carry on the work in this hand-over."),
     sessions=f"{__name__}.sessions:PiSource",
     instructions=f"{__name__}.instructions:RULES",
+    guard=f"{__name__}.guard:GUARD",
     secret_files=SecretFiles(
         settings=("settings.json", "models.json", "mcp.json"),
         project_settings=(".pi/settings.json", ".pi/mcp.json"),

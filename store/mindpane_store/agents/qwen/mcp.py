@@ -1,7 +1,10 @@
 """Qwen Code's MCP servers and hooks, which it has from Gemini CLI."""
 
+from functools import partial
+
 from mindpane_store.agents.gemini import mcp as gemini
 from mindpane_store.model.mcp.dialect import Config, readable_settings
+from mindpane_store.model.mcp.hooks import GuardHook
 from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
 
 
@@ -22,3 +25,6 @@ class Mcp(gemini.Mcp):
         for path in self.settings_files:
             limits += permission_limits(readable_settings(path), name, path)
         return limits
+
+
+GUARD = GuardHook(partial(gemini.guard_edits, event="PreToolUse"))

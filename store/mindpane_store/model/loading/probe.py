@@ -16,6 +16,7 @@ from typing import Any
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
+from mindpane_store.files.project_roots import real
 from mindpane_store.limits import MAX_DEPTH, MAX_FOLDERS, MAX_INSTRUCTION_BYTES, MEBIBYTE
 from mindpane_store.model.identity import Identity
 from mindpane_store.text.parsing.encoding import decode_text
@@ -43,16 +44,17 @@ def still_hold(marks: Mapping[str, int]) -> bool:
 
 
 class Probe:
-    """Reads files and variables, noting each. Files in `planned` are seen as if already written."""
+    """Reads files and variables, noting each. Files in `planned` are seen as given there."""
 
-    def __init__(self, planned: Mapping[Path, bytes] | None = None) -> None:
+    def __init__(self, planned: Mapping[Path, bytes | None] | None = None) -> None:
         self.marks: dict[str, int] = {}
         self.variables: dict[str, str] = {}
         self.home = Path(os.path.realpath(Path.home()))
         self.variable("HOME")
         self._modes: dict[str, int] = {}
         self._names: dict[Path, list[str]] = {}
-        self._bytes: dict[Path, bytes] = dict(planned or {})
+        self._bytes = {path: data for path, data in (planned or {}).items() if data is not None}
+        self._modes |= dict.fromkeys(map(str, planned or ()), 0)
         for path in self._bytes:
             self._modes |= dict.fromkeys(map(str, path.parents), stat.S_IFDIR)
             self._modes[str(path)] = stat.S_IFREG
@@ -84,6 +86,9 @@ class Probe:
         self.marks[str(path)] = mark_of(str(path))
 
     def read(self, path: Path) -> bytes:
+        if path not in self._bytes and os.path.islink(path) and real(path) in self._bytes:
+            self.depend_on(path)
+            return self._bytes[real(path)]
         if path not in self._bytes:
             self.depend_on(path)
             with disk.opened(path) as file:

@@ -1,16 +1,28 @@
-"""Add our session-start hook to an agent's settings, or remove it."""
+"""Add one of our hooks to an agent's settings, or remove it."""
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.change import Edit
 from mindpane_store.text.parsing.config_document import Settings, within
 
-_OURS = re.compile(r" -m mindpane .*\bbrief --for [\w-]+$")
+_OURS = re.compile(r" -m mindpane(?: .*\bbrief --for [\w-]+$|_store\.[\w.]+\.guard )")
 SECONDS = 10
+
+
+class GuardHook(NamedTuple):
+    """How an agent runs a shell command of ours before each tool call.
+
+    Given its home and the command, `edits` installs the hook, or with None removes it. `form` is
+    how it wants a refusal printed: "nested", "flat" or "decision" (see `rules/guard.py`).
+    """
+
+    edits: Callable[[Path, str | None], list[Edit]]
+    form: str = "nested"
 
 
 def is_ours(hook: object) -> bool:
@@ -31,7 +43,14 @@ def session_start(
     timeout: int = SECONDS,
     is_flat: bool = False,
 ) -> Edit:
-    """Return the edit that sets our session-start hook, or removes it if `command` is None.
+    line = None if command is None else shlex.join(command)
+    return our_hook(path, line, event, timeout=timeout, is_flat=is_flat)
+
+
+def our_hook(
+    path: Path, command: str | None, event: str, *, timeout: int = SECONDS, is_flat: bool = False
+) -> Edit:
+    """Return the edit that sets our hook for an event, or removes it if `command` is None.
 
     With `is_flat`, hooks are not in groups, and the file states a version.
     """
@@ -45,9 +64,9 @@ def session_start(
             entries[:] = filter(_drop_ours, entries)
         elif ours:
             for hook in ours:
-                hook["command"] = shlex.join(command)  # type: ignore[index]
+                hook["command"] = command  # type: ignore[index]
         else:
-            hook = {"type": "command", "command": shlex.join(command), "timeout": timeout}
+            hook = {"type": "command", "command": command, "timeout": timeout}
             if is_flat:
                 settings.setdefault("version", 1)
             entry = hook if is_flat else {"hooks": [hook]}

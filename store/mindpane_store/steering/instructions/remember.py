@@ -19,6 +19,7 @@ from mindpane_store.model.loading.rules import INSTRUCTIONS
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.memory.project import StandingInstructions, require_text
 from mindpane_store.steering.instructions.instructions import Instructions
+from mindpane_store.steering.instructions.placement import with_rule
 
 ALL, EVERYWHERE = "all", "everywhere"
 
@@ -58,7 +59,7 @@ def remember(
         written = set(map(os.path.realpath, planned))
         if any(os.path.realpath(file.path) in written for file in loading.files):
             continue
-        if path := _target_file(loading, everywhere):
+        if path := target_file(loading, everywhere):
             change.edits.append(Edit.of_text(path, partial(_with_new_line, line)))
             planned[path] = change.changed(path, workspace.folder_for(path).read(path)) or b""
         elif agent != ALL:
@@ -73,10 +74,10 @@ def remember(
 
 
 def _with_new_line(line: str, text: str) -> str:
-    return text if line in text.split("\n") else with_line(text, line)
+    return text if line in text.split("\n") else with_rule(text, line)
 
 
-def _target_file(loading: Loading, everywhere: bool) -> Path | None:
+def target_file(loading: Loading, everywhere: bool) -> Path | None:
     """Choose the file for a new line. Prefer one that is loaded, which a new file might shadow."""
     if not (name := loading.rules.remembers[everywhere]):
         return None

@@ -27,6 +27,12 @@ class Statement(NamedTuple):
     code: str = ""
 
     @property
+    def quote(self) -> str:
+        """The text as it reads alone. One that only leads to commands gets them, and its heading."""
+        parts = dict.fromkeys([self.heading, self.text, "; ".join(self.code.strip().splitlines())])
+        return " ".join(": ".join(p.strip(":*") for p in parts if p).split()) if self.code else self.text
+
+    @property
     def words(self) -> str:
         """The text in a form that is equal for two copies, whatever their emphasis and case."""
         return " ".join(re.sub(r"[*_]{2}|<!--.*?-->", "", self.text).lower().rstrip(". ").split())

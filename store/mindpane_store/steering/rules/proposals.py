@@ -1,0 +1,81 @@
+"""Propose a check for a rule whose words are plain. Anything less plain gets none."""
+
+import re
+from contextlib import suppress
+
+from mindpane_store.errors import InvalidValueError
+from mindpane_store.steering.instructions.statements import Statement
+from mindpane_store.steering.rules.check import Check, commands_of
+
+_NEVER = (
+    r"(?:^|[.:;!] |\u2014 ?|- )(?:you )?"
+    r"(?:never|do not(?: ever)?|don['\u2019]t|must not|must never)"
+)
+_SPANS = r"(`[^`]+`(?:(?:,| or| and|, or|, and) `[^`]+`)*)"
+# What follows must not narrow the rule, as "on main" or "unless asked" does.
+_END = (
+    r"(?: directly| by hand| manually| here| yourself| in this (?:repo\w*|project))?"
+    r"(?:$|[.;:!,](?! ?(?:unless|except))| [-\u2014(])"
+)
+_NEVER_RUN = re.compile(rf"(?i){_NEVER} (run|execute|use) {_SPANS}{_END}")
+_NEVER_EDIT = re.compile(
+    rf"(?i){_NEVER} (?:\w+ly |hand[- ])?(?:edit|modify|change|touch)"
+    rf"(?: (?:any |the )?(?:\w+ )?(?:files?|anything) (?:in|under))? {_SPANS}{_END}"
+)
+_NEVER_WRITE = re.compile(
+    rf"(?i){_NEVER} (?:use|write|call|add|leave) `([^`]+)`"
+    rf"(?: in `([^`]*[/*.][^`]*)`(?: files)?)?{_END}"
+)
+_TOOLS = r"`?(npm|pnpm|yarn|bun|pip|uv|poetry|conda)`?"
+_INSTEAD = re.compile(
+    rf"(?i)\buse {_TOOLS}(?: for [\w ]+?)?[,;]? \(?(?:and )?"
+    rf"(?:not|never|instead of|rather than) {_TOOLS}"
+    rf"(?:(?:,| or|, or) {_TOOLS})?(?:$|[.;:,)]| for )"
+)
+_BEFORE = r"(?:before|pre)[- ](?:every |each |any |a |you |`?git )?(commit|push)"
+_RUN_BEFORE = re.compile(rf"(?i)\brun {_SPANS} {_BEFORE}")
+_BEFORE_RUN = re.compile(rf"(?i)^{_BEFORE}\w*`?[,:] (?:always )?run {_SPANS}(?:$|\.)")
+_PROGRAMS = {
+    *("npm", "pnpm", "yarn", "bun", "npx", "pip", "uv", "poetry", "git", "gh", "make", "cargo"),
+    *("docker", "rm", "sudo", "kubectl", "terraform", "go", "mise", "python", "pytest", "curl"),
+}
+
+
+def propose(rule: Statement) -> Check | None:
+    with suppress(InvalidValueError):
+        return Check.of(fields) if (fields := _fields(rule)) else None
+    return None
+
+
+def _fields(rule: Statement) -> dict[str, str | None]:
+    text = re.sub(r"\*\*(?=[^`]*(?:`[^`]*`[^`]*)*$)", "", rule.text)
+    before = re.search(f"(?i){_BEFORE}", f"{text} {rule.heading}")
+    if before and rule.code and rule.lead in (rule.heading, rule.text) and len(text) < 100:
+        commands = [" ".join(words) for words in commands_of(rule.code) if words[0] != "git"]
+        return {"run": " && ".join(commands), "before": f"git {before[1].lower()}"}
+    if found := _RUN_BEFORE.search(text):
+        is_denied = re.search(r"(?i)(never|not|n['\u2019]t|no need to) $", text[: found.start()])
+        return {} if is_denied else _ordered(found[1], found[2])
+    if found := _BEFORE_RUN.match(text):
+        return _ordered(found[2], found[1])
+    if found := _NEVER_RUN.search(text):
+        commands = _spans(found[2])
+        if found[1].lower() != "use" or all(c.split()[0] in _PROGRAMS for c in commands):
+            return {"never_run": " || ".join(commands)}
+    if found := _INSTEAD.search(text):
+        return {"never_run": " || ".join(filter(None, found.groups()[1:])).lower()}
+    if (found := _NEVER_EDIT.search(text)) and all(re.search(r"[/.]", s) for s in _spans(found[1])):
+        return {"never_edit": ", ".join(_spans(found[1]))}
+    if (found := _NEVER_WRITE.search(text)) and re.fullmatch(r"@?\w+[.(-][\w.(-]*\)?", found[1]):
+        return {"never_write": found[1].removesuffix(")"), "files": found[2]}
+    return {}
+
+
+def _ordered(spans: str, verb: str) -> dict[str, str | None]:
+    if " or " in spans:
+        return {}
+    return {"run": " && ".join(_spans(spans)), "before": f"git {verb.lower()}"}
+
+
+def _spans(text: str) -> list[str]:
+    return [span for span in re.findall(r"`([^`]+)`", text) if span.strip()]
