@@ -19,8 +19,8 @@ from mindpane_store.model.identity import Home, Identity
 if TYPE_CHECKING:
     from mindpane_store.model.loading.rules import Rules
     from mindpane_store.model.mcp.dialect import Dialect
-    from mindpane_store.model.running import Monitor
     from mindpane_store.model.mcp.hooks import GuardHook
+    from mindpane_store.model.running import Monitor
     from mindpane_store.model.sessions.source import SessionSource
 
 # First prompts for `Agent.start`. The second is for an agent that attaches a file named after `@`.

@@ -27,6 +27,9 @@ def fill_home(home: Path, store: Store) -> None:
     for session in earlier:
         _play(session, home)
     store.audit.changed(store.instructions.files())
+    for rule in store.rules.all():
+        if rule.proposal:
+            store.rules.set_check(rule, rule.proposal)
     for session in sessions[len(earlier) :]:
         _play(session, home)
 

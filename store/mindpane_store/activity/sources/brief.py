@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mindpane_store.activity.catalog.catalog import Catalog
-from mindpane_store.activity.catalog.digests import digest_of
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.git import git
+from mindpane_store.activity.sources.digests import digest_of
 from mindpane_store.state.memory.project import TEMPLATE
 from mindpane_store.text.masking import redact
 from mindpane_store.text.quoting import one_line

@@ -28,9 +28,13 @@ class Statement(NamedTuple):
 
     @property
     def quote(self) -> str:
-        """The text as it reads alone. One that only leads to commands gets them, and its heading."""
+        """The text as it reads alone. One that leads to commands gets them, and its heading."""
         parts = dict.fromkeys([self.heading, self.text, "; ".join(self.code.strip().splitlines())])
-        return " ".join(": ".join(p.strip(":*") for p in parts if p).split()) if self.code else self.text
+        return (
+            " ".join(": ".join(p.strip(":*") for p in parts if p).split())
+            if self.code
+            else self.text
+        )
 
     @property
     def words(self) -> str:

@@ -4,11 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 from mindpane_store.activity.git import git
+from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.steering.instructions.statements import parse
@@ -50,7 +52,9 @@ class Past:
             versions += _recorded(workspace, path)
             versions.sort(key=lambda version: version.time)
             if signature := disk.signature(path):
-                text = decode_text(workspace.folder_for(path).read(path) or b"")
+                text = decode_text(data := workspace.folder_for(path).read(path) or b"")
+                if not versions:
+                    _keep_first(workspace, path, data, signature[0] / 1e9)
                 if not versions or _wordings(versions[-1].text) != _wordings(text):
                     latest = versions[-1].time if versions else 0
                     versions.append(Version(max(signature[0] / 1e9, latest), text, False))
@@ -85,6 +89,14 @@ class Past:
                         )
                 newer = present
         return found
+
+
+def _keep_first(workspace: Workspace, path: Path, data: bytes, time: float) -> None:
+    """Start the history of a file that git lacks, or its next save would redate all its rules."""
+    folder = workspace.folder_for(path)
+    with suppress(StoreError), workspace.data_folder.lock(), folder.lock():
+        if folder.keeps_versions(path) and not (journal := folder.journal(path)).versions():
+            journal.keep(folder.kept(data), time)
 
 
 def _wordings(text: str | None) -> set[str]:

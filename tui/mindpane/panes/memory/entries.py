@@ -4,7 +4,7 @@ from mindpane.panes.notes import NoteEntry
 from mindpane_store import Store, StoreError
 from mindpane_store.state.memory.project import TEMPLATE
 
-FACTS, INBOX, PROBLEMS = "new", "inbox", "problems"
+FACTS, INBOX, PROBLEMS, RULES = "new", "inbox", "problems", "rules"
 _RECALLED = "Given to the assistant when a message matches it."
 
 
@@ -46,6 +46,7 @@ def memory_entries(store: Store) -> tuple[list[NoteEntry], list[NoteEntry]]:
 
 def review_entries(store: Store, problems: int) -> list[NoteEntry]:
     return [
+        NoteEntry(RULES, "Rules"),
         NoteEntry(PROBLEMS, "Problems", str(problems or "")),
         NoteEntry(INBOX, "Inbox", _waiting(store)),
         NoteEntry(FACTS, "What's new"),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mindpane.panes.list_detail import ListDetailPane
-from mindpane.panes.memory.entries import FACTS, INBOX, PROBLEMS, agent_entry, topic_entry
+from mindpane.panes.memory.entries import FACTS, INBOX, PROBLEMS, RULES, agent_entry, topic_entry
 from mindpane.panes.memory.tree import Tree
 from mindpane.panes.notes import NoteEntry, NotesPane
 from mindpane.runtime.keys import action
@@ -111,16 +111,18 @@ class MemoryPane(NotesPane):
 
     async def show_current(self) -> None:
         entry = self.entries.current
-        wanted = entry.id if entry and entry.id in (FACTS, INBOX, PROBLEMS) else ""
+        wanted = entry.id if entry and entry.id in (FACTS, INBOX, PROBLEMS, RULES) else ""
         if wanted and wanted not in self.views:
             from mindpane.panes.memory.facts import FactsView
             from mindpane.panes.memory.inbox import InboxView
             from mindpane.panes.memory.problems import ProblemsView
+            from mindpane.panes.memory.rules import RulesView
 
             view_classes: dict[str, type[ListDetailPane[Any]]] = {
                 FACTS: FactsView,
                 INBOX: InboxView,
                 PROBLEMS: ProblemsView,
+                RULES: RulesView,
             }
             self.views[wanted] = view_classes[wanted](self.services)
             self.views[wanted].display = False

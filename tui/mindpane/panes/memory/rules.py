@@ -1,0 +1,273 @@
+"""Each rule with its record, the breaches under it, and the keys that check, move and enforce it."""
+
+import asyncio
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from textual import on
+from textual.content import Content
+
+from mindpane.panes.changes import confirm_change
+from mindpane.panes.memory.sourced_list import SourcedList
+from mindpane.presentation.instructions import place, when
+from mindpane.presentation.rules import CAUSES, agent_title, record, score, standing_of, would_have_blocked
+from mindpane.runtime.keys import action
+from mindpane.runtime.messages import OpenSession, RunCommand
+from mindpane.runtime.services import Services
+from mindpane.runtime.workers import in_worker
+from mindpane.widgets.dialogs import ask_text
+from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.fields import FormField
+from mindpane.widgets.form import FormDialog, Values
+from mindpane.widgets.rows import ListRow, RowList
+from mindpane.widgets.text import line
+from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Kind
+from mindpane_store.steering.instructions.remember import ALL, remember
+from mindpane_store.steering.rules import moving
+from mindpane_store.steering.rules.check import Check
+from mindpane_store.steering.rules.delivery import CUT_OFF, NOT_LOADED
+from mindpane_store.steering.rules.replay import Occasion
+from mindpane_store.steering.rules.report import Report, what_was_done
+from mindpane_store.steering.rules.rules import Rule
+from mindpane_store.steering.rules.suggestions import Suggestion, as_command, suggest
+from mindpane_store.text.masking import redact
+
+_FIELDS = [
+    FormField("never_run", "Never run", help="Fill in one kind of check, or none to remove it"),
+    FormField("run", "Run"),
+    FormField("before", "Before", help="Such as git commit"),
+    FormField("never_edit", "Never edit", help="As in .gitignore"),
+    FormField("never_write", "Never write"),
+    FormField("files", "In files", help="For Run and Never write; by default, all"),
+]
+
+
+class Breach(NamedTuple):
+    rule: Rule
+    occasion: Occasion
+    delivery: str
+
+
+Item = Rule | Breach | Suggestion
+
+
+class RulesView(SourcedList[Item]):
+    TITLE = "Rules"
+    EMPTY = "The bullets and short paragraphs of this project's instruction files are listed here."
+    WATCHES = WITH_INSTRUCTIONS | {Kind.STATE}
+    BINDINGS = [
+        action("open"),
+        action("expand", "Breaches"),
+        action("approve", "Accept", waits=False),
+        action("edit", "Check"),
+        action("fix", "Remedy", waits=False),
+        action("enforce", waits=False),
+        action("move", waits=False),
+        action("draft", show=False),
+        action("new", "As a command"),
+    ]
+    WHY_NOT = {
+        "approve": "No check is proposed for this one. e gives it one.",
+        "fix": "Select a rule that was broken.",
+        "enforce": "Give the rule a check first, with e.",
+    }
+
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._reports: dict[Rule, Report] = {}
+        self._listed: list[Rule | Suggestion] = []
+        self._unfolded: set[str] = set()
+
+    def read_items(self) -> Sequence[Item]:
+        """List the broken rules first, then the others with a check, then what we can offer."""
+        rules = self.store.rules.all()
+        self._reports = {rule: found for rule, found in self._reports.items() if rule in rules}
+        checked = sorted((rule for rule in rules if rule.check), key=lambda r: -(r.broken or 0))
+        proposed = [rule for rule in rules if rule.proposal]
+        others = (rule for rule in rules if not rule.check and rule not in proposed)
+        self._listed = [*checked, *proposed, *suggest(self.store.rules), *others]
+        return self._items()
+
+    def _items(self) -> list[Item]:
+        items: list[Item] = []
+        for item in self._listed:
+            is_open = isinstance(item, Rule) and item.id in self._unfolded
+            items += [item, *(self._breaches(item) if is_open else ())]
+        return items
+
+    def _breaches(self, item: Item | None) -> list[Breach]:
+        """Return a rule's breaches, newest first, once its report has been read."""
+        if isinstance(item, Rule) and (report := self._reports.get(item)):
+            return [Breach(item, *pair) for pair in reversed(report.breaches)]
+        return [item] if isinstance(item, Breach) else []
+
+    @property
+    def _rule(self) -> Rule | None:
+        item = self.rows.current
+        return item.rule if isinstance(item, Breach) else item if isinstance(item, Rule) else None
+
+    def key(self, item: Item) -> Hashable:
+        if isinstance(item, Breach):
+            return item.rule.id, item.occasion.session.id, item.occasion.message
+        return (item.path, item.statement.line) if isinstance(item, Rule) else item.text
+
+    def row(self, item: Item) -> ListRow:
+        if isinstance(item, Suggestion):
+            return ListRow(_padded(f"{len(item.quotes)}×", "accent") + line(item.text), "you type this")
+        if isinstance(item, Breach):
+            about = f"{when(item.occasion.time)} {item.occasion.session.source}"
+            return ListRow(_padded("") + line(about, "muted") + " " + line(what_was_done(item.occasion)), item.delivery)
+        mark = _padded(score(item), "warning" if item.broken else "success")
+        state = "guarded" if item.enforced else "check?" if item.proposal else ""
+        return ListRow(mark + line(redact(item.statement.quote).replace("**", "")), state)
+
+    def details(self, item: Item) -> tuple[str, list[Block]]:
+        if isinstance(item, Suggestion):
+            quotes = "\n".join(f"“{quote.text}”" for quote in item.quotes)
+            return "Suggested", [*text_blocks(standing_of(item)), *text_blocks(quotes, "muted")]
+        if isinstance(item, Breach):
+            who = agent_title(item.occasion.session.source)
+            said = f"{who}: {CAUSES[item.delivery]}. {_remedy(item)}\n{what_was_done(item.occasion)}"
+            return item.occasion.session.title, text_blocks(said)
+        title = f"{place(item.path, self.store.rules.project)}:{item.statement.line}"
+        if not item.check:
+            offer = f"Proposed check: {item.proposal}. a accepts it, and e edits it."
+            plain = "It has no check, and so no score. e gives it one, and W asks the model for one."
+            said = offer if item.proposal else plain
+            return title, [*text_blocks(redact(item.statement.quote)), *text_blocks(said, "muted")]
+        report, breaches = self._reports.get(item), self._breaches(item)
+        lines = record(report, is_order=bool(item.check.run)) if report else ["Reading its record…"]
+        remedy = text_blocks(_remedy(_worst(breaches)), "accent") if breaches else []
+        return title, [*text_blocks("\n".join(lines)), *remedy, *text_blocks(f"Check: {item.check}.", "muted")]
+
+    def show_items(self, items: Sequence[Item]) -> None:
+        super().show_items(items)
+        self._read_report()
+
+    @on(RowList.Highlighted)
+    def _on_moved(self) -> None:
+        self._read_report()
+
+    @in_worker
+    async def _read_report(self) -> None:
+        if (rule := self._rule) and rule.check and rule not in self._reports:
+            self._reports[rule] = await asyncio.to_thread(self.store.rules.report, rule)
+            super().show_items(self._items())
+        self.refresh_bindings()
+
+    def available(self) -> dict[str, object]:
+        item, rule = self.rows.current, self._rule
+        offered = item if isinstance(item, Suggestion) and not item.rule else None
+        return {
+            "open": item,
+            "approve": offered or (rule and rule.proposal),
+            "new": offered,
+            "enforce": rule and rule.check,
+            **dict.fromkeys(("expand", "fix"), self._breaches(item)),
+            **dict.fromkeys(("edit", "move", "draft"), rule),
+        }
+
+    def action_open(self) -> None:
+        item = self.rows.current
+        if isinstance(item, Suggestion):
+            self.post_message(OpenSession(item.quotes[-1].session, item.quotes[-1].message))
+        elif breaches := self._breaches(item):
+            self.post_message(OpenSession(breaches[0].occasion.session.id, breaches[0].occasion.message))
+        elif rule := self._rule:
+            self.post_message(RunCommand(f"/memory {rule.path}:{rule.statement.line}"))
+
+    def action_expand(self) -> None:
+        if rule := self._rule:
+            self._unfolded ^= {rule.id}
+            self.show_items(self._items())
+
+    @in_worker
+    async def action_approve(self) -> None:
+        store, item = self.store, self.rows.current
+        if isinstance(item, Suggestion):
+            plan = await asyncio.to_thread(remember, store, store.instructions, item.text, ALL, False)
+            await confirm_change(self, plan, "Add this rule?", "Add")
+        elif rule := self._rule:
+            await self.write(store.rules.set_check, rule, rule.proposal)
+
+    @in_worker
+    async def action_new(self) -> None:
+        item = self.rows.current
+        if isinstance(item, Suggestion) and (name := await ask_text(self, "The command's name")):
+            plan = await asyncio.to_thread(as_command, self.store.rules, item, name.lstrip("/"))
+            await confirm_change(self, plan, "Add this command?", "Add")
+
+    @in_worker
+    async def action_edit(self) -> None:
+        if rule := self._rule:
+            await self._edit(rule, rule.check or rule.proposal)
+
+    @in_worker
+    async def action_draft(self) -> None:
+        from mindpane_agent.chat.check_draft import draft_check
+
+        if rule := self._rule:
+            if drafted := await draft_check(self.store, rule.statement):
+                await self._edit(rule, drafted)
+            else:
+                self.notify("The model found no check for this rule.")
+
+    async def _edit(self, rule: Rule, check: Check | None) -> None:
+        def save(typed: Values) -> None:
+            fields = {name: text for name, text in typed.items() if text.strip()}
+            self.store.rules.set_check(rule, Check.of(fields) if fields else None)
+
+        await FormDialog("The rule's check", _FIELDS, (check or Check())._asdict(), save).answer(self)
+        self.request_reload()
+
+    @in_worker
+    async def action_fix(self) -> None:
+        if breaches := self._breaches(self.rows.current):
+            rule, occasion, delivery = _worst(breaches)
+            if delivery in (NOT_LOADED, CUT_OFF):
+                kind = occasion.session.source
+                plan = await asyncio.to_thread(moving.give_to, self.store.rules, rule, kind)
+                await confirm_change(self, plan, f"Give the rule to {agent_title(kind)}?", "Give it")
+            else:
+                await self._enforce(rule)
+
+    @in_worker
+    async def action_enforce(self) -> None:
+        if (rule := self._rule) and rule.enforced:
+            plan = await asyncio.to_thread(self.store.rules.guards.relax, rule.id)
+            await confirm_change(self, plan, "End this rule's guard?", "End it")
+        elif rule:
+            await self._enforce(rule)
+
+    async def _enforce(self, rule: Rule) -> None:
+        rules = self.store.rules
+        if check := rule.check:
+            plan = await asyncio.to_thread(lambda: rules.guards.enforce(rule.id, rules.record_of(rule, check)))
+            plan.notes.insert(0, would_have_blocked(await asyncio.to_thread(rules.occasions, check)))
+            await confirm_change(self, plan, "Have agents refuse what breaks this rule?", "Enforce")
+
+    @in_worker
+    async def action_move(self) -> None:
+        rules, hint = self.store.rules, "Such as AGENTS.md. Its own file moves it to the top."
+        if (rule := self._rule) and (name := await ask_text(self, "Move the rule to", help=hint)):
+            target = rules.project / Path(name.strip()).expanduser()
+            plan = await asyncio.to_thread(moving.move, rules, rule, target)
+            await confirm_change(self, plan, f"Move the rule to {target.name}?", "Move")
+
+
+def _padded(text: str, style: str = "") -> Content:
+    return Content.styled(f"{text:>7} ", style)
+
+
+def _worst(breaches: list[Breach]) -> Breach:
+    """Return the breach to mend first: one by an agent that was never given the rule."""
+    return next((one for one in breaches if one.delivery in (NOT_LOADED, CUT_OFF)), breaches[0])
+
+
+def _remedy(breach: Breach) -> str:
+    who = agent_title(breach.occasion.session.source)
+    moves = {NOT_LOADED: f"puts it in a file that {who} loads", CUT_OFF: "moves it above the cut-off"}
+    if breach.delivery in moves:
+        return f"f {moves[breach.delivery]}."
+    return "It is guarded now." if breach.rule.enforced else "f enforces it."
