@@ -39,6 +39,7 @@ _TABLE = [
     SlashCommand("earlier", "Search your earlier prompts, and use one again", "TEXT"),
     SlashCommand("copy", "Copy the last reply, or its last code block", "[code]"),
     SlashCommand("memory", "Every agent's memory and instructions, and what changed", "[FILE]"),
+    SlashCommand("rules", "Whether each rule was followed, why not, and making it stick"),
     SlashCommand("context", "Standing instructions, and what each agent loads", "[AGENT]"),
     SlashCommand("remember", "Add an instruction; start with @AGENT, @all or @everywhere", "TEXT"),
     SlashCommand("note", "Add a line to the project's memory", "TEXT"),

@@ -71,6 +71,8 @@ def list_rules(with_all: bool) -> None:
     say_table(rows, ("rule", "record", "since", "check"))
     if any(rule.proposal for rule in shown):
         note("`mindpane rules check FILE:LINE --accept` accepts a proposed check.")
+    for cause in store.sources.gaps.unread() if any(rule.check for rule in found) else ():
+        note(cause)
     if len(shown) < len(found):
         note(f"{len(found) - len(shown):,} more have no check. `--all` lists them.")
 

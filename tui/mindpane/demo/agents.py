@@ -23,13 +23,15 @@ def fill_home(home: Path, store: Store) -> None:
     for project in (home / "code").iterdir():
         (project / ".git").mkdir(exist_ok=True)
     sessions = sorted(_sessions(home), key=lambda session: session.start)
+    for path in store.project_dir.glob("*.md"):
+        os.utime(path, (sessions[0].start.timestamp(),) * 2)
+    for rule in store.rules.all():
+        if rule.proposal:
+            store.rules.set_check(rule, rule.proposal)
     earlier = [session for session in sessions if session.hours_ago > _UNREVIEWED_HOURS]
     for session in earlier:
         _play(session, home)
     store.audit.changed(store.instructions.files())
-    for rule in store.rules.all():
-        if rule.proposal:
-            store.rules.set_check(rule, rule.proposal)
     for session in sessions[len(earlier) :]:
         _play(session, home)
 

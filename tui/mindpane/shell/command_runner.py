@@ -30,6 +30,7 @@ class CommandRunner:
             "start": lambda _: panes.open("sessions", "--found"),
             "clear": lambda _: panes.open_session(""),
             "exit": lambda _: panes.app.run_action("quit"),
+            "rules": lambda _: panes.open("memory", "rules"),
             "soul": lambda _: panes.open("context", "SOUL.md"),
             "help": lambda _: panes.open("help", panes.current_name),
             "undo": self._undo,

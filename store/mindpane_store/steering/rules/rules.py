@@ -21,7 +21,7 @@ from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.loading.rules import INSTRUCTIONS, MEMORY, RULE
-from mindpane_store.model.sessions.summary import iso_seconds
+from mindpane_store.model.sessions.summary import OWN_SOURCE, iso_seconds
 from mindpane_store.steering.instructions.file import InstructionFile
 from mindpane_store.steering.instructions.instructions import Instructions
 from mindpane_store.steering.instructions.statements import Statement, parse
@@ -161,10 +161,10 @@ class Rules:
         return {Path(file.target): probe.text(Path(file.target)) for file in self._files()}
 
     def _files(self) -> Iterable[InstructionFile]:
-        for file in self.instructions.files():
+        for file in sorted(self.instructions.files(), key=lambda f: f.source == OWN_SOURCE):
             is_standing = file.role in (INSTRUCTIONS, RULE)
             # An agent's own notes are mostly facts. Only the one that it always loads can rule it.
-            is_index = file.role == MEMORY and os.path.basename(file.path).lower() == "memory.md"
+            is_index = file.role == MEMORY and os.path.basename(file.path) == "MEMORY.md"
             if file.trusted and (is_standing or is_index):
                 yield file
 

@@ -1,4 +1,4 @@
-"""Each rule with its record, the breaches under it, and the keys that check, move and enforce it."""
+"""Each rule with its record and its breaches, and the keys that check, move and enforce it."""
 
 import asyncio
 from collections.abc import Hashable, Sequence
@@ -11,7 +11,14 @@ from textual.content import Content
 from mindpane.panes.changes import confirm_change
 from mindpane.panes.memory.sourced_list import SourcedList
 from mindpane.presentation.instructions import place, when
-from mindpane.presentation.rules import CAUSES, agent_title, record, score, standing_of, would_have_blocked
+from mindpane.presentation.rules import (
+    CAUSES,
+    agent_title,
+    record,
+    score,
+    standing_of,
+    would_have_blocked,
+)
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import OpenSession, RunCommand
 from mindpane.runtime.services import Services
@@ -55,7 +62,7 @@ Item = Rule | Breach | Suggestion
 class RulesView(SourcedList[Item]):
     TITLE = "Rules"
     EMPTY = "The bullets and short paragraphs of this project's instruction files are listed here."
-    WATCHES = WITH_INSTRUCTIONS | {Kind.STATE}
+    WATCHES = WITH_INSTRUCTIONS | {Kind.STATE, Kind.SESSIONS}
     BINDINGS = [
         action("open"),
         action("expand", "Breaches"),
@@ -78,10 +85,11 @@ class RulesView(SourcedList[Item]):
         self._reports: dict[Rule, Report] = {}
         self._listed: list[Rule | Suggestion] = []
         self._unfolded: set[str] = set()
+        self._unread = ""
 
     def read_items(self) -> Sequence[Item]:
         """List the broken rules first, then the others with a check, then what we can offer."""
-        rules = self.store.rules.all()
+        rules, self._unread = self.store.rules.all(), " ".join(self.store.sources.gaps.unread())
         self._reports = {rule: found for rule, found in self._reports.items() if rule in rules}
         checked = sorted((rule for rule in rules if rule.check), key=lambda r: -(r.broken or 0))
         proposed = [rule for rule in rules if rule.proposal]
@@ -114,10 +122,15 @@ class RulesView(SourcedList[Item]):
 
     def row(self, item: Item) -> ListRow:
         if isinstance(item, Suggestion):
-            return ListRow(_padded(f"{len(item.quotes)}×", "accent") + line(item.text), "you type this")
+            return ListRow(
+                _padded(f"{len(item.quotes)}×", "accent") + line(item.text), "you type this"
+            )
         if isinstance(item, Breach):
             about = f"{when(item.occasion.time)} {item.occasion.session.source}"
-            return ListRow(_padded("") + line(about, "muted") + " " + line(what_was_done(item.occasion)), item.delivery)
+            return ListRow(
+                _padded("·", "warning") + line(about, "muted") + " " + line(what_was_done(item.occasion)),
+                item.delivery,
+            )
         mark = _padded(score(item), "warning" if item.broken else "success")
         state = "guarded" if item.enforced else "check?" if item.proposal else ""
         return ListRow(mark + line(redact(item.statement.quote).replace("**", "")), state)
@@ -128,21 +141,30 @@ class RulesView(SourcedList[Item]):
             return "Suggested", [*text_blocks(standing_of(item)), *text_blocks(quotes, "muted")]
         if isinstance(item, Breach):
             who = agent_title(item.occasion.session.source)
-            said = f"{who}: {CAUSES[item.delivery]}. {_remedy(item)}\n{what_was_done(item.occasion)}"
+            said = (
+                f"{who}: {CAUSES[item.delivery]}. {_remedy(item)}\n{what_was_done(item.occasion)}"
+            )
             return item.occasion.session.title, text_blocks(said)
         title = f"{place(item.path, self.store.rules.project)}:{item.statement.line}"
         if not item.check:
             offer = f"Proposed check: {item.proposal}. a accepts it, and e edits it."
-            plain = "It has no check, and so no score. e gives it one, and W asks the model for one."
+            plain = (
+                "It has no check, and so no score. e gives it one, and W asks the model for one."
+            )
             said = offer if item.proposal else plain
             return title, [*text_blocks(redact(item.statement.quote)), *text_blocks(said, "muted")]
         report, breaches = self._reports.get(item), self._breaches(item)
         lines = record(report, is_order=bool(item.check.run)) if report else ["Reading its record…"]
         remedy = text_blocks(_remedy(_worst(breaches)), "accent") if breaches else []
-        return title, [*text_blocks("\n".join(lines)), *remedy, *text_blocks(f"Check: {item.check}.", "muted")]
+        return title, [
+            *text_blocks("\n".join(lines)),
+            *remedy,
+            *text_blocks(f"Check: {item.check}.", "muted"),
+        ]
 
     def show_items(self, items: Sequence[Item]) -> None:
         super().show_items(items)
+        self.caption.show(self._unread)
         self._read_report()
 
     @on(RowList.Highlighted)
@@ -173,7 +195,9 @@ class RulesView(SourcedList[Item]):
         if isinstance(item, Suggestion):
             self.post_message(OpenSession(item.quotes[-1].session, item.quotes[-1].message))
         elif breaches := self._breaches(item):
-            self.post_message(OpenSession(breaches[0].occasion.session.id, breaches[0].occasion.message))
+            self.post_message(
+                OpenSession(breaches[0].occasion.session.id, breaches[0].occasion.message)
+            )
         elif rule := self._rule:
             self.post_message(RunCommand(f"/memory {rule.path}:{rule.statement.line}"))
 
@@ -186,7 +210,9 @@ class RulesView(SourcedList[Item]):
     async def action_approve(self) -> None:
         store, item = self.store, self.rows.current
         if isinstance(item, Suggestion):
-            plan = await asyncio.to_thread(remember, store, store.instructions, item.text, ALL, False)
+            plan = await asyncio.to_thread(
+                remember, store, store.instructions, item.text, ALL, False
+            )
             await confirm_change(self, plan, "Add this rule?", "Add")
         elif rule := self._rule:
             await self.write(store.rules.set_check, rule, rule.proposal)
@@ -218,7 +244,9 @@ class RulesView(SourcedList[Item]):
             fields = {name: text for name, text in typed.items() if text.strip()}
             self.store.rules.set_check(rule, Check.of(fields) if fields else None)
 
-        await FormDialog("The rule's check", _FIELDS, (check or Check())._asdict(), save).answer(self)
+        await FormDialog("The rule's check", _FIELDS, (check or Check())._asdict(), save).answer(
+            self
+        )
         self.request_reload()
 
     @in_worker
@@ -228,7 +256,9 @@ class RulesView(SourcedList[Item]):
             if delivery in (NOT_LOADED, CUT_OFF):
                 kind = occasion.session.source
                 plan = await asyncio.to_thread(moving.give_to, self.store.rules, rule, kind)
-                await confirm_change(self, plan, f"Give the rule to {agent_title(kind)}?", "Give it")
+                await confirm_change(
+                    self, plan, f"Give the rule to {agent_title(kind)}?", "Give it"
+                )
             else:
                 await self._enforce(rule)
 
@@ -243,8 +273,12 @@ class RulesView(SourcedList[Item]):
     async def _enforce(self, rule: Rule) -> None:
         rules = self.store.rules
         if check := rule.check:
-            plan = await asyncio.to_thread(lambda: rules.guards.enforce(rule.id, rules.record_of(rule, check)))
-            plan.notes.insert(0, would_have_blocked(await asyncio.to_thread(rules.occasions, check)))
+            plan = await asyncio.to_thread(
+                lambda: rules.guards.enforce(rule.id, rules.record_of(rule, check))
+            )
+            plan.notes.insert(
+                0, would_have_blocked(await asyncio.to_thread(rules.occasions, check))
+            )
             await confirm_change(self, plan, "Have agents refuse what breaks this rule?", "Enforce")
 
     @in_worker
@@ -267,7 +301,10 @@ def _worst(breaches: list[Breach]) -> Breach:
 
 def _remedy(breach: Breach) -> str:
     who = agent_title(breach.occasion.session.source)
-    moves = {NOT_LOADED: f"puts it in a file that {who} loads", CUT_OFF: "moves it above the cut-off"}
+    moves = {
+        NOT_LOADED: f"puts it in a file that {who} loads",
+        CUT_OFF: "moves it above the cut-off",
+    }
     if breach.delivery in moves:
         return f"f {moves[breach.delivery]}."
     return "It is guarded now." if breach.rule.enforced else "f enforces it."
