@@ -128,7 +128,10 @@ class RulesView(SourcedList[Item]):
         if isinstance(item, Breach):
             about = f"{when(item.occasion.time)} {item.occasion.session.source}"
             return ListRow(
-                _padded("·", "warning") + line(about, "muted") + " " + line(what_was_done(item.occasion)),
+                _padded("·", "warning")
+                + line(about, "muted")
+                + " "
+                + line(what_was_done(item.occasion)),
                 item.delivery,
             )
         mark = _padded(score(item), "warning" if item.broken else "success")
