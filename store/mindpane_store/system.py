@@ -69,10 +69,10 @@ def terminal_of(process: "Process") -> int:
 
 
 def _process_field(pid: int, number: int) -> str:
-    with suppress(OSError):
-        return (
-            Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[number - 3].decode()
-        )
+    """Return a field of /proc/PID/stat, or "" if the process has ended."""
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+        fields = file.read().rpartition(b")")[2].split()
+        return "" if fields[0] == b"Z" else fields[number - 3].decode()
     return ""
 
 

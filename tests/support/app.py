@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager
 
 from mindpane.app import MindpaneApp
+from mindpane.panes.sessions.rows import Heading
 from support.waiting import until
 
 
@@ -14,6 +15,12 @@ class Driver:
     def screen(self):
         """The text on screen. While a dialog is open, that is the dialog's."""
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def session_ids(self):
+        """The ids of the rows in the Sessions pane, without its headings."""
+        items = self.app.panes["sessions"].rows.items
+        return [item.id for item in items if not isinstance(item, Heading)]
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
@@ -39,9 +46,9 @@ class Driver:
         return self.app.pane
 
     async def act(self, key):
-        """Press a letter that changes something, once it is on offer, and agree with Enter."""
+        """Press a letter that changes something, once it is on offer, and confirm it."""
         await self.wait(lambda: key in self.app.screen.active_bindings)
-        await self.press(key, "enter")
+        await self.press(key, "ctrl+y")
 
     async def wait(self, condition):
         try:

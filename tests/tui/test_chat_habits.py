@@ -52,7 +52,7 @@ async def test_attaching_editing_retrying_and_compacting(store, model, monkeypat
         await replied(ui, "Fine.")
 
         retried, prompt.value = services.session_id, "half typed"
-        await ui.press("shift+tab", "e", "enter")
+        await ui.press("shift+tab", "e", "ctrl+y")
         await ui.sees("editing this prompt")
         await ui.press("!", "escape")
         await ui.wait(lambda: prompt.value == "half typed")

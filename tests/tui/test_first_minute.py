@@ -75,9 +75,6 @@ async def test_a_key_says_why_not_u_undoes_anywhere_and_a_merged_edit_is_marked(
         await ui.open("memory")
         await ui.press("k")
         await ui.sees("k Keep: Select a change first.")
-        await ui.press(*"eep")
-        assert ui.app.prompt.value == "keep"
-        await ui.open("memory")
         await ui.press("e", "x")
         put(store.memory.path, "one\n\ntwo\nthree\n")
         await ui.sees("An outside edit was merged in", "from line 4")

@@ -105,7 +105,7 @@ async def test_an_imported_server_runs_only_once_it_is_approved(store, tmp_path)
         await ui.open("mcp")
         await ui.press("i")
         await ui.sees("● a[b]", "● other")
-        await ui.press("down", "space", "enter")
+        await ui.press("down", "space", "ctrl+y")
         await ui.sees("[○]", "until you approve")
         assert [server.name for server in store.mcp.list()] == ["a[b]"]
         await ui.act("space")
@@ -175,9 +175,9 @@ async def test_the_table_follows_each_agents_config_and_changes_it_there(store, 
         await ui.sees("mindpane  cursor  codex", "[●]", "notes · cursor")
         put(store.project_dir / ".mcp.json", {"mcpServers": {"notes": {"command": "other"}}})
         await ui.sees("●p≠", "Differs in")
-        await ui.press("space", "enter")
+        await ui.press("space", "ctrl+y")
         await ui.sees("[○≠]")
-        await ui.press("space", "enter")
+        await ui.press("space", "ctrl+y")
         await ui.sees("[●≠]")
         await ui.press("e")
         await ui.sees("Edit notes in cursor")
@@ -194,7 +194,7 @@ async def test_the_table_follows_each_agents_config_and_changes_it_there(store, 
         assert SECRET not in ui.screen
         await ui.press("ctrl+y")
         await ui.sees("notes · codex · stdio")
-        await ui.press("d", "enter")
+        await ui.press("d", "ctrl+y")
         await ui.sees("codex does not have it")
 
 
@@ -210,7 +210,7 @@ async def test_another_agents_server_starts_only_when_approved_and_shows_its_use
     async with running(store) as ui:
         await ui.open("mcp")
         await ui.sees("unused", "2 calls", "Calls     claude 0")
-        await ui.press("t", "enter")
+        await ui.press("t", "ctrl+y")
         await ui.sees("Run idle?")
         assert not started.exists()
         await ui.press("ctrl+y")

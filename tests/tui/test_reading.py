@@ -1,7 +1,5 @@
 """Reading any agent's session in the app: its work, finding, following, grouping and usage."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from mindpane_store import Usage
@@ -44,7 +42,7 @@ async def test_the_work_is_drawn_found_and_copied(work):
         await ui.wait(lambda: ui.app.focused is not ui.app.prompt)
         await ui.type("walrus")
         await ui.sees("found: 2 of 2 messages")
-        await ui.press("escape", "Y", "enter", "Y", "enter")
+        await ui.press("escape", "Y", "ctrl+y", "Y", "ctrl+y")
         await ui.wait(lambda: ui.app.clipboard == "second\n")
         await ui.press("greater_than_sign")
         await ui.sees("$ make test  ✗ exit 2", "│ [/bold] a walrus", "Edit a.py  +1 −1", "│ +two")
@@ -55,27 +53,6 @@ async def test_the_work_is_drawn_found_and_copied(work):
         assert ui.app.chat.transcript.current.content == "Question 1"
         await ui.press("w")
         await ui.sees("Files changed", "a.py")
-
-
-async def test_a_live_session_is_marked_and_followed(store, home):
-    now = datetime.now(UTC).isoformat()
-    log = claude_log(home, "c1", *(f"Line {n}" for n in range(60)), timestamp=now)
-    store.sources.add("claude")
-
-    def add(number):
-        with log.open("a") as file:
-            line = claude_line(f"u{number}", f"u{number - 1}", "user", f"Line {number}")
-            file.write(lines(line | {"timestamp": now}))
-
-    async with running(store) as ui:
-        await ui.open("sessions")
-        await ui.sees("◉ Line 0", "claude live", "Line 59")
-        add(60)
-        await ui.sees("Line 60")
-        await ui.press("enter")
-        await ui.sees("◉ live")
-        add(61)
-        await ui.sees("Line 61")
 
 
 async def test_sessions_are_grouped_and_subagents_are_under_their_parent(store, home):
@@ -90,7 +67,7 @@ async def test_sessions_are_grouped_and_subagents_are_under_their_parent(store, 
         pane = await ui.open("sessions")
 
         async def listed(*ids):
-            await ui.wait(lambda: [item.id for item in pane.rows.items] == list(ids))
+            await ui.wait(lambda: ui.session_ids == list(ids))
 
         await listed("c1", "x1", "own")
         await ui.press("right")
@@ -102,9 +79,9 @@ async def test_sessions_are_grouped_and_subagents_are_under_their_parent(store, 
         await ui.press("w")
         await listed("claude", "c1", "codex", "mindpane")
         await ui.press("w")
-        await ui.sees("Sessions by date", "Mon 2 Mar 2026", "3 sessions")
+        await ui.sees("Monday 2 March", "3 sessions")
         pane.box.fill("source:codex")
-        await listed("2026-03-01", "x1")
+        await listed("x1")
         await ui.press("end", "delete")
         await listed()
         await ui.press("A", "A", "A")
@@ -124,7 +101,7 @@ async def test_a_key_hands_a_session_over(store, home, tmp_path, monkeypatch):
     store.sources.add("claude")
     async with running(store) as ui:
         await ui.open("sessions")
-        await ui.act("H")
+        await ui.press("H")
         await ui.sees("## Goal", "1 codex")
         await ui.press("1")
         await ui.wait((home / "brief").exists)

@@ -1,18 +1,16 @@
 import json
 import subprocess
+from datetime import datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from textual.content import Content
+from rich.cells import cell_len
 
 from mindpane.panes.sessions import browser
-from mindpane.widgets import rows
 from mindpane_store.activity.search import index_writer, indexing, search
 from mindpane_store.system import python_command
 from support.app import running
 from support.files import put
-from support.logs import chat, claude_log
+from support.logs import chat, claude_edit, claude_log, claude_worked
 
 
 @pytest.fixture
@@ -24,7 +22,7 @@ def filled(store):
 
 
 async def listed(ui, *ids):
-    await ui.wait(lambda: [item.id for item in ui.app.panes["sessions"].rows.items] == list(ids))
+    await ui.wait(lambda: ui.session_ids == list(ids))
 
 
 async def opened(ui):
@@ -131,13 +129,15 @@ async def test_rename_export_fork_and_new(filled):
     async with running(filled) as ui:
         await opened(ui)
         await ui.press("r")
-        await ui.sees("enter OK")
+        await ui.sees("^y Rename")
         await ui.press(*"Slow", "enter")
+        assert filled.sessions.get("new").title == "Nightly export"
+        await ui.press("ctrl+y")
         await ui.sees("▸Slow")
         for answer in ("Exported to", "already exists"):
             await ui.press("x")
             await ui.sees("slow.md")
-            await ui.press(*"a.json", "enter")
+            await ui.press(*"a.json", "ctrl+y")
             await ui.is_told(answer)
         assert json.loads((filled.project_dir / "a.json").read_text())["title"] == "Slow"
         await ui.act("f")
@@ -190,7 +190,8 @@ async def test_a_sources_session_resumes_in_its_own_tool(store, home, tmp_path, 
         await listed(ui)
         await ui.act("u")
         await listed(ui, "c1")
-        await ui.act("o")
+        await ui.sees("enter Resume", "o Open in Chat")
+        await ui.press("enter")
         await ui.wait((home / "ran").exists)
         claude_log(home, "c2", "Written meanwhile")
         await ui.sees("Written meanwhile")
@@ -245,12 +246,58 @@ while echo Indexing 2 3; do sleep 0.05; done
         await ui.sees("Indexing 2 of 3", "a walrus")
 
 
-@given(st.text("ab …東\u0301", max_size=12), st.integers(1, 12), st.integers(0, 12))
-def test_a_row_is_cut_as_textual_would_cut_it(text, width, marked):
-    content = Content(text).stylize("bold", marked // 2, marked)
-    ours, theirs = rows._cut(content, width), content.truncate(width, ellipsis=True)
-    assert (ours.plain, ours.spans, ours.cell_length) == (
-        theirs.plain,
-        theirs.spans,
-        theirs.cell_length,
-    )
+async def test_a_long_title_is_cut_and_the_columns_stay_in_line(store):
+    for number, title in enumerate(("Short", "word " * 30, "東京" * 30, "a" + "東京" * 30)):
+        chat(store.data_dir, f"s{number}", "Hi", title=title, updated_at=1.7e9)
+    clock = f"{datetime.fromtimestamp(1.7e9):%H:%M}"
+    async with running(store, (80, 24)) as ui:
+        await ui.open("sessions")
+        await ui.sees("4 sessions")
+        starts = [row.partition(clock)[0] for row in ui.screen.split("\n") if clock in row][:4]
+        assert len({*map(cell_len, starts)}) == 1
+        assert sorted(("…" in start, "Short" in start) for start in starts) == [
+            (False, True),
+            *[(True, False)] * 3,
+        ]
+
+
+async def test_it_opens_on_this_project_by_day_and_one_key_widens_it(store, home, tmp_path):
+    project, worktree = store.project_dir, tmp_path / "feature"
+    put(project / ".git/worktrees/feature/gitdir", f"{worktree}/.git")
+    put(worktree / ".git", f"gitdir: {project}/.git/worktrees/feature")
+    now = datetime.now().astimezone()
+    earlier = now - timedelta(3)
+    claude_log(home, "here", "Here", cwd=str(project), timestamp=now.isoformat())
+    claude_log(home, "tree", "In a tree", cwd=str(worktree), timestamp=earlier.isoformat())
+    claude_log(home, "far", "Far away", timestamp="2020-03-02T12:00:00Z")
+    store.sources.add("claude")
+    async with running(store, (80, 24)) as ui:
+        await ui.sees("This project", "Today", "▸Here", f"{earlier:%A %-d %B}", "feature")
+        await listed(ui, "here", "tree")
+        await ui.press("down")
+        await ui.sees("▸In a tree")
+        await ui.press("W")
+        await ui.sees("All projects", "March 2020", "Far away")
+        for day in (f"{earlier:%A}".lower(), f"on:{earlier:%Y-%m-%d}"):
+            ui.app.pane.box.fill(day)
+            await listed(ui, "tree")
+            ui.app.pane.box.fill("")
+            await listed(ui, "here", "tree", "far")
+
+
+async def test_the_preview_names_a_sessions_commits_and_blame_completes_names(
+    store, home, monkeypatch
+):
+    for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
+        monkeypatch.setenv(name, "2026-03-01T10:30:00Z")
+    path = put(store.project_dir / "src/export.py", "page_size = 500\n")
+    claude_worked(store, home, "s1", claude_edit(path, "page_size = 10", "page_size = 500"))
+    for words in (["init"], ["add", "src"], ["commit", "-m", "Page [/the] export"]):
+        identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+        subprocess.run(["git", *identity, *words], cwd=store.project_dir, check=True)
+    async with running(store) as ui:
+        await ui.sees("Page [/the] export")
+        await ui.press(*"/blame expo")
+        await ui.sees("▸src/export.py")
+        await ui.press("enter")
+        await ui.sees("More › Blame", "page_size = 500")

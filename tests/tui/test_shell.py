@@ -22,7 +22,9 @@ def test_no_default_key_has_two_meanings():
     shared = {name for name in KEYS if any(keys.count(k) > 1 for k in KEYS[name][0].split(","))}
     # Hiding is how another agent's session is deleted, and unfolding a row switches it.
     # In the prompt, which has no form to discard, ctrl+r does what it does in a shell.
-    assert shared == {"delete", "hide", "switch", "expand", "discard", "earlier"}
+    # Enter opens a session wherever it belongs, and two keys have an action for each direction.
+    one_meaning = {"open", "resume_outside", "go_to", "share", "unshare", "widen", "narrow"}
+    assert shared == {"delete", "hide", "switch", "expand", "discard", "earlier", *one_meaning}
     taken = {*keys} - {"left", "right"}  # The arrows also move about.
     for name in PANES:
         for binding in pane_class(name).BINDINGS:

@@ -1,6 +1,7 @@
 """It is plain where the keys go, and no run of ordinary letters deletes, starts or sends."""
 
 import random
+import re
 import string
 import subprocess
 import sys
@@ -36,6 +37,7 @@ PLACES = [
     ),
 ]
 SENTENCES = ["does it", "did it work", "do i need this", "yes dye it", " system ok", "Do you?"]
+PASSING = re.compile(r"/\.cache/|/open-sessions/")  # Reading changes these.
 _started = None
 
 
@@ -82,10 +84,12 @@ def full(store, home):
     return store
 
 
-async def burst(ui, text):
-    """Type faster than the screen is drawn."""
+async def burst(ui, text, *keys):
+    """Type a text and then named keys, faster than the screen is drawn."""
     for character in text:
         ui.app.post_message(events.Key(key_name(character), character))
+    for key in keys:
+        ui.app.post_message(events.Key(key, None))
     await ui.pilot.pause()
     await ui.wait(lambda: ui.app.typeahead.is_idle)
 
@@ -102,7 +106,7 @@ async def test_no_sentence_in_any_pane_deletes_starts_or_sends(
     full, model, started, tmp_path, place
 ):
     def state():
-        kept = {name: data for name, data in snapshot(tmp_path).items() if "/.cache/" not in name}
+        kept = {name: data for name, data in snapshot(tmp_path).items() if not PASSING.search(name)}
         return kept, full.sources.list(), started, model.requests, ui.app.clipboard
 
     async with running(full) as ui:
@@ -113,14 +117,17 @@ async def test_no_sentence_in_any_pane_deletes_starts_or_sends(
         bound = {*ui.app.screen.active_bindings, "d", "o", "space", "q"}
         for sentence in sentences(place):
             if key_name(sentence[0]) in bound:
-                await burst(ui, sentence)
+                await burst(ui, sentence, "enter", "f12")  # F12 ends the run of stray letters.
+                assert not ui.app.prompt.value, sentence
+                if ui.app.pane_name == "chat" != place:
+                    await ui.open(*place.split())
                 for _ in sentence:
                     if len(ui.app.screen_stack) > 1 or ui.app.pane is not pane:
                         await ui.press("escape")
                 assert (len(ui.app.screen_stack), ui.app.pane) == (1, pane), sentence
-                ui.app.prompt.value = ""
                 ui.app.screen.set_focus(focused if focused.display else None)
         await ui.wait(lambda: not any(w.name.startswith("action") for w in ui.app.workers))
+        assert {name for name, _ in state()[0].items() ^ before[0].items()} == set()
         assert state() == before
 
 
@@ -138,41 +145,54 @@ async def test_after_a_command_a_message_is_a_message(full, model):
     assert [r["messages"][-1]["content"] for r in model.requests] == ["does it", "rename it", "no"]
 
 
-async def test_in_a_list_words_go_to_the_prompt_and_a_letter_waits_for_enter(full):
+async def test_in_a_list_letters_stay_out_of_the_prompt_and_only_one_key_confirms(full):
     async with running(full, (80, 24)) as ui:
         await ui.open("memory")
         await ui.sees(AWAY)
         assert "›" not in ui.screen
-        await ui.type("does it")
-        await ui.sees("› does it")
-        await ui.press("tab", "d")
-        await ui.sees("Delete?", "enter Yes")
+        await burst(ui, "does it")
+        await ui.sees("Esc goes to the prompt")
+        await ui.press("up", "d", "enter")
+        await ui.sees("Delete “Project memory”?", "^y Yes")
         await ui.press("escape")
-        await ui.stops_seeing("Delete?")
-        await ui.press("d", "down", "up", "enter")
+        await ui.stops_seeing("Delete “")
+        await ui.press("ctrl+y", "d", "down", "up", "ctrl+y")
         assert full.memory.exists()
         await ui.act("d")
         await ui.is_told("to the trash")
-        assert (full.memory.exists(), ui.app.prompt.value) == (False, "does it")
+        assert (full.memory.exists(), ui.app.prompt.value) == (False, "")
 
 
-@pytest.mark.parametrize(("key", "then"), [("x", ["enter"]), ("ctrl+d", [])])
-async def test_a_remapped_letter_waits_and_a_remapped_chord_does_not(full, key, then):
+async def test_keys_on_an_empty_cell_send_no_message(full, model, home):
+    put(home / ".codex/config.toml", '[mcp_servers.docs]\ncommand = "true"\n')
+    async with running(full) as ui:
+        await ui.enter("/resume c1")
+        await ui.open("mcp")
+        await ui.sees("docs")
+        await ui.press("left", "right", "space", "y", "enter")
+        assert (ui.app.pane_name, ui.app.prompt.value, model.requests) == ("mcp", "", [])
+    assert len(full.sessions.list()) == 3
+
+
+@pytest.mark.parametrize(("key", "then"), [("x", ["ctrl+y"]), ("ctrl+d", [])])
+async def test_a_remapped_letter_asks_and_a_remapped_chord_does_not(full, key, then):
     full.settings.set("keys", {"delete": key, "quit": "q"})
     async with running(full) as ui:
         await ui.open("memory")
         await ui.sees(f"{key.replace('ctrl+', '^')} Delete")
-        await ui.press(*"quite xd", "tab")
-        assert (full.memory.exists(), ui.app.prompt.value) == (True, "quite xd")
+        await burst(ui, "quite xd")
+        await ui.press("up")
+        assert (full.memory.exists(), ui.app.return_code) == (True, None)
         await ui.press(key, *then)
         await ui.is_told("to the trash")
 
 
-async def test_a_paste_in_a_list_goes_to_the_prompt(full):
+async def test_a_paste_in_a_list_does_nothing(full):
     async with running(full) as ui:
         await ui.open("memory")
         ui.app.post_message(events.Paste("d\rd"))
-        await ui.wait(lambda: ui.app.prompt.has_focus and ui.app.prompt.value == "d\nd")
+        await ui.sees("Esc goes to the prompt")
+        assert full.memory.exists() and not ui.app.prompt.value
 
 
 async def test_a_click_on_a_hint_acts_at_once(full):
@@ -200,11 +220,13 @@ async def test_typing_goes_on_under_a_tools_question_and_only_its_key_approves(s
     assert "Asked for" in store.memory.read()
 
 
-async def test_typing_continues_a_filter_that_the_prompt_began(full):
+@pytest.mark.parametrize(("typed", "told"), [("/sesions", "mean /sessions"), ("/cost", "/search")])
+async def test_a_mistyped_command_is_not_a_search(full, typed, told):
     async with running(full) as ui:
-        await ui.enter("/sessions")
-        await ui.press(*"/export", "enter", "ctrl+f", *" time")
-        assert ui.app.pane.filter_box.value == "export time"
+        await ui.open("sessions")
+        await ui.press(*typed, "enter")
+        await ui.is_told(told)
+        assert (ui.app.panes["sessions"].box.value, ui.app.prompt.value) == ("", typed)
 
 
 async def test_escape_goes_back_to_where_one_was(full):

@@ -19,7 +19,12 @@ from mindpane.panes.chat.replier import Unsent
 from mindpane.panes.registry import TABS
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.sanitize import sanitize
-from mindpane.presentation.welcome import first_start_offers, opens_on_agents, polyclaw_warning
+from mindpane.presentation.welcome import (
+    first_pane,
+    first_start_offers,
+    opens_on_agents,
+    polyclaw_warning,
+)
 from mindpane.runtime.keys import EVERYWHERE, action
 from mindpane.runtime.messages import FilesChanged, Notice, OpenSession, RunCommand, SwitchProject
 from mindpane.runtime.services import Services
@@ -40,7 +45,7 @@ from mindpane.shell.typeahead import TypeAhead
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import Label
 from mindpane_store import Store
-from mindpane_store.files.kinds import FileEvent
+from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.text.masking import redact
 
 _MOVERS = ("_submitted", "_command_wanted", "_session_wanted", "_switch", "_open", "_go_to")
@@ -69,7 +74,8 @@ class MindpaneApp(AppWithCrashReport):
         self._rounding = [NearestColours(super().get_line_filters)] if has_256_colours else []
         self._build(Services(store, model_name))
         self.typeahead = TypeAhead(self, lambda event: self._keys.route(event), _MOVERS)
-        self._first_command = first_command
+        self._first_command = first_command = first_command or first_pane(store)
+        self.chat.display = first_command != "/sessions"  # Or it would flash up first.
         # Hold the keys, or a message typed at once would miss the session that is being resumed.
         if first_command:
             self.typeahead.hold()
@@ -78,7 +84,7 @@ class MindpaneApp(AppWithCrashReport):
         """Create the app's parts for one project."""
         self.services = services
         self.store = store = services.store
-        self.themes, self.live = Themes(self, store), Live(self, self.services)
+        self.themes, self.live = Themes(self, store), Live(self, self.services, self._show_running)
         self.chat, self.notices = ChatPane(self.services), Notices()
         self.frame = Frame(self.services, self.themes, self.notices, self.live)
         completion = Completion(self.chat, self.themes)
@@ -88,9 +94,7 @@ class MindpaneApp(AppWithCrashReport):
             self.panes, self.prompt, self.notices, self.themes
         )
         self._hints = Hints()
-        self._keys = KeyRouter(
-            self.panes, self.prompt, self._hints, super().on_event, lambda: self.notices.keymap
-        )
+        self._keys = KeyRouter(self.panes, self.prompt, self._hints, super().on_event, self.notices)
 
     @property
     def pane(self) -> Pane:
@@ -118,7 +122,7 @@ class MindpaneApp(AppWithCrashReport):
             self.typeahead.add(event)
             return
         if isinstance(event, events.MouseDown):
-            self._keys.drop_held()
+            self._keys.cancel_question()
         await super().on_event(event)
 
     def on_descendant_focus(self) -> None:
@@ -126,6 +130,9 @@ class MindpaneApp(AppWithCrashReport):
 
     def on_mount(self) -> None:
         self.store.on_warning = lambda problem: self.notify(str(problem), severity="warning")
+        self.screen.bindings_updated_signal.subscribe(
+            self, lambda _: self.prompt.invite(to_search=self.pane.searches_words)
+        )
         self.call_after_refresh(self._start)
 
     @in_worker
@@ -165,6 +172,8 @@ class MindpaneApp(AppWithCrashReport):
     @in_worker
     async def _session_wanted(self, message: OpenSession) -> None:
         await self.panes.open_session(message.session_id, message.at)
+        if message.to_read:
+            self.chat.focus_main()
 
     @on(SwitchProject)
     @in_worker
@@ -187,6 +196,13 @@ class MindpaneApp(AppWithCrashReport):
         self.prompt.restore_draft()
         self.live.start()
         self.notify(f"Switched to {short_path(store.project_dir)}.")
+
+    def _show_running(self) -> None:
+        self.frame.header.show_running([run.session.state for run in self.services.runs.values()])
+        self.panes.files_changed({FileEvent(Kind.SESSIONS, self.store.data_dir)})
+
+    def action_running(self) -> None:
+        self.post_message(RunCommand("/running"))
 
     def action_projects(self) -> None:
         self.post_message(RunCommand("/project"))
@@ -278,8 +294,6 @@ class MindpaneApp(AppWithCrashReport):
     async def action_back(self) -> None:
         if self.prompt.has_focus and self.prompt.value.startswith("/"):
             self.prompt.clear_command()
-            if box := self.pane.filter_box:
-                box.value = ""
         elif not ((self.prompt.has_focus and self._commands.escape()) or self.panes.go_back()):
             if self.prompt.has_focus:
                 self.chat.replier.stop()

@@ -17,7 +17,8 @@ PERMISSION = "permission prompt"
 class Status(NamedTuple):
     """A process that has a session open. With no `state`, the end of the session's log decides.
 
-    `since` is when a wait began, which tells one wait from the next.
+    `since` is when a wait began, which tells one wait from the next. A working session has it
+    while it may be about to wait.
     """
 
     session_id: str

@@ -11,6 +11,8 @@ from textual.containers import Vertical
 from textual.timer import Timer
 from textual.widget import Widget
 
+from mindpane.presentation.sanitize import one_line
+from mindpane.runtime.keys import QUESTIONS
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker, reporting_errors
 from mindpane.widgets.rows import FilterBox, RowList
@@ -30,6 +32,8 @@ class Pane(Vertical):
     ABOUT: ClassVar[str] = ""
     # For each action, why its key does nothing while it is unavailable.
     WHY_NOT: ClassVar[Mapping[str, str]] = {}
+    # What a letter asks in this pane, by action, in place of `QUESTIONS`. {} is the `subject`.
+    ASKS: ClassVar[Mapping[str, str]] = {}
     # How often to reload, for content that changes with time alone.
     POLL_SECONDS: ClassVar[float | None] = None
 
@@ -90,6 +94,20 @@ class Pane(Vertical):
 
     def why_not(self, action: str) -> str:
         return self.WHY_NOT.get(action, "It does not apply to what is selected.")
+
+    def question(self, binding: Binding) -> str:
+        """Return what to ask before a letter acts: what will happen, and to what."""
+        usual = QUESTIONS.get(binding.description, f"{binding.description} {{}}?")
+        template = usual if binding.description == "Undo" else self.ASKS.get(binding.action, usual)
+        subject = one_line(self.subject, 36)
+        return template.format(f"“{subject}”" if subject else "this")
+
+    @property
+    def subject(self) -> str:
+        """Name what the keys act on. By default, that is the row under the cursor."""
+        shown = (r for r in self.query(RowList) if all(a.display for a in r.ancestors_with_self))
+        rows = max(shown, key=lambda rows: rows.has_focus, default=None)
+        return rows.current_name if rows else ""
 
     @property
     def offer(self) -> str:

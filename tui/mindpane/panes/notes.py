@@ -116,6 +116,10 @@ class NotesPane(Pane):
         self.entries = _Tree()
         self.note = NoteEditor(self.store, classes="box")
 
+    @property
+    def subject(self) -> str:
+        return self.entries.current.label if self.entries.current else ""
+
     def read_entries(self) -> list[NoteEntry]:
         """Read the list's entries. It runs in a thread."""
         raise NotImplementedError

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from mindpane.panes.base import Pane
 
-TABS = ("chat", "sessions", "memory", "context", "profile", "mcp", "more")
+TABS = ("sessions", "memory", "context", "profile", "mcp", "chat", "more")
 # The panes that have no tab, as the More pane groups them.
 MORE = {
     "Agents": ("sources", "blame", "usage", "secrets"),

@@ -36,14 +36,13 @@ def _meter_facts(meter: Meter) -> tuple[str, str]:
     return cost, f"{'<1%' if share < 0.005 else f'{share:.0%}'} of {of}"
 
 
-def state_text(session: Session | SessionSummary) -> str:
+def state_text(session: SessionSummary) -> str:
     """Return a running session's state, as in `waiting: permission prompt`, or else ""."""
     return ": ".join(filter(None, (session.state, session.waiting_for)))
 
 
 def session_facts(session: Session, files: int, meter: Meter | None = None) -> str:
     facts = (
-        state_text(session),
         "subagent" if session.parent is not None else "",
         f"on {session.branch}" if session.branch not in ("", "HEAD") else "",
         f"{compact(session.usage.total)} tokens" if session.usage else "",

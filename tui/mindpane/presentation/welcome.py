@@ -1,6 +1,7 @@
 """What is said once, at the first start on a data folder, and what is said on leaving."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from mindpane_store import Store, StoreError
@@ -24,10 +25,17 @@ def polyclaw_warning(store: Store) -> str:
     return _POLYCLAW if store.conventions.owner and _is_first_time(store, "polyclaw") else ""
 
 
+def first_pane(store: Store) -> str:
+    """Return the command that opens Sessions if any agent's history is added, or else ""."""
+    with suppress(StoreError):  # The file's own pane reports that.
+        return "/sessions" if store.sources.list() else ""
+    return ""
+
+
 def opens_on_agents(store: Store, model: Callable[[], object]) -> bool:
     """Return True if the app should open on other agents: it has no model, and finds some."""
     try:
-        return not model() and bool(store.sources.list() or store.sources.detected() or installed())
+        return not model() and bool(store.sources.detected() or installed())
     except StoreError:  # The file's own pane reports that.
         return False
 
@@ -39,7 +47,7 @@ def first_start_offers(store: Store) -> list[Offer]:
         offers[f"sources {names}"] = Offer(
             f"Found history from {names}.", "/sources add", "Add", store.sources.detected
         )
-    if not store.memory.exists():
+    if not (store.memory.exists() or store.sources.list()):  # Other agents have their own.
         offer = Offer(
             "This project has no memory yet.",
             "/memory",

@@ -27,6 +27,8 @@ KEYS = EVERYWHERE | {
     "new_line": ("ctrl+j,shift+enter", "New line"),
     "earlier": ("ctrl+r", "Search earlier prompts"),
     "open": ("enter", "Open"),
+    "resume_outside": ("enter", "Resume in its agent"),
+    "go_to": ("enter", "Go to a running session"),
     "filter": ("ctrl+f", "Filter"),
     "save": ("ctrl+s", "Save"),
     "discard": ("ctrl+r", "Discard changes"),
@@ -61,8 +63,11 @@ KEYS = EVERYWHERE | {
     "history": ("h", "History"),
     "blame": ("b", "Blame"),
     "share": ("s", "Share"),
+    "unshare": ("s", "Stop sharing"),
     "keep": ("k", "Keep copies"),
-    "resume_outside": ("o", "Open in its tool"),
+    "read": ("o", "Open in Chat"),
+    "widen": ("W", "All projects"),
+    "narrow": ("W", "This project"),
     "always": ("l", "Always allow"),
     "stop": ("c", "Stop"),
     "view": ("w", "View"),
@@ -81,25 +86,51 @@ KEYS = EVERYWHERE | {
     "dislike": ("minus", "Unwelcome"),
 }
 
+# What a letter asks, by its action's title, where "TITLE {}?" would not say it. {} is the row.
+QUESTIONS = {
+    "Undo": "Take back the last change to any file?",
+    "Undo last": "Take back the last change?",
+    "On/off": "Switch {} on or off?",
+    "Pin": "Pin or unpin {}?",
+    "$EDITOR": "Open {} in $EDITOR?",
+    **dict.fromkeys(("Up", "Move up"), "Move {} up?"),
+    **dict.fromkeys(("Down", "Move down"), "Move {} down?"),
+    "Always": "Change whether this tool of {} may run unasked?",
+    "Keep": "Keep this change to {}?",
+    "Revert": "Revert this change to {}?",
+    "Run now": "Run {} now?",
+    "Good": "Mark {} as good?",
+    "Unwelcome": "Mark {} as unwelcome?",
+    "False alarm": "Mark {} as a false alarm?",
+    "Keep copies": "Start or stop keeping copies of {}?",
+    "Back up": "Make a backup now?",
+    "Fix all": "Apply every fix in the list?",
+    "Check again": "Check all files again?",
+    "Form now": "Ask the model to form memories from new chats?",
+    "Stop": "Stop the work in progress?",
+    "Copy the system prompt": "Copy the system prompt to the clipboard?",
+}
+
 # Actions that only open or show something, so that a letter may run them at once.
 _SHOWING = {
     *("back", "command", "help", "command_palette", "next_pane", "previous_pane", "filter"),
     *("new", "edit", "rename", "export", "import", "encrypted", "empty", "forget_session"),
-    *("archived", "reveal", "history", "blame", "view", "trash"),
+    *("archived", "reveal", "history", "blame", "view", "trash", "read", "widen"),
+    *("narrow", "hand_over", "share"),
     *("next_match", "previous_match", "next_prompt", "previous_prompt", "expand"),
 }
-_WAITS = Binding.Group("A letter waits for Enter")
+_ASKS = Binding.Group("A letter asks first")
 
 
 def action(name: str, title: str = "", *, show: bool = True, waits: bool | None = None) -> Binding:
-    """Bind a key to the method `action_NAME`. With `waits`, a letter needs Enter to confirm it."""
+    """Bind a key to the method `action_NAME`. With `waits`, a letter waits for the confirm key."""
     keys, usual_title = KEYS[name]
-    group = _WAITS if (name not in _SHOWING if waits is None else waits) else None
+    group = _ASKS if (name not in _SHOWING if waits is None else waits) else None
     return Binding(keys, name, title or usual_title, show=show, id=name, group=group)
 
 
-def waits_for_enter(binding: Binding) -> bool:
-    return binding.group is _WAITS
+def asks_first(binding: Binding) -> bool:
+    return binding.group is _ASKS
 
 
 def key_label(keys: str) -> str:

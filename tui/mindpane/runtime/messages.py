@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 
 @dataclass
 class OpenSession(Message):
-    """Resume a session in Chat, at the message with index `at` if one is given."""
+    """Open a session in Chat, at the message with index `at` if one is given.
+
+    A letter must set `to_read`, which keeps the next letters out of the prompt.
+    """
 
     session_id: str
     at: int | None = None
+    to_read: bool = False
 
 
 @dataclass

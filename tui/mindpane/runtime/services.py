@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mindpane_agent.mcp_client.hub import McpHub
     from mindpane_agent.models.config import ModelConfig
     from mindpane_agent.tools.tool import Tool
+    from mindpane_store.activity.running.running import Run
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Services:
     model_name: str | None = None  # From `--model`.
     unkept_model: ModelConfig | None = None  # From `/model`, when its key has nowhere to be kept.
     session_id: str = ""  # The session that Chat shows.
+    runs: dict[str, Run] = field(default_factory=dict)  # By session, the most urgent first.
+    context_shares: dict[str, float | None] = field(default_factory=dict)
     on_mcp_change: Callable[[], None] = lambda: None
 
     @cached_property

@@ -1,12 +1,15 @@
 """The lines at the top and the bottom of the screen."""
 
-from textual.binding import ActiveBinding, Binding
+from collections.abc import Sequence
+
+from textual.binding import ActiveBinding
 from textual.content import Content
 from textual.widget import Widget
 
 from mindpane.panes.registry import TABS, title_of
 from mindpane.runtime.keys import key_label
-from mindpane.widgets.text import MUTED, line
+from mindpane.widgets.text import MUTED, STATE_LOOKS, line
+from mindpane_store.model.running import STATES
 
 
 class Header(Widget):
@@ -16,6 +19,17 @@ class Header(Widget):
         super().__init__()
         self.auto_links = False
         self._who, self._project, self._state = line("mindpane", "bold"), Content(), Content()
+        self._counts = Content()
+
+    def show_running(self, states: Sequence[str | None]) -> None:
+        counts = (
+            line(f"{STATE_LOOKS[state][0]} {states.count(state)} {state}", STATE_LOOKS[state][1])
+            for state in STATES
+            if state in states
+        )
+        joined = Content("  ").join(counts).stylize("@click=app.running")
+        self._counts = joined + "   " if states else joined
+        self.refresh()
 
     def show(self, who: Content, project: Content, state: Content) -> None:
         self._who, self._state = who, state
@@ -24,7 +38,7 @@ class Header(Widget):
 
     def render(self) -> Content:
         width = self.size.width
-        state = self._state.truncate(width * 3 // 5, ellipsis=True)
+        state = (self._counts + self._state).truncate(width * 3 // 5, ellipsis=True)
         who = self._who.truncate(max(1, (width - state.cell_length) * 3 // 5), ellipsis=True)
         room = max(1, width - who.cell_length - state.cell_length - 5)
         return Content.assemble(
@@ -66,32 +80,31 @@ class Hints(Widget):
 
     ALLOW_SELECT = False
 
-    _asking: Binding | None = None
-    _why_not = ""
+    _said = "", ""
 
     def on_mount(self) -> None:
         self.auto_links = False
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
-    def ask(self, binding: Binding | None, why_not: str = "") -> None:
-        """Show that a letter waits for Enter, or why a key does nothing. None clears both."""
-        self._asking, self._why_not = binding, why_not
-        self.refresh()
+    def say(self, text: str = "", yes_key: str = "") -> None:
+        """Show a remark in place of the keys, or with `yes_key` a question. No text clears it."""
+        if self._said != (text, yes_key):
+            self._said = text, yes_key
+            self.refresh()
 
     async def action_press(self, key: str) -> None:
-        """Run a clicked key's action at once, with no wait for Enter."""
+        """Run a clicked key's action at once, without asking."""
         if active := self.screen.active_bindings.get(key):
             await self.app.run_action(active.binding.action, active.node)
 
     def render(self) -> Content:
-        if self._asking and self._why_not:
-            key = _hint(self._asking.key, f"{self._asking.description}:")
-            return key + " " + line(self._why_not, "$text-warning")
-        if self._asking:
-            question = Content.styled(
-                f" {self._asking.description}? ", "bold reverse $text-warning"
-            )
-            return Content("  ").join([question, _hint("enter", "Yes"), _hint("escape", "No")])
+        text, yes_key = self._said
+        if yes_key:
+            answers = "  " + _hint(yes_key, "Yes") + "  " + _hint("esc", "No")
+            question = line(text).truncate(self.size.width - len(answers) - 2, ellipsis=True)
+            return question.pad(1, 1).stylize("bold reverse $text-warning") + answers
+        if text:
+            return line(text, "$text-warning")
         shown: dict[str, ActiveBinding] = {}
         for active in self.screen.active_bindings.values():
             if active.binding.show and active.enabled:
@@ -114,10 +127,10 @@ class Hints(Widget):
 
 
 def _hint(key: str, title: str) -> Content:
-    return Content.assemble((key_label(key), "bold $text-primary"), " ", line(title, MUTED))
+    return Content.assemble((key, "bold $text-primary"), " ", line(title, MUTED))
 
 
 def _clickable(active: ActiveBinding) -> Content:
     key = active.binding.key
     click = f"@click=press('{key}')" if key.replace("+", "_").isidentifier() else ""
-    return _hint(key, active.binding.description).stylize(click) + "  "
+    return _hint(key_label(key), active.binding.description).stylize(click) + "  "

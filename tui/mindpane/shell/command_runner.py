@@ -35,6 +35,7 @@ class CommandRunner:
             "help": lambda _: panes.open("help", panes.current_name),
             "undo": self._undo,
             "quit": lambda _: panes.app.run_action("quit"),
+            "running": self._running,
             "resume": self._resume,
             "search": self._search,
             "recall": lambda question: self._search(f"?{question}"),
@@ -55,12 +56,7 @@ class CommandRunner:
         }
 
     def follow_typing(self, text: str) -> None:
-        """Filter the pane as the user types `/` and text that starts no command."""
-        parts = split_command(text)
-        if parts and (box := self._panes.current.filter_box):
-            is_command = parts[0] in COMMANDS or self._prompt.completion.display
-            box.fill("" if is_command else text[1:])
-        elif text and not parts:
+        if text and not split_command(text):
             self._chat.warm_up()
 
     async def submit(self, text: str) -> None:
@@ -71,12 +67,7 @@ class CommandRunner:
 
             # A server's prompt is sent as a message is, and the turn fetches it.
             parts = None if server_named_by(self._chat.services.hub, text) else parts
-        if parts and parts[0] not in COMMANDS and (box := self._panes.current.filter_box):
-            box.fill(text[1:])
-            box.rows.focus()
-            if hint := _did_you_mean(parts[0]):
-                self._panes.notify(f"Filtering by “{text[1:]}”. {hint}")
-        elif parts:
+        if parts:
             try:
                 await self.run(text)
             except StoreError:
@@ -115,7 +106,7 @@ class CommandRunner:
     async def run(self, line: str) -> None:
         name, argument = split_command(line) or ("", "")
         if name not in COMMANDS:
-            fix = _did_you_mean(name) or "/help lists them."
+            fix = _did_you_mean(name) or "/help lists them, and /search searches."
             raise InvalidValueError(f"there is no command /{name}", fix)
         if reason := why_disabled(name, self._chat):
             raise InvalidValueError(reason)
@@ -136,6 +127,10 @@ class CommandRunner:
             raise NotFoundError("there is no session to resume yet", "Send a message to start one.")
 
         await self._panes.open_session(await asyncio.to_thread(find))
+
+    async def _running(self, prefix: str) -> None:
+        session_id = prefix and await asyncio.to_thread(self._store.sessions.resolve, prefix)
+        (await self._panes.open("sessions", f"--running {session_id}")).focus_main()
 
     async def _search(self, text: str) -> None:
         pane = await self._panes.open("sessions", text)
@@ -221,11 +216,13 @@ class CommandRunner:
             return
         sources = self._store.sources
         added = await asyncio.to_thread(sources.add_all)
-        self._panes.notify("Added. No model can read them unless you share them, in /sources.")
+        self._panes.notify(
+            told := "Added. No model can read them until you share them in /sources."
+        )
         await asyncio.to_thread(sources.keep_copies)
         for source in {source.kind: source for source in added}.values():
-            if told := await asyncio.to_thread(keeping_note, sources, source):
-                self._panes.notify(told)
+            if note := await asyncio.to_thread(keeping_note, sources, source):
+                self._panes.notify(told := f"{told} {note}")  # Each notice replaces the last.
 
     async def _model(self, name: str) -> None:
         from mindpane.shell.model_setup import set_up_model

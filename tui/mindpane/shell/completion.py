@@ -118,6 +118,8 @@ class Completion(RowList[Suggestion], can_focus=False):
         if command.name == "earlier":  # What is chosen replaces the command.
             said = ((s, s.text.casefold()) for s in self._known(command.name, read))
             return [s for s, text in said if all(word in text for word in start.split())]
+        if command.name == "blame" and not start:
+            return []  # So that Enter opens the pane on the file that it had.
         found = [
             suggestion
             for suggestion in self._known(command.name, read)

@@ -1,43 +1,46 @@
 """Decide where each key goes, so that typed words never act as commands.
 
-In a list, a letter that changes something waits for Enter. A second letter, or one that means
-nothing there, shows that words are being typed, and they go to the prompt. A key that does not
-apply just now says why, and waits in the same way.
+In a pane, a letter is a key and never reaches the prompt. One that changes something asks first,
+and only the confirm key agrees. A letter that means nothing there shows that words are being typed
+in the wrong place, so the rest of them and their Enter are dropped.
 """
 
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from textual import events
-from textual.binding import Binding, Keymap
+from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import Widget
 
 from mindpane.panes.base import Pane
-from mindpane.runtime.keys import waits_for_enter
+from mindpane.runtime.keys import asks_first, key_label
 from mindpane.shell.bars import Hints
+from mindpane.shell.notices import Notices
 from mindpane.shell.pane_switcher import PaneSwitcher
 from mindpane.shell.prompt import Prompt
 from mindpane.widgets.dialogs import Question
 
 _EDITS = {"backspace": "delete_left", "ctrl+j": "new_line", "shift+enter": "new_line"}
+_PAUSE_SECONDS = 1.5  # A pause this long ends a run of stray typing.
+_STRAY = "The keys are in the pane. Esc goes to the prompt, and / starts a command."
 
 
-class _Held(NamedTuple):
+class _Asked(NamedTuple):
     letter: events.Key
+    binding: Binding
     focused: Widget | None
-    applies: bool = True
+    question: str
 
 
-def _refusal(focused: Widget | None, key: str, keymap: Keymap) -> tuple[Binding, str] | None:
-    """Return the pane's binding for a key that is unavailable just now, and the reason."""
-    if not focused or focused.check_consume_key("a", "a"):
-        return None
-    for pane in (node for node in focused.ancestors_with_self if isinstance(node, Pane)):
-        for binding in pane.actions():
-            if key in keymap.get(binding.id or "", binding.key).split(","):
-                return binding.with_key(key), pane.why_not(binding.action)
-    return None
+def _takes_text(widget: Widget | None) -> bool:
+    return bool(widget and widget.check_consume_key("a", "a"))
+
+
+def _panes_of(focused: Widget | None) -> list[Pane]:
+    return (
+        [node for node in focused.ancestors_with_self if isinstance(node, Pane)] if focused else []
+    )
 
 
 class KeyRouter:
@@ -47,65 +50,88 @@ class KeyRouter:
         prompt: Prompt,
         hints: Hints,
         deliver: Callable[[events.Event], Awaitable[None]],
-        keymap: Callable[[], Keymap],
+        notices: Notices,
     ) -> None:
         self._panes, self._prompt, self._hints, self._deliver = panes, prompt, hints, deliver
-        self._keymap = keymap
-        self._held: _Held | None = None
+        self._notices = notices
+        self._asked: _Asked | None = None
+        self._stray_until = 0.0
 
-    def drop_held(self) -> None:
-        if self._held:
-            self._held = None
-            self._hints.ask(None)
+    def cancel_question(self) -> None:
+        self._asked = None
+        self._hints.say()
 
     def follow_focus(self) -> None:
-        if self._held and self._held.focused is not self._prompt.screen.focused:
-            self.drop_held()
+        if self._asked and self._asked.focused is not self._prompt.screen.focused:
+            self.cancel_question()
 
     async def route(self, event: events.Key | events.Paste) -> None:
         self.follow_focus()
-        held, screen = self._held, self._prompt.app.screen
-        self.drop_held()
+        asked, screen = self._asked, self._prompt.app.screen
+        is_stray, self._stray_until = event.time < self._stray_until, 0
+        self.cancel_question()
         if isinstance(screen, Question):
-            await self._past_question(screen, event)
+            await self._past_question(screen, event, is_stray)
         elif screen is not self._prompt.screen:
             await self._deliver(event)
         elif isinstance(event, events.Paste):
-            self._text_input(screen)
-            await self._deliver(event)
-        elif held and (held.applies or held.letter.is_printable):
-            await self._after_letter(held, event)
+            await self._deliver(event) if _takes_text(screen.focused) else self._drop(event)
         elif screen.focused is self._prompt:
             await self._in_prompt(event)
+        elif is_stray and event.key != "slash" and (event.is_printable or event.key == "enter"):
+            self._drop(event)
+        elif asked:
+            await self._answer(asked, event)
         else:
             await self._in_pane(screen, event)
 
     async def _in_pane(self, screen: Screen[Any], event: events.Key) -> None:
         active = screen.active_bindings.get(event.key)
-        if not active and (refusal := _refusal(screen.focused, event.key, self._keymap())):
-            self._held = _Held(event, screen.focused, applies=False)
-            self._hints.ask(*refusal)
-        if not event.is_printable:
+        is_refused = not active and self._explain_refusal(screen.focused, event.key)
+        if not event.is_printable or _takes_text(screen.focused):
             await self._deliver(event)
         elif not active:
-            if not self._held:
-                self._type(event)
-        elif waits_for_enter(active.binding):
-            self._held = _Held(event, screen.focused)
-            self._hints.ask(active.binding)
+            if not is_refused:
+                self._drop(event)
+        elif asks_first(active.binding):
+            self._ask(_Asked(event, active.binding, screen.focused, self._question(active.binding)))
         else:
             await self._deliver(event)
 
-    async def _after_letter(self, held: _Held, event: events.Key) -> None:
-        if event.key == "enter":
-            if held.applies:
-                await self._deliver(held.letter)
+    def _explain_refusal(self, focused: Widget | None, key: str) -> bool:
+        """Say why a key of the pane is unavailable just now. Return False if it is no such key."""
+        for pane in () if _takes_text(focused) else _panes_of(focused):
+            for binding in pane.actions():
+                if key in self._notices.keymap.get(binding.id or "", binding.key).split(","):
+                    reason = pane.why_not(binding.action)
+                    self._hints.say(f"{key_label(key)} {binding.description}: {reason}")
+                    return True
+        return False
+
+    def _question(self, binding: Binding) -> str:
+        return [*_panes_of(self._prompt.screen.focused), self._panes.current][0].question(binding)
+
+    def _ask(self, asked: _Asked) -> None:
+        self._asked = asked
+        self._hints.say(asked.question, self._notices.key_for("confirm"))
+
+    async def _answer(self, asked: _Asked, event: events.Key) -> None:
+        if key_label(event.key) == self._notices.key_for("confirm"):
+            # A reload may have put another row under the cursor.
+            if (question := self._question(asked.binding)) == asked.question:
+                await self._deliver(asked.letter)
             else:
-                await self.route(held.letter)
+                self._ask(asked._replace(question=question))
+        elif event.key == "enter":
+            self._ask(asked)
         elif event.is_printable:
-            self._type(held.letter, event)
+            self._drop(event)
         elif event.key not in ("escape", "backspace"):
             await self._deliver(event)
+
+    def _drop(self, event: events.Key | events.Paste) -> None:
+        self._stray_until = event.time + _PAUSE_SECONDS
+        self._hints.say(_STRAY)
 
     async def _in_prompt(self, event: events.Key) -> None:
         """Pass Enter and the arrows from an empty prompt to the pane above it."""
@@ -116,27 +142,21 @@ class KeyRouter:
                 return
         await self._deliver(event)
 
-    def _type(self, *keys: events.Key) -> None:
-        target = self._text_input(self._prompt.screen)
-        for key in keys:
-            target.post_message(key)
-
-    def _text_input(self, screen: Screen[Any]) -> Widget:
-        """Return the input that has focus on `screen`, or else focus and return the prompt."""
-        if screen.focused and screen.focused.check_consume_key("a", "a"):
-            return screen.focused
-        self._prompt.screen.set_focus(self._prompt)
-        return self._prompt
-
-    async def _past_question(self, question: Question, event: events.Key | events.Paste) -> None:
-        """Send typing on to the prompt when a question has opened in the middle of a sentence."""
+    async def _past_question(
+        self, question: Question, event: events.Key | events.Paste, is_stray: bool
+    ) -> None:
+        """Let typing go on in its input when a question has opened in the middle of a sentence."""
+        target = self._prompt.app.screen_stack[-2].focused
         if isinstance(event, events.Paste):
-            self._prompt.paste(event.text)
-        elif question.answers_to(event.key) or not (event.is_printable or event.key in _EDITS):
+            if target is self._prompt:
+                self._prompt.paste(event.text)
+        elif not (event.is_printable or event.key in _EDITS) or (
+            question.answers_to(event.key) and not is_stray
+        ):
             await self._deliver(event)
+        elif not (target and _takes_text(target)):
+            self._drop(event)
+        elif event.is_printable:
+            target.post_message(event)
         else:
-            target = self._text_input(self._prompt.app.screen_stack[-2])
-            if event.is_printable:
-                target.post_message(event)
-            else:
-                target.call_later(target.run_action, _EDITS[event.key])
+            target.call_later(target.run_action, _EDITS[event.key])

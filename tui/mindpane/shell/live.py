@@ -1,7 +1,8 @@
-"""What runs beside the screen: the watcher, the MCP servers and the background loop."""
+"""What runs beside the screen: the watchers, the MCP servers and the background loop."""
 
 import asyncio
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from mindpane_store import StoreError
 from mindpane_store.files.kinds import FileEvent, Kind
 
 _MODULES = (
+    "mindpane.shell.running",
     "mindpane_agent.chat.server_prompts",
     "mindpane_agent.background.loop",
     "mindpane.widgets.markdown",
@@ -26,12 +28,12 @@ _MODULES = (
 
 
 class Live:
-    def __init__(self, app: App[Any], services: Services) -> None:
-        self._app, self._services = app, services
+    def __init__(self, app: App[Any], services: Services, show_running: Callable[[], None]) -> None:
+        self._app, self._services, self._show_running = app, services, show_running
         self._stop = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._tasks: list[asyncio.Task[None]] = []
-        self._servers_changed = asyncio.Event()
+        self._servers_changed, self._logs_changed = asyncio.Event(), asyncio.Event()
         self._unapproved: list[str] = []
         self.is_watching = False
 
@@ -52,6 +54,8 @@ class Live:
     def files_changed(self, changes: set[FileEvent]) -> None:
         if not changes or any(kind is Kind.MCP and path.suffix for kind, path in changes):
             self._servers_changed.set()
+        if not changes or any(kind is Kind.SESSIONS for kind, _ in changes):
+            self._logs_changed.set()
 
     def _watch(self) -> None:
         try:
@@ -87,9 +91,12 @@ class Live:
 
     async def _run(self) -> None:
         await asyncio.to_thread(preload, *_MODULES)
+        from mindpane.shell.running import follow_running
         from mindpane_agent.background.loop import run_forever
 
         services = self._services
+        following = follow_running(self._app, services, self._logs_changed, self._show_running)
+        self._tasks.append(asyncio.create_task(following))
         loop = run_forever(
             services.store,
             self._report,

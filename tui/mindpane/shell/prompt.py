@@ -23,6 +23,8 @@ _SESSIONS_IN_HISTORY = 5
 _SEARCH = "/earlier "
 _INVITATION, _AWAY = "Message, or / for commands", "The keys are in the pane above. Esc goes back."
 
+_SEARCH_INVITATION = "Search, or / for commands. Tab goes to the list."
+
 
 class Prompt(Editor):
     BINDINGS = [
@@ -48,7 +50,7 @@ class Prompt(Editor):
         self._sent: list[str] = []
         self._has_older_history = False
         self._recalled = 0  # How far back in `_sent` the text is from; 0 for new text.
-        self._unsent = ""
+        self._unsent, self._invitation = "", _INVITATION
         self.queue = Queue()
 
     def start(self, text: str) -> None:
@@ -178,7 +180,13 @@ class Prompt(Editor):
         self._drafts.keep(self._draft_file, Draft("", message) if message.strip() else None)
 
     def on_focus(self) -> None:
-        self.placeholder = _INVITATION
+        self.placeholder = self._invitation
+
+    def invite(self, *, to_search: bool) -> None:
+        """Say what typed words will do."""
+        self._invitation = _SEARCH_INVITATION if to_search else _INVITATION
+        if self.placeholder != _AWAY:
+            self.placeholder = self._invitation
 
     def on_blur(self) -> None:
         if self.screen.focused not in (None, self):  # With None, the terminal itself lost focus.

@@ -17,9 +17,10 @@ from mindpane.runtime.services import Services
 from mindpane.shell.themes import Themes
 from mindpane_store import Store, StoreError
 from mindpane_store.agents.registry import require_instructions, with_instructions
+from mindpane_store.model.loading.walk import project_files
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 
-_SESSIONS_SEARCHED = 200
+_SESSIONS_SEARCHED, _MOST_FILES = 200, 20_000
 _NOT_DURING_A_REPLY = "new", "clear", "resume", "agent", "retry", "edit", "compact", "project"
 _ABSOLUTE_PATH = re.compile(r"""(['"]|file://)?/[^\r\n\0]{1,1000}""")
 
@@ -99,6 +100,9 @@ def arguments(command: str, store: Store, themes: Themes) -> list[Suggestion]:
     match command:
         case "resume":
             return [Suggestion(s.id, s.title, age(s.updated_at)) for s in store.sessions.list(500)]
+        case "blame":
+            files = project_files(store.project_dir, _MOST_FILES)
+            return [Suggestion(name, name) for name in files if not name.endswith("/")]
         case "memory":
             from mindpane.panes.memory.tree import Tree
 

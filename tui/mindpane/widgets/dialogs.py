@@ -129,8 +129,11 @@ class Question(Dialog[str]):
 class _AskText(Dialog[str]):
     HINT = "enter OK · esc Cancel"
 
-    def __init__(self, title: str, value: str, help: str, **options: Any) -> None:
+    BINDINGS = [replace(action("confirm"), priority=True)]
+
+    def __init__(self, title: str, value: str, help: str, verb: str, **options: Any) -> None:
         super().__init__(title)
+        self._verb = verb
         self._symbols, self._help = ControlSymbols(), help
         self._input = Input(self._symbols.hide(value), compact=True, **options)
 
@@ -138,9 +141,17 @@ class _AskText(Dialog[str]):
         yield self._input
         yield Label(self._help, classes="muted")
 
-    @on(Input.Submitted)
-    def _submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(self._symbols.restore(event.value))
+    def on_mount(self) -> None:
+        if self._verb:
+            key = next(k for k, a in self.active_bindings.items() if a.binding.id == "confirm")
+            self.query_one(Vertical).border_subtitle = f"{key_label(key)} {self._verb} · esc Cancel"
+
+    def on_input_submitted(self) -> None:
+        if not self._verb:
+            self.action_confirm()
+
+    def action_confirm(self) -> None:
+        self.dismiss(self._symbols.restore(self._input.value))
 
 
 async def choose(
@@ -156,6 +167,16 @@ async def confirm(node: DOMNode, title: str, body: str | Sequence[Block], yes: s
 
 
 async def ask_text(
-    node: DOMNode, title: str, value: str = "", *, help: str = "", password: bool = False
+    node: DOMNode,
+    title: str,
+    value: str = "",
+    *,
+    help: str = "",
+    verb: str = "",
+    password: bool = False,
 ) -> str | None:
-    return await _AskText(title, value, help, password=password).answer(node)
+    """Ask for a line of text. With a `verb`, the confirm key answers, and Enter does not.
+
+    Give one where a letter opens the dialog and any text would change something.
+    """
+    return await _AskText(title, value, help, verb, password=password).answer(node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -91,6 +92,12 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
     @property
     def current(self) -> Item | None:
         return self.items[self.cursor] if self.items else None
+
+    @property
+    def current_name(self) -> str:
+        """The first column of the row under the cursor, without the marks before it."""
+        left = str(self._draw(self.items[self.cursor]).left) if self.items else ""
+        return re.split(r"  +", re.sub(r"^(\s*[^\w\s]\s)*\s*", "", left))[0]
 
     def set_items(self, items: Sequence[Item], *, keep_cursor: bool = True) -> None:
         """Show these items.
@@ -209,7 +216,7 @@ class FilterBox(Input):
         Binding("enter", "to_rows", "To the list"),
     ]
 
-    def __init__(self, rows: RowList[Any], placeholder: str = "/ filter") -> None:
+    def __init__(self, rows: RowList[Any], placeholder: str = "^f filter") -> None:
         super().__init__(placeholder=placeholder, compact=True, select_on_focus=False)
         self.cursor_blink = False
         self.rows = rows

@@ -8,6 +8,12 @@ from textual.widgets import Static
 from mindpane.presentation.sanitize import one_line, sanitize
 
 MUTED = "$text-muted"
+# The mark and the style of each state of a running session.
+STATE_LOOKS = {
+    "waiting": ("▲", "bold $text-warning"),
+    "working": ("◉", "$text-success"),
+    "idle": ("○", MUTED),
+}
 
 
 def plain(text: str, style: str = "") -> Content:

@@ -52,7 +52,7 @@ class Running:
 
     def sessions(self) -> list[Run]:
         """Return the running sessions of the added sources: waiting, then working, then idle."""
-        statuses = self.statuses()
+        statuses = self.statuses(self._sources())
         return self._catalog.ask(lambda listing: self._runs(listing, statuses)) if statuses else []
 
     def in_folder(self, folder: Path | str) -> list[AgentProcess]:
@@ -69,7 +69,7 @@ class Running:
                 for status in _unidentified(own)
                 if kind not in monitored or _has_terminal(own, status.pid)
             ]
-            found += self._statuses([*homes, *self._added()], processes)
+            found += self._statuses([*homes, *_folders(self._sources())], processes)
         inside = {
             (status.pid, status.folder): AgentProcess(
                 kind, status.pid, status.folder, status.session_id or known.get(status.pid)
@@ -79,12 +79,10 @@ class Running:
         }
         return [*inside.values()]
 
-    def statuses(self) -> list[tuple[str, Status]]:
+    def statuses(self, sources: list[Source]) -> list[tuple[str, Status]]:
         """Return what the processes show, by kind. It reads no session, so it suits polling."""
-        if not (added := self._added()):
-            return []
         with self._lock:
-            return self._statuses(added, self._table.by_kind())
+            return self._statuses(_folders(sources), self._table.by_kind()) if sources else []
 
     def context_share(self, run: Run) -> float | None:
         """Return the share of the model's window that the last request filled, if that is known."""
@@ -99,9 +97,6 @@ class Running:
             return None
         window = run.status.context_window or context_window(row.model)
         return tokens / window if window and tokens <= window else None
-
-    def _added(self) -> list[tuple[Agent, Path]]:
-        return [(source.agent, source.path) for source in self._sources()]
 
     def _statuses(
         self, folders: list[tuple[Agent, Path]], processes: dict[str, list[psutil.Process]]
@@ -146,6 +141,10 @@ class Running:
             )
             known = self._log_states[session_id] = fingerprint, WORKING if is_in_turn else IDLE
         return known[1]
+
+
+def _folders(sources: list[Source]) -> list[tuple[Agent, Path]]:
+    return [(source.agent, source.path) for source in sources]
 
 
 def _unidentified(processes: list[psutil.Process]) -> Iterator[Status]:

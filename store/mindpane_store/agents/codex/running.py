@@ -50,8 +50,9 @@ class _Rollout:
         for tool, called in self._calls.values():
             if tool in _ASK:
                 return _ASK[tool], called
-            is_late = time.time() > called + _STARTS_WITHIN_SECONDS
-            if tool in _NEED_APPROVAL and self._asks_user and is_late:
+            if tool in _NEED_APPROVAL and self._asks_user:
+                if time.time() < called + _STARTS_WITHIN_SECONDS:
+                    return None, called
                 return (None, 0) if _has_child_since(process, called) else (PERMISSION, called)
         return None, 0
 

@@ -14,7 +14,7 @@ from mindpane.panes.chat.find_box import FindBox
 from mindpane.panes.chat.replier import Ended, Replier
 from mindpane.panes.chat.session_reader import SessionReader, ShownSession
 from mindpane.panes.hand_over import hand_over
-from mindpane.presentation.session_facts import session_facts
+from mindpane.presentation.session_facts import session_facts, state_text
 from mindpane.runtime.keys import action
 from mindpane.runtime.services import Services
 from mindpane.runtime.tuning import preload
@@ -51,9 +51,8 @@ Type /model to connect OpenAI, Anthropic, Ollama or a compatible server."""
 
 class ChatPane(Pane):
     WATCHES = frozenset({Kind.SESSIONS, Kind.PROFILE, Kind.SETTINGS})
-    POLL_SECONDS = 30
     BINDINGS = [
-        # It waits for Enter, or typing "explain" would send an old prompt again.
+        # It asks first, or typing "explain" would send an old prompt again.
         action("edit", waits=True),
         action("retry"),
         action("filter", "Find"),
@@ -61,6 +60,13 @@ class ChatPane(Pane):
         action("fork", "Fork here"),
         action("hand_over"),
     ]
+    ASKS = {
+        "edit": "Edit this prompt of {}, to send it in a fork?",
+        "retry": "Ask the model again for this reply in {}?",
+        "fork": "Copy {} up to this message into a new chat?",
+        "copy": "Copy this message to the clipboard?",
+        "copy_code": "Copy this message's next code block to the clipboard?",
+    }
 
     @dataclass
     class Editing(UiMessage):
@@ -200,8 +206,9 @@ class ChatPane(Pane):
             self._meter = meter
             self._describe()
 
-    def poll(self) -> None:
-        self._describe()  # The session may have stopped running.
+    @property
+    def subject(self) -> str:
+        return self.shown.session.title if self.shown.session else ""
 
     def on_transcript_found(self) -> None:
         self._describe()
@@ -209,13 +216,15 @@ class ChatPane(Pane):
     def _describe(self) -> None:
         session = self.shown.session
         facts = session_facts(session, len(self.shown.files), self._meter) if session else ""
+        run = self.services.runs.get(self.services.session_id)
+        state = state_text(run.session) if run else ""
         if self.is_busy:
             return
         if self.editing is not None:
             self.transcript.border_subtitle = line(_EDITING, "bold $text-warning")
         else:
             self.transcript.border_subtitle = line(
-                " · ".join(filter(None, (self.transcript.matches, facts)))
+                " · ".join(filter(None, (self.transcript.matches, state, facts)))
             )
 
     def action_filter(self) -> None:

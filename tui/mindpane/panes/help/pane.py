@@ -46,7 +46,7 @@ class HelpPane(ReaderPane):
             LabelledBlock("pgup pgdn", "Scroll the pane"),
             LabelledBlock("Remember: TEXT", "Same as /remember"),
         ]
-        blocks += text_blocks("\nIn panes. A letter that changes something waits for Enter", "bold")
+        blocks += text_blocks("\nIn panes. A letter that changes something asks first", "bold")
         listed = (*EVERYWHERE, "new_line", "earlier")
         blocks += (key_row(n, *KEYS[n]) for n in KEYS if n not in listed)
         return "Help", blocks

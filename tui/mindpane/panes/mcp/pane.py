@@ -136,6 +136,11 @@ class McpPane(Pane):
         elif argument and not self._servers.move_to(argument):
             raise NotFoundError(f"there is no server {argument!r}")
 
+    @property
+    def subject(self) -> str:
+        row = self._servers.current
+        return f"{row.name} in {self._servers.cell.agent}" if row else ""
+
     def available(self) -> dict[str, object]:
         view, tool = self._servers.cell.view, self._tool()
         is_sound = view and not view.definition.problem

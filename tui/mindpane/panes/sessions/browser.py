@@ -15,7 +15,7 @@ from textual.widgets import Input
 from mindpane.panes.base import Pane
 from mindpane.panes.sessions.outline import Outline
 from mindpane.panes.sessions.preview import Preview
-from mindpane.panes.sessions.rows import Item, as_hit, draw, key_of
+from mindpane.panes.sessions.rows import Item, Look, SessionList, as_hit, draw, key_of
 from mindpane.panes.sessions.search_box import SearchBox
 from mindpane.presentation.formatting import counted
 from mindpane.runtime.messages import Notice
@@ -27,8 +27,9 @@ from mindpane_store import StoreError
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search import indexing
-from mindpane_store.activity.search.request import filters_alone, parse
+from mindpane_store.activity.search.request import filters_alone, parse, with_day_filter
 from mindpane_store.files.kinds import FileEvent, Kind
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.state.sessions.recovery import trashed
 
 if TYPE_CHECKING:
@@ -36,21 +37,24 @@ if TYPE_CHECKING:
     from mindpane_store import Passage
 
 SESSIONS, ARCHIVED, TRASH, HIDDEN = "Sessions", "Archived", "Trash", "Hidden"
+RUNNING = "Running"
 
 _EMPTY = {
     SESSIONS: "No sessions yet. Your chats are listed here, with those of Claude Code, Codex and "
     "other agents once you add them. /start shows which were found.",
+    RUNNING: "No session is running. /sessions lists them all.",
     ARCHIVED: "Nothing is archived. `mindpane sessions archive` moves idle sessions here.",
     TRASH: "The trash holds no sessions. Those that you delete with d wait here.",
     HIDDEN: "Nothing is hidden. Other agents' sessions that you hide with d wait here.",
 }
 _NO_MATCH = (
     'Nothing matches. Try fewer words, a "phrase", or a filter: source:claude project:billing '
-    "model:gpt after:7d before:2026-01-31 file:src/app.py command:pytest tool:bash"
+    "model:gpt on:tuesday after:7d commit:HEAD file:src/app.py command:pytest tool:bash"
 )
 _FIRST_CATCH_UP_SECONDS, _CATCH_UP_SECONDS = 0.3, 3.0
 _QUESTION = "?"  # A filter that starts with this goes straight to recall.
 _FOUND = "--found"  # This argument opens the panel of agents above the list.
+_RUNNING = "--running"  # This one lists the running sessions, and goes to any that it names.
 _RECALL_BUDGET = 40_000
 
 
@@ -64,18 +68,21 @@ class Browser(Pane):
         super().__init__(services, **options)
         self.view, self.grouping = SESSIONS, ""
         self.toggled: set[tuple[str, str]] = set()
-        self.rows = RowList[Item](self._draw, key_of, empty="Reading…")
+        self.rows = SessionList(self._draw, key_of, empty="Reading…")
         self.box = SearchBox(self.rows)
         self.listing: Listing | None = None
         self.is_indexing = False
-        self._list, self._preview = Vertical(classes="box", id="list"), Preview(self.store)
+        self._list, self._preview = Vertical(classes="box", id="list"), Preview(services)
         self._unread: set[str] = set()
         self._limit, self._shown = 0, ("", SESSIONS)
         self._filling = asyncio.Lock()
         self._labels, self._is_recall = ("", ""), False
         self._progress, self._may_index = "", True
         self.found: FoundPanel | None = None
-        self._has_offered = False
+        self._has_offered, self._has_model = False, True
+        self.is_wide = False  # The user asked for all projects.
+        self.is_narrowed = False  # The list shows only this project.
+        self._folders: list[str] = []
 
     def compose(self) -> ComposeResult:
         with Horizontal(classes="columns stacks"):
@@ -87,7 +94,14 @@ class Browser(Pane):
         def read() -> tuple[bool, Listing]:
             with suppress(StoreError):
                 self._unread = unread_sessions(self.store)
-            return self.store.search.refresh_if_quick(), self.store.catalog.listing()
+                self._has_model = bool(self.services.model())
+            is_complete, listing = (
+                self.store.search.refresh_if_quick(),
+                self.store.catalog.listing(),
+            )
+            here = ProjectFolders(self.store.project_dir)
+            self._folders = [f for f in listing.groups("project", Filters()) if f in here]
+            return is_complete, listing
 
         is_complete, self.listing = await asyncio.to_thread(read)
         if not is_complete and self._may_index and not self.is_indexing:
@@ -102,10 +116,12 @@ class Browser(Pane):
             self.found.files_changed({FileEvent(Kind.STATE, self.store.data_dir)})
 
     def _draw(self, item: Item) -> ListRow:
-        return draw(item, self._unread, self.rows.size.width)
+        has_days = isinstance(self.rows.items, Outline) and not self.grouping
+        width, names_project = self.rows.size.width, not self.is_narrowed
+        return draw(item, Look(self.services, self._unread, width, has_days, names_project))
 
     def poll(self) -> None:
-        self.rows.refresh()  # Ages grow, and sessions stop being live.
+        self.rows.refresh()  # Ages grow.
 
     @property
     def offer(self) -> str:
@@ -113,7 +129,7 @@ class Browser(Pane):
 
     @property
     def searches_words(self) -> bool:
-        return bool(self.found and self.found.display and self.found.searches_words)
+        return not (self._has_model or self.offer)
 
     def files_changed(self, changes: set[FileEvent]) -> None:
         super().files_changed(changes)
@@ -149,6 +165,14 @@ class Browser(Pane):
         """Apply a filter. The panel of agents stays while one of them is still to be added."""
         await self._show_found(argument == _FOUND or bool(self.offer and not argument))
         argument = "" if argument == _FOUND else argument
+        is_running = argument.startswith(_RUNNING)
+        if is_running or self.view == RUNNING:
+            self.view, self.box.value = RUNNING if is_running else SESSIONS, ""
+            await self.fill()
+        if is_running:
+            if self.rows.move_to(("session", argument.removeprefix(_RUNNING).strip())):
+                await self.run_action("go_to")
+            return
         if not self._may_index:
             self._may_index, self._progress = True, ""
             self.request_reload()
@@ -182,15 +206,15 @@ class Browser(Pane):
                 self.rows.empty = "Your agents' conversations are listed here once they are added."
             if self.is_indexing:
                 self.rows.empty = "Nothing so far. The history is still being read."
-            # While history pours in, a cursor that nobody has moved stays on the newest.
-            stays_on_top = self.has_class("-found") and not (
-                self.rows.cursor or self.rows.has_focus
-            )
+            # A cursor that nobody has moved stays on the most urgent or the newest session.
+            stays_on_top = self.rows.cursor <= 1 and not (self.has_focus_within or text)
             self.rows.set_items(items, keep_cursor=is_same and not stays_on_top)
+            self.refresh_bindings()
             self._preview.show(self.rows.current, listing, is_typing=self._is_typing)
             self.rows.call_after_refresh(self._describe)  # The rows first, and then their border.
 
     def _items(self, listing: Listing, text: str, view: str) -> Sequence[Item]:
+        self.is_narrowed = False
         if view == TRASH:
             entries = trashed(self.store.sessions.places)
             return [entry for entry in entries if text.casefold() in entry.label.casefold()]
@@ -199,21 +223,36 @@ class Browser(Pane):
         whole = Filters(
             archived=None if view == HIDDEN else view == ARCHIVED, hidden=view == HIDDEN
         )
+        text = with_day_filter(text)
         filters = filters_alone(text, whole)
         if view == HIDDEN and not filters:
             return [
                 as_hit(r) for r in listing.sessions(whole) if text.casefold() in r.title.casefold()
             ]
-        if filters and (not text or self.grouping or view == HIDDEN):
-            return Outline.of(listing, filters, self.grouping, {*self.toggled})
+        if filters:
+            return self._outline(listing, filters, view)
         archived = True if view == ARCHIVED else None
         return self.store.search.query(text, self._limit, archived=archived, refresh=False)
+
+    def _outline(self, listing: Listing, filters: Filters, view: str) -> Outline:
+        """List this project's sessions, or all if it has none. Any project's running ones lead."""
+        rows = {name: run.session for name, run in self.services.runs.items()}
+        matching = listing.summaries([*listing.keys(rows)], filters).values()
+        ids = {row.id for row in matching}
+        running = [row for row in rows.values() if row.id in ids]
+        if view == RUNNING:
+            return Outline.of(listing, filters._replace(folders=()), "", self.toggled, running)
+        if view == SESSIONS and not (self.is_wide or filters.project or self.grouping == "project"):
+            self.is_narrowed = bool(listing.sessions(filters._replace(folders=self._folders), 1))
+        if self.is_narrowed:  # A chat that belongs to no project is shown in each.
+            filters = filters._replace(folders=[*self._folders, ""])
+        return Outline.of(listing, filters, self.grouping, {*self.toggled}, running)
 
     def _why_empty(self, text: str) -> list[str]:
         return self.store.sources.gaps.why_empty(parse(text, Filters()).filters)
 
     def _is_search(self, items: Sequence[Item]) -> bool:
-        return self._shown[1] in (SESSIONS, ARCHIVED) and not isinstance(items, Outline)
+        return self._shown[1] in (SESSIONS, RUNNING, ARCHIVED) and not isinstance(items, Outline)
 
     def _recalled(self, question: str) -> list[Item]:
         """Return the best passage of each session or note that answers the question."""
@@ -242,6 +281,8 @@ class Browser(Pane):
         tally = counted(count, "match", "matches") if self._shown[0] else counted(count, "session")
         tally = f"the best {count:,}" if self._may_have_more else tally
         title = self._shown[1]
+        if title == SESSIONS:
+            title = "This project" if self.is_narrowed else "All projects"
         title += f" by {self.grouping}" if self.grouping and isinstance(items, Outline) else ""
         if self._is_recall and count:
             is_asked = self._shown[0].startswith(_QUESTION)

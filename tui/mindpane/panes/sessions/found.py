@@ -90,10 +90,6 @@ class FoundPanel(Pane):
         return "/sources add" if any(agent.is_waiting for agent in self.agents.items) else ""
 
     @property
-    def searches_words(self) -> bool:
-        return not (self._has_model or self.offer)
-
-    @property
     def file_in_view(self) -> tuple[str, str]:
         """Return the name and text of the file under the cursor."""
         file = self._files.current if self.display else None

@@ -3,18 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date
 from itertools import accumulate
 from typing import NamedTuple, overload
 
-from mindpane.panes.sessions.rows import Browsed, Group, Item, as_hit, key_of
+from mindpane.panes.sessions.rows import Browsed, Group, Heading, Item, as_hit, key_of
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search.hit import Hit
 from mindpane_store.model.sessions.summary import SessionSummary
 
 # Maps the user's name for each grouping to the catalogue's.
-GROUPINGS = {"": "", "project": "project", "agent": "source", "date": "day"}
+GROUPINGS = {"": "", "project": "project", "agent": "source"}
 
 
 class _Run(NamedTuple):
@@ -25,31 +25,38 @@ class _Run(NamedTuple):
 class Outline(Sequence[Item]):
     """The sessions under their headings. Rows are still fetched by the page."""
 
-    def __init__(self, parts: Sequence[Sequence[Item]], sessions: int) -> None:
+    def __init__(self, runs: list[_Run], sessions: int) -> None:
         self.sessions = sessions
-        self._arrange([_Run(part, range(len(part))) for part in parts])
+        self._arrange(runs)
 
     @classmethod
     def of(
-        cls, listing: Listing, filters: Filters, grouping: str, toggled: Collection[tuple[str, str]]
+        cls,
+        listing: Listing,
+        filters: Filters,
+        grouping: str,
+        toggled: Collection[tuple[str, str]],
+        running: Sequence[SessionSummary],
     ) -> "Outline":
-        """Build the outline.
+        """Build the outline: the running sessions, and the others by day or in groups.
 
         The first group starts open, and `toggled` are those the user flipped.
         """
         parts: list[Sequence[Item]] = []
-        counts = listing.groups(GROUPINGS[grouping], filters) if grouping else {}
+        shown = listing.keys([row.id for row in running])
+        counts = listing.groups(GROUPINGS[grouping], filters, shown) if grouping else {}
         for name, count in counts.items():
             group = Group(grouping, name, count, is_open=not parts)
             group = group._replace(is_open=group.is_open != (key_of(group) in toggled))
             parts += (
-                [[group], Browsed(listing, _narrowed(filters, group))]
+                [[group], Browsed(listing, _narrowed(filters, group), shown)]
                 if group.is_open
                 else [[group]]
             )
-        if not grouping:
-            parts = [Browsed(listing, filters)]
-        outline = cls(parts, sum(counts.values()) if grouping else len(parts[0]))
+        runs = [*map(_whole, parts)] if grouping else _by_day(listing, filters, shown)
+        others = sum(counts.values()) if grouping else sum(len(run.places) for run in runs[1::2])
+        now = [_whole([Heading("Now"), *map(as_hit, running)])] if running else []
+        outline = cls([*now, *runs], len(running) + others)
         for kind, name in toggled:
             if kind == "session" and (place := outline.index_of((kind, name))) is not None:
                 item = outline[place]
@@ -61,10 +68,15 @@ class Outline(Sequence[Item]):
         return self._starts[-1]
 
     def index_of(self, key: tuple[str, str]) -> int | None:
+        found: dict[int, int | None] = {}  # Many days share one `Browsed`, which is asked once.
         for start, (rows, places) in zip(self._starts, self._runs, strict=False):
             with suppress(ValueError):
                 if isinstance(rows, Browsed):
-                    return start + places.index(rows.index_of(key))  # type: ignore[arg-type]
+                    if id(rows) not in found:
+                        found[id(rows)] = rows.index_of(key)
+                    if (place := found[id(rows)]) is not None and place in places:
+                        return start + places.index(place)
+                    continue
                 return start + places.index([key_of(row) for row in rows].index(key))
         return None
 
@@ -91,6 +103,29 @@ class Outline(Sequence[Item]):
         self._starts = [0, *accumulate(len(run.places) for run in runs)]
 
 
+def _whole(rows: Sequence[Item]) -> _Run:
+    return _Run(rows, range(len(rows)))
+
+
+def _by_day(listing: Listing, filters: Filters, without: Collection[int]) -> list[_Run]:
+    """Return a heading and its sessions in turn: the pinned ones, and then each day's."""
+    rows = Browsed(listing, filters, without)
+    days = listing.groups("day", filters, rows.left_out).items()
+    runs, start = list[_Run](), 0
+    for title, count in (("Pinned", len(rows.pinned)), *((_day_title(d), n) for d, n in days)):
+        if places := range(start, min(start := start + count, len(rows))):
+            runs += _whole([Heading(title)]), _Run(rows, places)
+    return runs
+
+
+def _day_title(iso_day: str) -> str:
+    if not iso_day:
+        return "No date"
+    day, today = date.fromisoformat(iso_day), date.today()
+    dated = f"{day:%A %-d %B}" + (f" {day.year}" if day.year != today.year else "")
+    return {0: "Today", 1: "Yesterday"}.get((today - day).days, dated)
+
+
 def _descendants(listing: Listing, parent: SessionSummary, seen: set[str]) -> list[Hit]:
     found = []
     for run in listing.subagents(parent) if parent.subagent_count else ():
@@ -103,10 +138,4 @@ def _descendants(listing: Listing, parent: SessionSummary, seen: set[str]) -> li
 def _narrowed(filters: Filters, group: Group) -> Filters:
     if group.by == "project":
         return filters._replace(whole_project=group.id)
-    if group.by == "agent":
-        return filters._replace(kinds=[group.id])
-    day = datetime.combine(date.fromisoformat(group.id), datetime.min.time())
-    start, end = day.timestamp(), (day + timedelta(1)).timestamp()
-    return filters._replace(
-        after=max(start, filters.after or start), before=min(end, filters.before or end)
-    )
+    return filters._replace(kinds=[group.id])

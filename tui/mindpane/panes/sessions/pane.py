@@ -3,10 +3,13 @@
 import asyncio
 from pathlib import Path
 
+from textual.binding import Binding
+
 from mindpane.panes.base import stylesheet
-from mindpane.panes.hand_over import hand_over, run_outside
-from mindpane.panes.sessions.browser import ARCHIVED, HIDDEN, SESSIONS, TRASH, Browser
+from mindpane.panes.hand_over import hand_over
+from mindpane.panes.sessions.browser import ARCHIVED, HIDDEN, RUNNING, SESSIONS, TRASH, Browser
 from mindpane.panes.sessions.outline import GROUPINGS, Outline
+from mindpane.panes.sessions.resuming import resume
 from mindpane.panes.sessions.rows import Group, key_of
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.sanitize import one_line
@@ -28,9 +31,14 @@ class SessionsPane(Browser):
     DEFAULT_CSS = stylesheet(__file__)
     BINDINGS = [
         action("interrupt", "Stop indexing", show=False),
-        action("open", "Resume"),
+        action("go_to", "Go to it"),
+        action("resume_outside", "Resume"),
+        action("open"),
+        action("read", "Open in Chat"),
         action("restore", "Restore"),
-        action("resume_outside", "In its tool"),
+        action("filter", "Search"),
+        action("widen", "All projects"),
+        action("narrow", "This project"),
         action("expand", "Subagents"),
         action("hand_over"),
         action("view", "Group"),
@@ -42,20 +50,25 @@ class SessionsPane(Browser):
         action("hide"),
         action("archived", "View archive, trash"),
         action("export"),
-        action("filter", "Search"),
         action("move_up", show=False),
         action("move_down", show=False),
     ]
 
+    ASKS = {
+        "new": "Start a new chat?",
+        "fork": "Copy {} into a new chat?",
+        "delete": "Move {} to the trash?",
+        "hide": "Hide {}? Its file stays.",
+    }
     WHY_NOT = {
         **dict.fromkeys(
-            ("open", "rename", "hand_over", "pin", "fork", "export", "delete", "hide"),
+            ("go_to", "read", "rename", "hand_over", "pin", "fork", "export", "delete", "hide"),
             "Select a session in the list first.",
         ),
         **dict.fromkeys(("move_up", "move_down"), "Only a pinned session has a place of its own."),
         "expand": "This row has no subagents to unfold.",
         "view": "The trash is not grouped.",
-        "resume_outside": "It takes a session of an agent that can resume one by its id.",
+        "widen": "This list covers all projects already.",
     }
 
     _last_deleted: Trashed | SessionSummary | None = None
@@ -65,29 +78,55 @@ class SessionsPane(Browser):
         row = item.summary if isinstance(item := self.rows.current, Hit) else None
         return row if isinstance(row, SessionSummary) else None
 
+    @property
+    def subject(self) -> str:
+        return self.session.title if self.session else self.rows.current_name
+
+    def question(self, binding: Binding) -> str:
+        if binding.description == "Restore" and not self._is_away and (last := self._last_deleted):
+            title = last.label if isinstance(last, Trashed) else last.title
+            return f"Restore “{one_line(title, 36)}”?"
+        return super().question(binding)
+
+    @property
+    def _is_away(self) -> bool:
+        """True if the row under the cursor is deleted, hidden or in our archive."""
+        row = self.session
+        is_archived = row and row.archived and row.source == OWN_SOURCE
+        return isinstance(self.rows.current, Trashed) or bool(
+            is_archived or (row and self.view == HIDDEN)
+        )
+
     def available(self) -> dict[str, object]:
         row, item = self.session, self.rows.current
         if self.found and self.found.has_focus_within:
             row = item = None
         is_own = bool(row and row.source == OWN_SOURCE)
-        is_away = isinstance(item, Trashed) or bool(row and is_own and row.archived)
+        # Enter on a search hit opens the passage that was found.
+        is_browsed = row and isinstance(self.rows.items, Outline)
+        is_running = is_browsed and row and row.id in self.services.runs
+        can_resume = is_browsed and row and not is_own and self.store.sources.can_resume(row)
         return {
             "interrupt": self.is_indexing,
-            "open": isinstance(item, Hit | Group),
+            "go_to": is_running,
+            "resume_outside": can_resume and not is_running,
+            "open": isinstance(item, Hit | Group) and not (can_resume or is_running),
+            "read": row,
+            "widen": self.is_narrowed,
+            "narrow": self.is_wide,
             "expand": isinstance(self.rows.items, Outline)
             and row
             and row.subagent_count
             and row.parent is None,
             "view": self.view != TRASH,
-            "restore": is_away or (row and self.view == HIDDEN) or self._last_deleted is not None,
-            "resume_outside": row and not is_own and self.store.sources.can_resume(row),
+            "restore": (item and self._is_away) or self._last_deleted is not None,
             "delete": is_own,
             "hide": row and not is_own and self.view != HIDDEN,
             **dict.fromkeys(("rename", "hand_over", "pin", "fork", "export"), bool(row)),
             **dict.fromkeys(("move_up", "move_down"), bool(row and row.pinned)),
         }
 
-    def action_open(self) -> None:
+    def action_open(self, to_read: bool = False) -> None:
         if not isinstance(hit := self.rows.current, Hit):
             self.action_expand()
             return
@@ -96,7 +135,18 @@ class SessionsPane(Browser):
             self.post_message(RunCommand(f"/{pane} {hit.id}:{hit.position + 1}"))
             return
         is_placed = hit.highlights or hit.position
-        self.post_message(OpenSession(hit.id, hit.position if is_placed else None))
+        self.post_message(OpenSession(hit.id, hit.position if is_placed else None, to_read))
+
+    def action_read(self) -> None:
+        self.action_open(to_read=True)
+
+    @in_worker
+    async def action_widen(self) -> None:
+        self.is_wide = not self.is_wide
+        await self.fill()
+
+    def action_narrow(self) -> None:
+        self.action_widen()
 
     @in_worker
     async def action_expand(self) -> None:
@@ -120,7 +170,7 @@ class SessionsPane(Browser):
 
     @in_worker
     async def action_archived(self) -> None:
-        self.view = _NEXT_VIEW[self.view]
+        self.view = _NEXT_VIEW[SESSIONS if self.view == RUNNING else self.view]
         if self.view == HIDDEN and not (self.listing and self.listing.labels.hidden):
             self.view = SESSIONS
         await self.fill()
@@ -132,7 +182,7 @@ class SessionsPane(Browser):
             help = "With no title, the start of the first message is shown."
             if row.source != OWN_SOURCE:
                 help = "The title is for mindpane alone. With none, the agent's own is shown."
-            title = await ask_text(self, "Rename", row.title, help=help)
+            title = await ask_text(self, "Rename", row.title, help=help, verb="Rename")
             if title is not None and title != row.title:
                 await self.write(self.store.sessions.rename, row.id, title.strip())
 
@@ -175,7 +225,9 @@ class SessionsPane(Browser):
         if not (row := self.session):
             return
         help = f"End the name in .json for JSON. It goes in {short_path(Path.cwd())} by default."
-        if name := await ask_text(self, "Export to", f"{slugify(row.title)}.md", help=help):
+        if name := await ask_text(
+            self, "Export to", f"{slugify(row.title)}.md", help=help, verb="Export"
+        ):
             path = Path(name.strip()).expanduser().absolute()
             await asyncio.to_thread(lambda: export_to_file(self.store.sessions.get(row.id), path))
             self.notify(f"Exported to {short_path(path)}")
@@ -219,4 +271,7 @@ class SessionsPane(Browser):
     @in_worker
     async def action_resume_outside(self) -> None:
         if row := self.session:
-            run_outside(self, await asyncio.to_thread(self.store.sources.resume_command, row))
+            await resume(self, row)
+
+    def action_go_to(self) -> None:
+        self.action_resume_outside()

@@ -1,22 +1,28 @@
 """The session or note under the cursor."""
 
 import asyncio
+import time
 from contextlib import suppress
 from itertools import islice
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.content import Content
 from textual.timer import Timer
 
-from mindpane.panes.sessions.rows import Group, Item, about
+from mindpane.panes.sessions.rows import Group, Item, about, percent
+from mindpane.presentation.session_facts import state_text
+from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Document, markdown_blocks, text_blocks
-from mindpane.widgets.text import Label, line
+from mindpane.widgets.text import MUTED, STATE_LOOKS, Label, line
 from mindpane.widgets.transcript import Transcript
-from mindpane_store import Message, Store, StoreError
+from mindpane_store import Message, StoreError
+from mindpane_store.activity.authorship.commits import Commit
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search.hit import Hit
-from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
+from mindpane_store.files.trash import Trashed
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _MESSAGES = 40
 _NOTE_LINES, _IDLE_CHARACTERS = 2000, 20_000
@@ -36,9 +42,11 @@ def _excerpt(listing: Listing, hit: Hit, start: int) -> tuple[list[Message], lis
 
 
 class Preview(Vertical):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__(classes="box")
-        self._store = store
+        self._services, self._store = services, services.store
+        self._facts = Label(id="facts")
+        self._commits: dict[tuple[str, int], list[Commit]] = {}
         self._problem, self._transcript, self._text = (
             Label(classes="error"),
             Transcript(),
@@ -52,7 +60,7 @@ class Preview(Vertical):
         self.idle = "", ""  # A title and a text, for when there is nothing to preview.
 
     def compose(self) -> ComposeResult:
-        yield from (self._problem, self._transcript, self._text)
+        yield from (self._problem, self._facts, self._transcript, self._text)
 
     def show(self, item: Item | None, listing: Listing | None, *, is_typing: bool = False) -> None:
         self._wanted = item, listing
@@ -82,7 +90,7 @@ class Preview(Vertical):
                     advice = "It is in the trash. Restore it to read it."
                     if isinstance(item, Group):
                         advice = f"Enter {'folds' if item.is_open else 'shows'} its sessions."
-                    self._frame(item.label if not isinstance(item, Hit) else "", "", [])
+                    self._frame(item.label if isinstance(item, Group | Trashed) else "", "", [])
                     self._text.show(text_blocks(advice, "muted"))
         finally:
             self._is_loading = False
@@ -91,7 +99,7 @@ class Preview(Vertical):
         is_note = hit.kind == "note"
         start = max(0, hit.position - 2) if is_note else hit.position
         # A session that is being written is followed at its end.
-        follows = isinstance(hit.summary, SessionSummary) and hit.summary.live and not hit.snippet
+        follows = hit.id in self._services.runs and not hit.snippet
         start = max(0, hit.summary.message_count - _MESSAGES) if follows else start
 
         def read() -> tuple[list[Message], list[str], str]:
@@ -115,10 +123,33 @@ class Preview(Vertical):
             self._transcript.show_messages(
                 messages, keep_place=same, at=None if same or follows else 0
             )
+            await self._show_facts(hit)
+
+    async def _show_facts(self, hit: Hit) -> None:
+        """Show a session's state and its commits. Git is asked at most once a minute for each."""
+        key, lines = (hit.id, int(time.time() // 60)), []
+        if run := self._services.runs.get(hit.id):
+            mark, style = STATE_LOOKS[str(run.session.state)]
+            share = self._services.context_shares.get(hit.id)
+            used = f" · {percent(share)} of its context used" if share else ""
+            lines.append(
+                line(f"{mark} {state_text(run.session)}", style) + Content.styled(used, MUTED)
+            )
+        if key not in self._commits:
+            self._facts.show(Content("\n").join(lines))
+            self._commits = {k: v for k, v in self._commits.items() if k[1] == key[1]}
+            self._commits[key] = await asyncio.to_thread(self._store.authorship.commits, hit.id)
+        commits, most = self._commits[key], max(1, self.size.height // 5)
+        lines += (line(c.id[:7], "$text-accent") + " " + line(c.subject) for c in commits[-most:])
+        if len(commits) > most:
+            lines[-most] = line(f"{len(commits)} commits", MUTED) + " … " + lines[-most]
+        self._facts.show(Content("\n").join(lines))
 
     def _frame(
         self, title: str, subtitle: str, problems: list[str], *, is_transcript: bool = False
     ) -> None:
         self.border_title, self.border_subtitle = line(title), line(subtitle)
         self._problem.show("".join(problems[:1]))
+        if not is_transcript:
+            self._facts.show("")
         self._transcript.display, self._text.display = is_transcript, not is_transcript

@@ -19,7 +19,7 @@ class SearchBox(FilterBox):
     virtual_size = reactive(Size(0, 0), layout=False)
 
     def __init__(self, rows: RowList[Any]) -> None:
-        super().__init__(rows, "/ search")
+        super().__init__(rows, "^f search, or filter: tuesday  source:codex  commit:HEAD")
         self._frame = ExitStack()
         self._deadline: asyncio.TimerHandle | None = None
 

@@ -51,11 +51,14 @@ class SourcesPane(Pane):
         action("open", "Add or browse"),
         action("edit", "Add a folder"),
         action("share"),
+        action("unshare"),
         action("keep"),
         action("delete", "Remove"),
+        action("view", "Absent agents"),
     ]
+    ASKS = {"delete": "Stop reading {}? Its files stay."}
     WHY_NOT = {
-        **dict.fromkeys(("share", "delete"), "It is not added yet. Enter adds it."),
+        **dict.fromkeys(("share", "unshare", "delete"), "It is not added yet. Enter adds it."),
         "keep": "It takes an added source that has a file for each session.",
     }
 
@@ -63,6 +66,14 @@ class SourcesPane(Pane):
         super().__init__(services)
         self.rows = RowList[SourceEntry](_row, lambda entry: entry.key, classes="box")
         self._advice, self._work = Label(id="advice", classes="caption"), ProgressLine()
+        self.rows.empty = (
+            "No agent's history was found. Press w to list the kinds that you can add."
+        )
+        self._shows_absent = False
+
+    @property
+    def subject(self) -> str:
+        return source_type(self.rows.current.kind).title if self.rows.current else ""
 
     def compose(self) -> ComposeResult:
         self.rows.border_title = "Sources"
@@ -84,8 +95,15 @@ class SourcesPane(Pane):
         self._show(await asyncio.to_thread(entries, sources.status()))
 
     def _show(self, entries: list[SourceEntry]) -> None:
-        self.rows.set_items(entries)
+        shown = [entry for entry in entries if entry.source or self._shows_absent]
+        hidden = counted(len(entries) - len(shown), "absent agent")
+        self.rows.border_subtitle = "" if self._shows_absent else f"{hidden} not shown"
+        self.rows.set_items(shown)
         self._advise()
+
+    def action_view(self) -> None:
+        self._shows_absent = not self._shows_absent
+        self.request_reload()
 
     @on(RowList.Highlighted)
     def _advise(self) -> None:
@@ -94,7 +112,12 @@ class SourcesPane(Pane):
     def available(self) -> dict[str, object]:
         entry = self.rows.current
         source = entry.source if entry and entry.is_added else None
-        return {"share": source, "delete": source, "keep": source and source.can_keep_copies}
+        return {
+            "share": source and not source.shared,
+            "unshare": source and source.shared,
+            "delete": source,
+            "keep": source and source.can_keep_copies,
+        }
 
     @in_worker
     async def action_open(self) -> None:
@@ -129,12 +152,15 @@ class SourcesPane(Pane):
         if source := await self._chosen():
             sources, title = self.store.sources, f"Share {source.agent.title}?"
             choices = Choice("confirm", "Share"), Choice("alternative", "All projects")
-            if source.shared:
-                await asyncio.to_thread(sources.share, source.kind, False)
-            elif answer := await choose(self, title, _SHARING, *choices):
+            if answer := await choose(self, title, _SHARING, *choices):
                 is_wide = answer == "alternative"
                 await asyncio.to_thread(sources.share, source.kind, all_projects=is_wide)
             self.request_reload()
+
+    @in_worker
+    async def action_unshare(self) -> None:
+        if entry := self.rows.current:
+            await self.write(self.store.sources.share, entry.kind, False)
 
     @in_worker
     async def action_keep(self) -> None:

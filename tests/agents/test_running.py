@@ -1,0 +1,96 @@
+"""The real Claude Code and Codex run in tmux, and the app shows each change of their state."""
+
+import json
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from support.terminal import Terminal
+
+pytestmark = pytest.mark.agents
+ASKING = {
+    "claude": (["--permission-mode", "default"], "Do you want to proceed?"),
+    "codex": ([], "Would you like to run"),
+}
+
+
+@pytest.fixture
+def tmux(tmp_path, home):
+    def run(*words, variables=None):
+        environment = os.environ | {"TERM": "xterm-256color"} | (variables or {})
+        command = ["tmux", "-S", tmp_path / "s", *words]
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+    yield run
+    run("kill-server")
+    for process in psutil.process_iter():  # Codex's daemon outlives its terminal.
+        with suppress(psutil.Error):
+            if process.exe().startswith(f"{home}/"):
+                process.kill()
+
+
+@pytest.mark.parametrize(
+    ("kind", "has_daemon"), [("claude", False), ("codex", False), ("codex", True)]
+)
+def test_each_state_is_shown_and_enter_goes_to_the_pane(start, tmux, store, cli, kind, has_daemon):
+    agent, (flags, question) = start(kind), ASKING[kind]
+    agent.skip_first_questions()
+    call = agent.shell("touch begun; until [ -e go ]; do sleep 0.1; done")
+    if kind == "codex":
+        call.arguments |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        config = agent.home / ".codex/config.toml"
+        text = config.read_text().replace("auto_start=false", f"auto_start={has_daemon}".lower())
+        config.write_text(f'approval_policy="on-request"\nsandbox_mode="read-only"\n{text}')
+    agent.model.say(call, "All finished.")
+    (folder := agent.home / f".{kind}").mkdir(exist_ok=True)
+    store.sources.add(kind, folder)
+
+    def rows():
+        listed = json.loads(cli("sessions", "list", "--running", "--json").stdout)
+        return [(row["state"], row["waiting_for"]) for row in listed]
+
+    with Terminal() as app:
+
+        def agent_shows(text):
+            app.wait(lambda: text in tmux("capture-pane", "-p"))
+
+        def app_follows(text, is_shown=True):
+            """Wait for the app, and print how long it took, which `-s` shows."""
+            began = time.monotonic()
+            app.wait(lambda: (text in app.screen) == is_shown)
+            print(f"\n{kind}: {text!r} after {time.monotonic() - began:.2f} s", end="")
+
+        app.sees("● live")
+        tmux("new-session", "-d", "-x100", "-y30", kind, *flags, variables=agent.variables)
+        agent_shows("for shortcuts")
+        tmux("send-keys", "Feed the zebra")
+        agent_shows("Feed the zebra")
+        time.sleep(0.5)  # Codex takes an Enter that follows text at once for part of a paste.
+        tmux("send-keys", "Enter")
+        agent_shows(question)
+        app_follows("1 waiting")
+        assert rows() == [("waiting", "permission prompt")]
+        assert {p.kind for p in store.running.in_folder(agent.project)} == {kind}
+
+        app.sees("▸▲ Feed the zebra")
+        app.send("\t\r")  # Outside tmux, the app attaches to the agent's pane.
+        app.wait(lambda: tmux("list-clients"))
+        assert len(tmux("list-panes", "-a").splitlines()) == 1
+        tmux("detach-client")
+        app.sees("▸▲ Feed the zebra", "enter Go to it")
+
+        tmux("send-keys", "Enter")
+        app.wait((agent.project / "begun").exists)
+        app_follows("1 working")
+        assert rows() == [("working", None)]
+        (agent.project / "go").touch()
+        agent_shows("All finished.")
+        app_follows("1 idle")
+        assert rows() == [("idle", None)]
+        psutil.Process(int(tmux("display", "-p", "#{pane_pid}"))).kill()
+        app_follows("1 idle", is_shown=False)
+        assert rows() == [] and store.running.in_folder(agent.project) == []
