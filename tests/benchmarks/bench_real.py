@@ -67,6 +67,32 @@ def authorship(report, home, real):
         report.ratio(work, ours, "a warm `search`", search, must=4)
 
 
+def rules(report, home):
+    """Time the list with five checks of each kind, a guard that lets a call pass, and the brief."""
+    listed = json.loads(home.run(MINDPANE, "rules", "list", "--json").output)
+    places = [f"{rule['path']}:{rule['line']}" for rule in listed[:20]]
+    for number, place in enumerate(places):
+        check = [
+            ("--never-run", f"git push --force remote{number}"),
+            ("--run", "mise run lint", "--before", "git commit", "--files", f"*.go, n{number}"),
+            ("--never-edit", f"vendor{number}/**"),
+            ("--never-write", "fmt.Print", "--files", f"*.go, n{number}"),
+        ][number % 4]
+        home.run(MINDPANE, "rules", "check", place, *check)
+    home.run(MINDPANE, "rules", "enforce", places[0], "--yes")
+    home.run(MINDPANE, "sources", "share", "claude")
+    settings = json.loads((home.path / ".claude/settings.json").read_text())
+    hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+    event = json.dumps({"tool_name": "Bash", "tool_input": {"command": "ls && git status"}})
+    for work, command, must in (
+        ("`rules list` with 20 checks", (MINDPANE, "rules", "list", "--json"), 4),
+        ("A guard", ("sh", "-c", f'echo "$0" | {hook}', event), 0.5),
+        ("`brief`", (MINDPANE, "brief"), 1),
+    ):
+        ours, search = home.side_by_side(command, search_command(WORD), 9)
+        report.ratio(work, ours, "a warm `search`", search, must=must)
+
+
 def at_ten_times(report, home, sessions):
     size = write_corpus_like_real(home.path, sessions)
     home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
@@ -95,6 +121,7 @@ def main():
         first_runs(report, home)
         warm_search(report, home)
         authorship(report, home, real)
+        rules(report, home)
         at_ten_times(report, Home(Path(name, "large")), 10 * len(logs))
     report.finish()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError
@@ -93,13 +93,11 @@ class Judge:
         elif self.missing is not None and not has_failed and self._runs(step, check.before):
             self.missing = None
         elif self.missing and step.words:
-            wanted, forms = commands_of(check.run), (step.words, launched(step.words))
-            self.missing = [
-                n for n in self.missing if not any(matches(wanted[n], f) for f in forms)
-            ]
+            done = _matched(check.run, step.words) | _matched(check.run, launched(step.words))
+            self.missing = [number for number in self.missing if number not in done]
 
     def _runs(self, step: Step, script: str) -> bool:
-        is_it = step.words and any(matches(one, step.words) for one in commands_of(script))
+        is_it = step.words and _matched(script, step.words)
         return bool(is_it) and self._paths.name_of(step.path) is not None
 
     def _edits(self, step: Step, glob: str) -> bool:
@@ -108,6 +106,12 @@ class Judge:
             return name is not None
         is_match = _matcher(glob)
         return (name is not None and is_match(name)) or (glob[0] in "/~" and is_match(step.path))
+
+
+@lru_cache(maxsize=65_536)
+def _matched(script: str, words: Words) -> frozenset[int]:
+    """Return the numbers of those commands of a check that these words run."""
+    return frozenset(n for n, one in enumerate(commands_of(script)) if matches(one, words))
 
 
 @cache

@@ -30,6 +30,7 @@ def program_of(words: Words) -> str:
     return _parts(words)[0]
 
 
+@lru_cache(maxsize=8192)
 def launched(words: Words) -> Words:
     """Return the command that a launcher such as `uv run` starts, or else the command itself."""
     launcher = _LAUNCHERS.match(" ".join(words[:3]))
