@@ -26,7 +26,7 @@ async def test_with_no_model_it_opens_on_what_it_found_and_one_key_adds_it(store
         await ui.sees("a few words and Enter")
         await ui.enter("no index")
         await ui.sees("1 match")
-        await ui.press("enter")
+        await ui.press("o")
         await ui.wait(lambda: ui.app.services.session_id == "one")
         await ui.enter("/context")
         await ui.sees("Claude Code is given 2 files", "Page by id.")

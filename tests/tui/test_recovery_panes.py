@@ -92,7 +92,7 @@ async def test_a_backup_is_made_verified_and_restored_after_a_preview(store, tmp
         ui.app.pane.rows.move_to(next(b.path for b in store.backups.list() if b.encrypted))
         await ui.press("x")
         await ui.sees("Unpack into")
-        await ui.press(*"~/c", "enter")
+        await ui.press(*"~/c", "ctrl+y")
         await ui.sees("secret key")
         await ui.press(*"~/k", "enter")
         await ui.is_told("Unpacked into ~/c")

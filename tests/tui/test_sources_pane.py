@@ -45,7 +45,7 @@ async def test_a_folder_is_asked_for_and_its_loss_is_shown(store, home):
         await ui.wait(lambda: pane.rows.move_to("construct "))
         await ui.press("enter")
         await ui.sees("A folder with the history of Construct")
-        await ui.press(*"~/c", "enter")
+        await ui.press(*"~/c", "ctrl+y")
         await ui.sees("1 session")
         shutil.rmtree(home / "c")
         await ui.sees("cannot be read")

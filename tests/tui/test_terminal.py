@@ -66,12 +66,12 @@ def test_the_app_comes_back_from_the_editor_even_if_that_fails(store, monkeypatc
     monkeypatch.setenv("EDITOR", str(tmp_path / "editor"))
     with Terminal() as terminal:
         terminal.sees("● live")
-        terminal.send("/memory\r\tE\r")
+        terminal.send("/memory\r\tE\x19")
         terminal.sees("cannot run the editor")
         put(tmp_path / "editor", '#!/bin/sh\necho Type now; read line; echo "$line" >> "$1"').chmod(
             0o755
         )
-        terminal.send("E\r")
+        terminal.send("E\x19")
         terminal.sees("Type now")
         terminal.send("second\r")
         terminal.sees("Saved memory.md")

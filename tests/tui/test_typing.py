@@ -43,7 +43,7 @@ _started = None
 
 def _note_processes(event, arguments):
     # Importing a model library asks ldconfig where a library is, and Memory asks git questions.
-    reading = "ldconfig", "'blame'", "'log'", "'ls-files'", "'rev-list'", "'rev-parse'"
+    reading = "ldconfig", "'blame'", "'log'", "'ls-files'", "'ls-tree'", "'rev-list'", "'rev-parse'"
     watched = event == "subprocess.Popen" and _started is not None
     if watched and not any(word in str(arguments[1]) for word in reading):
         _started.append(arguments[1])

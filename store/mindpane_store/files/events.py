@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Iterator
 
 # watchfiles wakes this often to look at its queue, so a shorter step costs more while idle.
-_STEP_MS = 25
+_STEP_MS = 33
 _TICK_MS = 500
 _TICKS_BEFORE_RETRY = 60
 

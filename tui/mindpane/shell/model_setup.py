@@ -137,7 +137,7 @@ class _Setup:
         about = "Many local servers need no key." if place == _CUSTOM else self._refusal
         title = _HOSTED.get(place, "Ollama" if place == _OLLAMA else "An OpenAI-compatible server")
         dialog = FormDialog(title, fields, {"url": self._url}, connect, describe=lambda _: about)
-        dialog.HINT = "enter Connect · esc Back"
+        dialog.HINT, dialog.form.enter_saves = "enter Connect · esc Back", True
         return bool(await dialog.answer(self._chat))
 
     async def _list(self, server: ModelConfig) -> None:

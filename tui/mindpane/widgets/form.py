@@ -44,6 +44,9 @@ class Form(Vertical):
         Binding("down", "app.focus_next", show=False),
     ]
 
+    # Only for a form that no letter opens, or a stray sentence and its Enter would be saved.
+    enter_saves = False
+
     class Edited(Message):
         """A field's text changed, or was refused."""
 
@@ -165,7 +168,10 @@ class Form(Vertical):
     @on(Input.Submitted)
     def _submitted(self, event: Message) -> None:
         event.stop()
-        self.action_save()
+        if self.enter_saves:
+            self.action_save()
+        else:
+            self.screen.focus_next()
 
     @on(Input.Changed)
     @on(TextArea.Changed)

@@ -8,7 +8,7 @@ import psutil
 
 from mindpane_store.agents.registry import agents
 
-_YOUNG_SECONDS, _RESCAN_SECONDS = 3, 30
+_YOUNG_SECONDS, _RESCAN_SECONDS = 3, 60
 _INTERPRETERS = "node", "bun", "deno", "python", "sh", "bash", "dash", "zsh"
 
 

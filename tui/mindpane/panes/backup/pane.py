@@ -141,7 +141,7 @@ class BackupPane(Pane):
     @in_worker
     async def action_export(self) -> None:
         help = "A new or empty folder. The present files are not touched."
-        if folder := (await ask_text(self, "Unpack into", help=help) or "").strip():
+        if folder := (await ask_text(self, "Unpack into", help=help, verb="Unpack") or "").strip():
             self._restore(folder)
 
     @in_worker

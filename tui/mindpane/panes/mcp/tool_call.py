@@ -27,6 +27,9 @@ class _ArgumentsForm(FormDialog):
     DEFAULT_CSS = "_ArgumentsForm Form FieldRow > .label { width: 24; }"
     HINT = "enter Call · esc Cancel"
 
+    def on_mount(self) -> None:
+        self.form.enter_saves = True
+
 
 class _Result(Dialog[None]):
     """The dialog that shows a call's result. Closing it cancels a call that is still running."""

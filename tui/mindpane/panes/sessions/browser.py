@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
+from datetime import date
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -83,6 +84,7 @@ class Browser(Pane):
         self.is_wide = False  # The user asked for all projects.
         self.is_narrowed = False  # The list shows only this project.
         self._folders: list[str] = []
+        self._today = date.today()
 
     def compose(self) -> ComposeResult:
         with Horizontal(classes="columns stacks"):
@@ -116,12 +118,19 @@ class Browser(Pane):
             self.found.files_changed({FileEvent(Kind.STATE, self.store.data_dir)})
 
     def _draw(self, item: Item) -> ListRow:
-        has_days = isinstance(self.rows.items, Outline) and not self.grouping
         width, names_project = self.rows.size.width, not self.is_narrowed
-        return draw(item, Look(self.services, self._unread, width, has_days, names_project))
+        return draw(item, Look(self.services, self._unread, width, self._has_days, names_project))
 
     def poll(self) -> None:
-        self.rows.refresh()  # Ages grow.
+        if self._today != (today := date.today()):
+            self._today = today
+            self.request_reload()  # The headings name days by how long ago they were.
+        elif not self._has_days:
+            self.rows.refresh()  # Ages grow.
+
+    @property
+    def _has_days(self) -> bool:
+        return isinstance(self.rows.items, Outline) and not self.grouping
 
     @property
     def offer(self) -> str:

@@ -102,10 +102,8 @@ class SessionsPane(Browser):
         if self.found and self.found.has_focus_within:
             row = item = None
         is_own = bool(row and row.source == OWN_SOURCE)
-        # Enter on a search hit opens the passage that was found.
-        is_browsed = row and isinstance(self.rows.items, Outline)
-        is_running = is_browsed and row and row.id in self.services.runs
-        can_resume = is_browsed and row and not is_own and self.store.sources.can_resume(row)
+        is_running = row and row.id in self.services.runs
+        can_resume = row and not is_own and self.store.sources.can_resume(row)
         return {
             "interrupt": self.is_indexing,
             "go_to": is_running,

@@ -70,6 +70,9 @@ class Preview(Vertical):
             _TYPING_PAUSE_SECONDS if is_typing else _PAUSE_SECONDS, self._load
         )
 
+    def on_resize(self) -> None:
+        self.show(*self._wanted)
+
     def on_show(self) -> None:
         self.show(*self._wanted)
 
@@ -142,7 +145,7 @@ class Preview(Vertical):
         commits, most = self._commits[key], max(1, self.size.height // 5)
         lines += (line(c.id[:7], "$text-accent") + " " + line(c.subject) for c in commits[-most:])
         if len(commits) > most:
-            lines[-most] = line(f"{len(commits)} commits", MUTED) + " … " + lines[-most]
+            lines[-most] = line(f"(+{len(commits) - most} earlier)", MUTED) + " " + lines[-most]
         self._facts.show(Content("\n").join(lines))
 
     def _frame(

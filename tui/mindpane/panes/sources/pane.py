@@ -135,7 +135,8 @@ class SourcesPane(Pane):
         if entry := self.rows.current:
             agent = source_type(entry.kind)
             what = "A file or folder" if agent.may_be_a_file else "A folder"
-            if typed := await ask_text(self, f"{what} with the history of {agent.title}", ""):
+            title = f"{what} with the history of {agent.title}"
+            if typed := await ask_text(self, title, verb="Add"):
                 await self._add(entry.kind, typed.strip())
 
     async def _add(self, kind: str, path: str) -> None:
