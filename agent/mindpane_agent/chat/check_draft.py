@@ -1,5 +1,7 @@
 """Have the model draft a check for a rule whose words were not plain enough to propose one."""
 
+import asyncio
+
 from pydantic import BaseModel
 
 from mindpane_agent.models.client import ModelClient
@@ -30,13 +32,12 @@ class _Draft(BaseModel):
     files: str = ""
 
 
-async def draft_check(store: Store, rule: Statement, choice: ModelChoice = None) -> Check | None:
+def draft_check(store: Store, rule: Statement, choice: ModelChoice = None) -> Check | None:
     """Return the model's draft, or None if it finds that the rule cannot be checked."""
     if not (model := configured_model(store, choice)):
         raise no_model()
     text = quoted(redact(f"{rule.heading}\n{rule.text}\n{rule.code}".strip()))
-    draft, _ = await ModelClient(model).structured(
-        Request(_SYSTEM, [Message("user", text)]), _Draft
-    )
+    request = Request(_SYSTEM, [Message("user", text)])
+    draft, _ = asyncio.run(ModelClient(model).structured(request, _Draft))
     fields = {name: value for name, value in draft if value.strip()}
     return Check.of(fields) if fields else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -97,7 +96,7 @@ def check(where: str, removes: bool, accept: bool, draft: bool, **fields: str | 
     if draft:
         from mindpane_agent.chat.check_draft import draft_check
 
-        drafted = asyncio.run(draft_check(store, rule.statement, global_option("model")))
+        drafted = draft_check(store, rule.statement, global_option("model"))
         show_text(drafted and drafted.as_json(), str(drafted or "The model found no check for it."))
         return
     new = Check.of(fields) if is_given else rule.check or rule.proposal if accept else None

@@ -49,6 +49,11 @@ class Check(NamedTuple):
             _matcher(glob)
         return check
 
+    def names(self, words: Words) -> bool:
+        """Return True if these words run any of the check's commands."""
+        forms = {words, launched(words)}
+        return any(_matched(script, form) for script in self[:3] if script for form in forms)
+
     def as_json(self) -> dict[str, str]:
         return {name: value for name, value in self._asdict().items() if value}
 

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from rapidfuzz.fuzz import ratio, token_set_ratio
-
 _CODE = re.compile(r"`([^`]+)`")
 _NEGATION = re.compile(r"\b(never|not|no|avoid|nor|without|forbidden)\b|n['\u2019]t\b")
 _CLOSE, _CLOSE_WITH_THE_SAME_CODE = 80, 55
@@ -15,6 +13,8 @@ def likeness(old: str, new: str) -> float:
 
     A rule that names other code, or that gained or lost its "never", is another rule.
     """
+    from rapidfuzz.fuzz import ratio, token_set_ratio  # Most lists meet no rewording.
+
     if old == new:
         return 100
     before, after = set(_CODE.findall(old)), set(_CODE.findall(new))
@@ -37,5 +37,7 @@ def _is_negative(words: str) -> bool:
 
 def similar(words: str, others: Iterable[str]) -> str | None:
     """Return the line that is nearly this one, though it may say the opposite."""
+    from rapidfuzz.fuzz import ratio
+
     score, best = max(((ratio(words, other), other) for other in others), default=(0, None))
     return best if score >= _CLOSE else None

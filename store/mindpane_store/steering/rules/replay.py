@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from mindpane_store.activity.catalog.catalog import Catalog
@@ -20,7 +20,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 _NAMED = "IN (SELECT value FROM json_each(?3))"
 # An edit's text is fetched only if some check looks for a piece of it.
 _WANTED = f"name = '{EDIT}' AND EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(new, value))"
-_STEPS = f"""SELECT key, place, call, time, name, inner, denied_by, has_failed, path, words,
+_STEPS = f"""SELECT key, place, call, time, name, denied_by, has_failed, path, words,
     iif({_WANTED}, old, ''), iif({_WANTED}, new, '') FROM steps
     WHERE key {_AMONG}
     AND (name {_NAMED} OR inner {_NAMED} OR '*' {_NAMED})
@@ -43,7 +43,7 @@ class _Logged(NamedTuple):
     key: int
     call: tuple[int, int]  # Its message's place, and its own in that message.
     time: float | None
-    names: tuple[str, str]
+    name: str
     denied_by: str
     has_failed: bool
     step: Step
@@ -66,22 +66,21 @@ class Replay:
     def occasions(self, check: Check) -> list[Occasion]:
         """Return each call once, oldest first, though a fork may hold a copy of it."""
         found: dict[object, Occasion] = {}
-        names, first_in = _names(check), dict[object, int]()
+        first_in: dict[object, int] = {}
         for thread in self._threads:
             judge, compacted = Judge(check, self._paths), set[int]()
             for one in thread:
-                if one.names[0] == COMPACTION:
+                if one.name == COMPACTION:
                     compacted.add(one.key)
-                elif names.isdisjoint(one.names) and "*" not in names:
                     continue
-                elif (verdict := judge.verdict(one.step)) is not None:
+                if (verdict := judge.verdict(one.step)) is not None:
                     row = self._sessions[one.key]
                     about = verdict, one.step, one.denied_by, one.key in compacted
                     occasion = Occasion(row, one.call[0], one.time or row.created_at, *about)
                     call = row.source, one.time, one.call, one.step
                     if not one.time or first_in.setdefault(call, one.key) == one.key:
                         found.setdefault((one.key, one.call), occasion)
-                if not one.denied_by and one.names[0] != COMPACTION:
+                if check.run and not one.denied_by:
                     judge.note(one.step, has_failed=one.has_failed)
         return sorted(found.values(), key=lambda occasion: occasion.time)
 
@@ -98,22 +97,19 @@ class Replay:
         texts = [check.never_write for check in self._checks if check.never_write]
         names = {COMPACTION, *(name for check in self._checks for name in _names(check))}
         values = map(json.dumps, (texts, [*self._sessions], [*names]))
+
+        @cache
+        def is_named(joined: str) -> bool:
+            return any(check.names(tuple(joined.split(SEPARATOR))) for check in self._checks)
+
         threads: defaultdict[str, list[_Logged]] = defaultdict(list)
-        for (
-            key,
-            place,
-            call,
-            time,
-            name,
-            inner,
-            denied_by,
-            has_failed,
-            *step,
-        ) in self._database.rows(_STEPS, *values):
-            words = tuple(step[1].split(SEPARATOR)) if step[1] else ()
-            row, done = self._sessions[key], Step(step[0], words, step[2], step[3])
-            logged = _Logged(key, (place, call), time, (name, inner), denied_by, has_failed, done)
-            threads[row.parent or row.id].append(logged)
+        for row in self._database.rows(_STEPS, *values):
+            key, place, call, time, name, denied_by, has_failed, path, joined, old, new = row
+            if not joined or is_named(joined):
+                step = Step(path, tuple(joined.split(SEPARATOR)) if joined else (), old, new)
+                session = self._sessions[key]
+                logged = _Logged(key, (place, call), time, name, denied_by, has_failed, step)
+                threads[session.parent or session.id].append(logged)
         for thread in threads.values():
             if thread[0].key != thread[-1].key:
                 thread.sort(key=lambda one: one.time or 0)

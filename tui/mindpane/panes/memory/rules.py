@@ -237,7 +237,7 @@ class RulesView(SourcedList[Item]):
         from mindpane_agent.chat.check_draft import draft_check
 
         if rule := self._rule:
-            if drafted := await draft_check(self.store, rule.statement):
+            if drafted := await asyncio.to_thread(draft_check, self.store, rule.statement):
                 await self._edit(rule, drafted)
             else:
                 self.notify("The model found no check for this rule.")
