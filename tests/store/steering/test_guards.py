@@ -69,7 +69,7 @@ def test_a_guard_follows_a_rewording_and_ends_with_its_rule(store, home, rules, 
     rules.write_text("<!-- Never run `npm install`. -->\n- Never run `pip install`.\n")
     assert not refusal(store, home, command="npm install")
     rules.write_text(RULES)
-    cli("rules", "relax", "CLAUDE.md:1")
+    cli("rules", "relax", "all")
     assert "guard" not in (home / ".claude/settings.json").read_text()
 
 

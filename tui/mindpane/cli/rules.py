@@ -11,9 +11,8 @@ from mindpane.cli.base import fail, global_option, group, open_store, show, show
 from mindpane.cli.connect import carry_out, dry_run_option
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.instructions import place, when
-from mindpane.presentation.rules import record, score, standing_of, would_have_blocked
+from mindpane.presentation.rules import differences, record, score, standing_of, would_have_blocked
 from mindpane_store.files.locations import absolute
-from mindpane_store.model.loading.probe import Probe
 from mindpane_store.steering.instructions.remember import ALL, remember
 from mindpane_store.steering.rules import moving, suggestions
 from mindpane_store.steering.rules.check import Check
@@ -56,7 +55,7 @@ def list_rules(with_all: bool) -> None:
     if global_option("json"):
         say_json([rule.as_json() for rule in found])
         return
-    shown = [rule for rule in found if with_all or rule.check or rule.proposal]
+    shown = [rule for rule in found if with_all or rule.check or rule.proposal] or found
     rows = (
         (
             f"{place(rule.path, store.rules.project)}:{rule.statement.line}",
@@ -164,9 +163,13 @@ def enforce(where: str, dry_run: bool, yes: bool) -> None:
 @dry_run_option
 @click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
 def relax(where: str, dry_run: bool) -> None:
-    """End a rule's guard. Its check stays."""
-    store, rule = _open(where)
-    plan = store.rules.guards.relax(rule.id)
+    """End a rule's guard, or with `all` every guard of this project. The checks stay."""
+    if where == "all":
+        guards = open_store().rules.guards
+        plan = guards.relax(*guards.records())
+    else:
+        store, rule = _open(where)
+        plan = store.rules.guards.relax(rule.id)
     carry_out(plan, "", yes=True, dry_run=dry_run, if_unchanged="The rule is not enforced.")
 
 
@@ -191,7 +194,7 @@ def move(where: str, target: str, copy: bool, dry_run: bool, yes: bool) -> None:
 def compare(first: str, second: str) -> None:
     """Compare two instruction files rule by rule."""
     audit = open_store().audit
-    pairs = moving.compare(*(redact(Probe().text(audit.locate(name))) for name in (first, second)))
+    pairs = moving.compare_files(audit.locate(first), audit.locate(second))
     listed = [
         {"verdict": pair.verdict}
         | {
@@ -200,17 +203,7 @@ def compare(first: str, second: str) -> None:
         }
         for pair in pairs
     ]
-    rows = (
-        (
-            pair.verdict if pair.verdict == "differs" else "only here",
-            f"{name}:{one.line}",
-            _short(one.text),
-        )
-        for pair in pairs
-        for name, one in zip((first, second), pair, strict=True)
-        if one and pair.verdict != "same"
-    )
-    show(listed, rows)
+    show(listed, ((*about, _short(text)) for *about, text in differences(pairs, first, second)))
     note(
         f"{sum(pair.verdict == 'same' for pair in pairs):,} of {len(pairs):,} are the same in both."
     )

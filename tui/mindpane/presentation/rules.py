@@ -5,6 +5,7 @@ from collections import Counter
 from mindpane.presentation.instructions import when
 from mindpane_store.agents.registry import find
 from mindpane_store.steering.rules import delivery
+from mindpane_store.steering.rules.moving import Pair
 from mindpane_store.steering.rules.replay import Occasion
 from mindpane_store.steering.rules.report import Report, what_was_done
 from mindpane_store.steering.rules.rules import Rule
@@ -85,3 +86,13 @@ def standing_of(suggestion: Suggestion) -> str:
     missing = " and ".join(map(agent_title, suggestion.not_loaded_by))
     given = f"but {missing} is not given it" if missing else "and those agents are given it"
     return f"{typed} {rule.path.name}:{rule.statement.line} says it already, {given}."
+
+
+def differences(pairs: list[Pair], *names: str) -> list[tuple[str, str, str]]:
+    """Return a row for each rule that two files do not share."""
+    return [
+        ("differs" if pair.verdict == "differs" else "only here", f"{name}:{one.line}", one.text)
+        for pair in pairs
+        for name, one in zip(names, pair, strict=True)
+        if one and pair.verdict != "same"
+    ]

@@ -78,6 +78,7 @@ KEYS = EVERYWHERE | {
     "fix": ("f", "Fix"),
     "enforce": ("g", "Guard"),
     "move": ("m", "Move"),
+    "compare": ("equals_sign", "Compare"),
     "draft": ("W", "Have the model write it"),
     "fix_all": ("F", "Fix all"),
     "forget_session": ("X", "Forget session"),

@@ -47,8 +47,10 @@ def refusal(guards_file: Path, event: dict[str, Any]) -> str:
     name = event.get("tool_name") or event["toolName"]
     call = ToolCall(name, given if isinstance(given, str) else json.dumps(given))
     session = str(event.get("session_id") or event.get("sessionId"))
-    for project, guards in json.loads(guards_file.read_bytes()).items():
-        if guards and (paths := ProjectPaths(project)).name_of(folder) is not None:
+    projects = json.loads(guards_file.read_bytes()) if guards_file.exists() else {}
+    for project, guards in projects.items():
+        paths = ProjectPaths(project)
+        if paths.name_of(folder) is not None or project in call.arguments:
             progress = guards_file.with_name(PROGRESS) / f"{checksum(project + session):08x}"
             if reason := _judged([*steps_of(call, folder)], guards, paths, progress):
                 return reason
@@ -94,10 +96,11 @@ def _rule(guard: dict[str, Any]) -> str:
     if checksum(data.decode(errors="replace")) == guard.get("checksum"):
         return str(guard["text"])
     from mindpane_store.steering.rules.records import Record
+    from mindpane_store.text.masking import redact
     from mindpane_store.text.parsing.encoding import decode_text
 
     rule = Record.from_json(guard).find_in(decode_text(data))
-    return rule.quote if rule else ""
+    return redact(rule.quote) if rule else ""
 
 
 def _save(progress: Path, missing: dict[str, list[int]]) -> None:

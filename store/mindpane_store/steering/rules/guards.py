@@ -23,6 +23,7 @@ from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.agent import Agent
 from mindpane_store.steering.rules.guard import FAULTS
 from mindpane_store.steering.rules.records import Record
+from mindpane_store.text.masking import redact
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.shapes import an_object
 
@@ -55,10 +56,10 @@ class Guards:
         notes += [f"{agent.title} cannot be guarded" for agent in present if not agent.guard]
         return Change(self._workspace, "enforce a rule", edits, notes)
 
-    def relax(self, name: str) -> Change:
-        """Plan to end a guard. The hooks go with the last one."""
-        edits, guards = [self.edit(name, None)], self._file.read_strictly()
-        if not any(set(names) - {name} or at != self._project for at, names in guards.items()):
+    def relax(self, *names: str) -> Change:
+        """Plan to end these guards. The hooks go with the last one."""
+        edits, guards = [self.edit(name, None) for name in names], self._file.read_strictly()
+        if not any({*kept} - {*names} or at != self._project for at, kept in guards.items()):
             edits += (e for agent in agents() for e in self._hook(agent, is_wanted=False))
         return Change(self._workspace, "relax a rule", edits)
 
@@ -102,7 +103,7 @@ class Guards:
                 rule = record.find_in(decode_text(whole))
                 # While the file is unchanged, the guard need not parse it to quote the rule.
                 quote = {
-                    "text": rule and rule.quote,
+                    "text": rule and redact(rule.quote),
                     "checksum": checksum(whole.decode(errors="replace")),
                 }
                 guards[name] = record.as_json() | (quote if rule else {})

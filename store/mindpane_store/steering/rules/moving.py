@@ -20,6 +20,7 @@ from mindpane_store.steering.rules.delivery import CUT_OFF, LOADED, delivery, lo
 from mindpane_store.steering.rules.identity import similar
 from mindpane_store.steering.rules.records import Record
 from mindpane_store.steering.rules.rules import Rule, Rules
+from mindpane_store.text.masking import redact
 
 Texts = Mapping[Path, str]
 
@@ -36,6 +37,11 @@ class Pair(NamedTuple):
             is_same = (self.first.words, self.first.code) == (self.second.words, self.second.code)
             return "same" if is_same else "differs"
         return "only-first" if self.first else "only-second"
+
+
+def compare_files(first: Path, second: Path) -> list[Pair]:
+    """Pair the rules of two files, with secrets masked."""
+    return compare(redact(Probe().text(first)), redact(Probe().text(second)))
 
 
 def compare(first: str, second: str) -> list[Pair]:

@@ -104,8 +104,10 @@ class Rules:
                 is_enforced = name in guarded and guarded[name].check == record.check
                 rule = Rule(path, statement, name, record.check, is_enforced)
                 rules[path, statement.line] = rule
-                if (str(path), statement.words) != record[:2]:
-                    self._follow(rule, texts[path], record.check)
+                if is_enforced and (str(path), statement.words) != guarded[name][:2]:
+                    with suppress(StoreError):  # A read-only folder still lists its rules.
+                        moved = Record.of(str(path), texts[path], statement, record.check)
+                        self.guards.update(name, moved)
         return [rule for rule in rules.values() if not rule.statement.text.startswith("@")]
 
     def at(self, path: Path, line: int) -> Rule:
@@ -179,14 +181,6 @@ class Rules:
                 )
                 self.workspace.warn(StoreError(cause, "Correct or remove it.", self.records.path))
         return found
-
-    def _follow(self, rule: Rule, text: str, check: Check) -> None:
-        """Record a rule's new words or file, from which its next change is then measured."""
-        record = Record.of(str(rule.path), text, rule.statement, check)
-        with suppress(StoreError):  # A read-only folder still lists its rules.
-            self.records.edit(lambda all: all.update({rule.id: record.as_json()}), "follow a rule")
-            if rule.enforced:
-                self.guards.update(rule.id, record)
 
     def _past(self) -> Past:
         top = Path(self.project)

@@ -15,10 +15,11 @@ from mindpane_store.text.masking import redact
 from mindpane_store.text.quoting import one_line
 
 _FEWEST_SESSIONS, _MOST_WORDS = 3, 40
-_FEWEST_IN_A_RULE, _FEWEST_IN_A_REQUEST = 2, 4  # Telling words.
+_FEWEST_IN_A_RULE, _FEWEST_IN_A_REQUEST = 2, 3  # Telling words.
 _SHARED = 0.75
 _LEAD_IN = (
-    r"(?:(?:ok(?:ay)?|no|yes|and|also|but|now|again|please|remember(?: to)?|let['\u2019]s"
+    r"(?:(?:ok(?:ay)?|no|yes|and|also|but|now|again|please|from now on"
+    r"|remember(?: to)?|let['\u2019]s"
     r"|(?:can|could) (?:you|we))[,:]? )*"
 )
 _STANDING = re.compile(
@@ -27,13 +28,28 @@ _STANDING = re.compile(
     r" (?!(?:worry|know|think|understand|care|mind|bother|going|it|that|this|them|option)\b)"
 )
 _REQUEST = re.compile(
-    rf"(?i){_LEAD_IN}(?:run|review|check|write|update|create|add|commit|rebase|open"
-    r"|look|take a look|fix|summari[sz]e|explain)\b"
+    rf"(?i){_LEAD_IN}(?:run|review|check|write|update|create|add|commit|rebase|open|look|take|fix"
+    r"|summari[sz]e|explain|answer|reply|respond|put|ask|leave|follow|name|format|test|show|give"
+    r"|list|include|remove|read|only|be|push|make|sort|wrap|document|generate|prepare|deploy)\b"
 )
+_HABIT = re.compile(r"(?i)\b(?:remember|before|after|whenever|every|each|first|from now on)\b")
 _SMALL_WORDS = {
     *("a", "an", "the", "to", "of", "in", "on", "for", "and", "is", "are", "it", "this", "that"),
     *("please", "can", "could", "you", "we", "i", "me", "our", "my", "ok", "okay", "now", "again"),
-    *("also", "remember", "always", "make", "sure", "here", "do", "should", "must", "let", "s"),
+    *(
+        "from",
+        "also",
+        "remember",
+        "always",
+        "make",
+        "sure",
+        "here",
+        "do",
+        "should",
+        "must",
+        "let",
+        "s",
+    ),
     *("t", "yes", "no", "but", "just", "instead", "at", "with", "all", "if", "be"),
 }
 _NEGATION = re.compile(r"(?i)\b(?:never|don['\u2019]?t|stop|avoid|instead of|rather than)\b")
@@ -115,14 +131,16 @@ def as_command(rules: Rules, suggestion: Suggestion, name: str) -> Change:
 
 
 def _instructions(prompt: str) -> Iterator[str]:
-    """Yield the sentences that set a standing rule, or else the prompt if it is a plain request."""
+    """Yield the sentences that are orders, and say enough to be understood in another session."""
     if "```" in prompt or prompt.startswith(("/", "<")):
         return
-    sentences = map(one_line, re.split(r"(?<=[.!?])\s+|\n", prompt))
-    standing = [text for text in sentences if _STANDING.match(text) and text[-1] != "?"]
-    texts = standing or ([one_line(prompt)] if _REQUEST.match(prompt) else [])
-    fewest = _FEWEST_IN_A_RULE if standing else _FEWEST_IN_A_REQUEST
-    yield from (text for text in texts if fewest <= len({*_telling(text)} - {"not"}) <= _MOST_WORDS)
+    for text in map(one_line, re.split(r"(?<=[.!?])\s+|\n", prompt)):
+        is_rule = _STANDING.match(text) and text[-1] != "?"
+        fewest = _FEWEST_IN_A_RULE if is_rule else _FEWEST_IN_A_REQUEST
+        if (is_rule or _REQUEST.match(text)) and fewest <= len(
+            {*_telling(text)} - {"not"}
+        ) <= _MOST_WORDS:
+            yield text
 
 
 def _telling(text: str) -> list[str]:
@@ -160,4 +178,6 @@ def _suggestion(rules: Rules, written: list[Rule], quotes: list[Quote]) -> Sugge
         for k in kinds
         if rule and delivery(rules.instructions.loaded(k), {rule.statement.words}) != LOADED
     ]
-    return Suggestion(text, bool(_STANDING.match(typed)), quotes, rule, missing)
+    return Suggestion(
+        text, bool(_STANDING.match(typed) or _HABIT.search(typed)), quotes, rule, missing
+    )

@@ -12,13 +12,13 @@ from mindpane_store.text.unicode import well_formed
 # No program has a slash in its name, so these stand in `name` for the rows that are no command.
 EDIT, COMPACTION, PROMPT = "/edit", "/compaction", "/prompt"
 SEPARATOR = "\x1f"
-_LONGEST_PROMPT, _LONGEST_WORD = 600, 300
+_LONGEST_PROMPT, _LONGEST_WORD = 1000, 300
 
 
 class Steps(Table):
     """`name` and `inner` are a command's program and the one that it launches."""
 
-    name = "steps"
+    name, version = "steps", 2
     schema = (
         """CREATE TABLE steps (key INTEGER, place INTEGER, call INTEGER, time REAL, name TEXT,
             inner TEXT, denied_by TEXT, has_failed INTEGER, path TEXT, words TEXT,

@@ -14,6 +14,7 @@ from mindpane.presentation.instructions import place, when
 from mindpane.presentation.rules import (
     CAUSES,
     agent_title,
+    differences,
     record,
     score,
     standing_of,
@@ -23,7 +24,7 @@ from mindpane.runtime.keys import action
 from mindpane.runtime.messages import OpenSession, RunCommand
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
-from mindpane.widgets.dialogs import ask_text
+from mindpane.widgets.dialogs import ask_text, confirm
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
@@ -66,11 +67,12 @@ class RulesView(SourcedList[Item]):
     BINDINGS = [
         action("open"),
         action("expand", "Breaches"),
-        action("approve", "Accept", waits=False),
+        action("approve", "Accept"),
         action("edit", "Check"),
         action("fix", "Remedy", waits=False),
         action("enforce", waits=False),
         action("move", waits=False),
+        action("compare", show=False, waits=False),
         action("draft", show=False),
         action("new", "As a command"),
     ]
@@ -190,7 +192,7 @@ class RulesView(SourcedList[Item]):
             "new": offered,
             "enforce": rule and rule.check,
             **dict.fromkeys(("expand", "fix"), self._breaches(item)),
-            **dict.fromkeys(("edit", "move", "draft"), rule),
+            **dict.fromkeys(("edit", "move", "compare", "draft"), rule),
         }
 
     def action_open(self) -> None:
@@ -291,6 +293,19 @@ class RulesView(SourcedList[Item]):
             target = rules.project / Path(name.strip()).expanduser()
             plan = await asyncio.to_thread(moving.move, rules, rule, target)
             await confirm_change(self, plan, f"Move the rule to {target.name}?", "Move")
+
+    @in_worker
+    async def action_compare(self) -> None:
+        if (rule := self._rule) and (
+            name := await ask_text(self, f"Compare {rule.path.name} with")
+        ):
+            other = await asyncio.to_thread(self.store.audit.locate, name.strip())
+            pairs = await asyncio.to_thread(moving.compare_files, rule.path, other)
+            rows = differences(pairs, rule.path.name, other.name)
+            body = "\n".join("  ".join(row) for row in rows) or "They hold the same rules."
+            if await confirm(self, f"Make {rule.path.name} the source of both?", body, "Preview"):
+                plan = await asyncio.to_thread(moving.unify, self.store.rules, rule.path, other)
+                await confirm_change(self, plan, f"Make {rule.path.name} the source?", "Do it")
 
 
 def _padded(text: str, style: str = "") -> Content:
