@@ -77,7 +77,7 @@ async def test_a_running_session_is_followed_and_is_not_started_twice(
         await ui.press("o")
         await ui.wait(lambda: ui.app.pane_name == "chat")
         add(2)
-        await ui.sees("Line 2", "working ─")
+        await ui.sees("Line 2", "working ━")
     assert not (home / "ran").exists()
 
 

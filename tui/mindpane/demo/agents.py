@@ -1,5 +1,6 @@
 """A made-up home in which three other agents have worked on four projects."""
 
+import json
 import os
 import random
 import string
@@ -34,6 +35,15 @@ def fill_home(home: Path, store: Store) -> None:
     store.audit.changed(store.instructions.files())
     for session in sessions[len(earlier) :]:
         _play(session, home)
+    _leave_waiting([session for session in sessions if session.agent == "claude"][-1], home)
+
+
+def _leave_waiting(session: Session, home: Path) -> None:
+    """Record a session as waiting for permission, with this process in Claude Code's place."""
+    record = {"pid": os.getpid(), "sessionId": session.id, "cwd": str(session.project)}
+    record |= {"status": "waiting", "waitingFor": "permission prompt"}
+    (folder := home / ".claude/sessions").mkdir(exist_ok=True)
+    (folder / f"{os.getpid()}.json").write_text(json.dumps(record), "utf-8")
 
 
 def _sessions(home: Path) -> Iterator[Session]:
