@@ -207,6 +207,8 @@ def test_copilot_totals_count_once_however_often_it_resumes(store, home, logs_re
     records = ({"type": kind, "data": data, "id": f"e{n}"} for n, (kind, data) in enumerate(events))
     put(home / ".copilot/session-state/s1/events.jsonl", lines(*records))
     store.sources.add("copilot")
+    if logs_requests:
+        assert [one.usage.total for one in store.sessions.get("s1").messages] == [1010] * 3
     assert totals(store) == {"copilot": Usage(3000, 30)}
 
 

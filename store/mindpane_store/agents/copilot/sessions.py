@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from mindpane_store.agents.copilot.usage import USAGE, read_charges
@@ -58,7 +59,8 @@ class CopilotSource(LogSource):
         if log.transcript.id == "events":
             log.transcript.id = log.path.parent.name
         log.transcript.title = _name(log.path.with_name(_WORKSPACE))
-        return Dialogue(log, ("current_datetime", "reminder")).follow(log.lines(), _take)
+        dialogue = Dialogue(log, ("current_datetime", "reminder"))
+        return dialogue.follow(log.lines(), partial(_take, []))
 
 
 def _name(workspace: Path) -> str:
@@ -71,7 +73,8 @@ def _name(workspace: Path) -> str:
     return ""
 
 
-def _take(event: Record, dialogue: Dialogue) -> None:
+def _take(requests_made: list[Usage | None], event: Record, dialogue: Dialogue) -> None:
+    """`requests_made` holds the tokens of a request, which are logged before its reply."""
     transcript, kind = dialogue.transcript, text_of(event.get("type"))
     data, time = object_of(event.get("data")), event.get("timestamp")
     channel = "subagent" if data.get("parentToolCallId") or event.get("agentId") else ""
@@ -87,7 +90,10 @@ def _take(event: Record, dialogue: Dialogue) -> None:
         requests = (r for r in asked if not dialogue.awaits(r.get("toolCallId")))
         calls = (call(r.get("toolCallId"), r.get("name"), r.get("arguments")) for r in requests)
         blocks, usage = [data.get("content"), *calls], read_usage(data, USAGE)
+        usage = requests_made.pop() if requests_made else usage
         dialogue.say("assistant", blocks, time, data.get("model"), usage, channel=channel)
+    elif kind == "session.usage_record":
+        requests_made[:] = [uncached(read_usage(data.get("usage"), USAGE))]
     elif kind == "tool.execution_start" and not dialogue.awaits(key := data.get("toolCallId")):
         used = call(key, data.get("toolName"), data.get("arguments"))
         dialogue.say("assistant", used, time, channel=channel)
@@ -111,6 +117,8 @@ def _take(event: Record, dialogue: Dialogue) -> None:
 
 def _with_totals(own: Usage | None, by_model: Record) -> Usage | None:
     """Add the session's totals, logged at shutdown, to a reply that counts at most its output."""
+    if own and own.total > own.output_tokens:
+        return own
     total = Usage()
     for metrics in by_model.values():
         total += uncached(read_usage(dig(metrics, "usage"), USAGE))
