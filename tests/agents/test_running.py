@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from support.terminal import Terminal
+from support.waiting import wait_until
 
 pytestmark = pytest.mark.agents
 ASKING = {
@@ -94,3 +95,34 @@ def test_each_state_is_shown_and_enter_goes_to_the_pane(start, tmux, store, cli,
         psutil.Process(int(tmux("display", "-p", "#{pane_pid}"))).kill()
         app_follows("1 idle", is_shown=False)
         assert rows() == [] and store.running.in_folder(agent.project) == []
+    tmux("new-session", "-d", "-x100", "-y30", kind, *flags, variables=agent.variables)
+    wait_until(lambda: "for shortcuts" in tmux("capture-pane", "-p"))
+    assert rows() == []  # A new start in that folder does not revive the old session.
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags"),
+    [
+        ("gemini", ["-i"]),
+        ("qwen", ["--auth-type", "openai", "--approval-mode", "default", "-i"]),
+        ("pi", ["--model", "scripted/gpt-4.1"]),  # It never asks.
+    ],
+)
+def test_the_process_and_the_log_tell_the_state_of_other_agents(start, tmux, store, kind, flags):
+    agent = start(kind)
+    agent.skip_first_questions()
+    agent.model.say(agent.shell("touch begun; until [ -e go ]; do sleep 0.1; done"), "Finished.")
+
+    def states():
+        return [row.state for row in store.sessions.list(running=True)]
+
+    tmux("new-session", "-d", "-x100", "-y30", kind, *flags, "Go on", variables=agent.variables)
+    wait_until(lambda: agent.model.requests and store.sources.add_all())
+    if kind != "pi":
+        wait_until(lambda: "allow once" in tmux("capture-pane", "-p").lower())
+        wait_until(lambda: states() == ["waiting"])
+        tmux("send-keys", "Enter")
+    wait_until((agent.project / "begun").exists)
+    assert states() == ["working"]
+    (agent.project / "go").touch()
+    wait_until(lambda: states() == ["idle"])

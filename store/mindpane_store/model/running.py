@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from mindpane_store.system import started_at
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
 # The states, with the most urgent first.
 STATES = WAITING, WORKING, IDLE = "waiting", "working", "idle"
 PERMISSION = "permission prompt"
+_STARTS_WITHIN_SECONDS = 1.0
 
 
 class Status(NamedTuple):
@@ -36,3 +41,19 @@ class Monitor(Protocol):
 
     def statuses(self, folder: Path, processes: Sequence[Process]) -> Iterable[Status]:
         """Yield the running sessions of a source's folder. `processes` run the agent's program."""
+
+
+def approval_wait(process: Process, called: float) -> tuple[str | None, float]:
+    """Return `waiting_for` and `since` for a command that was called and has no result yet.
+
+    An agent starts an allowed command at once, so one with no process waits for approval.
+    """
+    import psutil  # The app's first frame needs this module's names, and not psutil.
+
+    if time.time() < called + _STARTS_WITHIN_SECONDS:
+        return None, called
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            if started_at(child) >= called - 0.05:
+                return None, 0
+    return PERMISSION, called

@@ -19,7 +19,16 @@ from mindpane_store.activity.sources.grants import Source
 from mindpane_store.agents.registry import agents
 from mindpane_store.files.project_roots import real
 from mindpane_store.model.agent import Agent, import_part
-from mindpane_store.model.running import IDLE, STATES, WORKING, Monitor, Status
+from mindpane_store.model.running import (
+    IDLE,
+    STATES,
+    WAITING,
+    WORKING,
+    Monitor,
+    Status,
+    approval_wait,
+)
+from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.system import started_at, terminal_of
 
@@ -43,12 +52,19 @@ class AgentProcess(NamedTuple):
     session_id: str | None
 
 
+class _LogEnd(NamedTuple):
+    fingerprint: object
+    state: str
+    command_called_at: float  # 0 unless all calls without a result are shell commands.
+
+
 class Running:
     def __init__(self, catalog: Catalog, sources: Callable[[], list[Source]]) -> None:
         self._catalog, self._sources = catalog, sources
         self._table, self._lock = ProcessTable(), threading.Lock()
         self._monitors: dict[str, Monitor] = {}
-        self._log_states: dict[str, tuple[object, str]] = {}
+        self._log_ends: dict[str, _LogEnd] = {}
+        self._commands: dict[int, float] = {}  # When each process called an unanswered command.
 
     def sessions(self) -> list[Run]:
         """Return the running sessions of the added sources: waiting, then working, then idle."""
@@ -108,8 +124,10 @@ class Running:
                 self._monitors[agent.kind] = import_part(agent.kind, agent.monitor)()
             if monitor := self._monitors.get(agent.kind):
                 found += ((agent.kind, status) for status in monitor.statuses(folder, own))
-            elif agent.resume:  # An editor's process says nothing of which chat is open.
-                found += ((agent.kind, status) for status in _unidentified(own))
+            elif (
+                agent.resume or agent.start
+            ):  # An editor's process does not say which chat is open.
+                found += ((agent.kind, self._with_wait(status)) for status in _unidentified(own))
         return [*dict.fromkeys(found)]
 
     def _runs(self, listing: Listing, statuses: list[tuple[str, Status]]) -> list[Run]:
@@ -123,24 +141,42 @@ class Running:
                 # With two processes or two sessions in one folder, any pairing would be a guess.
                 rows = rows if len(rows) == places.count((kind, status.folder)) == 1 else []
             if row := next((row for row in rows if row.source == kind), None):
-                state = status.state or self._state_in_log(listing, row.id)
+                if not (status.session_id and status.state):
+                    end = self._log_end(listing, row.id)
+                    self._commands[status.pid] = end.command_called_at
+                    status = Status(*status[:3], end.state, tmux_pane=status.tmux_pane)
+                    status = self._with_wait(status)
+                state = status.state
                 runs.append(Run(row._replace(state=state, waiting_for=status.waiting_for), status))
         runs.sort(key=lambda run: (STATES.index(str(run.session.state)), -run.session.created_at))
         most_urgent = {run.session.id: run for run in reversed(runs)}
         return [r for r in runs if most_urgent[r.session.id] is r and r.session.parent is None]
 
-    def _state_in_log(self, listing: Listing, session_id: str) -> str:
-        """Return idle if the log ends in a plain reply, and working if a turn is under way."""
-        fingerprint, known = listing.fingerprint(session_id), self._log_states.get(session_id)
-        if not known or known[0] != fingerprint:
-            transcript = listing.read(session_id)
-            said = (m for m in (transcript.messages if transcript else ()) if m.role != "system")
-            is_in_turn = any(
-                not last.is_cut and (last.role == "user" or last.tool_calls or not last.content)
-                for last in deque(said, 1)
-            )
-            known = self._log_states[session_id] = fingerprint, WORKING if is_in_turn else IDLE
-        return known[1]
+    def _with_wait(self, status: Status) -> Status:
+        with suppress(psutil.Error):
+            if called := self._commands.get(status.pid):
+                waiting_for, since = approval_wait(psutil.Process(status.pid), called)
+                state = WAITING if waiting_for else WORKING
+                return status._replace(state=state, waiting_for=waiting_for, since=since)
+        return status
+
+    def _log_end(self, listing: Listing, session_id: str) -> _LogEnd:
+        """Read how a log ends: idle after a plain reply, and otherwise in a turn."""
+        end = _LogEnd(listing.fingerprint(session_id), IDLE, 0)
+        if (known := self._log_ends.get(session_id)) and known.fingerprint == end.fingerprint:
+            return known
+        transcript = listing.read(session_id)
+        said = (m for m in (transcript.messages if transcript else ()) if m.role != "system")
+        for last in deque(said, 1):
+            if not last.is_cut and (last.role == "user" or last.tool_calls or not last.content):
+                calls = [
+                    c for c in last.tool_calls if not (c.result or c.failed) and c.exit_code is None
+                ]
+                is_command = calls and all(Action(call).command for call in calls)
+                called = last.timestamp.timestamp() if is_command and last.timestamp else 0
+                end = end._replace(state=WORKING, command_called_at=called)
+        self._log_ends[session_id] = end
+        return end
 
 
 def _folders(sources: list[Source]) -> list[tuple[Agent, Path]]:

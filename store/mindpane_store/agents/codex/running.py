@@ -17,13 +17,13 @@ from mindpane_store.agents.codex.lineage import id_in
 from mindpane_store.agents.codex.rollout import item_of
 from mindpane_store.files import disk
 from mindpane_store.files.jsonl import Record
-from mindpane_store.model.running import IDLE, PERMISSION, WAITING, WORKING, Status
+from mindpane_store.model.running import IDLE, PERMISSION, WAITING, WORKING, Status, approval_wait
 from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.log_source import inside
 from mindpane_store.system import started_at, terminal_of
 from mindpane_store.text.parsing.dates import moment_or_none
 
-_STARTS_WITHIN_SECONDS = 1.0
+_OPENS_WITHIN_SECONDS = 10  # A terminal opens its first session this soon after its own start.
 _NEED_APPROVAL = "exec_command", "shell", "shell_command", "apply_patch"
 _ASK = {"request_user_input": "answer", "request_permissions": PERMISSION}
 
@@ -36,6 +36,7 @@ class _Rollout:
         self._calls: dict[str, tuple[str, float]] = {}
         self._is_in_turn, self._asks_user = False, True
         self._folder, self._window = "", 0
+        self.created_at = self.written_at = 0.0
 
     def status(self, process: psutil.Process) -> Status:
         self._read_on()
@@ -51,9 +52,7 @@ class _Rollout:
             if tool in _ASK:
                 return _ASK[tool], called
             if tool in _NEED_APPROVAL and self._asks_user:
-                if time.time() < called + _STARTS_WITHIN_SECONDS:
-                    return None, called
-                return (None, 0) if _has_child_since(process, called) else (PERMISSION, called)
+                return approval_wait(process, called)
         return None, 0
 
     def _read_on(self) -> None:
@@ -69,17 +68,18 @@ class _Rollout:
     def _take(self, record: Record) -> None:
         kind, item = item_of(record)
         event = item.get("type") if kind == "event_msg" else None
+        if written := moment_or_none(record.get("timestamp")):
+            self.written_at = written.timestamp()
+        if kind == "session_meta" and (created := moment_or_none(item.get("timestamp"))):
+            self.created_at = self.created_at or created.timestamp()
         if kind in ("session_meta", "turn_context"):
             self._folder = text_of(item.get("cwd")) or self._folder
             is_users = item.get("approvals_reviewer") in (None, "user")
             self._asks_user = is_users and item.get("approval_policy") != "never"
         elif event in ("task_started", "task_complete", "turn_aborted"):
             self._is_in_turn, self._calls = event == "task_started", {}
-        elif kind.endswith("_call") and (called := moment_or_none(record.get("timestamp"))):
-            self._calls[text_of(item.get("call_id"))] = (
-                text_of(item.get("name")),
-                called.timestamp(),
-            )
+        elif kind.endswith("_call"):
+            self._calls[text_of(item.get("call_id"))] = text_of(item.get("name")), self.written_at
         elif kind.endswith("_call_output"):
             self._calls.pop(text_of(item.get("call_id")), None)
         if event and type(window := item.get("model_context_window")) is int:
@@ -95,7 +95,7 @@ class CodexMonitor:
         for process in processes:
             with suppress(psutil.Error, OSError):
                 for rollout in self._held(folder, process):
-                    yield from _in_its_terminal(rollout.status(process), process, processes)
+                    yield from _in_its_terminal(rollout, process, processes)
 
     def _held(self, folder: Path, process: psutil.Process) -> list[_Rollout]:
         """Return the rollouts that a process has open. Listing its files is slow, so that waits
@@ -116,31 +116,30 @@ class CodexMonitor:
 
 
 def _in_its_terminal(
-    status: Status, holder: psutil.Process, processes: Sequence[psutil.Process]
+    rollout: _Rollout, holder: psutil.Process, processes: Sequence[psutil.Process]
 ) -> Iterator[Status]:
-    """Credit a session of Codex's daemon to the terminal that is open in its folder.
+    """Credit a session of Codex's daemon to the terminal in its folder that can have it open.
 
     The daemon holds a session after its terminal has closed. That one runs only during a turn.
     """
+    status = rollout.status(holder)
     if "--listen" not in holder.cmdline():
         yield status
         return
-    folder, clients = os.path.realpath(status.folder), {}
+    folder, clients, openers = os.path.realpath(status.folder), {}, {}
     for process in processes:
         with suppress(psutil.Error):
             if (device := terminal_of(process)) and process.cwd() == folder:
-                clients[device] = process.pid
-    if clients or status.state != IDLE:
-        yield status._replace(pid=clients.popitem()[1]) if len(clients) == 1 else status
+                started = started_at(process)
+                if started < rollout.written_at or "resume" in process.cmdline():
+                    clients[device] = process.pid
+                if 0 < rollout.created_at - started < _OPENS_WITHIN_SECONDS:
+                    openers[device] = process.pid
+    if len(likely := openers or clients) == 1:
+        yield status._replace(pid=likely.popitem()[1])
+    elif likely or status.state != IDLE:
+        yield status
 
 
 def _is_written(file: object) -> bool:
     return getattr(file, "mode", "a") != "r"  # Only Linux gives the mode.
-
-
-def _has_child_since(process: psutil.Process, moment: float) -> bool:
-    for child in process.children():
-        with suppress(psutil.Error):
-            if started_at(child) >= moment - 0.05:
-                return True
-    return False
