@@ -47,7 +47,7 @@ async def follow_running(
                             services.context_shares[name] = share
                             show()
                 statuses = latest
-        may_wait = any(s.state == WORKING and s.since for _, s in statuses or ())
+        may_wait = any(s.state == WORKING and s.since for _, s in services.runs.values())
         await asyncio.sleep(_QUICK_POLL_SECONDS if may_wait else _POLL_SECONDS)
 
 
