@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mindpane_store.errors import BrokenFileError, StoreError
+from mindpane_store.errors import BrokenFileError, ConflictError, StoreError
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.workspace import Workspace
 
@@ -215,6 +215,15 @@ class Store(Workspace):
         from mindpane_store.agents.registry import lock_of
 
         return lock_of(path, self.project_dir)
+
+    def require_idle(self, folders: Sequence[str]) -> None:
+        from mindpane_store.agents.registry import find
+
+        for folder in folders:
+            for process in self.running.in_folder(folder):
+                title = agent.title if (agent := find(process.kind)) else process.kind
+                cause = f"{title} is running there (process {process.pid})"
+                raise ConflictError(cause, "Quit it, and try again.", Path(folder))
 
     def brief(self, budget: int = 2000, kind: str | None = None) -> str:
         """Return the brief that an agent is given at the start of a session."""

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mindpane_store.files.changes.key_patch import steps_between
 from mindpane_store.files.changes.writer import read_whole
@@ -15,6 +15,9 @@ from mindpane_store.files.folder import Transform
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.text.parsing.config_document import Settings, edited, is_config, parsed
 from mindpane_store.text.parsing.encoding import decode_text, encode_text
+
+if TYPE_CHECKING:
+    from mindpane_store.files.changes.steps import Steps
 
 
 class Edit(NamedTuple):
@@ -41,12 +44,17 @@ class Edit(NamedTuple):
 
 @dataclass
 class Change:
-    """Edits that are applied as one. `title` names it in history; `notes` warn the user first."""
+    """Edits that are applied as one. `title` names it in history; `notes` warn the user first.
+
+    `steps` rename, or change logs and databases. No agent may be at work in the folders `idle`.
+    """
 
     workspace: Workspace
     title: str
     edits: list[Edit]
     notes: list[str] = field(default_factory=list)
+    steps: "Steps | None" = None
+    idle: Sequence[str] = ()
     _results: dict[Path, tuple[bytes | None, bytes | None]] = field(default_factory=dict)
 
     @property
@@ -68,7 +76,8 @@ class Change:
     def apply(self) -> list[Path]:
         """Edit the files as they are now, all or none, and return those that changed."""
         transforms = {path: partial(self._as_shown, path) for path in self.paths}
-        return self.workspace.changes.apply(self.title, transforms)
+        writer = self.workspace.changes
+        return writer.apply(self.title, transforms, steps=self.steps, idle=self.idle)
 
     def removes_erased_text(self) -> bool:
         """Return True if it cannot be undone, because we keep no text that was erased."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -100,6 +100,9 @@ class Workspace:
         """Return the lock that a file's agent takes to rewrite it. The facade knows the agents."""
         return None
 
+    def require_idle(self, folders: Sequence[str]) -> None:
+        """Raise if an agent is at work in one of these folders. The facade knows the agents."""
+
     def notice_upgrade(self) -> None:
         """Bring what an earlier release stored up to date. The first write does this too."""
         known = disk.signature(self._known_here)
@@ -145,7 +148,7 @@ class Workspace:
 
         log = ChangeLog(self._changes_folder / PENDING_CHANGE, self.erased)
         parts = self.data_folder, self.erased, self.folder_for, self.lock_of, self.project_dir
-        return ChangeWriter(log, *parts)
+        return ChangeWriter(log, *parts, self.require_idle)
 
     @cached_property
     def _changes_folder(self) -> Path:

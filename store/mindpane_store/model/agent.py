@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mindpane_store.model.loading.rules import Rules
     from mindpane_store.model.mcp.dialect import Dialect
     from mindpane_store.model.mcp.hooks import GuardHook
+    from mindpane_store.model.projects.binding import Binding
     from mindpane_store.model.running import Monitor
     from mindpane_store.model.sessions.source import SessionSource
 
@@ -71,6 +72,7 @@ class Agent(Identity):
     mcp_rank: int = 1  # Lower ranks lead the MCP table, and keep a shared name in an import.
     secret_files: SecretFiles = SecretFiles()  # noqa: RUF009 - It is immutable.
     forks: Forks | str | None = None
+    binding: type[Binding] | str | None = None  # What ties its files to a project's folder.
     monitor: type[Monitor] | str | None = None  # Its own record of which sessions run.
     guard: GuardHook | str | None = None
     # From a session folder and `deletes_after_days`, the days that its settings ask for, or None.

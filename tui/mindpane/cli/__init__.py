@@ -25,7 +25,7 @@ COMMANDS = {
     "context": "memory",
     "blame": "instructions",
     "rules": "rules",
-    "projects": "instructions",
+    "projects": "projects",
     "trust": "memory",
     "profile": "profile",
     "proactive": "proactive",

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import click
 
 from mindpane.cli.base import confirm, fail, group, open_store, read_answer, show, show_text
 from mindpane.cli.printing import note
+from mindpane.cli.progress import progress_bar
 from mindpane.presentation.formatting import size
 from mindpane.presentation.history import local_time
 from mindpane_store import Store
@@ -32,7 +31,7 @@ def backup() -> None:
     """
 
 
-def _passphrase(*, new: bool = False) -> str:
+def ask_passphrase(*, new: bool = False) -> str:
     if given := os.environ.get(PASSPHRASE_VARIABLE):
         return given
     if sys.stdin.isatty():
@@ -43,24 +42,7 @@ def _passphrase(*, new: bool = False) -> str:
 
 
 def _passphrase_for(store: Store, file: str) -> str | None:
-    return _passphrase() if store.backups.protection(file) == "passphrase" else None
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    shown = ""
-
-    def report(done: int, total: int) -> None:
-        nonlocal shown
-        line = f"{label} {100 * done // max(total, 1):3}%"
-        if line != shown and sys.stderr.isatty():
-            click.echo(f"\r{(shown := line)}", err=True, nl=False)
-
-    try:
-        yield report
-    finally:
-        if shown:
-            click.echo(f"\r{' ' * len(shown)}\r", err=True, nl=False)
+    return ask_passphrase() if store.backups.protection(file) == "passphrase" else None
 
 
 @backup.command()
@@ -71,8 +53,8 @@ def create(output: str | None, recipient: tuple[str, ...], by_passphrase: bool) 
     """Make a backup, and print its path. It is read back and checked before it gets its name."""
     if recipient and by_passphrase:
         raise click.UsageError("Give --recipient or --passphrase, not both.")
-    passphrase = _passphrase(new=True) if by_passphrase else None
-    with _progress("Backing up") as progress:
+    passphrase = ask_passphrase(new=True) if by_passphrase else None
+    with progress_bar("Backing up") as progress:
         made = open_store().backups.create(
             output, recipients=recipient or None, passphrase=passphrase, progress=progress
         )
@@ -99,7 +81,7 @@ def verify(file: str, identity: str | None) -> None:
     """Check every file in a backup against its checksum. Exits 1 if it is damaged."""
     store = open_store()
     passphrase = _passphrase_for(store, file)
-    with _progress("Checking") as progress:
+    with progress_bar("Checking") as progress:
         manifest = store.backups.verify(
             file, identity=identity, passphrase=passphrase, progress=progress
         )
@@ -153,7 +135,7 @@ def restore(
             return
         if summary and not to:  # An empty folder has nothing to lose.
             confirm(f"Files: {summary}. Restore?", yes)
-        with _progress("Backing up the present state") as progress:
+        with progress_bar("Backing up the present state") as progress:
             before = plan.apply(progress)
     note("Restored." if summary else "The files already match the backup.")
     if before:

@@ -11,7 +11,6 @@ from mindpane.cli.base import (
     command,
     fail,
     global_option,
-    group,
     open_store,
     show,
     text_argument,
@@ -25,24 +24,6 @@ from mindpane_store.steering.instructions.seen import SeenFiles
 from mindpane_store.text.plurals import counted
 
 _all_projects = click.option("--all-projects", is_flag=True, help="Those of every project.")
-
-
-@group()
-def projects() -> None:
-    """The projects that mindpane, or any source, has worked in."""
-
-
-@projects.command("list")
-def list_projects() -> None:
-    """List them, latest first."""
-    found = open_store().instructions.projects()
-    rows = [
-        (p.name, " ".join(p.sources), p.session_count, when(p.updated_at), short_path(Path(p.path)))
-        for p in found
-    ]
-    show([p.as_json() for p in found], rows, ("name", "sources", "sessions", "last", "path"))
-    if not found:
-        note("No project is known yet. `mindpane sources add --all` brings in your agents' ones.")
 
 
 @command()

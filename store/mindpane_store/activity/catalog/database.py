@@ -14,6 +14,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.locations import user_cache_dir
+from mindpane_store.files.moves import moves_mark
 
 # Raise this when a reader or `schema.sql` changes: the whole cache is then rebuilt.
 VERSION = 15
@@ -83,9 +84,9 @@ class Database:
                 self.reopen()
 
     def follow_erasures(self) -> None:
-        """Clear the cache if any process has erased something since it was filled."""
+        """Clear the cache if something was erased, or a project was moved, since it was filled."""
         with self.lock:
-            if self.value("PRAGMA user_version") != (mark := self.erased.mark):
+            if self.value("PRAGMA user_version") != (mark := self.erased.mark ^ moves_mark()):
                 if self.value("SELECT 1 FROM sqlite_sequence"):
                     self.clear()
                 self.rows(f"PRAGMA user_version = {mark}")

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 
+from mindpane_store.activity.catalog.following import follow_moves
 from mindpane_store.activity.catalog.reader import read_safely
 from mindpane_store.activity.catalog.table import Entry, Read, Row, Rows, Table
 from mindpane_store.files.erased import Erased
@@ -29,6 +30,7 @@ def derive(entry: Entry, erased: Erased) -> Iterator[Rows]:
         for (read, saved), tables in groups.items():
             cursor, *tallied = json.loads(saved or "[null]")
             transcript = read_safely(source, entry.address, cursor, read, erased=erased)
+            follow_moves(transcript, source.folder, in_calls=True)
             tally = Tally(transcript.start, *tallied) if transcript.start else Tally()
             yield from _feed(tables, entry, transcript, tally)
 

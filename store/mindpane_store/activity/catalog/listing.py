@@ -8,6 +8,7 @@ from typing import Any
 
 from mindpane_store.activity.catalog.database import Database
 from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.following import follow_moves
 from mindpane_store.activity.catalog.labels import Labels
 from mindpane_store.activity.catalog.origins import Origin, without_twins
 from mindpane_store.activity.catalog.reader import read_safely
@@ -153,7 +154,8 @@ class Listing:
         sql = "SELECT origin, address FROM entries WHERE key = ?"
         for origin, address in self._database.rows(sql, key):
             if not isinstance(source := self.origins[origin].source, NoteFiles):
-                return read_safely(source, unpacked(address), erased=self._database.erased)
+                read = read_safely(source, unpacked(address), erased=self._database.erased)
+                return follow_moves(read, source.folder)
         return None
 
     def read_note(self, note_id: str) -> Note | None:

@@ -17,6 +17,7 @@ AGENT = Agent(
     monitor=f"{__name__}.running:ClaudeMonitor",
     guard=f"{__name__}.mcp:GUARD",
     mcp_rank=0,
+    binding=f"{__name__}.binding:ClaudeBinding",
     secret_files=SecretFiles(
         settings=(
             "{settings,settings.local,remote-settings,.config}.json",

@@ -16,6 +16,7 @@ AGENT = Agent(
     monitor=f"{__name__}.running:CodexMonitor",
     guard=f"{__name__}.mcp:GUARD",
     forks=f"{__name__}.forks:FORKS",
+    binding=f"{__name__}.binding:CodexBinding",
     secret_files=SecretFiles(
         settings=(
             "{,agents/}*.toml",

@@ -9,13 +9,18 @@ from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.loading import Limit, Loading
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED
+from mindpane_store.model.projects.notes import INDEX
 
-INDEX = "MEMORY.md"
 _LINES, _CHARACTERS = 200, 25_000
 
 
 def slug(path: Path | str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", str(path))
+    return re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, code_units(str(path)))))
+
+
+def code_units(text: str) -> memoryview:
+    """Return a text as JavaScript sees it, in which an emoji counts twice."""
+    return memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
 
 
 def _within_limit(text: str) -> str:

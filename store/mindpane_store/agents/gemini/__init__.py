@@ -15,6 +15,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     guard=f"{__name__}.mcp:GUARD",
+    binding=f"{__name__}.binding:GeminiBinding",
     secret_files=SecretFiles(
         settings=("settings.json", "policies/*", "extensions/*/gemini-extension.json"),
         project_settings=(".gemini/settings.json", ".gemini/policies/*"),

@@ -13,6 +13,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:OpencodeSource",
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
+    binding=f"{__name__}.binding:OpencodeBinding",
     secret_files=SecretFiles(
         settings=(
             "$/{opencode.json,opencode.jsonc,config.json}",

@@ -12,6 +12,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:PiSource",
     instructions=f"{__name__}.instructions:RULES",
     guard=f"{__name__}.guard:GUARD",
+    binding=f"{__name__}.binding:PiBinding",
     secret_files=SecretFiles(
         settings=("settings.json", "models.json", "mcp.json"),
         project_settings=(".pi/settings.json", ".pi/mcp.json"),

@@ -14,6 +14,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     guard=f"{__name__}.mcp:GUARD",
+    binding=f"{__name__}.binding:QwenBinding",
     secret_files=SecretFiles(
         settings=("settings.json", "extensions/*/qwen-extension.json"),
         project_settings=(".qwen/settings.json",),

@@ -7,10 +7,10 @@ of a removed MCP server holds that server's keys. A change that is under way is 
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
@@ -21,13 +21,18 @@ KEEP_CHANGES = 500
 
 
 class Record(NamedTuple):
-    """One recorded change. If it is an undo, `undoes` is the id of the record that it reverses."""
+    """One recorded change. If it is an undo, `undoes` is the id of the record that it reverses.
+
+    No agent may be at work in the folders `idle` while it is applied or undone.
+    """
 
     id: str
     title: str
     author: str
     files: list[FilePatch]
     undoes: str | None = None
+    steps: Sequence[dict[str, Any]] = ()
+    idle: Sequence[str] = ()
 
     @property
     def time(self) -> float:
@@ -36,6 +41,10 @@ class Record(NamedTuple):
     @property
     def paths(self) -> list[Path]:
         return [Path(patch["path"]) for patch in self.files]
+
+    @property
+    def first_path(self) -> Path:
+        return self.paths[0] if self.files else Path(self.steps[0]["path"])
 
     def patch_of(self, path: Path) -> FilePatch | None:
         real = os.path.realpath(path)

@@ -1,17 +1,18 @@
 """Apply a change to all of its files or to none, take one back, and finish one after a kill.
 
 The order is: take every lock, compute and parse each result, save the record, stage each file,
-swap each one in, and close the record. So no file changes before its undo is safe on disk.
+swap each one in, carry out any steps, and close the record. So no file changes before its undo is
+safe on disk.
 """
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from mindpane_store.errors import (
     BrokenFileError,
@@ -40,6 +41,9 @@ from mindpane_store.files.owner_lock import owner_lock
 from mindpane_store.files.unmask import would_write_mask
 from mindpane_store.text.parsing.config_document import is_config, parsed
 from mindpane_store.text.secret_rules import ERASED
+
+if TYPE_CHECKING:
+    from mindpane_store.files.changes.steps import Steps
 
 _ATTEMPTS = 20
 _A_SAVE_SECONDS = 0.5
@@ -79,21 +83,34 @@ class ChangeWriter:
         folder_for: Callable[[Path], Folder],
         lock_of: Callable[[Path], Path | None],
         project: Path,
+        require_idle: Callable[[Sequence[str]], None],
     ) -> None:
         self.log, self._data, self._erased = log, data, erased
         self._folder_for, self._lock_of, self._project = folder_for, lock_of, project
+        self._require_idle = require_idle
 
     def apply(
-        self, title: str, transforms: Mapping[Path, Transform], *, undoes: str | None = None
+        self,
+        title: str,
+        transforms: Mapping[Path, Transform],
+        *,
+        undoes: str | None = None,
+        steps: "Steps | None" = None,
+        idle: Sequence[str] = (),
     ) -> list[Path]:
-        """Change the files as one unit, and return those that changed."""
+        """Change the files as one unit, and return those that changed.
+
+        No file of `transforms` may be in a folder that one of the `steps` renames.
+        """
+        if idle:
+            self._require_idle(idle)
         with self._locks(transforms):
             planned = (self._plan(path, transform) for path, transform in transforms.items())
             writes = [write for write in planned if write]
             author = acting_author.get() or self._data.author
-            record = Record(self.log.next_id(), title, author, [], undoes)
-            if writes or undoes:
-                self._carry_out(record, writes)
+            record = Record(self.log.next_id(), title, author, [], undoes, idle=idle)
+            if writes or undoes or steps:
+                self._carry_out(record, writes, steps)
         return [write.path for write in writes]
 
     def skip_last(self) -> Record:
@@ -107,7 +124,9 @@ class ChangeWriter:
     def undo(self, record: Record) -> None:
         """Take back all of a change, or none of it if any of its files has changed there since."""
         transforms = {Path(p["path"]): partial(self.taken_back, p) for p in record.files}
-        self.apply(f"undo {record.title}", transforms, undoes=record.id)
+        steps = _steps_of(record).reverse(record.time) if record.steps else None
+        title = f"undo {record.title}"
+        self.apply(title, transforms, undoes=record.id, steps=steps, idle=record.idle)
         for patch in reversed(record.files):
             file_swap.remove_empty(patch.get("new_folders", []))
 
@@ -169,14 +188,20 @@ class ChangeWriter:
     def _is_ours(self, path: Path) -> bool:
         return self._folder_for(path).keeps_versions(path) or path.is_relative_to(user_state_dir())
 
-    def _carry_out(self, record: Record, writes: list[_Write]) -> None:
+    def _carry_out(self, record: Record, writes: list[_Write], steps: "Steps | None") -> None:
         try:
+            if steps:
+                self._record(record := record._replace(steps=steps.as_json()), writes)
+                steps.prepare(record.id)
+                record = record._replace(steps=steps.as_json())  # It now has their checksums.
             self._record(record, writes)
             for write in writes:
                 self._stage(record, write)
             self.log.set_swapping(record, True)
             for write in writes:
                 self._swap_in(record, write, writes)
+            if steps:
+                steps.carry_out(record.id)
             self.log.commit(record)
         except BaseException as error:
             self._fail(record, error)
@@ -245,7 +270,8 @@ class ChangeWriter:
     def _recover(self, record: Record, take_back: bool) -> bool:
         states = [self._state(record, patch) for patch in record.files]
         is_closing = bool(record.undoes) and record.undoes not in self.log.ids()
-        if not is_closing and (take_back or "done" not in states or "blocked" in states):
+        has_begun = "done" in states or (bool(record.steps) and self.log.is_swapping(record))
+        if not is_closing and (take_back or not has_begun or "blocked" in states):
             self._roll_back(record)
             return True
         for patch, state in zip(record.files, states, strict=True):
@@ -254,6 +280,12 @@ class ChangeWriter:
                 staged = file_swap.staged_path(path, record.id)
                 with explained("save", path):
                     file_swap.swap_in(path, None if patch["after"] is None else staged)
+        if record.steps:
+            try:
+                _steps_of(record).finish(record.id)
+            except ConflictError:
+                self._roll_back(record)
+                return True
         self._discard_staged(record)
         self.log.commit(record)
         for patch, path in zip(record.files, record.paths, strict=True):
@@ -278,6 +310,8 @@ class ChangeWriter:
         return "done" if now == patch["after"] or was_swapped else "blocked"
 
     def _roll_back(self, record: Record) -> None:
+        if record.steps and self.log.is_swapping(record):
+            _steps_of(record).roll_back(record.id)
         for patch in reversed(record.files):
             path = Path(patch["path"])
             if self._state(record, patch) == "done":
@@ -295,6 +329,8 @@ class ChangeWriter:
             file_swap.swap_in(path, None if content is None else staged)
 
     def _discard_staged(self, record: Record) -> None:
+        if record.steps:
+            _steps_of(record).discard_staged(record.id)
         for patch in reversed(record.files):
             for name in (record.id, f"{record.id}.back"):
                 with suppress(OSError):
@@ -311,6 +347,12 @@ class ChangeWriter:
                 note = f"{UNDO_NOTE} {undone[-1].number}" if undone else record.title
                 journal.add(content, record.author, note, change=record.id)
         folder.on_write(path)
+
+
+def _steps_of(record: Record) -> "Steps":
+    from mindpane_store.files.changes.steps import Steps  # Few changes have any.
+
+    return Steps.from_json(record.steps)
 
 
 def _saved_late(previous: BinaryIO | None, write: _Write) -> bytes | None:

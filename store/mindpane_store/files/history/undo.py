@@ -103,7 +103,7 @@ def _interrupted(workspace: Workspace, path: Path | None = None) -> Undone | Non
         return None
     with workspace.data_folder.bare_lock():
         pending = workspace.changes.log.pending()
-        is_meant = pending and pending.files and (path is None or pending.patch_of(path))
+        is_meant = pending and (pending.patch_of(path) if path else pending.files or pending.steps)
         was_rolled_back = workspace.changes.finish_interrupted(take_back=bool(is_meant))
     # An interrupted undo counts once it is completed, and any other change once it is rolled back.
     if not (pending and is_meant) or was_rolled_back != (pending.undoes is None):
@@ -112,13 +112,13 @@ def _interrupted(workspace: Workspace, path: Path | None = None) -> Undone | Non
 
 
 def _undone(record: Record, path: Path | None) -> Undone:
-    path = path or record.paths[0]
+    path = path or record.first_path
     others = [Path(p["path"]) for p in record.files if p is not record.patch_of(path)]
     return Undone(path, record.time, record.author, record.title, tuple(others))
 
 
 def _recorded(record: Record) -> _Undoable:
-    return _Undoable(record.time, record.paths[0], record)
+    return _Undoable(record.time, record.first_path, record)
 
 
 def _age(change: _Undoable) -> float:

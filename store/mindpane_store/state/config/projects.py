@@ -7,6 +7,7 @@ from pathlib import Path
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
+from mindpane_store.files.moves import present_path
 from mindpane_store.text.parsing.json_parse import loads
 
 
@@ -26,7 +27,8 @@ class KnownProjects:
 
     def list(self) -> list[Path]:
         """Return the listed projects that exist now. One on an unplugged disk stays in the file."""
-        return [Path(name) for name in _names(disk.read_bytes(self._path)) if os.path.isdir(name)]
+        names = dict.fromkeys(map(present_path, _names(disk.read_bytes(self._path))))
+        return [Path(name) for name in names if os.path.isdir(name)]
 
 
 def _names(data: bytes | None) -> list[str]:

@@ -8,9 +8,9 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import unquote
 
-from mindpane_store.agents.formats.project_memory import INDEX
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.model.loading.imports import spans
+from mindpane_store.model.projects.notes import INDEX
 from mindpane_store.steering.instructions.statements import parse
 from mindpane_store.steering.lint.problem import Problem, Remedy, lines_at
 from mindpane_store.text.parsing.front_matter import front_matter
