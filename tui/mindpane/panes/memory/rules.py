@@ -3,21 +3,15 @@
 import asyncio
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from textual import on
-from textual.content import Content
 
 from mindpane.panes.changes import confirm_change
+from mindpane.panes.memory.rule_rows import Breach, Item, details_of, first_to_mend, row_of
 from mindpane.panes.memory.sourced_list import SourcedList
-from mindpane.presentation.instructions import place, when
 from mindpane.presentation.rules import (
-    CAUSES,
     agent_title,
     differences,
-    record,
-    score,
-    standing_of,
     would_have_blocked,
 )
 from mindpane.runtime.keys import action
@@ -25,21 +19,18 @@ from mindpane.runtime.messages import OpenSession, RunCommand
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import ask_text, confirm
-from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.document import Block
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog, Values
 from mindpane.widgets.rows import ListRow, RowList
-from mindpane.widgets.text import line
 from mindpane_store.files.kinds import WITH_INSTRUCTIONS, Kind
 from mindpane_store.steering.instructions.remember import ALL, remember
 from mindpane_store.steering.rules import moving
 from mindpane_store.steering.rules.check import Check
 from mindpane_store.steering.rules.delivery import CUT_OFF, NOT_LOADED
-from mindpane_store.steering.rules.replay import Occasion
-from mindpane_store.steering.rules.report import Report, what_was_done
+from mindpane_store.steering.rules.report import Report
 from mindpane_store.steering.rules.rules import Rule
 from mindpane_store.steering.rules.suggestions import Suggestion, as_command, suggest
-from mindpane_store.text.masking import redact
 
 _FIELDS = [
     FormField("never_run", "Never run", help="Fill in one kind of check, or none to remove it"),
@@ -49,15 +40,6 @@ _FIELDS = [
     FormField("never_write", "Never write"),
     FormField("files", "In files", help="For Run and Never write; by default, all"),
 ]
-
-
-class Breach(NamedTuple):
-    rule: Rule
-    occasion: Occasion
-    delivery: str
-
-
-Item = Rule | Breach | Suggestion
 
 
 class RulesView(SourcedList[Item]):
@@ -123,49 +105,11 @@ class RulesView(SourcedList[Item]):
         return (item.path, item.statement.line) if isinstance(item, Rule) else item.text
 
     def row(self, item: Item) -> ListRow:
-        if isinstance(item, Suggestion):
-            return ListRow(
-                _padded(f"{len(item.quotes)}×", "accent") + line(item.text), "you type this"
-            )
-        if isinstance(item, Breach):
-            about = f"{when(item.occasion.time)} {item.occasion.session.source}"
-            return ListRow(
-                _padded("·", "warning")
-                + line(about, "muted")
-                + " "
-                + line(what_was_done(item.occasion)),
-                item.delivery,
-            )
-        mark = _padded(score(item), "warning" if item.broken else "success")
-        state = "guarded" if item.enforced else "check?" if item.proposal else ""
-        return ListRow(mark + line(redact(item.statement.quote).replace("**", "")), state)
+        return row_of(item)
 
     def details(self, item: Item) -> tuple[str, list[Block]]:
-        if isinstance(item, Suggestion):
-            quotes = "\n".join(f"“{quote.text}”" for quote in item.quotes)
-            return "Suggested", [*text_blocks(standing_of(item)), *text_blocks(quotes, "muted")]
-        if isinstance(item, Breach):
-            who = agent_title(item.occasion.session.source)
-            said = (
-                f"{who}: {CAUSES[item.delivery]}. {_remedy(item)}\n{what_was_done(item.occasion)}"
-            )
-            return item.occasion.session.title, text_blocks(said)
-        title = f"{place(item.path, self.store.rules.project)}:{item.statement.line}"
-        if not item.check:
-            offer = f"Proposed check: {item.proposal}. a accepts it, and e edits it."
-            plain = (
-                "It has no check, and so no score. e gives it one, and W asks the model for one."
-            )
-            said = offer if item.proposal else plain
-            return title, [*text_blocks(redact(item.statement.quote)), *text_blocks(said, "muted")]
-        report, breaches = self._reports.get(item), self._breaches(item)
-        lines = record(report, is_order=bool(item.check.run)) if report else ["Reading its record…"]
-        remedy = text_blocks(_remedy(_worst(breaches)), "accent") if breaches else []
-        return title, [
-            *text_blocks("\n".join(lines)),
-            *remedy,
-            *text_blocks(f"Check: {item.check}.", "muted"),
-        ]
+        report = self._reports.get(item) if isinstance(item, Rule) else None
+        return details_of(item, self.store.rules.project, report, self._breaches(item))
 
     def show_items(self, items: Sequence[Item]) -> None:
         super().show_items(items)
@@ -257,7 +201,7 @@ class RulesView(SourcedList[Item]):
     @in_worker
     async def action_fix(self) -> None:
         if breaches := self._breaches(self.rows.current):
-            rule, occasion, delivery = _worst(breaches)
+            rule, occasion, delivery = first_to_mend(breaches)
             if delivery in (NOT_LOADED, CUT_OFF):
                 kind = occasion.session.source
                 plan = await asyncio.to_thread(moving.give_to, self.store.rules, rule, kind)
@@ -306,23 +250,3 @@ class RulesView(SourcedList[Item]):
             if await confirm(self, f"Make {rule.path.name} the source of both?", body, "Preview"):
                 plan = await asyncio.to_thread(moving.unify, self.store.rules, rule.path, other)
                 await confirm_change(self, plan, f"Make {rule.path.name} the source?", "Do it")
-
-
-def _padded(text: str, style: str = "") -> Content:
-    return Content.styled(f"{text:>7} ", style)
-
-
-def _worst(breaches: list[Breach]) -> Breach:
-    """Return the breach to mend first: one by an agent that was never given the rule."""
-    return next((one for one in breaches if one.delivery in (NOT_LOADED, CUT_OFF)), breaches[0])
-
-
-def _remedy(breach: Breach) -> str:
-    who = agent_title(breach.occasion.session.source)
-    moves = {
-        NOT_LOADED: f"puts it in a file that {who} loads",
-        CUT_OFF: "moves it above the cut-off",
-    }
-    if breach.delivery in moves:
-        return f"f {moves[breach.delivery]}."
-    return "It is guarded now." if breach.rule.enforced else "f enforces it."
