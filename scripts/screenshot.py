@@ -20,7 +20,7 @@ SIZE = 120, 36
 PICTURES = [
     ("start", "/sources add", (), ("21 sessions", "41% of its", "MCP 1/1")),
     ("memory", "/memory CLAUDE.md", ("tab", "tab"), ("nobody does that", "Other projects")),
-    ("rules", "/rules", ("tab", "space"), ("f puts it in a file",)),
+    ("rules", "/rules", ("tab", "space"), ("M puts it in a file",)),
     ("context", "/context claude", ("escape",), ("shadowed by CLAUDE.md",)),
 ]
 

@@ -62,7 +62,7 @@ def details_of(
     title = f"{place(item.path, project)}:{item.statement.line}"
     if not item.check:
         offer = f"Proposed check: {item.proposal}. a accepts it, and e edits it."
-        plain = "It has no check, and so no score. e gives it one, and W asks the model for one."
+        plain = "It has no check, and so no score. e gives it one, and L asks the model for one."
         said = offer if item.proposal else plain
         return title, [*text_blocks(redact(item.statement.quote)), *text_blocks(said, "muted")]
     lines = record(report, is_order=bool(item.check.run)) if report else ["Reading its record…"]
@@ -90,5 +90,5 @@ def _remedy(breach: Breach) -> str:
         CUT_OFF: "moves it above the cut-off",
     }
     if breach.delivery in moves:
-        return f"f {moves[breach.delivery]}."
-    return "It is guarded now." if breach.rule.enforced else "f enforces it."
+        return f"M {moves[breach.delivery]}."
+    return "It is guarded now." if breach.rule.enforced else "M enforces it."

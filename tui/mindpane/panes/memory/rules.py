@@ -51,7 +51,7 @@ class RulesView(SourcedList[Item]):
         action("expand", "Breaches"),
         action("approve", "Accept"),
         action("edit", "Check"),
-        action("fix", "Remedy", waits=False),
+        action("fix", waits=False),
         action("enforce", waits=False),
         action("move", waits=False),
         action("compare", show=False, waits=False),
