@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     from mindpane_store.state.profile import ProfileFile
     from mindpane_store.state.schedule.scheduler import Scheduler
     from mindpane_store.state.tables.catalog import Tables
+    from mindpane_store.steering.extensions.account import Account
+    from mindpane_store.steering.extensions.extensions import Extensions
     from mindpane_store.steering.instructions.audit import Audit
     from mindpane_store.steering.instructions.instructions import Instructions
     from mindpane_store.steering.lint.linter import Linter
@@ -389,6 +391,21 @@ class Store(Workspace):
         from mindpane_store.steering.instructions.instructions import Instructions
 
         return Instructions(self, self.catalog, self.projects)
+
+    @cached_property
+    def extensions(self) -> Extensions:
+        from mindpane_store.steering.extensions.extensions import Extensions
+
+        return Extensions(self, self.instructions, self.catalog)
+
+    def account(
+        self, kind: str, folder: str | Path | None = None, *, with_history: bool = True
+    ) -> Account:
+        """Return all that an agent is sent when it starts in `folder`; by default, the project."""
+        from mindpane_store.steering.extensions.account import account_of
+
+        loading = self.instructions.loaded(kind, folder)
+        return account_of(self.extensions, self.agent_servers, loading, with_history=with_history)
 
     @cached_property
     def audit(self) -> Audit:

@@ -56,7 +56,7 @@ _TABLE = [
     SlashCommand("schedule", "Scheduled tasks and their runs"),
     SlashCommand("mcp", "The MCP servers of every agent"),
     SlashCommand("connect", "Give another agent the shared memory", "[KIND]"),
-    SlashCommand("skills", "Switch skills on and off"),
+    SlashCommand("skills", "Every agent's skills, subagents and plugins", "[NAME]"),
     SlashCommand("hooks", "Commands that run around tool calls", "[approve]"),
     SlashCommand("sources", "Other agents' history", "[add]"),
     SlashCommand("store", "Settings, collections and other state files", "[FILE]"),

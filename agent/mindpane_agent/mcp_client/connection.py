@@ -13,7 +13,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mindpane_agent.mcp_client.launch import Launch
-from mindpane_agent.mcp_client.state import ServerState, SignInNeededError, Status, record_state
+from mindpane_agent.mcp_client.state import (
+    ServerState,
+    SignInNeededError,
+    Status,
+    record_size,
+    record_state,
+)
 from mindpane_agent.mcp_client.timing import Timing
 from mindpane_agent.models.request import ToolSpec
 from mindpane_store import Store, StoreError
@@ -124,6 +130,7 @@ class Connection:
     def _record(self) -> None:
         # A cancelled wait leaves its thread running. Whichever is last writes the latest state.
         with self._recording:
+            record_size(self._store, self.server, self.state)
             if self._is_ours:
                 record_state(self._store, self.server.name, self.state)
 

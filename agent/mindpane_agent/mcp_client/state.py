@@ -1,13 +1,18 @@
 """What is known of a server at one moment, and its row in `mcp-states.json`."""
 
+import json
+from dataclasses import asdict
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from mindpane_agent.models.request import ToolSpec
 from mindpane_store import Store, StoreError
+from mindpane_store.state.mcp.servers import McpServer
+from mindpane_store.steering.mcp.sizes import ServerSize, ServerSizes
 from mindpane_store.text.keys import pick
 from mindpane_store.text.parsing.dates import iso, seconds_or_none
+from mindpane_store.text.size import estimate_tokens
 
 # Each write is kept in the file's history, so a check that finds nothing new is seldom written.
 _RESTAMP_SECONDS = 15 * 60
@@ -71,6 +76,14 @@ def record_state(store: Store, name: str, state: ServerState) -> None:
         if aged or any(pick(row, key) != value for key, value in fields.items()):
             times = {"connectedAt": state.connected_at, "lastHealthCheck": state.checked_at}
             store.mcp_states.set(name, fields | {k: iso(t) for k, t in times.items() if t})
+
+
+def record_size(store: Store, server: McpServer, state: ServerState) -> None:
+    """Note how many tokens a server's tools and instructions take, for the account of context."""
+    if state.status is Status.READY:
+        specs = {tool.name: json.dumps(asdict(tool), ensure_ascii=False) for tool in state.tools}
+        tools = {name: estimate_tokens(spec) for name, spec in specs.items()}
+        ServerSizes(store).put(server, ServerSize(tools, estimate_tokens(state.instructions)))
 
 
 def remove_server(store: Store, name: str) -> None:

@@ -17,6 +17,8 @@ from mindpane_store.files.locations import absolute
 from mindpane_store.model.identity import Home, Identity
 
 if TYPE_CHECKING:
+    from mindpane_store.model.extensions.finder import Finder
+    from mindpane_store.model.loading.loading import Loading
     from mindpane_store.model.loading.rules import Rules
     from mindpane_store.model.mcp.dialect import Dialect
     from mindpane_store.model.mcp.hooks import GuardHook
@@ -68,6 +70,8 @@ class Agent(Identity):
     resume: tuple[str, ...] = ()  # The program's arguments to reopen the session `{id}`.
     sessions: type[SessionSource] | str | None = None
     instructions: Rules | str | None = None
+    # Its skills, subagents, commands, hooks, plugins and styles. It needs `instructions` too.
+    extensions: type[Finder] | str | None = None
     mcp: type[Dialect] | str | None = None  # Its MCP servers, its hooks and the lock that it takes.
     mcp_rank: int = 1  # Lower ranks lead the MCP table, and keep a shared name in an import.
     secret_files: SecretFiles = SecretFiles()  # noqa: RUF009 - It is immutable.
@@ -105,6 +109,11 @@ class Agent(Identity):
     @cached_property
     def guard_hook(self) -> GuardHook | None:
         return cast("GuardHook | None", import_part(self.kind, self.guard))
+
+    def finder(self, loading: Loading) -> Finder:
+        """Return the finder of its extensions; by default, one that goes by its `Rules`."""
+        usual = "mindpane_store.model.extensions.finder:Finder"
+        return cast("Finder", import_part(self.kind, self.extensions or usual)(loading))
 
     def dialect_in(self, project: Path) -> Dialect:
         return self.dialect(self, project)

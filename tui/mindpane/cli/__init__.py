@@ -30,6 +30,7 @@ COMMANDS = {
     "profile": "profile",
     "proactive": "proactive",
     "schedule": "schedule",
+    "extensions": "extensions",
     "mcp": "mcp",
     "connect": "connect",
     "disconnect": "connect",

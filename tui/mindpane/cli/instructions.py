@@ -17,7 +17,7 @@ from mindpane.cli.base import (
 )
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.formatting import short_path
-from mindpane.presentation.instructions import author, place, summary, when, why
+from mindpane.presentation.instructions import author, place, when
 from mindpane.presentation.wiring import described
 from mindpane_store.steering.instructions.remember import remember as plan_remembering
 from mindpane_store.steering.instructions.seen import SeenFiles
@@ -33,6 +33,7 @@ def files(all_projects: bool) -> None:
     store = open_store()
     found, here = store.instructions.files(all_projects=all_projects), store.instructions.project
     SeenFiles(store).sight((file for file in found if file.trusted), here)
+    store.extensions.arrivals.look()
     rows = (
         (place(f.path, here), f.role, f.tokens if f.trusted else "untrusted", " ".join(f.agents))
         for f in found
@@ -47,25 +48,49 @@ def files(all_projects: bool) -> None:
 @click.option("--in", "folder", type=click.Path(), help="Where it starts; by default, here.")
 @click.option("--text", "with_text", is_flag=True, help="Also print what it is given.")
 def loaded(kind: str, folder: str | None, with_text: bool) -> None:
-    """Show what the agent KIND is given when it starts, in order, and what it is not."""
-    instructions = open_store().instructions
-    is_inside = Path.cwd().is_relative_to(instructions.project)
-    loading = instructions.loaded(kind.lower(), folder or (Path.cwd() if is_inside else None))
+    """Show all that the agent KIND is given when it starts, largest first, and what it is not."""
+    from mindpane.presentation import account as words
+
+    store = open_store()
+    is_inside = Path.cwd().is_relative_to(store.instructions.project)
+    account = store.account(kind.lower(), folder or (Path.cwd() if is_inside else None))
+    loading = account.loading
     if global_option("json"):
         about = {"agent": kind.lower(), "folder": loading.folder, "exact": bool(loading.rules.load)}
         lists = {"files": loading.files, "skipped": loading.skipped}
-        say_json(about | {name: [f.as_json() for f in found] for name, found in lists.items()})
+        files = {name: [file.as_json() for file in found] for name, found in lists.items()}
+        say_json(about | files | account.as_json())
         return
-    say(summary(loading))
+    sentences = words.summary, words.measurement, words.waste, words.saving
+    say("\n".join(filter(None, (sentence(account) for sentence in sentences))) + "\n")
     rows = [
-        (f.tokens, "· " * f.depth + place(f.path, loading.project), why(f)) for f in loading.files
+        (
+            words.size(p.tokens),
+            p.kind,
+            words.label(account, p),
+            p.use.recent if p.use else "",
+            words.about(p),
+        )
+        for p in account.parts
     ]
-    say_table(rows, ("tokens", "file", "why"))
-    if loading.skipped:
+    if (account.rest or 0) > 0:
+        rows.insert(0, (words.size(account.rest), "", words.REST, "", words.rest_note(account)))
+    say_table(rows, ("tokens", "kind", "name", "uses", "about"))
+    left_out = [(file.path, file.why) for file in loading.skipped]
+    for one in account.finder.found:
+        left_out += (
+            [(one.path, f"the {one.kind} {one.name}: {one.off}")]
+            if one.off and not one.plugin
+            else []
+        )
+    if left_out:
         say("\nNot loaded:")
-        say_table((place(file.path, loading.project), file.why) for file in loading.skipped)
+        say_table((place(path, loading.project), reason) for path, reason in left_out)
     for file in loading.files if with_text else ():
         say(f"\n==> {file.path} <==\n{file.text}")
+    for part in account.parts if with_text else ():
+        if part.text and part.source not in loading.files:
+            say(f"\n==> {part.kind} {part.name} <==\n{part.text}")
 
 
 @command()
@@ -95,19 +120,32 @@ def changes(keep: str | None, revert: str | None) -> None:
     """List what changed in these files since you last looked, in every project."""
     if keep and revert:
         raise click.UsageError("Give --keep or --revert, not both.")
-    audit = open_store().audit
+    store = open_store()
+    audit, arrivals = store.audit, store.extensions.arrivals
+    new, name = arrivals.list(), revert if keep is None else keep
     if keep == "all":
+        arrivals.keep(*new)
         paths = {change.path for change in audit.changes()}
         for path in paths:
             audit.review.keep_all(path)
-        note(f"Kept the changes to {counted(len(paths), 'file')}.")
-    elif (name := revert if keep is None else keep) is not None:
+        kept = {*paths, *(Path(one.cell.path) for one in new)}
+        note(f"Kept the changes to {counted(len(kept), 'file')}.")
+    elif arrival := next((one for one in new if name and one.id.startswith(name)), None):
+        if revert:
+            from mindpane_store.steering.extensions.switching import set_enabled
+
+            set_enabled(store.extensions, *store.extensions.find_cell(arrival.cell), False).apply()
+        arrivals.keep(arrival)
+        note(f"{'Kept' if keep else 'Switched off'} the {arrival.cell.kind} {arrival.cell.name}.")
+    elif name is not None:
         change = audit.change(name)
         (audit.review.keep if keep else audit.review.revert)(change)
         note(f"{'Kept' if keep else 'Reverted'} change {change.id} in {change.path}.")
     elif global_option("json"):
-        say_json([change.as_json() for change in audit.changes()])
-    elif found := audit.changes():
+        say_json([change.as_json() for change in audit.changes()] + [a.as_json() for a in new])
+    elif (found := audit.changes()) or new:
+        for one in new:
+            say(f"{one.id}  {short_path(Path(one.cell.path))}\n{one.diff}")
         for change in found:
             by = f"{author(change.credit)}, {when(change.credit.time)}"
             name = short_path(change.path) + (" (deleted)" if change.now is None else "")

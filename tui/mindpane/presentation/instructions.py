@@ -8,12 +8,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mindpane.presentation.formatting import age, counted, short_path
+from mindpane.presentation.formatting import age, short_path
 from mindpane_store.files.authors import APP, COMMAND_LINE
 
 if TYPE_CHECKING:
     from mindpane_store.model.loading.entry import LoadedFile
-    from mindpane_store.model.loading.loading import Loading
     from mindpane_store.steering.instructions.credit import Credit
 
 _WEEK, _YEAR = 7 * 86_400, 330 * 86_400
@@ -52,13 +51,4 @@ def why(file: LoadedFile) -> str:
         f"{file.why}; cut off at line {file.cut_at}, by its limit of {file.limit}"
         if is_cut
         else file.why
-    )
-
-
-def summary(loading: Loading) -> str:
-    total = sum(file.tokens for file in loading.files)
-    basis = "" if loading.rules.load else ", going by its manual"
-    return (
-        f"{loading.agent.title} is given {counted(len(loading.files), 'file')}, about "
-        f"{counted(total, 'token')}, when it starts in {short_path(loading.folder)}{basis}."
     )

@@ -58,6 +58,7 @@ KEYS = EVERYWHERE | {
     "archived": ("A", "Archived"),
     "approve": ("a", "Approve"),
     "reveal": ("v", "Reveal"),
+    "trim": ("S", "Trim"),
     "test": ("t", "Test"),
     "run": ("g", "Run now"),
     "history": ("h", "History"),

@@ -13,6 +13,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:ClaudeSource",
     retention=f"{__name__}.retention:days_kept",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:ClaudeFinder",
     mcp=f"{__name__}.mcp:Mcp",
     monitor=f"{__name__}.running:ClaudeMonitor",
     guard=f"{__name__}.mcp:GUARD",

@@ -14,9 +14,7 @@ from mindpane_store.model.loading.rules import (
     INSTRUCTIONS,
     RULE,
     Rules,
-    commands,
     for_paths,
-    skills,
 )
 from mindpane_store.model.loading.walk import patterns
 from mindpane_store.text.parsing.front_matter import without_front_matter
@@ -152,10 +150,7 @@ def _shaped(text: str) -> str:
 
 RULES = Rules(
     ("CLAUDE.md", "$/CLAUDE.md"),
-    (
-        *skills("$/skills", ".claude/skills"),
-        *commands("$/commands/**/*.md", ".claude/commands/**/*.md"),
-    ),
+    (),
     lambda loading: _Start(loading).load(),
     projects_with_memory,
 )

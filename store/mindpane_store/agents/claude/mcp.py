@@ -1,7 +1,7 @@
 """Claude Code's MCP servers and hooks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ class Mcp(Dialect):
     types = {"stdio": "stdio", "http": "http", "sse": "sse"}
     placeholders = (":-",)
     own_variables = r"CLAUDE_(?:PLUGIN_\w+|PROJECT_DIR)"
+    switches_plugins = True
     switch_note = "This holds for this project: Claude Code switches servers for each one."
 
     @property
@@ -53,6 +54,13 @@ class Mcp(Dialect):
         switches = NameList(self._state, (*self._project_keys, "disabledMcpServers"))
         return [switches, *self._refusals(config)]
 
+    def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
+        listed = {_listed_name(config, name): name for name in names}
+        return {listed[name] for name in super().switched_off(config, listed)}
+
+    def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
+        return super().switch(config, _listed_name(config, name), enabled)
+
     def skips(self, config: Config, name: str) -> bool:
         return any(name in refused.names() for refused in self._refusals(config))
 
@@ -77,6 +85,10 @@ class Mcp(Dialect):
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         return [session_start(self.home / "settings.json", command)]
+
+
+def _listed_name(config: Config, name: str) -> str:
+    return f"plugin:{config.plugin.partition('@')[0]}:{name}" if config.plugin else name
 
 
 def _main_checkout(project: Path) -> Path:

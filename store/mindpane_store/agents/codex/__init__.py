@@ -12,6 +12,7 @@ AGENT = Agent(
     resume=("resume", "{id}"),
     sessions=f"{__name__}.sessions:CodexSource",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:CodexFinder",
     mcp=f"{__name__}.mcp:Mcp",
     monitor=f"{__name__}.running:CodexMonitor",
     guard=f"{__name__}.mcp:GUARD",

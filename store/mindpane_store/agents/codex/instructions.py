@@ -1,13 +1,12 @@
 """What Codex loads: one file from its home, then one from each folder of the project, down."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from mindpane_store.model.loading.entry import State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules
 from mindpane_store.text.parsing.encoding import decode_text
 
 _NAMES = "AGENTS.override.md", "AGENTS.md"
@@ -17,9 +16,7 @@ _BYTES = 32 * 1024
 def _load(loading: Loading) -> None:
     probe, home = loading.probe, loading.home
     config = probe.settings(home / "config.toml")
-    root = loading.root(setting([config], "project_root_markers", [".git"])) or loading.folder
-    trust = next(_trust_levels(loading, config, root), "")
-    folders = loading.down_from(root)
+    trust, folders = trust_level(loading, config), loading.down_from(_root(loading, config))
     inside = [f / ".codex/config.toml" for f in folders if f / ".codex" != home]
     layers = [config, *map(probe.settings, inside if trust == "trusted" else ())]
     if named := setting([config], "model_instructions_file", ""):
@@ -49,11 +46,16 @@ def _load(loading: Loading) -> None:
     loading.below(names, "when Codex starts in that folder")
 
 
-def _trust_levels(loading: Loading, config: dict[str, Any], root: Path) -> Iterator[str]:
+def _root(loading: Loading, config: dict[str, Any]) -> Path:
+    return loading.root(setting([config], "project_root_markers", [".git"])) or loading.folder
+
+
+def trust_level(loading: Loading, config: dict[str, Any]) -> str:
     projects = setting([config], "projects", {})
-    for folder in (loading.folder, root, loading.main_checkout()):
+    for folder in (loading.folder, _root(loading, config), loading.main_checkout()):
         if level := setting([projects.get(str(folder))], "trust_level", ""):
-            yield level
+            return str(level)
+    return ""
 
 
 def _add_memory(loading: Loading, layers: list[dict[str, Any]]) -> None:
@@ -68,9 +70,6 @@ def _add_memory(loading: Loading, layers: list[dict[str, Any]]) -> None:
 
 RULES = Rules(
     ("AGENTS.md", "$/AGENTS.md"),
-    (
-        *skills("$/skills", "~/.agents/skills", ".codex/skills", ".agents/skills"),
-        *commands("$/prompts/*.md"),
-    ),
+    (),
     _load,
 )

@@ -12,6 +12,7 @@ AGENT = Agent(
     resume=("--resume", "{id}"),
     sessions=f"{__name__}.sessions:CopilotSource",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:CopilotFinder",
     mcp=f"{__name__}.mcp:Mcp",
     guard=f"{__name__}.mcp:GUARD",
     secret_files=SecretFiles(

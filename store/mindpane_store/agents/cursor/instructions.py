@@ -19,8 +19,8 @@ RULES = Rules(
         FileRule(".cursorrules"),
         FileRule("AGENTS.md", is_nested=True),
         FileRule("CLAUDE.md"),
-        *skills("$/skills", "~/.agents/skills"),
-        *skills(".cursor/skills", ".claude/skills", ".agents/skills"),
+        *skills("$/skills", "~/.agents/skills", "~/.claude/skills", "~/.codex/skills"),
+        *skills(".cursor/skills", ".claude/skills", ".codex/skills", ".agents/skills"),
         *commands("$/commands/*.md", ".cursor/commands/*.md"),
     ),
 )

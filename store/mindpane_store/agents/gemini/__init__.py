@@ -13,6 +13,7 @@ AGENT = Agent(
     sessions=f"{__name__}.sessions:GeminiSource",
     retention=f"{__name__}.retention:days_kept",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:GeminiFinder",
     mcp=f"{__name__}.mcp:Mcp",
     guard=f"{__name__}.mcp:GUARD",
     binding=f"{__name__}.binding:GeminiBinding",

@@ -1,14 +1,14 @@
 """What Gemini CLI and its fork, Qwen Code, have in common: settings, trust and imports."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.imports import Imports, outside_backticks
 from mindpane_store.model.loading.loading import Loading
-from mindpane_store.model.loading.probe import setting
+from mindpane_store.model.loading.probe import Probe, setting
 from mindpane_store.model.loading.rules import INSTRUCTIONS
 
 
@@ -65,11 +65,9 @@ class ContextFiles:
         home = self._loading.home / "extensions"
         switches = self._probe.settings(home / "extension-enablement.json")
         for path in self._probe.glob(home, f"*/{manifest}"):
-            fields, is_on = self._probe.settings(path), True
-            for rule in setting([switches.get(setting([fields], "name", ""))], "overrides", []):
-                here, place = f"{self._loading.folder}/", rule.lstrip("!")
-                if here.startswith(place[:-1]) if place.endswith("*") else here == place:
-                    is_on = not rule.startswith("!")
+            fields = self._probe.settings(path)
+            rules = setting([switches.get(setting([fields], "name", ""))], "overrides", [])
+            is_on = is_enabled(rules, self._loading.folder)
             names = setting([fields], "contextFileName", [usual]) if is_on else []
             yield from ((path.parent, name) for name in names)
 
@@ -81,3 +79,18 @@ class ContextFiles:
             if self._loading.folder.is_relative_to(os.path.realpath(covers.replace("\0", ""))):
                 return str(rules[name])
         return ""
+
+
+def trust_verdict(probe: Probe) -> bool | None:
+    """Return the folder trust that Gemini CLI's variable sets, if it does."""
+    return {"true": True, "false": False}.get(probe.variable("GEMINI_CLI_TRUST_WORKSPACE"))
+
+
+def is_enabled(overrides: Iterable[object], folder: Path) -> bool:
+    """Return True unless the last of an extension's rules that covers the folder disables it."""
+    is_on = True
+    for rule in map(str, overrides):
+        here, place = f"{folder}/", rule.lstrip("!")
+        if here.startswith(place[:-1]) if place.endswith("*") else here == place:
+            is_on = not rule.startswith("!")
+    return is_on

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mindpane_store.agents.gemini.context_files import ContextFiles
+from mindpane_store.agents.gemini.context_files import ContextFiles, trust_verdict
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe, setting
-from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules, commands, skills
+from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, Rules
 from mindpane_store.model.projects.notes import INDEX
 
 
 def _load(loading: Loading) -> None:
     probe, home = loading.probe, loading.home
-    verdict = {"true": True, "false": False}.get(probe.variable("GEMINI_CLI_TRUST_WORKSPACE"))
-    files = ContextFiles(loading, is_gemini=True, verdict=verdict)
+    files = ContextFiles(loading, is_gemini=True, verdict=trust_verdict(probe))
     names = list(dict.fromkeys([*files.named, "GEMINI.md"]))
     if (system := probe.variable("GEMINI_SYSTEM_MD")).lower() not in ("", "0", "false"):
         is_usual = probe.is_on("GEMINI_SYSTEM_MD")
@@ -52,10 +51,7 @@ def _with_memory(probe: Probe, home: Path) -> Iterator[Path]:
 
 RULES = Rules(
     ("GEMINI.md", "$/GEMINI.md"),
-    (
-        *skills("$/skills", "~/.agents/skills", ".gemini/skills", ".agents/skills"),
-        *commands("$/commands/**/*.toml", ".gemini/commands/**/*.toml"),
-    ),
+    (),
     _load,
     _with_memory,
 )

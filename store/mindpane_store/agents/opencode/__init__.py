@@ -12,6 +12,7 @@ AGENT = Agent(
     resume=("--session", "{id}"),
     sessions=f"{__name__}.sessions:OpencodeSource",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:OpencodeFinder",
     mcp=f"{__name__}.mcp:Mcp",
     binding=f"{__name__}.binding:OpencodeBinding",
     secret_files=SecretFiles(

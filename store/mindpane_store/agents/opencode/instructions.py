@@ -6,7 +6,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.rules import RULE, Rules, commands, skills
+from mindpane_store.model.loading.rules import RULE, Rules
 from mindpane_store.text.parsing.json_parse import loads
 
 _CONFIGS = "opencode.json", "opencode.jsonc"
@@ -64,11 +64,6 @@ def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
 
 RULES = Rules(
     ("AGENTS.md", "$/AGENTS.md"),
-    (
-        *skills("$/skill", "$/skills", "~/.claude/skills", "~/.agents/skills"),
-        *skills(".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"),
-        *commands("$/command/**/*.md", "$/commands/**/*.md"),
-        *commands(".opencode/command/**/*.md", ".opencode/commands/**/*.md"),
-    ),
+    (),
     _load,
 )

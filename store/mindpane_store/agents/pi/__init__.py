@@ -11,6 +11,7 @@ AGENT = Agent(
     start=("@{file}", "Carry on the work in this hand-over."),
     sessions=f"{__name__}.sessions:PiSource",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:PiFinder",
     guard=f"{__name__}.guard:GUARD",
     binding=f"{__name__}.binding:PiBinding",
     secret_files=SecretFiles(

@@ -3,7 +3,7 @@
 from mindpane_store.model.loading.entry import State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.rules import Rules, commands, skills
+from mindpane_store.model.loading.rules import Rules
 
 _NAMES = "AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"
 _SYSTEM = {"SYSTEM.md": "in place of pi's own instructions", "APPEND_SYSTEM.md": "after pi's own"}
@@ -13,7 +13,7 @@ def _load(loading: Loading) -> None:
     probe, home = loading.probe, loading.home
     for name, why in _SYSTEM.items():
         ours, users = loading.folder / ".pi" / name, home / name
-        if probe.is_file(ours) and _is_trusted(loading):
+        if probe.is_file(ours) and is_trusted(loading):
             loading.add(ours, loading.shared, why)
             loading.skip(users, loading.user, State.SHADOWED, "shadowed by the project's")
         else:
@@ -35,7 +35,7 @@ def _load(loading: Loading) -> None:
     loading.below(_NAMES, "when pi starts in that folder")
 
 
-def _is_trusted(loading: Loading) -> bool:
+def is_trusted(loading: Loading) -> bool:
     decisions = loading.probe.settings(loading.home / "trust.json")
     for folder in reversed(loading.down_from()):
         if isinstance(decision := decisions.get(str(folder)), bool):
@@ -46,9 +46,6 @@ def _is_trusted(loading: Loading) -> bool:
 
 RULES = Rules(
     ("AGENTS.md", "$/AGENTS.md"),
-    (
-        *skills("$/skills", "~/.agents/skills", ".pi/skills", ".agents/skills"),
-        *commands("$/prompts/*.md", ".pi/prompts/*.md"),
-    ),
+    (),
     _load,
 )

@@ -12,6 +12,7 @@ AGENT = Agent(
     resume=("-r", "{id}"),
     sessions=f"{__name__}.sessions:QwenSource",
     instructions=f"{__name__}.instructions:RULES",
+    extensions=f"{__name__}.extensions:QwenFinder",
     mcp=f"{__name__}.mcp:Mcp",
     guard=f"{__name__}.mcp:GUARD",
     binding=f"{__name__}.binding:QwenBinding",

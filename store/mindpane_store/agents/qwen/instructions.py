@@ -7,7 +7,7 @@ from mindpane_store.agents.gemini.context_files import ContextFiles
 from mindpane_store.model.loading.entry import State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import setting
-from mindpane_store.model.loading.rules import RULE, Rules, commands, for_paths, skills
+from mindpane_store.model.loading.rules import RULE, Rules, for_paths
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
 
@@ -64,11 +64,7 @@ def _shaped(text: str) -> str:
 
 RULES = Rules(
     ("QWEN.md", "$/QWEN.md"),
-    (
-        *skills("$/skills", "~/.agents/skills", ".qwen/skills", ".agents/skills"),
-        *commands("$/commands/**/*.md", ".qwen/commands/**/*.md"),
-        *commands("$/commands/**/*.toml", ".qwen/commands/**/*.toml"),
-    ),
+    (),
     _load,
     projects_with_memory,
 )

@@ -175,6 +175,7 @@ STORAGE = (
         scrub_text,
         "~projects.json* ~formation.json* ~api-conversations.json* ~proactive.json* ~budget.json*",
     ),
+    _storage("record", scrub_text, "~seen-extensions.json server-sizes/*"),
     _storage("kept copy", scrub_kept, "kept/*"),
     _storage(BACKUP, scrub_any, "backups/*"),
     _storage("skill", scrub_any, "skills/*"),

@@ -10,6 +10,7 @@ from typing import NotRequired, TypedDict
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files.changes import key_patch
+from mindpane_store.files.changes.file_swap import WholeFile
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.json_merge import MergeConflictError
 from mindpane_store.files.line_diff import differing_lines, line_diff
@@ -40,6 +41,7 @@ class FilePatch(TypedDict):
     steps: NotRequired[list[key_patch.Step]]
     splices: NotRequired[list[Splice]]
     texts: NotRequired[tuple[str | None, str | None]]
+    mode: NotRequired[int]  # Of a file that was deleted.
     new_folders: NotRequired[list[str]]
 
 
@@ -59,7 +61,9 @@ def patch_between(path: Path, old: bytes | None, new: bytes | None) -> FilePatch
         after=checksum_of(new),
         encoding=(encoding.codec, encoding.mark.hex()),
     )
-    if not is_config(path):
+    if new is None and path.exists():
+        patch["mode"] = path.stat().st_mode
+    if not is_config(path) or isinstance(new, WholeFile) or new is None:
         return {**patch, "texts": (before, after)}
     patch["steps"] = [*key_patch.steps_between(parsed(old, path), parsed(new, path))]
     splices = [*_splices(before or "", after or "")]
@@ -81,7 +85,9 @@ def taken_back(
         return current
     try:
         if "texts" in patch:
-            return _text_taken_back(patch, current, erased)
+            old = _text_taken_back(patch, current, erased)
+            is_back = current is None and "mode" in patch
+            return WholeFile.of(old, patch["mode"]) if is_back and old is not None else old
         if "steps" in patch:
             return _config_taken_back(patch, current, erased, force)
         if checksum_of(current) != patch["after"]:

@@ -12,6 +12,18 @@ from mindpane_store.files import disk
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
+class WholeFile(bytes):
+    """The content of a file that is copied or brought back as it was, with its mode."""
+
+    mode: int
+
+    @classmethod
+    def of(cls, data: bytes, mode: int) -> "WholeFile":
+        file = cls(data)
+        file.mode = mode & 0o777
+        return file
+
+
 def staged_path(path: Path, change_id: str) -> Path:
     """Return where a change stages a file. Its record thus tells what a kill left behind."""
     target = Path(os.path.realpath(path))
@@ -38,6 +50,8 @@ def stage(path: Path, staged: Path, data: bytes, *, private: bool) -> None:
     try:
         if existing:
             disk.copy_owner_and_mode(existing, descriptor)
+        elif isinstance(data, WholeFile):
+            os.fchmod(descriptor, data.mode)
         if private:
             os.fchmod(descriptor, stat.S_IMODE(os.fstat(descriptor).st_mode) & ~_OTHERS)
         disk.write_all(descriptor, data)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from mindpane_store.files.changes.file_swap import WholeFile
 from mindpane_store.text.masking import masked, secrets_in
 from mindpane_store.text.parsing.config_document import is_config, parsed
 from mindpane_store.text.parsing.encoding import decode_text, split_lines
@@ -15,6 +16,8 @@ def gains_secret(path: Path, old: bytes | None, new: bytes, project: Path) -> bo
     Outside a project, any literal variable or header counts, and so does a new config, since its
     agent will keep logins there. A project's files are shared, so only a recognised secret counts.
     """
+    if isinstance(new, WholeFile):  # It keeps the mode of its original.
+        return False
     if not is_config(path):
         known = set(split_lines(decode_text(old or b"")))
         added = [line for line in split_lines(decode_text(new)) if line not in known]

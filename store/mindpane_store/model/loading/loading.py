@@ -115,6 +115,10 @@ class Loading:
             entry = self._read(LoadedFile(path, state, why, role, owner))
             self.entries.append(entry)
 
+    def read(self, path: Path, owner: Owner) -> LoadedFile:
+        """Read a file without listing it, unless it leads out of its owner's folder untrusted."""
+        return self._read(LoadedFile(path, State.LOADED, "", INSTRUCTIONS, owner))
+
     def first(self, paths: Iterable[Path], owner: Owner) -> Path | None:
         """Return the first of these files that exists, and record the others as shadowed."""
         found = [path for path in paths if self.probe.is_file(path)]

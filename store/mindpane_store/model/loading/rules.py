@@ -41,6 +41,9 @@ class Rules(NamedTuple):
     alternatives: tuple[str, ...] = ("AGENTS", "CLAUDE", "CONTEXT")
 
 
+NO_RULES = Rules(("", ""), ())
+
+
 def on_demand(reason: str) -> When:
     return lambda fields: reason
 

@@ -25,9 +25,12 @@ class Config(NamedTuple):
     project: Path | None = None
     keys: tuple[str, ...] = ()
     is_local: bool = False  # For one project, but in a file of the user's.
+    plugin: str = ""  # The agent's plugin that brings them.
 
     @property
     def scope(self) -> str:
+        if self.plugin:
+            return "plugin"
         return LOCAL if self.is_local else PROJECT if self.project else USER
 
 
@@ -90,6 +93,7 @@ class Dialect:
     deny_key = ""  # The key of an entry's list of denied tools.
     has_hidden_tool_switches = False  # Whether tools can be off in storage that we cannot read.
     has_switch = False  # Whether a definition can say `enabled`.
+    switches_plugins = False  # Whether it can switch one server of a plugin.
     switch_note = ""
 
     connect_note = ""

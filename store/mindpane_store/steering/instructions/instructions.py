@@ -96,6 +96,9 @@ class Instructions:
             raise NotFoundError("there is no such folder", "Name one to start in.", start)
         return Path(os.path.realpath(start))
 
+    def project_of(self, folder: Path) -> Path:
+        return _project_of(folder, self.project)
+
     def loaded(
         self, kind: str, folder: StrPath | None = None, probe: Probe | None = None
     ) -> Loading:

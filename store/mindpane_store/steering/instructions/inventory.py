@@ -79,20 +79,27 @@ class Inventory:
         """Return True if a file of this name in a watched directory may affect the list."""
         return name in self._listed_names or bool(_WATCHED.fullmatch(name))
 
+    def cached(self, name: str, work: Callable[[Probe], Record]) -> Record:
+        """Return what `work` gives, which is run again only if something that it read changed."""
+        record = _loaded(path := self._path_of(name))
+        if record.get("name") != name or not _is_current(record):
+            record = work(probe := Probe())
+            record |= {"name": name, "marks": probe.marks, "variables": probe.variables}
+            self._save(path, record)
+        return record
+
+    def _path_of(self, name: str) -> Path:
+        return self._folder / f"{os.path.basename(name)[:40]}-{checksum(name):08x}.json"
+
     def _record(self, name: str, deep: bool) -> Record:
-        path = self._folder / f"{os.path.basename(name)[:40]}-{checksum(name):08x}.json"
+        path = self._path_of(name)
         record = _loaded(path)
         if record.get("name") != name:
             record = {}
         nested = record.get("nested", [])
         if os.path.isabs(name) and (deep or not record):
             nested = self._walked(name, path.with_suffix(".walk"))
-        if (
-            record
-            and nested == record["nested"]
-            and all(os.environ.get(k, "") == v for k, v in record["variables"].items())
-            and still_hold(record["marks"])
-        ):
+        if record and nested == record["nested"] and _is_current(record):
             return record
         from mindpane_store.steering.instructions import (
             survey,  # Imported late, because it loads every agent's rules.
@@ -130,6 +137,11 @@ class Inventory:
             temporary = path.with_name(f"{os.urandom(8).hex()}.tmp")
             temporary.write_text(json.dumps(record), "ascii")
             os.replace(temporary, path)
+
+
+def _is_current(record: Record) -> bool:
+    variables = record["variables"].items()
+    return all(os.environ.get(k, "") == v for k, v in variables) and still_hold(record["marks"])
 
 
 def _loaded(path: Path) -> Record:

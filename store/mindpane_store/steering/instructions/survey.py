@@ -9,8 +9,9 @@ from mindpane_store.agents.formats import project_memory
 from mindpane_store.agents.registry import agents, with_instructions
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.agent import Agent
+from mindpane_store.model.extensions.extension import PLUGIN
 from mindpane_store.model.identity import Home
-from mindpane_store.model.loading.entry import PROJECT, USER, LoadedFile, State
+from mindpane_store.model.loading.entry import PROJECT, USER, LoadedFile, Owner, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.loading.rules import MEMORY, WHEN_RECALLED, FileRule, Rules, skills
@@ -53,6 +54,11 @@ def loadings(
     for agent in (ours, *with_instructions().values()):
         kind, rules = agent.kind, agent.rules
         first = Loading(agent, rules, top, top, probe, workspace.approvals, below, scopes)
+        for one in agent.finder(first).find() if agent.extensions else ():
+            is_text = one.kind != PLUGIN and not (one.is_inline or one.is_parked)
+            if is_text and not one.plugin:
+                owner = first.shared if one.scope == PROJECT else Owner(one.scope)
+                first.add(one.path, owner, "", one.kind, when=WHEN_RECALLED)
         yield kind, first
         for folder in sorted(first.starts) if rules.load else ():
             rules = rules._replace(places=())

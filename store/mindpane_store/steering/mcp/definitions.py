@@ -1,5 +1,6 @@
 """Read an agent's server definitions, and tell which of them it really runs."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ from mindpane_store.model.mcp.dialect import Config, Dialect
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.mcp.servers import McpServer, complete_server, switches
 from mindpane_store.steering.mcp.parking import parking_places
-from mindpane_store.steering.mcp.translation import essence, read_fields, runnable
+from mindpane_store.steering.mcp.translation import essence, in_texts, read_fields, runnable
 from mindpane_store.text.parsing.config_document import Settings, parsed, within
 
 Definitions = list["Definition"]
+
+_PLUGIN_ROOT = re.compile(r"\$\{(?:\w*PLUGIN_ROOT|extensionPath)\}")
 
 
 class Definition(NamedTuple):
@@ -50,7 +53,12 @@ class Definition(NamedTuple):
             return self.server
         name = f"{self.server.name} of {self.agent}"
         name += f" in {self.config.project}" if self.config.project else ""
-        return complete_server(name, runnable(self.server.model_dump(), self.config))
+        fields = self.server.model_dump()
+        if self.config.plugin:
+            folder = self.config.path.parent
+            top = str(folder.parent if folder.name.endswith("-plugin") else folder)
+            fields = in_texts(fields, lambda text: _PLUGIN_ROOT.sub(lambda _: top, text))
+        return complete_server(name, runnable(fields, self.config))
 
 
 def differing(definitions: Definitions) -> Definitions:

@@ -12,6 +12,9 @@ from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.identity import Home, Identity
+from mindpane_store.model.loading.loading import Loading
+from mindpane_store.model.loading.probe import Probe
+from mindpane_store.model.loading.rules import NO_RULES
 from mindpane_store.model.mcp.dialect import LOCAL, PROJECT, USER, Config, Dialect, settings_in
 from mindpane_store.model.mcp.tool_limits import strings_at
 from mindpane_store.model.sessions.summary import OWN_SOURCE
@@ -99,6 +102,27 @@ class AgentServers:
             # An agent that is not installed does not run the servers of another's file.
             is_installed = self.dialect(kind).home.is_dir()
             found += self.of(kind, on_problem or self._workspace.warn, borrowed=is_installed)
+            found += self._of_plugins(kind) if is_installed else []
+        return found
+
+    def running_in(self, kind: str) -> Definitions:
+        """Return the servers that an agent starts here, with those that its plugins bring."""
+        found = (
+            self.of(kind, self._workspace.warn) + self._of_plugins(kind)
+            if kind in with_mcp()
+            else []
+        )
+        return [one for one in found if one.runs]
+
+    def _of_plugins(self, kind: str) -> Definitions:
+        agent, dialect, found = require_mcp(kind), self.dialect(kind), list[Definition]()
+        if agent.extensions:
+            top, approvals = dialect.project, self._workspace.approvals
+            finder = agent.finder(Loading(agent, NO_RULES, top, top, Probe(), approvals))
+            finder.find_plugins()
+            for config in finder.servers:
+                with self._workspace.warn_on_failure():
+                    found += read_definitions(self._workspace, dialect, config, {})
         return found
 
     def of(
@@ -133,6 +157,8 @@ class AgentServers:
         A name that an agent has in two scopes needs `scope`, which the user gives with `flag`.
         """
         named = [d for d in (self.of(kind) if kind else self.list()) if d.server.name == name]
+        if kind in with_mcp() and not named:
+            named = [d for d in self._of_plugins(str(kind)) if d.server.name == name]
         found = [one for one in named if scope in (None, one.config.scope)]
         if not found and scope == PROJECT:  # A local server is the project's too.
             found = [one for one in named if one.config.scope == LOCAL]
@@ -228,6 +254,7 @@ class AgentServers:
         return Change(self._workspace, title, [Edit.of_settings(config.path, change)], notes)
 
     def edit(self, old: Definition, server: McpServer) -> Change:
+        _refuse_plugins(old)
         change = self.define(dialect := self.dialect(old.agent), old.config, server, old)
         if server.enabled != old.server.enabled:
             _updater(dialect, old.config, server, old, {})[0](raw := deepcopy(old.raw))
@@ -237,6 +264,8 @@ class AgentServers:
 
     def set_enabled(self, found: Definition, enabled: bool) -> Change:
         dialect = self.dialect(found.agent)
+        if not dialect.switches_plugins:
+            _refuse_plugins(found)
         title = f"{'enable' if enabled else 'disable'} {found.server.name}"
         notes = [dialect.switch_note] if dialect.switch_note else []
         if found.overridden_by:
@@ -244,6 +273,7 @@ class AgentServers:
         return Change(self._workspace, title, self._switch(dialect, found, enabled), notes)
 
     def remove(self, found: Definition) -> Change:
+        _refuse_plugins(found)
         path, keys, name = found.config.path, found.config.keys, found.server.name
         edit = Edit.of_settings(path, lambda settings: within(settings, keys, path).pop(name, None))
         notes = shared_file_notes(self.dialect(found.agent), found.config)
@@ -286,6 +316,12 @@ class AgentServers:
                 put_switch(fields, enabled)
 
         return [Edit.of_settings(config.path, change), *dialect.switch(config, name, enabled)]
+
+
+def _refuse_plugins(found: Definition) -> None:
+    if plugin := found.config.plugin:
+        cause = f"{found.server.name!r} comes with the plugin {plugin}, whose files are its own"
+        raise InvalidValueError(cause, "Switch the plugin off with `mindpane extensions disable`.")
 
 
 def _refuse_erased(found: Definition) -> None:

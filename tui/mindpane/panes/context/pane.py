@@ -4,24 +4,42 @@ import asyncio
 import os
 from collections.abc import Iterator
 
-from mindpane.panes.context.account import file_blocks, overview_blocks
+from mindpane.panes.changes import confirm_change
+from mindpane.panes.context.account import file_blocks, overview_blocks, part_blocks
 from mindpane.panes.notes import NoteEntry, NotesPane, heading
+from mindpane.presentation.account import label, size, trim_question
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.instructions import brief_place
+from mindpane.presentation.wiring import sentences
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
+from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Document
 from mindpane.widgets.text import line
 from mindpane_store.agents.registry import installed, with_instructions
-from mindpane_store.files.kinds import Kind
+from mindpane_store.files.kinds import FileEvent, Kind
+from mindpane_store.model.extensions.extension import Extension
 from mindpane_store.model.loading.entry import LoadedFile, State
-from mindpane_store.model.loading.loading import Loading
+from mindpane_store.steering.extensions.account import MCP, Account, Part
+from mindpane_store.steering.extensions.switching import set_enabled
+from mindpane_store.steering.extensions.trimming import trim
 
 
 class ContextPane(NotesPane):
     WATCHES = frozenset({Kind.CONTEXT, Kind.SOUL, Kind.INSTRUCTIONS})
-    BINDINGS = [action("open")]
+    BINDINGS = [
+        action("open"),
+        action("trim", waits=False),
+        action("switch", "Switch off", waits=False),
+        action("test", waits=False),
+    ]
+    WHY_NOT = {
+        **NotesPane.WHY_NOT,
+        "trim": "Select an agent first.",
+        "switch": "Select a skill, a server or another part that has a switch.",
+        "test": "Only an MCP server can be tested.",
+    }
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -30,7 +48,8 @@ class ContextPane(NotesPane):
         self.entries.border_title = "The assistant"
         self._folder: str | None = None
         self._open_agent = self._shown = ""
-        self._about: dict[str, tuple[Loading, LoadedFile | None]] = {}
+        self._about: dict[str, tuple[Account, Part | None]] = {}
+        self._with_history = False  # The first count reads every log, so the list is drawn before.
 
     async def on_mount(self) -> None:
         await self.query_one("#detail").mount(self.account)
@@ -59,25 +78,31 @@ class ContextPane(NotesPane):
         absent = [kind for kind in with_instructions() if kind not in present]
         for title, kinds in (("Your agents", present), ("Not installed", absent)):
             entries += [heading(title)] if kinds else []
-            entries += (entry for kind in kinds for entry in self._agent(kind))
+            entries += (entry for kind in kinds for entry in self._agent(kind, kind in present))
         return entries
 
-    def _agent(self, kind: str) -> Iterator[NoteEntry]:
-        loading = self.store.instructions.loaded(kind, self._folder)
-        self._about[kind] = loading, None
-        total = counted(sum(file.tokens for file in loading.files), "token")
-        yield NoteEntry(kind, loading.agent.title, total, is_open=kind == self._open_agent)
-        for number, file in enumerate(loading.files + loading.skipped):
-            if kind == self._open_agent:
-                self._about[key := f"{kind} {number}"] = loading, file
-                is_loaded = file.state is State.LOADED
-                size = (
-                    ("cut " if file.cut_at else "") + f"{file.tokens:,}"
-                    if is_loaded
-                    else "not loaded"
-                )
-                name, depth = brief_place(file.path, loading.project), 1 + file.depth * is_loaded
-                yield NoteEntry(key, name, size, depth=depth, is_muted=not is_loaded)
+    def _agent(self, kind: str, is_present: bool) -> Iterator[NoteEntry]:
+        with_history = is_present and self._with_history
+        account = self.store.account(kind, self._folder, with_history=with_history)
+        loading, is_open = account.loading, kind == self._open_agent
+        self._about[kind] = account, None
+        yield NoteEntry(
+            kind, loading.agent.title, counted(account.tokens, "token"), is_open=is_open
+        )
+        for part in account.parts if is_open else ():
+            self._about[key := f"{kind} {part.kind} {part.name} {part.path}"] = account, part
+            cut = "cut " if getattr(part.source, "cut_at", None) else ""
+            yield NoteEntry(key, label(account, part), cut + size(part.tokens), depth=1)
+        for file in loading.skipped if is_open else ():
+            self._about[key := f"{kind} {file.path}"] = account, Part("", "", file.path, 0, file)
+            name = brief_place(file.path, loading.project)
+            yield NoteEntry(key, name, "not loaded", depth=1, is_muted=True)
+
+    async def reload(self, changes: set[FileEvent]) -> None:
+        await super().reload(changes)
+        if not self._with_history:
+            self._with_history = True
+            self.call_after_refresh(self.request_reload)
 
     async def enter(self, argument: str) -> None:
         """Open a note, or an agent by its kind and optionally the folder in which it starts."""
@@ -95,32 +120,73 @@ class ContextPane(NotesPane):
         """Return an installed agent to open first, if our assistant has no instructions."""
         return "" if self.store.context.exists() else next(iter(installed()), "")
 
+    def _current(self) -> tuple[Account | None, Part | None]:
+        return self._about.get(entry.id if (entry := self.entries.current) else "", (None, None))
+
     async def show_current(self) -> None:
-        entry = self.entries.current
-        about = self._about.get(entry.id) if entry else None
-        self.note.display, self.account.display = not about, bool(about)
-        if entry and about:
-            loading, file = about
+        entry, (account, part) = self.entries.current, self._current()
+        self.note.display, self.account.display = not account, bool(account)
+        if entry and account:
             self.account.border_title = line(entry.label)
-            blocks = file_blocks(loading, file) if file else overview_blocks(loading)
+            if part and isinstance(part.source, LoadedFile):
+                blocks = file_blocks(account.loading, part.source)
+            else:
+                blocks = part_blocks(account, part) if part else overview_blocks(account)
             self.account.show(blocks, keep_place=entry.id == self._shown)
             self._shown = entry.id
         await super().show_current()
 
-    def _file(self) -> LoadedFile | None:
-        about = self._about.get(self.entries.current.id) if self.entries.current else None
-        return about[1] if about and about[1] and about[1].state is not State.BROKEN else None
-
     def available(self) -> dict[str, object]:
-        available, entry = super().available(), self.entries.current
-        if self.account.display and entry:
-            available["open"] = entry.is_open is not None or self._file()
-        return available
+        available, (account, part) = super().available(), self._current()
+        source = part and part.source
+        if account:
+            available["open"] = not (
+                isinstance(source, LoadedFile) and source.state is State.BROKEN
+            )
+        return available | {
+            "trim": account,
+            "switch": part and not isinstance(source, LoadedFile),
+            "test": part and part.kind == MCP,
+        }
 
     def action_open(self) -> None:
-        """Unfold an agent into its files, or open a file in Memory."""
-        if file := self._file():
-            self.post_message(RunCommand(f"/memory {file.path}"))
+        """Unfold an agent into its parts, or go to the pane that holds a part."""
+        if part := self._current()[1]:
+            command = f"/{'mcp' if part.kind == MCP else 'skills'} {part.name}"
+            is_file = isinstance(part.source, LoadedFile)
+            self.post_message(RunCommand(f"/memory {part.path}" if is_file else command))
         elif entry := self.entries.current:
             self._open_agent = "" if entry.is_open else entry.id
             self.request_reload()
+
+    def action_test(self) -> None:
+        account, part = self._current()
+        if account and part:
+            self.post_message(RunCommand(f"/mcp --test {account.loading.agent.kind} {part.name}"))
+
+    @in_worker
+    async def action_switch(self) -> None:
+        account, part = self._current()
+        if not (account and part) or isinstance(source := part.source, LoadedFile):
+            return
+        if isinstance(source, Extension):
+            plan = await asyncio.to_thread(
+                set_enabled, self.store.extensions, account.finder, source, False
+            )
+        else:
+            plan = await asyncio.to_thread(self.store.agent_servers.set_enabled, source, False)
+        await confirm_change(self, plan, f"Switch {part.name} off?", "Switch off")
+
+    @in_worker
+    async def action_trim(self) -> None:
+        if not (shown := self._current()[0]):
+            return
+        store = self.store
+        account = await asyncio.to_thread(store.account, shown.loading.agent.kind, self._folder)
+        plan = await asyncio.to_thread(trim, store.extensions, store.agent_servers, account)
+        if not plan.parts:
+            self.notify(f"Nothing can be trimmed. {sentences(plan.change.notes)}")
+            return
+        plan.change.notes.insert(0, f"unused for 30 days: {', '.join(p.name for p in plan.parts)}")
+        if await confirm_change(self, plan.change, trim_question(account, plan), "Trim"):
+            self.notify("Trimmed. /undo takes it all back.")

@@ -29,6 +29,7 @@ from mindpane_agent.mcp_client.state import ServerState, Status, remove_server
 from mindpane_agent.tools.runner import Permissions
 from mindpane_store import NotFoundError, StoreError
 from mindpane_store.files.kinds import FileEvent, Kind
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _EMPTY = (
     "No MCP servers yet, here or in another agent. A server gives a model tools. Tab here and "
@@ -124,7 +125,7 @@ class McpPane(Pane):
 
     def _show_rows(self, rows: Sequence[ServerRow]) -> None:
         self._servers.set_items([row._replace(calls=self._calls.get(row.name, {})) for row in rows])
-        if self._servers.move_to_ours(self._wanted):
+        if self._servers.move_to_cell(OWN_SOURCE, self._wanted):
             self._wanted = ""
         self.set_class(not rows, "-empty")
         self._show_server()
@@ -133,6 +134,9 @@ class McpPane(Pane):
         verb, _, kind = argument.partition(" ")
         if verb == "--connect":
             await connect_agent(self, kind or self._servers.cell.agent, ask_which=not kind)
+        elif verb == "--test":
+            if self._servers.move_to_cell(*kind.partition(" ")[::2]):
+                self.action_test()
         elif argument and not self._servers.move_to(argument):
             raise NotFoundError(f"there is no server {argument!r}")
 

@@ -11,7 +11,6 @@ from mindpane.runtime.keys import action
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store.agents.registry import BUILT_IN
-from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 LEGEND = "● on  ○ off  ◌ overridden  ≠ differs  p this project's  ←→ agent"
 _NAME_WIDTHS = 8, 24
@@ -53,9 +52,9 @@ class ServerTable(RowList[ServerRow]):
         views = row.of(self._agent)
         return _Cell(self._agent, views[min(self._nth, len(views) - 1)] if views else None)
 
-    def move_to_ours(self, name: str) -> bool:
-        if is_listed := any(row.name == name and row.of(OWN_SOURCE) for row in self.items):
-            self._agent = OWN_SOURCE
+    def move_to_cell(self, agent: str, name: str) -> bool:
+        if is_listed := any(row.name == name and row.of(agent) for row in self.items):
+            self._agent = agent
             self.move_to(name)
         return is_listed
 

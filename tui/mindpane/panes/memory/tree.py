@@ -16,7 +16,7 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.instructions.file import InstructionFile
 
 # These roles are always folded. Files of another kind are folded once there are many.
-_FOLDED = {"skill": "Skills", "command": "Commands"}
+_FOLDED = {"skill": "Skills", "command": "Commands", "subagent": "Subagents", "style": "Styles"}
 _MOST_READERS, _MOST_UNFOLDED = 2, 3
 
 
@@ -180,7 +180,11 @@ def _group(file: InstructionFile) -> str:
 def _label(file: InstructionFile, name: str) -> str:
     """Return a file's label, without the part of its path that all files of its kind share."""
     if file.role in _FOLDED:
-        return re.sub(r".*/(skills?|commands?|prompts|workflows)/|/SKILL\.md$", "", f"/{name}")
+        return re.sub(
+            r".*/(skills?|commands?|prompts|agents?|output-styles|workflows)/|/SKILL\.md$",
+            "",
+            f"/{name}",
+        )
     is_kept_elsewhere = file.scope == "project" and name[0] in "~/" and "/memory/" in name
     return f"memory/{name.rpartition('/memory/')[2]}" if is_kept_elsewhere else name
 

@@ -58,6 +58,7 @@ class ProfilePane(Pane):
         self._pair = Horizontal(self._shares["source"], self._shares["project"], classes="shares")
         self._own: Activity = Counter()
         self._others: Activity = Counter()
+        self._own_skills, self._other_skills = Counter[str](), Counter[str]()
         self._counting, self._is_count_due = asyncio.Lock(), False
 
     def compose(self) -> ComposeResult:
@@ -79,8 +80,7 @@ class ProfilePane(Pane):
         self._own = profile.activity()
         self.form.load(profile.model_dump(include=set(self.form.rows)))
         self.form.border_subtitle = line(f"Time zone: {zone}")
-        for chart in self._skills:
-            chart.show(partial(charts.skill_bars, profile.skill_usage))
+        self._own_skills = Counter(profile.skill_usage)
         self._draw_activity(now)
         if not self._is_count_due:
             self._is_count_due = True
@@ -108,8 +108,13 @@ class ProfilePane(Pane):
         for by, chart in self._shares.items():
             chart.show(partial(charts.shares, shares[by]))
         self._draw_activity(now)
+        self._other_skills = await asyncio.to_thread(self.store.extensions.skill_usage)
+        self._draw_activity(now)
 
     def _draw_activity(self, now: datetime) -> None:
+        skills = {**self._own_skills, **(self._own_skills + self._other_skills)}
+        for chart in self._skills:
+            chart.show(partial(charts.skill_bars, skills))
         activity = self._own + self._others
         last = max((day for day, _ in activity), default=now.date())
         until = "" if last >= now.date().replace(day=1) else f" to {last:%b %Y}"

@@ -1,0 +1,1 @@
+"""The types in which an agent describes its skills, subagents, commands, hooks and plugins."""

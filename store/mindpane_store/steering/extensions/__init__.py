@@ -1,0 +1,1 @@
+"""All that fills an agent's context, and the switches for each part of it."""

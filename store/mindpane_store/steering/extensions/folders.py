@@ -1,0 +1,68 @@
+"""Edits that copy, move and delete whole files, such as those in a skill's folder."""
+
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mindpane_store.errors import ConflictError, InvalidValueError
+from mindpane_store.files import disk
+from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.changes.file_swap import WholeFile, remove_empty
+from mindpane_store.limits import MEBIBYTE
+
+MAX_FILES, MAX_BYTES = 400, 32 * MEBIBYTE
+
+
+@dataclass
+class FolderChange(Change):
+    """A change that also removes the folders that it leaves empty."""
+
+    emptied: list[Path] = field(default_factory=list)
+
+    def apply(self) -> list[Path]:
+        changed = super().apply()
+        for top in self.emptied:
+            remove_empty([folder for folder, _, _ in os.walk(top, topdown=False)])
+        return changed
+
+
+def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Return the files under a folder, and the links, which are not followed."""
+    files, links, size = list[Path](), list[Path](), 0
+    for parent, folders, names in os.walk(folder):
+        for path in (Path(parent, name) for name in sorted([*folders, *names])):
+            if path.is_symlink():
+                links.append(path)
+            elif path.is_file():
+                files.append(path)
+                size += path.stat().st_size
+        if len(files) > MAX_FILES or size > MAX_BYTES:
+            cause = f"is over the limit of {MAX_FILES} files or {MAX_BYTES // MEBIBYTE} MiB"
+            raise InvalidValueError(cause, "Do this in a shell instead.", folder)
+    return files, links
+
+
+def create(path: Path, data: bytes) -> Edit:
+    def change(old: bytes | None) -> bytes:
+        if old not in (None, data):
+            raise ConflictError("exists already", "Remove or rename it, and try again.", path)
+        return data
+
+    return Edit(path, change)
+
+
+def copy(source: Path, target: Path, change: Callable[[bytes], bytes] = bytes) -> Edit:
+    data = change(disk.read_bytes(source) or b"")
+    return create(target, WholeFile.of(data, stat.S_IMODE(source.stat().st_mode)))
+
+
+def delete(path: Path) -> Edit:
+    seen = disk.read_bytes(path)
+
+    def change(now: bytes | None) -> None:
+        if now not in (None, seen):
+            raise ConflictError("was changed meanwhile", "Try again.", path)
+
+    return Edit(path, change)
