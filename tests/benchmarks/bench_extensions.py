@@ -14,7 +14,10 @@ SKILLS, PLUGINS, SESSIONS = 500, 50, 200
 
 def write_skill(folder, name):
     about = f"Use this when the task is about {name}. " * 5
-    put(folder / name / "SKILL.md", f"---\nname: {name}\ndescription: {about}\n---\n" + "Step.\n" * 500)
+    put(
+        folder / name / "SKILL.md",
+        f"---\nname: {name}\ndescription: {about}\n---\n" + "Step.\n" * 500,
+    )
 
 
 def write_extensions(home):
@@ -31,7 +34,9 @@ def write_extensions(home):
     put(home / ".claude/plugins/installed_plugins.json", {"version": 2, "plugins": installs})
     put(home / ".claude/settings.json", {"enabledPlugins": dict.fromkeys(installs, True)})
     for number in range(SESSIONS):
-        claude_log(home, f"session{number}", f"Fix the export of {number}", cwd=str(home / "project"))
+        claude_log(
+            home, f"session{number}", f"Fix the export of {number}", cwd=str(home / "project")
+        )
 
 
 if __name__ == "__main__":

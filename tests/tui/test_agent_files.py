@@ -71,7 +71,7 @@ async def test_the_context_pane_shows_what_is_loaded_cut_and_left_out(store):
     put(store.project_dir / "api/AGENTS.md", "Too late\n")
     async with running(store) as ui:
         await ui.open("context", "codex api")
-        await ui.sees("Codex is given 1 file", "cut off at line 2185", "past the limit")
+        await ui.sees("Codex is given 1 part", "cut off at line 2185", "past the limit")
         await ui.press("down")
         await ui.sees("First line")
         await ui.enter("/context cursor")
@@ -79,7 +79,7 @@ async def test_the_context_pane_shows_what_is_loaded_cut_and_left_out(store):
         await ui.enter("/remember @gemini Be brief")
         await ui.is_told("Added to GEMINI.md")
         await ui.enter("/context gemini")
-        await ui.sees("Gemini CLI is given 1 file")
+        await ui.sees("Gemini CLI is given 1 part")
 
 
 async def test_switching_the_project_keeps_all_unsaved_typing(store, home, tmp_path):

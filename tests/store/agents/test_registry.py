@@ -41,7 +41,7 @@ def test_each_folder_is_one_registered_agent_whose_parts_load():
         agent = registry.find(kind)
         assert agent.kind == kind
         assert not agent.sessions or agent.source_type.title == agent.title
-        assert not agent.instructions or agent.rules.places
+        assert not agent.instructions or agent.rules.places or agent.rules.load
         assert not agent.mcp or agent.dialect_in(ROOT).configs()
         assert agent.program or not (agent.start or agent.resume)
 

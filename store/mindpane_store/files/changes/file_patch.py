@@ -53,7 +53,9 @@ def patch_between(path: Path, old: bytes | None, new: bytes | None) -> FilePatch
     """Describe a change. Raise `BrokenFileError` if either side is a config that does not parse."""
     if old is None and is_log(path.name):
         return FilePatch(path=str(path), before=None, after=checksum_of(new), encoding=("", ""))
-    encoding = detect_encoding(old or new or b"")
+    encoding = detect_encoding(data := old or new or b"")
+    if encoding.is_wide and encoding.encode(encoding.decode(data)) != data:
+        encoding = Encoding()  # A binary file that only starts as UTF-16 does.
     before, after = (None if d is None else _decoded(d, encoding) for d in (old, new))
     patch = FilePatch(
         path=str(path),

@@ -102,7 +102,7 @@ class AgentServers:
             # An agent that is not installed does not run the servers of another's file.
             is_installed = self.dialect(kind).home.is_dir()
             found += self.of(kind, on_problem or self._workspace.warn, borrowed=is_installed)
-            found += self._of_plugins(kind) if is_installed else []
+            found += self._of_plugins(kind) if is_installed and kind != OWN_SOURCE else []
         return found
 
     def running_in(self, kind: str) -> Definitions:
