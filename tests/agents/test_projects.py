@@ -1,10 +1,12 @@
-"""After a move, a real agent lists and resumes its session, with its memory and earlier turns."""
+"""After a move or an unpacking, a real agent resumes its session, with its memory and turns."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
+from agents.harness import Agent
 from agents.test_branches import carry_on, serving
 from agents.test_usage import FORK
 from mindpane_store import Store
@@ -74,3 +76,18 @@ def test_a_moved_project_goes_on(agent, store, cli, tmp_path):
     cli("projects", "move", agent.project, new, "--yes")
     agent.project = new
     check_it_goes_on(agent, ids)
+
+
+def test_an_unpacked_project_goes_on_in_another_home(agent, store, cli, tmp_path, monkeypatch):
+    ids, archive = begin(agent, store), tmp_path / "shop.tar.gz"
+    cli("projects", "pack", "--output", archive)
+    home, project = tmp_path / "laptop", tmp_path / "the shöp on the laptop"
+    subprocess.run(["git", "clone", "-q", agent.project, project], check=True)
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("MINDPANE_DATA_DIR", str(home / ".mindpane"))
+    monkeypatch.chdir(project)
+    shutil.rmtree(agent.project)
+    cli("projects", "unpack", archive, "--yes")
+    assert "Nothing was changed" in cli("projects", "unpack", archive, "--yes").stderr
+    check_it_goes_on(Agent(agent.kind, agent.model, home, project), ids)

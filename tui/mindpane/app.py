@@ -147,6 +147,13 @@ class MindpaneApp(AppWithCrashReport):
         self.typeahead.release()
         self.live.start()
         await asyncio.to_thread(self._welcome, command != "/start")
+        await asyncio.to_thread(self._learn_first_commits)
+
+    def _learn_first_commits(self) -> None:
+        """Note what identifies each repository, to know it again once it has been renamed."""
+        from mindpane_store.care.projects.successors import FirstCommits
+
+        FirstCommits(self.store).learn_listed(self.store.catalog)
 
     def _opens_on_agents(self) -> bool:
         """Return True if the app should open on the agents, and the user has not gone elsewhere

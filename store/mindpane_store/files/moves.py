@@ -66,6 +66,14 @@ def present_path(path: str) -> str:
     return path
 
 
+def former_paths(project: str) -> list[str]:
+    """Return the paths that a project has had, here or on other machines."""
+    paths = [project]
+    for move in reversed(recorded_moves()):
+        paths += [rebased(path, move.new, move.old) for path in paths if is_within(path, move.new)]
+    return sorted({*paths} - {project})
+
+
 @lru_cache(maxsize=1)
 def _read(path: Path, signature: disk.Signature) -> tuple[Move, ...]:
     with suppress(StoreError, LookupError, TypeError, ValueError):  # The next move reports it.

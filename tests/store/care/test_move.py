@@ -133,6 +133,32 @@ def test_it_merges_and_overwrites_nothing(store, home, old, new):
     assert theirs(home) | {".claude.json": b""} == before | {".claude.json": b""}
 
 
+def test_a_new_folder_that_gemini_knows_already_gains_the_old_ones_history(store, home, old, new):
+    top = home / ".gemini"
+    put(top / "projects.json", {"projects": {str(old): "shop", str(new): "pay"}})
+    put(top / "trustedFolders.json", {str(old): "TRUST_FOLDER"})
+    for name, folder in (("shop", old), ("pay", new)):
+        put(top / f"tmp/{name}/.project_root", str(folder))
+        put(top / f"tmp/{name}/logs.json", [{"message": name}])
+        put(top / f"tmp/{name}/chats/session-{name}.jsonl", projects.lines({"sessionId": name}))
+    move(store, old, new)
+    assert json.loads((top / "projects.json").read_text()) == {"projects": {str(new): "pay"}}
+    assert json.loads((top / "trustedFolders.json").read_text()) == {str(new): "TRUST_FOLDER"}
+    assert len(os.listdir(top / "tmp/pay/chats")) == 2
+    prompts = json.loads((top / "tmp/pay/logs.json").read_text())
+    assert prompts == [{"message": "pay"}, {"message": "shop"}]
+    assert (top / "tmp/pay/.project_root").read_text() == str(new)
+
+
+def test_a_broken_config_stops_the_move_only_if_it_names_the_project(store, home, old, new):
+    trust = put(home / ".pi/agent/trust.json", f'{{"{old}": true')
+    with pytest.raises(StoreError, match=r"trust\.json"):
+        move(store, old, new)
+    put(trust, '{"/other": true')
+    move(store, old, new)
+    assert new.exists()
+
+
 def test_a_fork_in_another_folder_still_points_at_its_base(store, home, old, new, tmp_path):
     base = projects.codex(home, old)
     fork = projects.codex(home, tmp_path / "elsewhere", FORK, base)
@@ -251,7 +277,7 @@ def test_it_is_all_or_nothing_wherever_it_stops(store, home, old, new, tmp_path,
     before, saved = theirs(home), shutil.copytree(home, tmp_path / "saved")
     move(store, old, new)
     after, outcomes = theirs(home), set()
-    for step in count(0, 3):
+    for step in count(0, 5):
         if new.exists():
             new.rename(old)
         shutil.rmtree(home)

@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from mindpane.panes.base import Pane
+from mindpane.panes.moving import follow_project
 from mindpane.presentation.formatting import short_path
 from mindpane.runtime.external_editor import while_suspended
 from mindpane.widgets.dialogs import Choice, choose
@@ -24,6 +25,7 @@ async def hand_over(pane: Pane, session_id: str) -> None:
         commits = pane.store.authorship.commits(session_id)
         return handoff(session, commits=commits), folder, startable()
 
+    await follow_project(pane, session_id)  # If the user declines, the brief can still be copied.
     brief, folder, kinds = await asyncio.to_thread(prepare)
     agents = dict(zip("1234567890", kinds, strict=False))
     advice = f"It starts in {short_path(folder)}." if kinds else "No agent is on your PATH."

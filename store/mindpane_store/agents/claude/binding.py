@@ -4,6 +4,14 @@ from pathlib import Path
 
 from mindpane_store.agents.formats.project_folders import FolderPerProject
 from mindpane_store.agents.formats.project_memory import code_units, slug
+from mindpane_store.model.projects.item import (
+    ID,
+    MEMORY,
+    MEMORY_FILE,
+    NAME,
+    PART,
+    SESSION,
+)
 from mindpane_store.model.projects.relocation import Relocation
 
 _LONGEST_SLUG = 200
@@ -18,6 +26,13 @@ class ClaudeBinding(FolderPerProject):
         ("worktreeSession", "originalCwd"),
         ("worktreeSession", "worktreePath"),
     )
+    travelling = {
+        SESSION: rf"(?P<id>{ID})\.jsonl",
+        MEMORY: MEMORY_FILE,
+        PART: rf"(?P<id>{ID})/(?:subagents/(?:{NAME}/){{0,3}}{NAME}\.jsonl?|tool-results/{NAME})",
+    }
+    ids = (("sessionId",),)
+    approvals = {("permissionMode",): "default"}
 
     def name_of(self, folder: str) -> str:
         """Return the slug. A long one is cut, and ends in a hash of the path."""

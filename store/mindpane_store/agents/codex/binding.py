@@ -3,7 +3,7 @@
 Forks and `thread_history_*.sqlite` point at byte offsets in the logs, so those follow as well.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from mindpane_store.agents.codex.lineage import id_in
 from mindpane_store.agents.formats.project_folders import logs_in
 from mindpane_store.agents.formats.rows import changed_rows, is_writable
 from mindpane_store.files.changes.log_steps import Rewrite
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.projects.addresses import (
     Changes,
     lines_of,
@@ -20,6 +21,10 @@ from mindpane_store.model.projects.addresses import (
     splices_in,
 )
 from mindpane_store.model.projects.binding import Binding
+from mindpane_store.model.projects.item import (
+    SESSION,
+    Item,
+)
 from mindpane_store.model.projects.relocation import Relocation
 from mindpane_store.model.sessions.fields import object_of, text_of
 
@@ -27,6 +32,18 @@ _BASE_OFFSET = "payload", "history_base", "end_byte_offset"
 _OFFSETS = {
     "thread_turns": ("rollout_byte_offset", "rollout_end_byte_offset"),
     "thread_history_projection_state": ("next_rollout_byte_offset",),
+}
+_READING = {"path": {"type": "special", "value": {"kind": "root"}}, "access": "read"}
+_CAUTIOUS = {
+    "approval_policy": "on-request",
+    "sandbox_policy": {"type": "read-only"},
+    "permission_profile": {
+        "type": "managed",
+        "file_system": {"type": "restricted", "entries": [_READING]},
+        "network": "restricted",
+    },
+    "active_permission_profile": None,
+    "file_system_sandbox_policy": None,
 }
 _SETTINGS = "session_meta", "turn_context", "thread_settings_applied"
 
@@ -48,6 +65,27 @@ class CodexBinding(Binding):
         for within in ((), ("thread_settings",))
         for keys in (("cwd",), ("runtime_workspace_roots", "*"), ("workspace_roots", "*"))
     )
+    travelling = {SESSION: r"(?:archived_)?sessions/(?:\d{1,4}/){0,3}rollout-[\w-]{1,150}\.jsonl"}
+    ids = tuple(("payload", key) for key in ("id", "session_id", "thread_id", "forked_from_id"))
+    pointer = ("payload", "history_base", "thread_id"), _BASE_OFFSET
+    # A resumed thread goes on with the permissions that its log has.
+    approvals = {
+        ("payload", *within, key): safe
+        for within in ((), ("thread_settings",))
+        for key, safe in _CAUTIOUS.items()
+    }
+
+    def items(self, folders: ProjectFolders, homes: Sequence[Path]) -> Iterator[Item]:
+        """Yield the project's logs, and any others on which its forks build."""
+        found = {r.id: (home, r) for home in reversed(homes) for r in _rollouts(home)}
+        wanted = [name for name, (_, rollout) in found.items() if rollout.folder in folders]
+        for name in wanted:
+            home, rollout = found[name]
+            wanted += [rollout.base] if rollout.base in found and rollout.base not in wanted else []
+            yield Item.of(rollout.folder, rollout.path, home)
+
+    def session_of(self, item: Item) -> str:
+        return rollout_id(Path(item.name).name)
 
     def move_sessions(self, plan: Relocation) -> bool:
         rollouts = [r for home in (*self.homes, self.copies) for r in _rollouts(home)]

@@ -2,13 +2,19 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from mindpane_store.files.moves import rebased
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.projects.addresses import lines_of, record_in
+from mindpane_store.model.projects.arrival import Arrival
 from mindpane_store.model.projects.binding import Binding
+from mindpane_store.model.projects.item import (
+    Item,
+    files_in,
+)
 from mindpane_store.model.projects.relocation import Relocation
 
 _LONGEST_PREFIX = 200
@@ -58,6 +64,21 @@ class FolderPerProject(Binding):
         if targets and (directory / "memory").is_dir():
             plan.notes.append(f"{directory}/memory stays, because another folder shares it")
         return logs
+
+    def items(self, folders: ProjectFolders, homes: Sequence[Path]) -> Iterator[Item]:
+        for root in (home / self.parent for home in homes):
+            for directory in (root / name for name in names_in(root)):
+                owners = self.owners(directory)
+                for log, folder in owners.items():
+                    for part in self.parts_of(log, directory) if folder in folders else ():
+                        yield from files_in(folder, part, directory)
+                if (directory / "memory").is_dir():
+                    users = chain(owners.values(), self.named(directory.name))
+                    if folder := next(filter(folders.__contains__, users), ""):
+                        yield from files_in(folder, directory / "memory", directory)
+
+    def directory_for(self, folder: str, plan: Arrival) -> Path:
+        return self.homes[0] / self.parent / self.name_of(folder)
 
     def candidates(self, root: Path, folder: str) -> list[Path]:
         """Return the directories whose names fit a folder, or one below it."""

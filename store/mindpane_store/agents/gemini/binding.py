@@ -1,14 +1,31 @@
 """What ties Gemini CLI to a folder: `projects.json`, which names `tmp/<name>/`, and its trust."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
 from mindpane_store.agents.formats.project_folders import names_in
 from mindpane_store.files import disk
+from mindpane_store.files.change import Edit
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.mcp.dialect import settings_in
+from mindpane_store.model.projects.addresses import record_in
+from mindpane_store.model.projects.arrival import Arrival
 from mindpane_store.model.projects.binding import Binding
+from mindpane_store.model.projects.item import (
+    ID,
+    MEMORY,
+    MEMORY_FILE,
+    NAME,
+    PART,
+    SESSION,
+    Item,
+    files_in,
+)
 from mindpane_store.model.projects.relocation import Relocation
+from mindpane_store.text.parsing.config_document import within
 
 TRUST = "trustedFolders.json", "trusted_hooks.json", "extensions/extension-enablement.json"
 _REGISTRY, _MARKER, _PROMPTS = "projects.json", ".project_root", "logs.json"
@@ -17,6 +34,14 @@ _PARENTS = "tmp", "history"
 
 class GeminiBinding(Binding):
     configs = _REGISTRY, *TRUST
+    travelling = {
+        SESSION: rf"chats/session-{NAME}\.jsonl?",
+        MEMORY: MEMORY_FILE,
+        PART: rf"chats/(?P<id>{ID})/{NAME}\.jsonl?",
+    }
+    ids = ("sessionId",), ("$set", "sessionId")
+    # It would let a resumed session work in these folders too.
+    approvals = {("directories",): [], ("$set", "directories"): []}
 
     def move_sessions(self, plan: Relocation) -> bool:
         for home in self.homes:
@@ -33,6 +58,42 @@ class GeminiBinding(Binding):
                     if old := disk.read_bytes(marker):
                         plan.splice(marker, [(0, old, os.fsencode(new))])
         return True
+
+    def items(self, folders: ProjectFolders, homes: Sequence[Path]) -> Iterator[Item]:
+        for home in homes:
+            for folder, name in _names(self.homes[0] if home == self.copies else home).items():
+                for directory in (home / "tmp" / name, home / "tmp" / hashed(folder)):
+                    for part in ("chats", "memory") if folder in folders else ():
+                        found = files_in(folder, directory / part, directory)
+                        # A log in the old form stays beside the one that replaced it.
+                        yield from (i for i in found if not os.path.exists(f"{i.path}l"))
+
+    def directory_for(self, folder: str, plan: Arrival) -> Path:
+        """Return the folder's directory. If it has none, plan to register one."""
+        root, registry = self.homes[0] / "tmp", self.homes[0] / _REGISTRY
+        if name := _names(self.homes[0]).get(folder):
+            return root / name
+        stem = re.sub(r"[^a-z0-9]+", "-", os.path.basename(folder).lower()).strip("-") or "project"
+        marker = root / (name := f"{stem}-{hashed(folder)[:8]}") / _MARKER
+        if all(edit.path != marker for edit in plan.edits):
+
+            def register(settings: dict[str, object]) -> None:
+                within(settings, ("projects",), registry, make=True).setdefault(folder, name)
+
+            plan.edits.append(Edit(marker, lambda old: old or os.fsencode(folder)))
+            plan.edits.append(Edit.of_settings(registry, register))
+        return root / name
+
+    def session_of(self, item: Item) -> str:
+        if self.kind_of(item.name) != SESSION:
+            return super().session_of(item)
+        named = str(record_in(next(item.lines(), b"")).get("sessionId"))
+        is_sound = re.fullmatch(ID, named) and named[:8] in item.name
+        return named if is_sound else Path(item.name).stem
+
+    def renamed(self, name: str, old: str, new: str) -> str:
+        """A session's file has only the start of its id."""
+        return name.replace(old, new) if old in name else name.replace(old[:8], new[:8])
 
 
 def _names(home: Path) -> dict[str, str]:

@@ -3,6 +3,14 @@
 from mindpane_store.agents.formats.project_folders import FolderPerProject
 from mindpane_store.agents.formats.project_memory import slug
 from mindpane_store.agents.gemini.binding import TRUST, hashed, merge_folders
+from mindpane_store.model.projects.item import (
+    ID,
+    MEMORY,
+    MEMORY_FILE,
+    NAME,
+    PART,
+    SESSION,
+)
 from mindpane_store.model.projects.relocation import Relocation
 
 
@@ -10,6 +18,12 @@ class QwenBinding(FolderPerProject):
     session_folders = "chats", "chats/archive", "subagents"
     configs = TRUST
     addresses = (("cwd",),)
+    travelling = {
+        SESSION: rf"chats/(?:archive/)?(?P<id>{ID})\.jsonl",
+        MEMORY: MEMORY_FILE,
+        PART: rf"subagents/(?P<id>{ID})/{NAME}\.jsonl",
+    }
+    ids = (("sessionId",),)
 
     def name_of(self, folder: str) -> str:
         return slug(folder)

@@ -49,6 +49,12 @@ def fields_at(value: Any, pattern: Keys, above: Keys = ()) -> Iterator[tuple[Key
                 yield from fields_at(item, pattern[1:], (*above, place))
 
 
+def put_at(record: Any, keys: Keys, value: Any) -> None:
+    for key in keys[:-1]:
+        record = record[key]
+    record[keys[-1]] = value
+
+
 def mapping(patterns: Iterable[Keys], change: Callable[[str], str]) -> Finder:
     """Return a finder that passes the texts at these patterns through `change`."""
     return lambda record: [

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from mindpane_store.errors import BrokenFileError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Edit
 from mindpane_store.files.changes.log_steps import Rewrite, Splice
@@ -95,7 +96,12 @@ class Relocation:
             settings.clear()
             settings.update(rebound)
 
-        settings = parsed(disk.read_bytes(config), config)
+        try:
+            settings = parsed(data := disk.read_bytes(config), config)
+        except BrokenFileError:
+            if os.path.basename(self.old) in decode_text(data or b""):
+                raise
+            return
         if repr(self._rebound(settings, only, config)) != repr(settings):
             self.edits.append(Edit.of_settings(config, change))
 
