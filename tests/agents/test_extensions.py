@@ -12,9 +12,11 @@ import sys
 import pytest
 
 from agents.harness import SETUPS
+from agents.test_instructions import Tree
 from mindpane_agent.mcp_client.connection import check_server
 from mindpane_agent.mcp_client.timing import configured_timing
 from mindpane_store import Store
+from mindpane_store.files.change import Change
 from mindpane_store.steering.extensions import copying, switching
 from support.files import put
 
@@ -76,6 +78,10 @@ def add_hook(agent, own):
     hook = {"type": "command", "command": f"cat {printed}"}
     if agent.kind == "copilot":
         put(own / "hooks/h.json", {"version": 1, "hooks": {"sessionStart": [hook]}})
+    elif agent.kind == "codex":
+        store = Store(agent.home.parent / "data", agent.project)
+        edits = store.agent_servers.dialect("codex").hook(["cat", str(printed)])
+        Change(store, "add an approved hook", edits).apply()
     elif agent.kind in ("claude", "gemini"):
         agent.configure(own / "settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
 
@@ -163,8 +169,24 @@ def test_a_tested_server_counts_as_the_agent_sends_it(kind, start, tmp_path, mon
     server = unknown.source.runnable()
     asyncio.run(check_server(store, server, configured_timing(store), is_ours=False))
     flags = ["-c", "mcp_servers.wiki.required=true"] if kind == "codex" else []
-    request = json.dumps(agent.ask("Hello", arguments=flags)[0].body)
+    waiting = {"MCP_CONNECTION_NONBLOCKING": "false"}  # Or Claude Code may start without it.
+    request = json.dumps(agent.ask("Hello", arguments=flags, env=waiting)[0].body)
+    assert "lookup" in request
     account = store.account(kind)
     (tested,) = [part for part in account.parts if part.kind == "mcp"]
     said = tested.tokens > 200, account.finder.sends_server_instructions
-    assert said == ("wiki-description" in request, "wiki-instructions" in request)
+    assert said == (request.count("wiki-description") == 50, "wiki-instructions" in request)
+
+
+def test_copilots_instructions_are_ours_in_order(start, tmp_path, monkeypatch):
+    tree = Tree(tmp_path, start("copilot"), monkeypatch)
+    names = "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md", ".claude/rules/r.md"
+    tree.each("project", "project/sub", "project/sub/below", names=names)
+    tree.write("home/.copilot/copilot-instructions.md")
+    tree.write("project/AGENTS.md", "@imported.md")
+    tree.write("project/imported.md")
+    tree.write("project/.github/instructions/all.instructions.md")
+    tree.write(
+        "project/.github/instructions/py.instructions.md", front="---\napplyTo: '*.py'\n---\n"
+    )
+    assert len(tree.agrees("project/sub").files) == 12

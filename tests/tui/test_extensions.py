@@ -53,6 +53,8 @@ async def test_the_table_switches_copies_and_marks_what_is_new(store, home):
         await ui.sees("Copy pdf to Codex?")
         await ui.press("ctrl+y")
         await ui.wait((home / ".codex/skills/pdf/SKILL.md").exists)
+        await ui.open("memory", "changes")
+        await ui.sees("New or changed: the hook SessionStart:setup.sh")
         await ui.open("hooks")
         await ui.sees("./setup.sh --all", "New or changed", "from this repository")
         await ui.act("space")

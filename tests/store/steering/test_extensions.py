@@ -225,3 +225,24 @@ def test_new_hooks_skills_and_plugins_are_among_the_changes(store, home, cli):
     assert "curl" not in path.read_text()
     cli("memory", "changes", "--keep", "all")
     assert json.loads(cli("memory", "changes", "--json").stdout) == []
+
+
+def test_a_linked_file_is_parked_without_touching_its_target(store, home, cli):
+    real = put(home / "dotfiles/fix.toml", 'prompt = "Fix it"')
+    (link := home / ".gemini/commands/fix.toml").parent.mkdir(parents=True)
+    link.symlink_to(real)
+    cli("extensions", "disable", "fix", "--in", "gemini")
+    assert real.exists() and store.extensions.find("fix", "gemini")[1].off == "switched off"
+    cli("undo")
+    assert link.is_symlink() and not store.extensions.find("fix", "gemini")[1].off
+
+
+def test_a_plugins_server_is_switched_by_its_full_name_and_not_removed(store, home, cli):
+    put(
+        plugin(home) / ".mcp.json", {"mcpServers": {"wiki": {"command": "${CLAUDE_PLUGIN_ROOT}/w"}}}
+    )
+    assert sent(store, "claude")["wiki"].source.runnable().command.endswith("/kit/1/w")
+    assert "plugin" in cli("mcp", "remove", "wiki", "--in", "claude", status=1).stderr
+    cli("mcp", "disable", "wiki", "--in", "claude")
+    assert "plugin:kit:wiki" in (home / ".claude.json").read_text()
+    assert "wiki" not in sent(store, "claude")

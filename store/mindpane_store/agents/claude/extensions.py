@@ -39,7 +39,7 @@ _PATTERNS = (
 )
 _LONGEST_DESCRIPTION = 1536
 _BUNDLED_CHARACTERS = 6350  # Its own skills are listed within the same budget.
-_SMALL_WINDOW = re.compile(r"haiku|claude-3|-4(-[015]\b|-\d{8}|$)")
+_OLDER_MODEL = re.compile(r"haiku|claude-3|-4(-[015]\b|-\d{8}|$)")
 _LONGEST_OUTPUT, _PREVIEW = 10_000, 2000  # Longer output goes to a file, and a preview is sent.
 
 
@@ -66,7 +66,7 @@ class ClaudeFinder(Finder):
         self.read_layers(self._users, self._shared, self._local)
         self.read_layers(self._managed / "managed-settings.json")
         self.read_layers(*self.probe.glob(self._managed, "managed-settings.d/*.json"))
-        self.defers_tools = self._variable("ENABLE_TOOL_SEARCH") not in ("false", "0")
+        self.tool_preview = None if self._variable("ENABLE_TOOL_SEARCH") in ("false", "0") else 0
 
     def _variable(self, name: str) -> str:
         return str(self.setting("env", name) or self.probe.variable(name))
@@ -177,9 +177,11 @@ class ClaudeFinder(Finder):
         if (named := self._variable("SLASH_COMMAND_TOOL_CHAR_BUDGET")).isdecimal():
             return int(named)
         model = self._variable("ANTHROPIC_MODEL") or text_of(self.setting("model"))
-        window = 200_000 if _SMALL_WINDOW.search(model) and "[1m]" not in model else 1_000_000
+        # Its context window in characters. It takes a newer model's token for three, not four.
+        window = 800_000 if _OLDER_MODEL.search(model) else 3_000_000
+        window = 4_000_000 if window == 800_000 and "[1m]" in model else window
         share = self.setting("skillListingBudgetFraction")
-        return int(window * 4 * (share if isinstance(share, float) and 0 < share < 1 else 0.01))
+        return int(window * (share if isinstance(share, float) and 0 < share < 1 else 0.01))
 
     def printed(self, record: Record) -> Iterator[tuple[str, str]]:
         note = object_of(record.get("attachment"))

@@ -40,6 +40,7 @@ class CopilotFinder(Finder):
     prefixed = (SUBAGENT,)
     required = {SKILL: ("description",), SUBAGENT: ("description",)}
     skill_fields = "allowed-tools", "disable-model-invocation", "user-invocable"
+    sends_server_instructions = False
 
     def configure(self) -> None:
         self._users, self._top = self.home / "settings.json", self.project_folders("")[-1]

@@ -31,7 +31,7 @@ class QwenFinder(FamilyFinder):
     prefixed = (SKILL,)
     required = {SKILL: ("name", "description"), SUBAGENT: ("name", "description")}
     skill_fields = "disable-model-invocation", "when_to_use", "argument-hint", "hooks", "paths"
-    defers_tools = True
+    tool_preview = 40
     manifest, system_variable = "qwen-extension.json", "QWEN_CODE_SYSTEM_SETTINGS_PATH"
     system = Home("/etc/qwen-code", on_mac="/Library/Application Support/QwenCode")
 

@@ -53,7 +53,8 @@ class Finder:
     # How a command's text spells its arguments, and a shell command's output.
     arguments, shell = "$ARGUMENTS", ""
     logs_commands = False  # Whether its logs show that a command was used.
-    defers_tools = False  # Whether it sends only the names of MCP tools, until one is needed.
+    # If it defers MCP tools until one is needed, the tokens that it sends beside each name.
+    tool_preview: int | None = None
     sends_server_instructions = True
 
     def __init__(self, loading: Loading) -> None:
@@ -303,7 +304,9 @@ def _fields_and_body(text: str, suffix: str) -> tuple[dict[str, Any], str, str]:
     """Return a file's fields, its instructions, and what is wrong with it."""
     try:
         if suffix != ".toml":
-            return front_matter(text), without_front_matter(text), ""
+            body = without_front_matter(text)
+            is_open = body == text and text.startswith("---\n")
+            return front_matter(text), body, "its front matter has no end" if is_open else ""
         fields = parsed(text.encode(errors="replace"), Path(f"file{suffix}"))
         return fields, text_of(fields.get("prompt") or fields.get("developer_instructions")), ""
     except BrokenFileError as error:

@@ -25,6 +25,7 @@ from mindpane_store.steering.mcp.definitions import Definition
 from mindpane_store.steering.mcp.servers import AgentServers
 from mindpane_store.steering.mcp.sizes import ServerSizes
 from mindpane_store.text.masking import MASK, redact
+from mindpane_store.text.plurals import counted
 from mindpane_store.text.size import estimate_tokens
 
 MCP, TRIM = "mcp", "trim"
@@ -186,11 +187,12 @@ def _server_parts(
         note, tokens = "its size is unknown until you test it", None
         if size := sizes.get(found.runnable()):
             tools = {t: n for t, n in size.tools.items() if found.server.allows(t)}
-            named = estimate_tokens("".join(f"mcp__{name}__{tool}\n" for tool in tools))
-            tokens = named if finder.defers_tools else sum(tools.values())
+            tokens, note = sum(tools.values()), f"{counted(len(tools), 'tool')}, as last tested"
+            if (preview := finder.tool_preview) is not None:
+                tokens = estimate_tokens("".join(f"mcp__{name}__{tool}\n" for tool in tools))
+                tokens += sum(min(whole, preview) for whole in tools.values())
+                note += "; each is only named until it is needed"
             tokens += size.instructions if finder.sends_server_instructions else 0
-            note = f"{len(tools)} tools, as last tested"
-            note += "; only their names are sent until one is needed" if finder.defers_tools else ""
         use = tally.of_server(name, bool(config.project)) if tally else None
         yield Part(
             MCP, name, config.path, tokens, found, note, "", use, config.plugin, name == OUR_SERVER

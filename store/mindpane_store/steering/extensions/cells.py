@@ -47,7 +47,8 @@ def _cell(finder: Finder, one: Extension) -> Cell:
     hook, names = one.hook, list[str]()
     if one.kind in (SKILL, SUBAGENT) or (one.kind == COMMAND and finder.logs_commands):
         folder = [one.path.parent.name] if one.path.name == SKILL_FILE else []
-        names = [*dict.fromkeys([one.name, *folder])]
+        bare = [one.name.partition(":")[2] or one.name] if one.plugin else []
+        names = [*dict.fromkeys([one.name, *folder, *bare])]
     command = redact(hook.command, MASK) if hook else ""
     text = portable(one.body, finder).strip() if one.kind == COMMAND else one.body.strip()
     version = one.fields.get("version") if one.kind == PLUGIN else ""

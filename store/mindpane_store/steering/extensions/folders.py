@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,9 @@ from mindpane_store.errors import ConflictError, InvalidValueError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.changes.file_swap import WholeFile, remove_empty
+from mindpane_store.files.changes.step import Rename
+from mindpane_store.files.changes.steps import Steps
+from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MEBIBYTE
 
 MAX_FILES, MAX_BYTES = 400, 32 * MEBIBYTE
@@ -17,15 +20,29 @@ MAX_FILES, MAX_BYTES = 400, 32 * MEBIBYTE
 
 @dataclass
 class FolderChange(Change):
-    """A change that also removes the folders that it leaves empty."""
+    """A change that shows its renames, and removes the folders that it leaves empty."""
 
     emptied: list[Path] = field(default_factory=list)
+
+    def diffs(self) -> dict[Path, str]:
+        renames = (
+            step for step in (self.steps.all if self.steps else ()) if isinstance(step, Rename)
+        )
+        return super().diffs() | {Path(r.path): f"renamed to {r.target}\n" for r in renames}
 
     def apply(self) -> list[Path]:
         changed = super().apply()
         for top in self.emptied:
             remove_empty([folder for folder, _, _ in os.walk(top, topdown=False)])
         return changed
+
+
+def planned(
+    workspace: Workspace, title: str, work: Sequence[Edit | Rename], notes: list[str]
+) -> FolderChange:
+    renames = [step for step in work if isinstance(step, Rename)]
+    edits = [edit for edit in work if isinstance(edit, Edit)]
+    return FolderChange(workspace, title, edits, notes, Steps(renames) if renames else None)
 
 
 def files_in(folder: Path) -> tuple[list[Path], list[Path]]:

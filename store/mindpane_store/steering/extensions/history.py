@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.sessions.message import Usage
 from mindpane_store.steering.extensions.uses import CALLED, DELEGATED, LOADED, TYPED, Use, Uses
 
@@ -54,6 +55,7 @@ class Tally:
 class History:
     def __init__(self, catalog: Catalog, project: str) -> None:
         self._catalog, self._project = catalog, project
+        self._folders = ProjectFolders(project)
         self._rows = catalog.database.rows
 
     def tallies(self, kinds: Collection[str]) -> dict[str, Tally]:
@@ -103,8 +105,9 @@ class History:
         """Return the first request of each of the agent's sessions here, latest first."""
         sql = f"""SELECT input + cache_read + cache_write, s.id, time, path, c.id, min(place)
             FROM charges AS c JOIN sessions AS s USING (key)
-            WHERE {_IN_KEYS} AND c.model IS NOT NULL AND input + cache_read + cache_write > 0
-            GROUP BY key ORDER BY time DESC, created_at DESC, updated_at DESC"""
+            WHERE {_IN_KEYS} AND c.model IS NOT NULL GROUP BY key
+            HAVING input + cache_read + cache_write > 0 -- An old log may have only totals.
+            ORDER BY time DESC, created_at DESC, updated_at DESC"""
         # A fork starts with a copy of its original's first request.
         return [*{row[4]: Request(*row[:4]) for row in self._about_charges(kind, sql)}.values()]
 
@@ -155,7 +158,8 @@ class History:
         return [key for key, project in self._rows(sql, keys) if not here or self._is_here(project)]
 
     def _is_here(self, project: str) -> bool:
-        return f"{project}/".startswith(f"{self._project}/")
+        """Return True for a folder of this project, or of another worktree of its repository."""
+        return project == self._project or project in self._folders
 
 
 def _since() -> float:

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mindpane_store.activity.git import git
 from mindpane_store.errors import ConflictError, InvalidValueError
 from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.changes.step import Rename
 from mindpane_store.model.extensions.extension import (
     BUILT_IN,
     MANAGED,
@@ -60,14 +61,14 @@ def set_enabled(extensions: Extensions, finder: Finder, one: Extension, enabled:
         return _OwnSwitch(workspace, title, [], file=states.path, save=lambda: states.set(key, row))
     edits = switch_edits(extensions, finder, one, enabled)
     notes = team_notes(extensions.project, edits)
-    if one.is_parked or not one.switch:
+    if (one.is_parked or not one.switch) and not one.file.is_symlink():
         notes += _other_readers(extensions, one)
-    return Change(workspace, title, edits, notes)
+    return folders.planned(workspace, title, edits, notes)
 
 
 def switch_edits(
     extensions: Extensions, finder: Finder, one: Extension, enabled: bool
-) -> list[Edit]:
+) -> Sequence[Edit | Rename]:
     """Use the agent's own switch if it has one, and otherwise park the extension."""
     if one.switch and not one.is_parked:
         return one.switch(enabled)
@@ -81,6 +82,8 @@ def switch_edits(
         cause = f"{finder.loading.agent.title} has no switch for the {one.kind} {one.name!r}"
         raise InvalidValueError(cause, "Remove it instead; that can be undone.", one.path)
     target = one.path if enabled else one.path.with_name(one.path.name + PARKED)
+    if one.file.is_symlink():  # An edit would reach through it, to a file that others may need.
+        return [Rename(str(one.file), str(target))]
     return [folders.copy(one.file, target), folders.delete(one.file)]
 
 
@@ -156,9 +159,9 @@ def set_text(extensions: Extensions, one: Extension, old: str, new: str) -> Chan
     return Change(extensions.workspace, f"edit {one.name}", [Edit.of_text(one.file, change)])
 
 
-def team_notes(project: Path, edits: list[Edit]) -> list[str]:
+def team_notes(project: Path, edits: Sequence[Edit | Rename]) -> list[str]:
     """Warn of the edited files that git tracks."""
-    inside = {str(edit.path) for edit in edits if edit.path.is_relative_to(project)}
+    inside = {str(edit.path) for edit in edits if Path(edit.path).is_relative_to(project)}
     tracked = git(project, "ls-files", "--", *inside).splitlines() if inside else []
     named = ", ".join(tracked[:3]) + (", and more" if tracked[3:] else "")
     return (

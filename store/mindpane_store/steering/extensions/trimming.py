@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.changes.step import Rename
 from mindpane_store.model.extensions.extension import PLUGIN, Extension
 from mindpane_store.model.loading.entry import PROJECT
 from mindpane_store.steering.extensions.account import TRIM, Account, Part
 from mindpane_store.steering.extensions.extensions import Extensions
+from mindpane_store.steering.extensions.folders import planned
 from mindpane_store.steering.extensions.switching import switch_edits, team_notes
 from mindpane_store.steering.mcp.definitions import Definition
 from mindpane_store.steering.mcp.servers import AgentServers
@@ -46,7 +48,7 @@ def trim(
     }
     # What sends nothing may still be at work: a hook, or a command that the user types.
     idle -= {one.plugin for one in finder.found if not (one.off or one.sent)}
-    edits, parts, left = list[Edit](), list[Part](), list[str]()
+    edits, parts, left = list[Edit | Rename](), list[Part](), list[str]()
     for plugin in (one for one in finder.found if one.kind == PLUGIN and one.name in idle):
         edits += switch_edits(extensions, finder, plugin, False)
     for part in offered:
@@ -64,7 +66,7 @@ def trim(
         notes.append(f"these are unused too, but have no switch of their own: {', '.join(left)}")
     if is_new_here and any(map(_is_projects, account.unused)):
         notes.append(f"the project's own parts stay, as {is_new_here}")
-    return Trim(Change(extensions.workspace, f"{TRIM} {agent.title}", edits, notes), parts)
+    return Trim(planned(extensions.workspace, f"{TRIM} {agent.title}", edits, notes), parts)
 
 
 def _is_projects(part: Part) -> bool:

@@ -45,7 +45,7 @@ class StackedBar(NamedTuple):
             done += size
             bar.append(mark * (1 + (end := room * done // total) - drawn), style)
             drawn, item = end, Text.assemble((mark, style), f" {name} {size:,}  ")
-            legend += [Text()] if len(legend[-1]) + len(item) > width + 2 else []
+            legend += [Text()] if len(legend[-1]) + len(item) > width else []
             legend[-1] += item
         return [strip for text in (bar, *legend) for strip in painter.lines(text, width)]
 

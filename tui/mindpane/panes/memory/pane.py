@@ -10,7 +10,7 @@ from mindpane.panes.memory.entries import FACTS, INBOX, PROBLEMS, RULES, agent_e
 from mindpane.panes.memory.tree import Tree
 from mindpane.panes.notes import NoteEntry, NotesPane
 from mindpane.runtime.keys import action
-from mindpane.runtime.messages import FilesChanged, OpenSession
+from mindpane.runtime.messages import FilesChanged, Notice, OpenSession
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.blame import BlameView
@@ -84,6 +84,7 @@ class MemoryPane(NotesPane):
         turn = self._checks = self._checks + 1
         await asyncio.sleep(_PAUSE_SECONDS)
         if turn == self._checks:
+            await asyncio.to_thread(self.store.extensions.arrivals.look)
             count = len(await asyncio.to_thread(self.store.linter.check))
             if count != self.files.problems:
                 self.files.problems = count
@@ -96,6 +97,16 @@ class MemoryPane(NotesPane):
 
     async def enter(self, argument: str) -> None:
         """Open a note or any agent's file. `changes` opens the first file that has one."""
+        arrivals = self.store.extensions.arrivals
+        if argument == CHANGES and (new := await asyncio.to_thread(arrivals.list)):
+            first = new[0].cell
+            more = f", and {len(new) - 1} more" if new[1:] else ""
+            text = f"New or changed: the {first.kind} {first.name}{more}."
+            self.post_message(Notice(text, command=f"/skills {first.name}", offer="Review"))
+            if not await asyncio.to_thread(
+                lambda: self.store.audit.changed(self.store.instructions.known_files())
+            ):
+                return
         if argument and all(argument != entry.id for entry in self.entries.items):
             await self._survey()
             argument = self.files.reveal(None if argument == CHANGES else argument)
