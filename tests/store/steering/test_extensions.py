@@ -246,3 +246,12 @@ def test_a_plugins_server_is_switched_by_its_full_name_and_not_removed(store, ho
     cli("mcp", "disable", "wiki", "--in", "claude")
     assert "plugin:kit:wiki" in (home / ".claude.json").read_text()
     assert "wiki" not in sent(store, "claude")
+
+
+def test_a_parked_hook_follows_its_project(store, home, cli):
+    old, new = home / "code/old", home / "code/new"
+    put(old / ".claude/settings.json", hooks("a.sh"))
+    cli("extensions", "disable", "a.sh", "--in", "claude", "--project", old)
+    cli("projects", "move", old, new, "--yes")
+    cli("extensions", "enable", "a.sh", "--in", "claude", "--project", new)
+    assert json.loads((new / ".claude/settings.json").read_text()) == hooks("a.sh")

@@ -14,7 +14,13 @@ from mindpane_store.files.names import user_files
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.projects.relocation import Relocation
 
-_STATE = "approvals.json", "guards.json", "parked-servers.json", "sources.json"
+_STATE = (
+    "approvals.json",
+    "guards.json",
+    "parked-servers.json",
+    "parked-hooks.json",
+    "sources.json",
+)
 _DATA = "rules.json", "task_projects.json", "mcp_servers.json"
 _WITH_WORDS = "inbox.json", "facts.json"  # Only their `project` is an address.
 
