@@ -106,7 +106,6 @@ def test_what_the_user_typed_into_a_result(tool, output, words, denied_by):
         (["Read the hand-over in /tmp/h.md and carry on that work."], "Feed the zebra"),
         (["/review 12"], "/review 12 on fix-dates"),
         (["/review the parser"], "/review the parser"),
-        (["hi", "Why is it slow?"], "Why is it slow?"),
     ],
 )
 def test_a_title_says_what_the_work_was(asked, title):

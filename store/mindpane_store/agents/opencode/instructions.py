@@ -53,7 +53,7 @@ def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
     files += ((folder / ".opencode" / name, shared) for folder in folders for name in _CONFIGS)
     configs = [(probe.settings(path), owner) for path, owner in files]
     try:
-        configs.append((loads(probe.variable("OPENCODE_CONFIG_CONTENT").encode()), user))
+        configs.append((loads(probe.variable("OPENCODE_CONFIG_CONTENT").encode() or b"{}"), user))
     except (StoreError, UnicodeError):
         configs.append(({}, user))
     for config, owner in configs:

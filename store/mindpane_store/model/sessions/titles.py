@@ -16,7 +16,6 @@ _HEADING_OR_LINE = re.compile(r"(?m)^[#\s]*(.+)")
 _PLAN_LABEL = re.compile(r"(?i)^(?:implementation )?plan\s*[:\u2013\u2014-]\s+")
 _SECTION = re.compile(r"(?i)((implementation )?plan|context|summary|overview|goal|problem|-+):?")
 _BARE_COMMAND = re.compile(r"/[\w:-]+(?: #?\d+)?")
-_GREETING = re.compile(r"(?i)(?:hi|hello|hey)(?: there)?\W*")
 _OPENING = 2000  # Only so much of a prompt is looked at.
 
 
@@ -48,13 +47,9 @@ def goal_read(title: str, message: Message) -> str:
     return next(filter(None, goals), "")
 
 
-def is_greeting(title: str) -> bool:
-    return bool(_GREETING.fullmatch(title))
-
-
 def is_settled(title: str) -> bool:
     """Return False if a later message may give a better title."""
-    return bool(title) and not is_greeting(title) and not _POINTER.match(title)
+    return bool(title) and not _POINTER.match(title)
 
 
 def with_branch(title: str, branch: str) -> str:

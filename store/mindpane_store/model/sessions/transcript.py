@@ -54,7 +54,7 @@ class Tally:
 
     def _better_title(self, message: Message) -> str:
         is_prompt = message.role == "user" and message.channel != COMMAND_CHANNEL
-        if is_prompt and (not self.prompt or titles.is_greeting(self.prompt)):
+        if is_prompt and not self.prompt:
             return titles.title_from(message.content, TITLE_LENGTH)
         return titles.goal_read(self.prompt, message)
 

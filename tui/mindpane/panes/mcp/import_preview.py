@@ -19,8 +19,8 @@ class ImportPreview(Dialog[list[ImportCandidate]]):
     }
     """
     AUTO_FOCUS = "RowList"
-    BINDINGS = [action("switch"), action("open", "Import")]
-    HINT = "space Pick · enter Import · esc Cancel"
+    BINDINGS = [action("switch"), action("confirm", "Import")]
+    HINT = "space Pick · ^y Import · esc Cancel"
 
     def __init__(self, found: list[ImportCandidate]) -> None:
         super().__init__("Import MCP servers")
@@ -43,7 +43,7 @@ class ImportPreview(Dialog[list[ImportCandidate]]):
             self._picked ^= {self._rows.cursor}
             self._rows.refresh()
 
-    def action_open(self) -> None:
+    def action_confirm(self) -> None:
         self.dismiss([self._found[index] for index in sorted(self._picked)])
 
     @on(RowList.Highlighted)
