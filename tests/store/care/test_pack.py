@@ -13,6 +13,7 @@ import pyrage
 import pytest
 
 from mindpane_store import Store, StoreError
+from mindpane_store.care.projects import scanning
 from mindpane_store.care.projects.packing import gathered
 from mindpane_store.care.projects.unpacking import checked
 from support import projects
@@ -252,6 +253,16 @@ def test_a_killed_unpack_leaves_all_or_nothing(desk, laptop):
         if not was_killed:
             break
     assert outcomes == {0, 2}
+
+
+def test_workers_find_a_secret_in_each_log_that_repeats_it(desk, monkeypatch):
+    monkeypatch.setattr(scanning, "_TASK_BYTES", 1)
+    for session in (ID, FORK):
+        log = projects.claude(desk.home, desk.project, session)
+        put(log, projects.claude_turn(desk.project, f"{'Long words. ' * 50}Use {KEY}") * 2)
+    monkeypatch.setattr(scanning, "in_bytes", None)  # This process must not be the one to scan.
+    with desk.using() as s, gathered(s, s.sources, s.catalog, s.instructions, s.agent_servers) as p:
+        assert [len(files) for files in p.secrets.values()] == [2]
 
 
 def test_the_commands_report_secrets_and_encrypt(home, store, cli, tmp_path):

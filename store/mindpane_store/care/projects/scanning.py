@@ -19,6 +19,7 @@ from mindpane_store.limits import MEBIBYTE
 
 Span = tuple[int, int]  # An offset in the spool, and a size.
 _TASK_BYTES, _MOST_SPANS = 24 * MEBIBYTE, 2000
+_LONG_FIELD = 256  # A shorter one may be what shows that the next is a secret.
 
 
 def secrets_by_file(files: Snapshot, progress: Progress) -> dict[Sighting, list[str]]:
@@ -67,10 +68,23 @@ def _sightings(spool: int, spans: list[Span]) -> list[list[Sighting]]:
         yield rest
 
     def within(span: Span) -> list[Sighting]:
-        secrets = {s: kind for block in blocks(*span) for s, kind in in_bytes(block).items()}
+        fresh = _without_repeats(blocks(*span))
+        secrets = {s: kind for block in fresh for s, kind in in_bytes(block).items()}
         return [*dict.fromkeys(Sighting.of(kind, secret) for secret, kind in secrets.items())]
 
     return [*map(within, spans)]
+
+
+def _without_repeats(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Empty each long field that a log has had before. Repeats are a fifth of real logs."""
+    seen: set[int] = set()
+    for block in blocks:
+        fields = block.split(b',"')
+        for place, field in enumerate(fields):
+            if len(field) >= _LONG_FIELD:
+                fields[place] = b'"' if hash(field) in seen else field
+                seen.add(hash(field))
+        yield b',"'.join(fields)
 
 
 if __name__ == "__main__":
