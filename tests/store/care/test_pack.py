@@ -149,6 +149,11 @@ def test_a_fork_points_at_its_base_and_has_no_approvals(desk, laptop):
     base, fork = sorted(laptop.home.rglob("rollout-*"))
     assert records(fork)[0]["payload"]["history_base"]["end_byte_offset"] == base.stat().st_size
     assert records(fork)[1]["payload"]["approval_policy"] == "on-request"
+    later = projects.codex(laptop.home, laptop.project, FORK.replace("6", "7"), base)
+    os.utime(later, (time := later.stat().st_mtime + 5, time))
+    with laptop.using() as store, pytest.raises(StoreError, match="forked since"):
+        store.history.undo()
+    assert base.exists()
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class ClaudeBinding(FolderPerProject):
-    configs = ".claude.json", "plugins/installed_plugins.json"
+    configs = ".claude.json", "settings.json", "plugins/installed_plugins.json"
     addresses = (
         ("cwd",),
         ("relocatedCwd",),

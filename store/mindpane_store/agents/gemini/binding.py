@@ -27,13 +27,18 @@ from mindpane_store.model.projects.item import (
 from mindpane_store.model.projects.relocation import Relocation
 from mindpane_store.text.parsing.config_document import within
 
-TRUST = "trustedFolders.json", "trusted_hooks.json", "extensions/extension-enablement.json"
+CONFIGS = (
+    "settings.json",
+    "trustedFolders.json",
+    "trusted_hooks.json",
+    "extensions/extension-enablement.json",
+)
 _REGISTRY, _MARKER, _PROMPTS = "projects.json", ".project_root", "logs.json"
 _PARENTS = "tmp", "history"
 
 
 class GeminiBinding(Binding):
-    configs = _REGISTRY, *TRUST
+    configs = _REGISTRY, *CONFIGS
     travelling = {
         SESSION: rf"chats/session-{NAME}\.jsonl?",
         MEMORY: MEMORY_FILE,

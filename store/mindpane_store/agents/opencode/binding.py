@@ -30,6 +30,7 @@ _SET_UP_SECONDS = 60
 
 
 class OpencodeBinding(Binding):
+    configs = "opencode.json", "opencode.jsonc"
     travelling = {SESSION: rf"(?P<id>{ID})\.jsonl"}
 
     def move_sessions(self, plan: Relocation) -> bool:

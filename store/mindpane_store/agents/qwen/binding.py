@@ -2,7 +2,7 @@
 
 from mindpane_store.agents.formats.project_folders import FolderPerProject
 from mindpane_store.agents.formats.project_memory import slug
-from mindpane_store.agents.gemini.binding import TRUST, hashed, merge_folders
+from mindpane_store.agents.gemini.binding import CONFIGS, hashed, merge_folders
 from mindpane_store.model.projects.item import (
     ID,
     MEMORY,
@@ -16,7 +16,7 @@ from mindpane_store.model.projects.relocation import Relocation
 
 class QwenBinding(FolderPerProject):
     session_folders = "chats", "chats/archive", "subagents"
-    configs = TRUST
+    configs = CONFIGS
     addresses = (("cwd",),)
     travelling = {
         SESSION: rf"chats/(?:archive/)?(?P<id>{ID})\.jsonl",

@@ -137,9 +137,11 @@ class ArrivingLogs:
 
         modified = min(max(item.modified, time.time() - _OLDEST_SECONDS), time.time())
         start, root = path.stat().st_size if is_there else None, str(self._binding.homes[0].parent)
-        self._plan.steps.append(
-            Extend(str(path), start, root, _content=content, _modified=modified)
-        )
+        step = Extend(str(path), start, root, _content=content, _modified=modified)
+        if self._binding.pointer:
+            step.heirs = str(self._binding.homes[0])
+            step.name = self._binding.session_of(Item(item.folder, path.name, present, 0))
+        self._plan.steps.append(step)
         self._extended.add(path)
         return lambda: chain(islice(present(), found.shared), added())
 

@@ -23,18 +23,32 @@ Splice = tuple[int, bytes, bytes]  # An offset, the bytes that stand there, and 
 _HEADER_BYTES = 256 * 1024
 
 
+@dataclass(kw_only=True)
+class LogStep(Step):
+    """A log may point into this one if it is in the folder `heirs` and its start has `name`."""
+
+    heirs: str = ""
+    name: str = ""
+    _known_until: float | None = None  # Set for an undo, which would leave a later pointer wrong.
+
+    def _refuse_later_heirs(self) -> None:
+        for log in Path(self.heirs).rglob("*.jsonl") if self.heirs and self._known_until else ():
+            if log.stat().st_mtime > (self._known_until or 0):
+                with open(log, "rb") as file:
+                    if self.name.encode() in file.readline(_HEADER_BYTES):
+                        cause = "was continued or forked since, so the change cannot be taken back"
+                        fix = "Move the project back instead, or run `mindpane undo --skip`."
+                        raise StoreError(cause, fix, log)
+
+
 @dataclass
-class Rewrite(Step):
+class Rewrite(LogStep):
     """Replace short runs of bytes in a file, which keeps its time and all that is added to it.
 
     `swaps` holds each old text with its new one and its offsets, unpacked ones for a `.zst` file.
-    A log may point into this one if it is in the folder `heirs` and its start has `name`.
     """
 
     swaps: list[tuple[str, str, list[int]]]
-    heirs: str = ""
-    name: str = ""
-    _known_until: float | None = None  # A pointer that was written later would be left wrong.
 
     @classmethod
     def of(cls, path: Path, splices: Iterable[Splice]) -> "Rewrite":
@@ -103,17 +117,9 @@ class Rewrite(Step):
             position = offset + len(old)
         yield from chunks(source)
 
-    def _refuse_later_heirs(self) -> None:
-        for log in Path(self.heirs).rglob("*.jsonl") if self.heirs and self._known_until else ():
-            if log.stat().st_mtime > (self._known_until or 0):
-                with open(log, "rb") as file:
-                    if self.name.encode() in file.readline(_HEADER_BYTES):
-                        cause = "was continued or forked since, and its offsets must stay"
-                        raise StoreError(cause, "Use `mindpane projects move` to go back.", log)
-
 
 @dataclass
-class Extend(Step):
+class Extend(LogStep):
     """Add `size` bytes to a file of `start` bytes, or make the file if `start` is None."""
 
     start: int | None
@@ -125,7 +131,8 @@ class Extend(Step):
 
     def reverse(self) -> "Extend":
         kind = Extend if isinstance(self, Shorten) else Shorten
-        return kind(self.path, self.start, self.root, self.size, self.checksum)
+        added = self.size, self.checksum
+        return kind(self.path, self.start, self.root, *added, heirs=self.heirs, name=self.name)
 
     def is_done(self) -> bool:
         return self._length() != self.start and self._added() == (self.size, self.checksum)
@@ -177,6 +184,7 @@ class Shorten(Extend):
         return self._length() in (self.start, None)
 
     def prepare(self, change_id: str) -> None:
+        self._refuse_later_heirs()
         is_as_left = self._length() == (self.start or 0) + self.size and self.reverse().is_done()
         if not (self.is_done() or is_as_left):
             raise self.changed_since("has gone on since, so the change cannot be taken back")

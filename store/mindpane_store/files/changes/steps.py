@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mindpane_store.files.changes.file_swap import staged_path
-from mindpane_store.files.changes.log_steps import Extend, Rewrite, Shorten
+from mindpane_store.files.changes.log_steps import Extend, LogStep, Rewrite, Shorten
 from mindpane_store.files.changes.row_step import Rows
 from mindpane_store.files.changes.step import Rename, Step, remove_emptied
 from mindpane_store.files.moves import rebased
@@ -43,7 +43,7 @@ class Steps:
         for place, step in enumerate(back):
             for rename in () if isinstance(step, Rename) else renames:
                 step.path = rebased(step.path, rename.path, rename.target)
-            if isinstance(step, Rewrite):
+            if isinstance(step, LogStep):
                 back[place] = replace(step, _known_until=made_at)
         return Steps(back)
 
