@@ -344,7 +344,8 @@ class Store(Workspace):
     def eraser(self) -> Eraser:
         from mindpane_store.care.erasure.eraser import Eraser
 
-        return Eraser(self, self)
+        parts = self.catalog, self.sessions, self.facts, self.backups, self.search, self.secrets
+        return Eraser(self, *parts)
 
     @cached_property
     def backups(self) -> Backups:

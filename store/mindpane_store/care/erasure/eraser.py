@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
 from mindpane_store.activity.catalog.origins import Origin
@@ -35,21 +34,6 @@ from mindpane_store.state.sessions.recovery import recoverable
 _MOST_PASSES = 4
 
 
-class Parts(Protocol):
-    @property
-    def catalog(self) -> Catalog: ...
-    @property
-    def sessions(self) -> Sessions: ...
-    @property
-    def facts(self) -> Facts: ...
-    @property
-    def backups(self) -> Backups: ...
-    @property
-    def search(self) -> Search: ...
-    @property
-    def secrets(self) -> Scanner: ...
-
-
 @dataclass
 class ErasurePlan:
     """A previewed erasure, together with any that an earlier run left unfinished."""
@@ -60,39 +44,44 @@ class ErasurePlan:
     clean: dict[object, object] = field(default_factory=dict)
 
 
+@dataclass
 class Eraser:
     """Erase for good: an `of_` method makes an order, `plan` previews it, `erase` runs it."""
 
-    def __init__(self, workspace: Workspace, parts: Parts) -> None:
-        self._workspace, self._parts = workspace, parts
+    workspace: Workspace
+    catalog: Catalog
+    sessions: Sessions
+    facts: Facts
+    backups: Backups
+    search: Search
+    secrets: Scanner
 
     def of_text(self, text: str) -> Order:
         return subjects.of_text(text)
 
     def of_finding(self, prefix: str) -> Order:
         def order() -> Order:
-            name, secret = self._parts.secrets.secret_of(prefix)
+            name, secret = self.secrets.secret_of(prefix)
             return subjects.of_text(secret, f"finding {name}")
 
         return self._new_or_earlier(order, "finding", prefix)
 
     def of_fact(self, prefix: str) -> Order:
-        return self._earlier("fact", prefix) or subjects.of_fact(self._parts.facts, prefix)
+        return self._earlier("fact", prefix) or subjects.of_fact(self.facts, prefix)
 
     def of_formed(self, session_id: str) -> Order:
-        return subjects.of_formed(self._parts.facts, session_id)
+        return subjects.of_formed(self.facts, session_id)
 
     def of_session(self, prefix: str) -> Order:
         """Make the order that erases a session, even one that is only in history."""
 
         def order() -> Order:
-            parts = self._parts
             try:
-                name = parts.sessions.resolve(prefix)
+                name = self.sessions.resolve(prefix)
             except NotFoundError:
-                gone = [*recoverable(parts.sessions.places, prefix)]
+                gone = [*recoverable(self.sessions.places, prefix)]
                 name = prefix if prefix in gone else only_match(prefix, gone)
-            return subjects.of_session(self._workspace, parts.catalog, parts.facts, name)
+            return subjects.of_session(self.workspace, self.catalog, self.facts, name)
 
         return self._new_or_earlier(order, "session", prefix)
 
@@ -141,27 +130,27 @@ class Eraser:
         return report
 
     def purge(self, entries: list[Trashed]) -> ErasureReport:
-        order = subjects.of_trashed(self._workspace, entries) if entries else None
+        order = subjects.of_trashed(self.workspace, entries) if entries else None
         return self.erase(self._unchecked_plan(order))
 
     def scrub_restored(self, snapshot: Snapshot, manifest: Manifest) -> None:
         """Take out of a backup, as it is read, what has been erased since it was made."""
-        erased, made = self._workspace.erased, manifest.created_at.timestamp()
+        erased, made = self.workspace.erased, manifest.created_at.timestamp()
         records = [r for r in erased.all() if made <= r["time"]]
         if any("sealed" in record for record in records) and (problem := erased.missing_key()):
-            self._workspace.warn(
+            self.workspace.warn(
                 StoreError(f"the backup may bring back erased text: {problem.cause}", problem.fix)
             )
         orders = Orders([*map(Order.from_record, records)])
         if orders.orders and (left := scrub_snapshot(orders, snapshot, manifest).left):
-            self._workspace.warn(StoreError(f"the backup may bring back erased text: {left.cause}"))
+            self.workspace.warn(StoreError(f"the backup may bring back erased text: {left.cause}"))
 
     def _pass(self, plan: ErasurePlan, sweep: Sweep) -> ErasureReport:
         """Scrub every place once.
 
         Other agents' files come first, since ours are copied from them.
         """
-        workspace, orders, reach = self._workspace, Orders(plan.orders), plan.reach
+        workspace, orders, reach = self.workspace, Orders(plan.orders), plan.reach
         for may_change in (True, False):
             some = Orders([order for order in plan.orders if order.with_sources == may_change])
             if some.scrubber() or some.logs:
@@ -178,14 +167,14 @@ class Eraser:
                 folder.finish_interrupted()
             ours.scrub_folder(sweep, orders, key, folder)
         projects = [folder.root.parent for folder in reach.folders.values()]
-        ours.scrub_backups(sweep, orders, self._parts.backups, workspace.data_folder, projects)
+        ours.scrub_backups(sweep, orders, self.backups, workspace.data_folder, projects)
         return sweep.report
 
     def _origins(self) -> list[Origin]:
         """Return the sources, and the agents that could be: a text must not outlive it there."""
-        sources = self._parts.secrets.places.sources
+        sources = self.secrets.places.sources
         others = (Origin.of(source.kind, sources.open(source)) for source in sources.detected())
-        return [*self._parts.catalog.sources(), *others]
+        return [*self.catalog.sources(), *others]
 
     def _finish(self, plan: ErasurePlan, sweep: Sweep) -> None:
         orders = Orders(plan.orders)
@@ -195,22 +184,21 @@ class Eraser:
             if path in sweep.report.erased or path in sweep.report.unreached:
                 look_in_git(sweep, orders, "", path)
         if any(order.subject != subjects.TRASH for order in plan.orders):
-            ours.scrub_cache(sweep, self._parts.catalog.database)
+            ours.scrub_cache(sweep, self.catalog.database)
         elif sweep.changes:
-            self._parts.search.purge()
+            self.search.purge()
 
     def _unchecked_plan(self, order: Order | None) -> ErasurePlan:
         orders = [other for other in self.unfinished() if not order or other.id != order.id]
         orders += [order] if order else []
-        return ErasurePlan(orders, reach_of(self._workspace, self._parts.secrets.places, orders))
+        return ErasurePlan(orders, reach_of(self.workspace, self.secrets.places, orders))
 
     def _forget(self, names: list[str]) -> None:
         """Forget these facts. It must precede the scrub, since a fact is found by its words."""
-        facts = self._parts.facts
-        for fact in reversed(facts.all() if names else []):
+        for fact in reversed(self.facts.all() if names else []):
             if fact.id in names and fact.state != "forgotten":
                 with suppress(NotFoundError):  # Forgetting an earlier fact removed this one too.
-                    facts.forget(fact.id)
+                    self.facts.forget(fact.id)
 
     def _new_or_earlier(self, new: Callable[[], Order], what: str, prefix: str) -> Order:
         """Make a new order, or reuse the recorded one if its subject is already partly erased."""
@@ -227,16 +215,16 @@ class Eraser:
         return fitting[-1] if is_one else None
 
     def _on_record(self) -> list[Order]:
-        return [Order.from_record(r) for r in self._workspace.erased.all() if "sealed" not in r]
+        return [Order.from_record(r) for r in self.workspace.erased.all() if "sealed" not in r]
 
     def _record(self, orders: list[Order], dropped: Collection[str] = ()) -> None:
-        with self._workspace.data_folder.lock():
-            self._workspace.erased.save([order.as_record() for order in orders], dropped)
+        with self.workspace.data_folder.lock():
+            self.workspace.erased.save([order.as_record() for order in orders], dropped)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        data = self._workspace.data_folder
-        lease = Lease(self._workspace.state_folder.internal / "erase.lock")
+        data = self.workspace.data_folder
+        lease = Lease(self.workspace.state_folder.internal / "erase.lock")
         with data.lock():
             pass  # Taking the lock refuses a folder of a newer format.
         if not lease.take(data.lock_timeout):
