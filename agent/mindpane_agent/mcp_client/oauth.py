@@ -44,9 +44,7 @@ class _Keyring:
         return value if expiry is None or time.time() < expiry else None
 
     def _set(self, key: str, expected: str | None, value: str | None, ttl: int | None) -> bool:
-        if not (lock := Lease(self._lock)).take(patience=30):
-            raise TimeoutError
-        try:
+        with Lease(self._lock).holding(30, TimeoutError()):
             if self._get(key) != expected:
                 return False
             if value is None:
@@ -54,8 +52,6 @@ class _Keyring:
             else:
                 keyring.set_password(_SERVICE, key, json.dumps([value, ttl and time.time() + ttl]))
             return True
-        finally:
-            lock.release()
 
 
 class SignIn:

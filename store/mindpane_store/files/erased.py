@@ -6,8 +6,8 @@ It holds no erased text, and what would confirm a guess at one is encrypted unde
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -52,7 +52,10 @@ class Erased:
 
     def save(self, changed: list[Erasure], dropped: Collection[str] = ()) -> None:
         """Add or replace records, and remove those whose ids are `dropped`."""
-        with _locked():
+        lock = key_path().parent / INTERNAL / "erased.lock"
+        refusal = LockTimeoutError("the record of erasures is locked", "Try again.", lock)
+        # No other lock is taken under this one, so it cannot deadlock.
+        with Lease(lock).holding(_LOCK_SECONDS, refusal):
             records = {record["id"]: record for record in [*self._stored(), *changed]}
             self._write([record for name, record in records.items() if name not in dropped])
 
@@ -138,18 +141,6 @@ def _opened(record: Erasure) -> Erasure:
         return record
     fields: Erasure = json.loads(private)
     return {name: value for name, value in record.items() if name != "sealed"} | fields
-
-
-@contextmanager
-def _locked() -> Iterator[None]:
-    """Lock the record of erasures. No other lock is taken under it, so it cannot deadlock."""
-    lease = Lease(path := key_path().parent / INTERNAL / "erased.lock")
-    if not lease.take(_LOCK_SECONDS):
-        raise LockTimeoutError("the record of erasures is locked", "Try again.", path)
-    try:
-        yield
-    finally:
-        lease.release()
 
 
 def _read(signature: disk.Signature | None, erasures: list[Erasure]) -> _Known:

@@ -147,19 +147,17 @@ class Folder:
             return
         self.guard(self.internal / "lock")
         self.before_lock()
-        lock = Lease(self.internal / "lock")
         with explained("write to the folder", self.root):
             self._prepare()
-        if not lock.take(self.lock_timeout):
-            cause = f"another writer has held the lock for {self.lock_timeout:g} seconds"
-            raise LockTimeoutError(cause, "Wait for it or stop it, then try again.", self.root)
-        _held.roots.add(root)
-        try:
-            self._refuse_newer_format()
-            yield
-        finally:
-            _held.roots.discard(root)
-            lock.release()
+        cause = f"another writer has held the lock for {self.lock_timeout:g} seconds"
+        refusal = LockTimeoutError(cause, "Wait for it or stop it, then try again.", self.root)
+        with Lease(self.internal / "lock").holding(self.lock_timeout, refusal):
+            _held.roots.add(root)
+            try:
+                self._refuse_newer_format()
+                yield
+            finally:
+                _held.roots.discard(root)
 
     def update(
         self,

@@ -1,7 +1,8 @@
 """A lock between processes, which the system releases when its holder ends."""
 
 import fcntl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mindpane_store.errors import explained
@@ -31,6 +32,16 @@ class Lease:
                 return False
         self.release = lock.release
         return True
+
+    @contextmanager
+    def holding(self, patience: float, refusal: Exception) -> Iterator[None]:
+        """Hold the lock for the block. Raise `refusal` if it is not free in time."""
+        if not self.take(patience):
+            raise refusal
+        try:
+            yield
+        finally:
+            self.release()
 
     def is_held(self) -> bool:
         """Return True if the lock is taken. Asking filelock would need write access to the file."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
@@ -221,15 +221,10 @@ class Eraser:
         with self.workspace.data_folder.lock():
             self.workspace.erased.save([order.as_record() for order in orders], dropped)
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self) -> AbstractContextManager[None]:
         data = self.workspace.data_folder
         lease = Lease(self.workspace.state_folder.internal / "erase.lock")
         with data.lock():
             pass  # Taking the lock refuses a folder of a newer format.
-        if not lease.take(data.lock_timeout):
-            raise LockTimeoutError("another erasure is under way", "Wait for it.", data.root)
-        try:
-            yield
-        finally:
-            lease.release()
+        refusal = LockTimeoutError("another erasure is under way", "Wait for it.", data.root)
+        return lease.holding(data.lock_timeout, refusal)
