@@ -12,7 +12,7 @@ from mindpane.cli.base import Group, command, fail, global_option, open_store, s
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.sanitize import one_line
 from mindpane_store import NotFoundError, Store
-from mindpane_store.state.sessions.places import only_match
+from mindpane_store.files.names import resolve_id
 
 if TYPE_CHECKING:
     from mindpane_agent.background.formation.job import FormationResult
@@ -112,7 +112,7 @@ def _session_id(store: Store, prefix: str) -> str:
     try:
         return store.sessions.resolve(prefix)
     except NotFoundError:
-        return only_match(prefix, sorted(ids))
+        return resolve_id(prefix, sorted(ids), "session", "sessions list")
 
 
 @command()

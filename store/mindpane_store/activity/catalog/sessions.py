@@ -17,7 +17,7 @@ from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.export import to_json, to_markdown
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, ReadOnlyError
 from mindpane_store.files import disk
-from mindpane_store.files.names import checked_name
+from mindpane_store.files.names import checked_name, resolve_id
 from mindpane_store.files.trash import Trash
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.fields import new_message
@@ -25,7 +25,7 @@ from mindpane_store.model.sessions.message import CUT, Attachment, Message, Tool
 from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
 from mindpane_store.model.sessions.transcript import Tally
 from mindpane_store.state.sessions.own_source import OwnSource, read_own
-from mindpane_store.state.sessions.places import ENDINGS, Places, SessionFile, only_match
+from mindpane_store.state.sessions.places import ENDINGS, Places, SessionFile
 from mindpane_store.state.sessions.recovery import recoverable
 from mindpane_store.text.unicode import well_formed
 
@@ -95,8 +95,8 @@ class Sessions:
         if self._catalog.sources():
             matches = self._catalog.ask(lambda listing: listing.ids(prefix))
         else:  # Our own ids are file names, so no file need be read.
-            matches = [file.id for file in self.places.scan() if file.id.startswith(prefix)]
-        return prefix if prefix in matches else only_match(prefix, matches)
+            matches = [file.id for file in self.places.scan()]
+        return resolve_id(prefix, matches, "session", "sessions list")
 
     def exists(self, session_id: str) -> bool:
         return bool(self.places.exact(session_id) or self.of_a_source(session_id))
@@ -250,9 +250,10 @@ class Sessions:
 
     def restore(self, prefix: str) -> str:
         """Bring a session back from the trash, the archive or history. Returns its id."""
-        ways_back = recoverable(self.places, prefix)
-        found = [prefix] if prefix in ways_back else [*ways_back]
-        session_id = only_match(prefix, found, "Only deleted and archived ones can be restored.")
+        if not (ways_back := recoverable(self.places, prefix)):
+            fix = "Only deleted and archived ones can be restored."
+            raise NotFoundError(f"there is no session {prefix!r}", fix)
+        session_id = resolve_id(prefix, ways_back, "session", "sessions list")
         ways_back[session_id]()
         return session_id
 

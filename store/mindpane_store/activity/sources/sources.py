@@ -24,13 +24,12 @@ from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import names_in
 from mindpane_store.files.locations import StrPath, absolute
-from mindpane_store.files.names import checked_name
+from mindpane_store.files.names import checked_name, resolve_id
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.log_source import LogSource
 from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
-from mindpane_store.state.sessions.places import only_match
 
 if TYPE_CHECKING:
     from mindpane_store.activity.catalog.sessions import Sessions
@@ -295,13 +294,13 @@ class Sources:
 
         def find(listing: Listing) -> tuple[str, Summaries]:
             ids = listing.ids(prefix, Filters(scope=scope))
-            row = listing.find(found := prefix if prefix in ids else only_match(prefix, ids))
+            row = listing.find(found := resolve_id(prefix, ids, "session", "sessions list"))
             return found, listing.subagents(row, scope) if row else []
 
         session_id, runs = self._catalog.ask(find)
         session = self._sessions().get(session_id)
         if not scope.allows(session.source, session.project):  # Its file was replaced meanwhile.
-            only_match(prefix, [])
+            raise NotFoundError(f"there is no session {prefix!r}", "See `mindpane sessions list`.")
         shared = [run.id for run in runs if run.id in session.subagents]
         return redacted_session(session.model_copy(update={"subagents": shared}))
 

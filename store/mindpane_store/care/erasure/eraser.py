@@ -24,11 +24,11 @@ from mindpane_store.care.erasure.theirs import Theirs
 from mindpane_store.care.leaks.scanner import Scanner
 from mindpane_store.errors import LockTimeoutError, NotFoundError, StoreError
 from mindpane_store.files.lease import Lease
+from mindpane_store.files.names import resolve_id
 from mindpane_store.files.trash import Trashed
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.state.memory.facts import Facts
 from mindpane_store.state.memory.note_files import NoteFiles
-from mindpane_store.state.sessions.places import only_match
 from mindpane_store.state.sessions.recovery import recoverable
 
 _MOST_PASSES = 4
@@ -79,8 +79,8 @@ class Eraser:
             try:
                 name = self.sessions.resolve(prefix)
             except NotFoundError:
-                gone = [*recoverable(self.sessions.places, prefix)]
-                name = prefix if prefix in gone else only_match(prefix, gone)
+                gone = recoverable(self.sessions.places, prefix)
+                name = resolve_id(prefix, gone, "session", "sessions list")
             return subjects.of_session(self.workspace, self.catalog, self.facts, name)
 
         return self._new_or_earlier(order, "session", prefix)

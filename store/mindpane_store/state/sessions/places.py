@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
+from mindpane_store.errors import StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.names import checked_name, user_files
 
@@ -73,12 +73,3 @@ def claim_id(wanted: str, taken: set[str]) -> str:
         session_id = f"{wanted}~{(copy := copy + 1)}"
     taken.add(session_id)
     return session_id
-
-
-def only_match(prefix: str, ids: list[str], hint: str = "See `mindpane sessions list`.") -> str:
-    if not ids:
-        raise NotFoundError(f"there is no session {prefix!r}", hint)
-    if len(ids) > 1:
-        cause = f"{prefix!r} starts {len(ids)} session ids, such as {ids[0]} and {ids[1]}"
-        raise InvalidValueError(cause, "Type more of the id.")
-    return ids[0]
