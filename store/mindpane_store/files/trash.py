@@ -48,10 +48,7 @@ class Trash:
     def entries(self) -> list[Trashed]:
         """List the files in the trash, newest first."""
         found = []
-        try:
-            self._folder.guard(self._root)
-        except StoreError as problem:
-            self._folder.warn(problem)
+        if self._folder.refusal(self._root):
             return []
         for description in self._root.glob("*/entry.json"):
             try:

@@ -73,8 +73,6 @@ def _is_first_time(store: Store, name: str) -> bool:
     subject = f"{store.data_dir}: {name}"
     if store.approvals.has(_SEEN, subject):
         return False
-    try:
+    with store.warn_on_failure():
         store.approvals.grant(_SEEN, subject)
-    except StoreError as problem:
-        store.warn(problem)
     return True

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from mindpane_agent.background.formation.excerpts import Exchange
 from mindpane_agent.background.formation.prompt import FollowUp
 from mindpane_agent.background.formation.verifier import clean, find_quote
-from mindpane_store import Store, StoreError
+from mindpane_store import Store
 from mindpane_store.state.memory.fact import FOLLOW_UP_CONTEXT
 
 _LATEST_HOURS = 24 * 90
@@ -21,14 +21,11 @@ def propose(
         return ""
     context = f"{FOLLOW_UP_CONTEXT} {session_id}: {clean(source.quote, 400)}"
     deliver_at = chunk[-1].at + timedelta(hours=min(max(idea.in_hours, 1), _LATEST_HOURS))
-    try:
+    with store.warn_on_failure():
         state = store.proactive.read()
         is_free = not state.pending or state.pending.context.startswith(FOLLOW_UP_CONTEXT)
         avoided = state.preferences.avoided_topic_in(message, context)
-        if not state.enabled or not is_free or avoided:
-            return ""
-        store.proactive.propose(message, max(deliver_at, now), context)
-    except StoreError as problem:
-        store.warn(problem)
-        return ""
-    return message
+        if state.enabled and is_free and not avoided:
+            store.proactive.propose(message, max(deliver_at, now), context)
+            return message
+    return ""

@@ -67,11 +67,9 @@ class Grants:
 
     def _granted(self) -> dict[str, dict[str, Any]]:
         """Read the grants for this data folder. A broken file is reported, and grants nothing."""
-        try:
+        raw = None
+        with self._state.warn_on_failure():
             raw = loads((self._state.read(self.path) or b"").strip() or b"{}", self.path)
-        except StoreError as problem:
-            self._state.warn(problem)
-            return {}
         granted = raw.get(self._key) if isinstance(raw, dict) else None
         pairs = granted.items() if isinstance(granted, dict) else ()
         return {kind: fields for kind, fields in pairs if isinstance(fields, dict)}

@@ -133,10 +133,8 @@ class Sources:
         """Add whatever is detected. A folder that cannot be added is reported."""
         added = []
         for source in self.detected():
-            try:
+            with self._workspace.warn_on_failure():
                 added.append(self.add(source.kind, source.path, keep=keep))
-            except StoreError as problem:
-                self._workspace.warn(problem)
         return added
 
     def remove(self, kind: str, path: StrPath | None = None) -> None:

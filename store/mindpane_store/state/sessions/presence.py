@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from mindpane_store.errors import StoreError, explained
+from mindpane_store.errors import explained
 from mindpane_store.files import disk
 from mindpane_store.files.names import user_files
 from mindpane_store.files.workspace import Workspace
@@ -24,12 +24,9 @@ def held_open(workspace: Workspace, session_id: str) -> Iterator[None]:
     """Keep a session from being archived. The block may end on another thread than it began on."""
     folder = _marks(workspace)
     with ExitStack() as stack:
-        try:
-            with explained("mark the session as open in", folder):
-                _mark(folder, _digest(workspace, session_id), stack)
-        except StoreError as problem:
-            # The chat goes on even so, and its next message takes it out of the archive.
-            workspace.warn(problem)
+        # After a failure the chat goes on, and its next message takes it out of the archive.
+        with workspace.warn_on_failure(), explained("mark the session as open in", folder):
+            _mark(folder, _digest(workspace, session_id), stack)
         yield
 
 
