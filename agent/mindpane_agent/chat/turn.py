@@ -56,7 +56,6 @@ class Turn:
     text: str | None
     session_id: str = ""
     agent: str = ""
-    title: str = ""
     ask: Ask | None = None
     more_tools: Callable[[], Sequence[Tool]] = tuple
     token_limit: int | None = None
@@ -174,7 +173,7 @@ class Turn:
         recover(self.store)
         history = self._history()
         if not self.session_id or not sessions.exists(self.session_id):
-            self.session_id = sessions.create(self.session_id, title=self.title, agent=self.agent)
+            self.session_id = sessions.create(self.session_id, agent=self.agent)
         elif not sessions.places.exact(self.session_id):  # Another agent's session is read-only.
             self.session_id = sessions.fork(self.session_id, keep=self.keep)
         elif self.keep is not None:

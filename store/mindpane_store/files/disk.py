@@ -105,12 +105,9 @@ def copy_owner_and_mode(source: os.stat_result, descriptor: int) -> None:
 
 
 @contextmanager
-def staged(
-    target: Path, data: bytes, new_mode: int = 0o600, folder: Path | None = None
-) -> Iterator[Path]:
+def staged(target: Path, data: bytes, new_mode: int = 0o600) -> Iterator[Path]:
     """Write `data` to a synced and verified temporary file, which is removed unless renamed."""
-    name = f".{target.name[:50]}.{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
-    temporary = (folder or target.parent) / name
+    temporary = target.parent / f".{target.name[:50]}.{os.urandom(4).hex()}{TEMPORARY_SUFFIX}"
     existing = target.stat() if target.exists() else None
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     descriptor = os.open(temporary, flags, 0o600 if existing else new_mode)

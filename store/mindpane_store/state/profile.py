@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, tzinfo
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -86,10 +85,6 @@ class ProfileFile(RecordFile[Profile]):
         return Profile().model_dump(
             exclude={"timezone", *(_USAGE_FIELDS if self._is_split else ())}
         )
-
-    def files(self) -> dict[Path, JsonFile[Any]]:
-        parts: list[JsonFile[Any]] = [self._usage, self._log] if self._is_split else []
-        return {file.path: file for file in (self._file, *parts)}
 
     def read(self) -> Profile:
         profile = super().read()

@@ -51,13 +51,13 @@ class Group(Command, click.Group):
     command_class = Command
 
 
-def command(name: str | None = None, *, free_text: bool = False) -> Callable[[Function], Command]:
+def command(*, free_text: bool = False) -> Callable[[Function], Command]:
     """Define a top-level command. With `free_text`, an argument may start with a dash."""
-    return click.command(name, cls=Command, context_settings=FREE_TEXT if free_text else {})
+    return click.command(cls=Command, context_settings=FREE_TEXT if free_text else {})
 
 
-def group(name: str | None = None) -> Callable[[Function], Group]:
-    return click.group(name, cls=Group)
+def group() -> Callable[[Function], Group]:
+    return click.group(cls=Group)
 
 
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

@@ -30,10 +30,7 @@ class History:
     """
 
     def __init__(
-        self,
-        workspace: Workspace,
-        trash: TrashCan,
-        adopt: Callable[[Path], bool] = lambda path: False,
+        self, workspace: Workspace, trash: TrashCan, adopt: Callable[[Path], bool]
     ) -> None:
         self._workspace, self._trash, self._adopt = workspace, trash, adopt
 
