@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from mindpane_store.errors import InvalidValueError, StoreError
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.json_file import JsonFile
-from mindpane_store.text.keys import key_in, put, section
+from mindpane_store.text.keys import holder_of, key_in, put
 from mindpane_store.text.parsing.json_document import json_value
 from mindpane_store.text.parsing.records import Record, checked, typed_value
 
@@ -39,11 +39,8 @@ class RecordFile(Generic[Model]):
         changes = [self._checked(key, value) for key, value in values.items()]
 
         def change(raw: dict[str, Any]) -> None:
-            for (*parents, name), value in changes:
-                holder = raw
-                for parent in parents:
-                    holder = section(holder, parent)
-                put(holder, name, value)
+            for steps, value in changes:
+                put(holder_of(raw, steps), steps[-1], value)
 
         self._file.edit(change, f"set {', '.join(values)}")
 

@@ -1,8 +1,8 @@
 """Find a record's field under any spelling of its key."""
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
 from typing import Any
 
 
@@ -37,3 +37,8 @@ def section(record: dict[str, Any], name: str, *other_names: str) -> dict[str, A
         record[key] = {}
     inner: dict[str, Any] = record[key]
     return inner
+
+
+def holder_of(record: dict[str, Any], steps: Sequence[str]) -> dict[str, Any]:
+    """Return the object that holds the last of these nested names, creating what is missing."""
+    return reduce(section, steps[:-1], record)

@@ -93,6 +93,18 @@ def attachment_records(message: Message) -> list[dict[str, str]]:
     return [{key: value for key, value in it if value} for it in message.attachments]
 
 
+def optional_fields(message: Message) -> dict[str, Any]:
+    """Return the fields that a chat's file stores only if the message has them."""
+    fields = {
+        "status": message.status,
+        "model": message.model,
+        "attachments": attachment_records(message),
+        "usage": dict(message.usage or {}),
+        "provider_data": message.provider_data,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
 def read_usage(raw: object, keys: Iterable[str] = _USAGE_KEYS) -> Usage | None:
     """Read token counts from an object. `keys` name the fields of `Usage`, in order."""
     if not isinstance(raw, dict):

@@ -10,7 +10,7 @@ from mindpane_store.files.record_file import field_type
 from mindpane_store.state.external.files import ConfigFile, Plugins, Raw, RecordMap
 from mindpane_store.state.schedule.scheduler import Scheduler
 from mindpane_store.state.tables.table import Table, TableRow
-from mindpane_store.text.keys import folded, key_in, pick, section
+from mindpane_store.text.keys import folded, holder_of, key_in, pick
 from mindpane_store.text.parsing.dates import iso
 from mindpane_store.text.parsing.records import Flag, Record, checked, typed_value
 from mindpane_store.text.parsing.times import future_time
@@ -68,7 +68,7 @@ class ConfigTable(Table):
         steps = cast(Steps, row.id)
         if row.is_saved:
             self._file.revise(
-                lambda raw: _holder(raw, steps).pop(steps[-1], 0), f"delete {row.key}"
+                lambda raw: holder_of(raw, steps).pop(steps[-1], 0), f"delete {row.key}"
             )
 
     def _put(self, row: TableRow | None, key: str, value: Any, metadata: dict[str, Any]) -> None:
@@ -77,7 +77,7 @@ class ConfigTable(Table):
         else:
             steps = cast(Steps, row.id)
             self._file.revise(
-                lambda raw: _holder(raw, steps).update({steps[-1]: value}), f"set {key}"
+                lambda raw: holder_of(raw, steps).update({steps[-1]: value}), f"set {key}"
             )
 
     def _type_of(self, key: str) -> Any:
@@ -86,12 +86,6 @@ class ConfigTable(Table):
             return field_type(self._file.model, key)[1]
         except InvalidValueError:
             return None
-
-
-def _holder(raw: Raw, steps: Steps) -> Raw:
-    for step in steps[:-1]:
-        raw = section(raw, step)
-    return raw
 
 
 def _leaves(stored: Raw, defaults: Raw, parents: Steps) -> Iterator[TableRow]:

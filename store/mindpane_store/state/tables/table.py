@@ -13,7 +13,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.record_file import field_type
 from mindpane_store.state.tables.edits import rebased, unmasked
-from mindpane_store.text.keys import key_in, put, section
+from mindpane_store.text.keys import holder_of, key_in, put
 from mindpane_store.text.masking import masked
 from mindpane_store.text.parsing.json_document import json_value
 from mindpane_store.text.parsing.json_tree import same
@@ -124,11 +124,9 @@ class Table(ABC):
             owners = [row for row in self.rows() if key.startswith(f"{row.key}.")]
             row = max(owners, key=lambda row: len(row.key), default=None)
             owner = row.key if row else key.partition(".")[0]
-            *parents, name = (field := key[len(owner) + 1 :]).split(".")
-            holder = record = json_value(row.value) if row else {}
-            for parent in parents:
-                holder = section(holder, parent)
-            put(holder, name, _field_value(self.model, field, text))
+            steps = (field := key[len(owner) + 1 :]).split(".")
+            record = json_value(row.value) if row else {}
+            put(holder_of(record, steps), steps[-1], _field_value(self.model, field, text))
             self._put(row, owner, record, {})
 
     def _current(self, opened: TableRow) -> TableRow:

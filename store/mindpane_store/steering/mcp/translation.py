@@ -8,6 +8,7 @@ from typing import Any
 
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.model.mcp.dialect import Config, Dialect
+from mindpane_store.model.sessions.fields import object_of
 from mindpane_store.state.mcp.servers import EVERY_TOOL, McpServer
 from mindpane_store.text.keys import folded, pick
 from mindpane_store.text.parsing.config_document import Settings
@@ -39,15 +40,15 @@ def read_fields(raw: Settings, dialect: type[Dialect]) -> Settings:
         is_sse = str(fields["url"]).partition("?")[0].rstrip("/").endswith("/sse")
         fields["type"] = "sse" if is_sse and "sse" in dialect.types else dialect.bare_url
     # Codex names variables where the others write placeholders.
-    named = _object(pick(raw, "env_http_headers"))
-    headers = _object(pick(raw, "http_headers")) | {k: f"${{{v}}}" for k, v in named.items()}
+    named = object_of(pick(raw, "env_http_headers"))
+    headers = object_of(pick(raw, "http_headers")) | {k: f"${{{v}}}" for k, v in named.items()}
     if token := pick(raw, "bearer_token_env_var"):
         headers["Authorization"] = f"Bearer ${{{token}}}"
     passed = pick(raw, "env_vars")
     env = {v: f"${{{v}:-}}" for v in (passed if isinstance(passed, list) else ()) if type(v) is str}
-    for key, more in (("headers", headers), ("env", env | _object(pick(raw, "environment")))):
+    for key, more in (("headers", headers), ("env", env | object_of(pick(raw, "environment")))):
         if more:
-            fields[key] = more | _object(fields[key])
+            fields[key] = more | object_of(fields[key])
     return {
         key: in_texts(value, partial(_with_our_variables, dialect=dialect, field=key))
         for key, value in fields.items()
@@ -192,7 +193,3 @@ def _is_tool_table(key: str, value: Any) -> bool:
 
 def _is_name_list(value: Any) -> bool:
     return isinstance(value, list) and not any(isinstance(item, dict) for item in value)
-
-
-def _object(value: Any) -> Settings:
-    return value if isinstance(value, dict) else {}

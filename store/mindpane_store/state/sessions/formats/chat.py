@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mindpane_store.errors import BrokenFileError
-from mindpane_store.model.sessions.fields import attachment_records, read_message
+from mindpane_store.model.sessions.fields import optional_fields, read_message
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.keys import key_in, pick, put
@@ -116,14 +116,7 @@ def _shaped(message: Message, is_construct: bool) -> Raw:
         shaped |= {"timestamp": seconds, "channel": message.channel}
     if message.tool_calls or not is_construct:
         shaped["tool_calls"] = [dict(call) for call in message.tool_calls]
-    optional = {
-        "status": message.status,
-        "model": message.model,
-        "attachments": attachment_records(message),
-        "usage": dict(message.usage or {}),
-        "provider_data": message.provider_data,
-    }
-    return shaped | {name: value for name, value in optional.items() if value}
+    return shaped | optional_fields(message)
 
 
 def with_title(raw: Raw, title: str) -> Raw:

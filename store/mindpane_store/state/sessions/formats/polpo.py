@@ -7,7 +7,7 @@ from typing import Any
 
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.jsonl import Record
-from mindpane_store.model.sessions.fields import attachment_records, read_message
+from mindpane_store.model.sessions.fields import optional_fields, read_message
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.message import Message, ToolCall
 from mindpane_store.text.keys import key_in, pick
@@ -41,14 +41,7 @@ def message_record(message: Message, now: datetime) -> Record:
     }
     if message.tool_calls:
         record["toolCalls"] = [_call_record(call) for call in message.tool_calls]
-    optional = {
-        "status": message.status,
-        "attachments": attachment_records(message),
-        "usage": dict(message.usage or {}),
-        "model": message.model,
-        "provider_data": message.provider_data,
-    }
-    return record | {name: value for name, value in optional.items() if value}
+    return record | optional_fields(message)
 
 
 def _call_record(call: ToolCall) -> Record:
