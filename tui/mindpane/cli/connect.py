@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from mindpane.cli.base import Function, command, confirm, global_option, open_store, read_answer
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.wiring import SHARING, described
+from mindpane_store import Store
 from mindpane_store.agents.registry import with_mcp
-
-if TYPE_CHECKING:
-    from mindpane_store import Store
-    from mindpane_store.files.change import Change
+from mindpane_store.files.change import Change
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from mindpane.cli.base import command, confirm, fail, global_option, open_store, show
-from mindpane.cli.printing import note, say, say_json
+from mindpane.cli.base import command, confirm, fail, open_store, show, show_text
+from mindpane.cli.printing import note
 from mindpane_store import Store, StoreError
 from mindpane_store.files import disk
 from mindpane_store.text.plurals import counted
@@ -47,12 +47,8 @@ def doctor(fix: bool, encoding: str | None, dry_run: bool, yes: bool) -> None:
             failed = isinstance(outcome, StoreError)
             note(f"not fixed: {outcome}" if failed else f"fixed {finding.path}: {outcome}")
         findings = store.health()
-    if global_option("json"):
-        say_json([finding.as_json() for finding in findings])
-    elif findings:
-        say("\n".join(f"{f.path}: {f.problem}\n    {f.fix}" for f in findings))
-    else:
-        say("No problems found.")
+    listed = "\n".join(f"{f.path}: {f.problem}\n    {f.fix}" for f in findings)
+    show_text([finding.as_json() for finding in findings], listed or "No problems found.")
     if findings:
         note(f"mindpane: found {counted(len(findings), 'problem')}.")
         sys.exit(1)

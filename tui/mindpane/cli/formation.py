@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mindpane.cli.base import Group, command, fail, global_option, open_store, show, text_argument
+from mindpane.cli.base import (
+    Group,
+    command,
+    fail,
+    global_option,
+    open_store,
+    show,
+    show_text,
+    text_argument,
+)
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.sanitize import one_line
 from mindpane_store import NotFoundError, Store
@@ -97,11 +106,8 @@ def forget(fact_id: str | None, session: str | None, erase: bool, yes: bool) -> 
         result = known.forget_session(_session_id(store, session))
     else:
         result = known.forget(fact_id or "")
-    if global_option("json"):
-        groups = {"forgotten": result.facts, "restored": result.restored, "edited": result.edited}
-        say_json({name: [fact.id for fact in listed] for name, listed in groups.items()})
-    else:
-        say(str(result))
+    groups = {"forgotten": result.facts, "restored": result.restored, "edited": result.edited}
+    show_text({name: [fact.id for fact in listed] for name, listed in groups.items()}, str(result))
 
 
 def _session_id(store: Store, prefix: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,10 +14,9 @@ from mindpane.cli.printing import note, say_json, write
 from mindpane_store import ConflictError, Store, UntrustedError
 from mindpane_store.files.approvals import Trust
 from mindpane_store.files.drafts import Draft
-
-if TYPE_CHECKING:
-    from mindpane_store.files.text_file import TextFile
-    from mindpane_store.state.memory.project import MemoryFile
+from mindpane_store.files.merge import merge
+from mindpane_store.files.text_file import TextFile
+from mindpane_store.state.memory.project import MemoryFile
 
 _agent_option = click.option("--agent", metavar="NAME", help="That worker agent's memory instead.")
 
@@ -82,7 +81,6 @@ def _add_text_commands(
 
 def _edit(store: Store, file: TextFile) -> None:
     from mindpane.runtime.external_editor import edit_externally
-    from mindpane_store.files.merge import merge
 
     base = file.read()
     typed = edit_externally(base, file.path.name)

@@ -11,8 +11,9 @@ from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
 from mindpane.presentation.session_facts import state_text
 from mindpane_store.activity.catalog.filters import Filters
-from mindpane_store.activity.export import export_to_file
-from mindpane_store.agents.registry import is_kind
+from mindpane_store.activity.export import export_to_file, to_markdown
+from mindpane_store.agents.registry import is_kind, kinds
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 _id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids)
 
@@ -37,9 +38,6 @@ def list_sessions(
     limit: int | None, source: str | None, archived: bool, hidden: bool, running: bool
 ) -> None:
     """List sessions, newest first."""
-    from mindpane_store.agents.registry import kinds
-    from mindpane_store.model.sessions.summary import OWN_SOURCE
-
     if source and source.lower() != OWN_SOURCE and not is_kind(source.lower()):
         known = ", ".join([OWN_SOURCE, *kinds()])
         raise click.BadParameter(f"use one of {known}.", param_hint="--source")
@@ -90,8 +88,6 @@ def list_sessions(
 @_id_argument
 def show_session(prefix: str) -> None:
     """Print a session's messages, and the commits that it had a part in."""
-    from mindpane_store.activity.export import to_markdown
-
     store = open_store()
     session = store.sessions.get(store.sessions.resolve(prefix))
     for problem in session.problems:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.strip import Strip
@@ -12,11 +12,9 @@ from mindpane.presentation.formatting import counted
 from mindpane.presentation.sanitize import one_line
 from mindpane.widgets import tool_calls
 from mindpane.widgets.painter import Painter
+from mindpane_store import Message
 from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.message import SUMMARY
-
-if TYPE_CHECKING:
-    from mindpane_store import Message
 
 PAGE = 20_000  # Characters of one text that are shown at a time.
 _NAME_WIDTH = 9

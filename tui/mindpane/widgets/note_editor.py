@@ -18,7 +18,7 @@ from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.editor import Editor
 from mindpane.widgets.text import Label, line
 from mindpane_store import Store, StoreError
-from mindpane_store.files.drafts import Draft, DraftFile
+from mindpane_store.files.drafts import Draft
 from mindpane_store.files.merge import Conflict, merge
 from mindpane_store.files.text_file import TextFile
 from mindpane_store.text.parsing.front_matter import without_front_matter
@@ -223,10 +223,7 @@ class NoteEditor(Vertical):
 
     def _keep_draft(self, draft: Draft | None) -> None:
         if self.file:
-            self._drafts.keep(self._draft_file(self.file), draft)
-
-    def _draft_file(self, file: TextFile) -> DraftFile:
-        return self._store.draft(file.path)
+            self._drafts.keep(self._store.draft(self.file.path), draft)
 
     def _begin(self, base: str, text: str, *, focus: bool = True) -> None:
         self._base, self.editor.value = base, text
@@ -253,7 +250,7 @@ class NoteEditor(Vertical):
     ) -> tuple[str | None, Draft | None, StoreError | None]:
         try:
             text = file.read()
-            draft = self._draft_file(file).load() if with_draft else None
+            draft = self._store.draft(file.path).load() if with_draft else None
         except StoreError as problem:
             return None, None, problem
         return text if text or file.exists() else None, draft, None

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.segment import Segment
 from textual import events
@@ -22,10 +22,8 @@ from mindpane.runtime.keys import action
 from mindpane.widgets import finder
 from mindpane.widgets.document import Document
 from mindpane.widgets.message_block import MessageBlock
+from mindpane_store import Message
 from mindpane_store.model.sessions.actions import Action
-
-if TYPE_CHECKING:
-    from mindpane_store import Message
 
 _SCROLL_STEP = 3
 

@@ -14,12 +14,11 @@ from textual.worker import Worker, WorkerError
 from mindpane.runtime.messages import Notice
 from mindpane.runtime.services import Services
 from mindpane.widgets.transcript import Transcript
-from mindpane_store import StoreError
+from mindpane_store import Message, StoreError, ToolCall
+from mindpane_store.model.sessions.message import reasoning_alone
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.turn import Turn
-    from mindpane_store import ToolCall
-
 _FRAME_SECONDS = 1 / 25
 _FORKED = "Continuing as a copy. The original is unchanged."
 
@@ -168,9 +167,6 @@ class Replier:
 
     def _draw(self) -> None:
         """Draw the arriving reply, at most once a frame."""
-        from mindpane_store import Message
-        from mindpane_store.model.sessions.message import reasoning_alone
-
         self._is_frame_due = False
         if arriving := self._arriving:
             thoughts = reasoning_alone("".join(arriving.thoughts))
