@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
@@ -24,11 +23,6 @@ _MOST_RETRIES = 3
 _MOST_SECONDS_WAITED = 60
 
 
-@cache
-def _load() -> None:
-    import_module("mindpane_agent.models.backend")
-
-
 @dataclass
 class ModelClient:
     """It waits out a busy server, and goes on without tools or images that it refuses."""
@@ -40,7 +34,7 @@ class ModelClient:
 
     async def stream(self, request: Request) -> AsyncGenerator[str | Thought | Reply]:
         """Yield pieces of text and of reasoning, then the whole `Reply`. Raises `ModelError`."""
-        await asyncio.to_thread(_load)
+        await asyncio.to_thread(import_module, "mindpane_agent.models.backend")
         from mindpane_agent.models import backend
 
         waits: list[float] = []
@@ -71,7 +65,7 @@ class ModelClient:
 
     async def structured(self, request: Request, shape: type[Shape]) -> tuple[Shape, int]:
         """Ask for an answer of type `shape`, and return it with its tokens. Raise `ModelError`."""
-        await asyncio.to_thread(_load)
+        await asyncio.to_thread(import_module, "mindpane_agent.models.backend")
         from mindpane_agent.models import backend
 
         waits: list[float] = []
