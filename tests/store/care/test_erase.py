@@ -224,6 +224,8 @@ def test_every_kind_of_storage_has_a_scrub(store):
         *("files/journal.py", "backups/archive.py", "sessions/compressed.py", "sources/copying.py"),
         *("catalog/database.py", "search/shard.py", "formats/sqlite.py", "erasure/storage.py"),
         *("leaks/unpacking.py", "parsing/config_document.py"),  # These two store nothing.
+        *("changes/log_steps.py", "changes/row_step.py"),  # They keep a file in the form it had.
+        "projects/archive.py",  # The user chooses its place, as for an export.
     }
 
 
