@@ -29,7 +29,7 @@ async def test_with_no_model_it_opens_on_what_it_found_and_one_key_adds_it(store
         await ui.press("o")
         await ui.wait(lambda: ui.app.services.session_id == "one")
         await ui.enter("/context")
-        await ui.sees("Claude Code is given 2 files", "Page by id.")
+        await ui.sees("Claude Code is given 2 parts", "Page by id.")
     assert snapshot(home / ".claude") == theirs
     assert not any(source.shared for source in store.sources.list())
 

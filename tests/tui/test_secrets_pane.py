@@ -10,9 +10,7 @@ async def test_a_finding_is_dismissed_or_erased_and_a_synced_hook_is_asked_about
     store.sources.add("claude", keep=False)
     async with running(store) as ui:
         await ui.open("secrets")
-        await ui.sees(
-            "anthropic-api-key", "1 place · sent", "Rotate it", "Use [redacted], message 3"
-        )
+        await ui.sees("anthropic-api-key", "1 place · sent", "Rotate it", "Hello, message 3")
         assert key[10:20] not in ui.screen
         await ui.press("d")
         await ui.sees("no undo", "Out of reach", "Include other agents' files")

@@ -16,8 +16,9 @@ from mindpane_store.steering.instructions.statements import parse
 from mindpane_store.steering.rules import moving
 from mindpane_store.steering.rules.check import Check, Judge
 from mindpane_store.steering.rules.proposals import propose
+from mindpane_store.steering.rules.slash_command import as_command
 from mindpane_store.steering.rules.steps import ProjectPaths, steps_of
-from mindpane_store.steering.rules.suggestions import as_command, suggest
+from mindpane_store.steering.rules.suggestions import suggest
 from support.files import put
 from support.logs import (
     claude_edit,
@@ -310,5 +311,5 @@ def test_only_an_instruction_typed_in_three_sessions_is_suggested(store, home):
     assert (rule.text, len(rule.quotes), rule.rule) == ("Use pnpm not npm!", 3, None)
     put(store.project_dir / "GEMINI.md", "- Always use pnpm, not npm.\n")
     assert suggest(store.rules)[0].not_loaded_by == ["claude"]
-    as_command(store.rules, request, "audit").apply()
+    as_command(store.extensions, request, "audit").apply()
     assert (store.project_dir / ".claude/commands/audit.md").read_text().startswith("Review the")

@@ -231,11 +231,13 @@ def suggest(take: int | None, name: str | None, dry_run: bool, yes: bool) -> Non
     store = open_store()
     found = suggestions.suggest(store.rules)
     if take:
+        from mindpane_store.steering.rules.slash_command import as_command
+
         if take > len(found):
             fail(f"there is no suggestion {take}. `mindpane rules suggest` lists them.")
         one = found[take - 1]
         plan = (
-            suggestions.as_command(store.rules, one, name)
+            as_command(store.extensions, one, name)
             if name
             else remember(store, store.instructions, one.text, ALL, False)
         )

@@ -35,8 +35,8 @@ def copy(
         )
     if one.problem:
         raise InvalidValueError(one.problem, "Correct it first.", one.path)
-    kind = SKILL if one.kind == COMMAND and not _places(target, COMMAND, scope) else one.kind
-    if not (places := _places(target, kind, scope)):
+    kind = SKILL if one.kind == COMMAND and not places_for(target, COMMAND, scope) else one.kind
+    if not (places := places_for(target, kind, scope)):
         cause = f"mindpane knows of no folder for a {scope}'s {kind} in {title}"
         raise InvalidValueError(cause, "Name another agent.")
     name = (
@@ -65,7 +65,7 @@ def copy(
         change.notes += notes + ([f"{title} gets it as a skill"] if kind != one.kind else [])
         change.edits.append(folders.create(path, text.encode(errors="replace")))
         return change
-    common = [place for place in places if place in _places(source, SKILL, scope)]
+    common = [place for place in places if place in places_for(source, SKILL, scope)]
     moves = bool(common) and not separate and _can_move(extensions, one)
     _copy_folder(change, one, (common[0][0] if moves else top) / name, moves=moves)
     if re.search(r"\$\{\w+_(SKILL_DIR|PLUGIN_ROOT)\}|\$\{extensionPath\}", one.body):
@@ -73,7 +73,7 @@ def copy(
     return change
 
 
-def _places(finder: Finder, kind: str, scope: str) -> list[Place]:
+def places_for(finder: Finder, kind: str, scope: str) -> list[Place]:
     rules = getattr(finder.loading.agent, "rules", finder.loading.rules).places
     patterns = type(finder).places or [(rule.role, rule.pattern) for rule in rules]
     found = []

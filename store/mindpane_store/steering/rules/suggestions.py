@@ -2,13 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store.agents.registry import with_instructions
-from mindpane_store.errors import InvalidValueError
-from mindpane_store.files.change import Change, Edit
-from mindpane_store.model.loading.rules import COMMAND
 from mindpane_store.steering.rules.delivery import LOADED, delivery
 from mindpane_store.steering.rules.rules import Rule, Rules
 from mindpane_store.text.masking import redact
@@ -99,35 +95,6 @@ def suggest(rules: Rules) -> list[Suggestion]:
     written = rules.without_records()
     found = (_suggestion(rules, written, quotes) for quotes in often)
     return sorted(found, key=lambda one: (not one.is_standing, -len(one.quotes)))
-
-
-def as_command(rules: Rules, suggestion: Suggestion, name: str) -> Change:
-    """Plan to save a suggestion as a slash command of each agent that it was typed to."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,40}", name):
-        raise InvalidValueError(f"{name!r} is no name for a command", "Use letters and dashes.")
-
-    def create(path: Path) -> Edit:
-        if path.exists():
-            raise InvalidValueError("exists already", "Choose another name.", path)
-        # These would run a command or bring in a file.
-        return Edit.of_text(
-            path, lambda old: re.sub(r"(?<=!)(?=[`{])", " ", suggestion.text) + "\n"
-        )
-
-    edits, notes = [], []
-    for kind in sorted({quote.source for quote in suggestion.quotes} & with_instructions().keys()):
-        agent = with_instructions()[kind]
-        patterns = (
-            p.pattern for p in agent.rules.places if p.role == COMMAND and p.pattern.endswith(".md")
-        )
-        if pattern := max(patterns, key=lambda p: p[0] not in "$~", default=""):
-            file = re.sub(r"(\*\*/)?\*", name, pattern).replace("$", str(agent.folder))
-            edits.append(create(rules.project / Path(file).expanduser()))
-        else:
-            notes.append(f"{agent.title} takes no command in Markdown")
-    if not edits:
-        raise InvalidValueError("none of those agents takes a command in Markdown", "Add a rule.")
-    return Change(rules.workspace, f"add the command /{name}", edits, notes)
 
 
 def _instructions(prompt: str) -> Iterator[str]:

@@ -30,7 +30,8 @@ from mindpane_store.steering.rules.check import Check
 from mindpane_store.steering.rules.delivery import CUT_OFF, NOT_LOADED
 from mindpane_store.steering.rules.report import Report
 from mindpane_store.steering.rules.rules import Rule
-from mindpane_store.steering.rules.suggestions import Suggestion, as_command, suggest
+from mindpane_store.steering.rules.slash_command import as_command
+from mindpane_store.steering.rules.suggestions import Suggestion, suggest
 
 _FIELDS = [
     FormField("never_run", "Never run", help="Fill in one kind of check, or none to remove it"),
@@ -170,7 +171,9 @@ class RulesView(SourcedList[Item]):
     async def action_new(self) -> None:
         item = self.rows.current
         if isinstance(item, Suggestion) and (name := await ask_text(self, "The command's name")):
-            plan = await asyncio.to_thread(as_command, self.store.rules, item, name.lstrip("/"))
+            plan = await asyncio.to_thread(
+                as_command, self.store.extensions, item, name.lstrip("/")
+            )
             await confirm_change(self, plan, "Add this command?", "Add")
 
     @in_worker

@@ -56,7 +56,7 @@ class SkillsPane(Pane):
     WATCHES = frozenset({Kind.SKILLS, Kind.STATE, Kind.SETTINGS, Kind.INSTRUCTIONS})
     BINDINGS = [
         action("switch"),
-        action("edit"),
+        action("edit", waits=True),
         action("copy", "Copy to", waits=False),
         action("delete", "Remove", waits=False),
         action("approve", "Accept"),
