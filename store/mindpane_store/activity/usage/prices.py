@@ -75,7 +75,7 @@ def size_steps(rate: Rate) -> set[int]:
 
 
 def cost(
-    rate: Rate, time: float, requests: int, usage: Usage, hour_cache: int
+    rate: Rate, time: float, requests: int, usage: Usage, hour_cache: int, searches: int = 0
 ) -> tuple[float | None, str | None]:
     """Price requests of one size step that together used this much.
 
@@ -108,4 +108,9 @@ def cost(
     factor = None if variants else _UNLISTED_FACTORS.get((listed.id.partition("-")[2], rate.tier))
     is_known = rate.tier in _STANDARD_TIERS or variants or factor
     dollars = float(each.total_price * requests * (factor or 1))
-    return dollars, None if is_known else f"{rate.model} ({rate.tier})"
+    fee = getattr(listed.get_prices(when), "web_searches_kcount", None) if searches else 0
+    if fee is None:
+        return dollars, f"{rate.model} (web searches)"
+    return dollars + float(
+        fee
+    ) * searches / 1000, None if is_known else f"{rate.model} ({rate.tier})"

@@ -199,12 +199,16 @@ class UsageReport:
         origins = [origin for origin in listing.origins.values() if kind in (None, origin.kind)]
         tests = "".join(f" AND coalesce({_KEYS[by]}, '') = ?" for by in narrowed)
         sql = f"""SELECT {group}, c.model, provider, tier, avg(time), count(*), sum(hour_cache),
-                sum(input), sum(output), sum(cache_read), sum(cache_write)
+                sum(searches), sum(input), sum(output), sum(cache_read), sum(cache_write)
             FROM {_originals(origins)} AND c.model IS NOT NULL AND time >= ? AND time < ? {tests}
             GROUP BY 1, 2, 3, 4, CAST(time / 86400 AS INTEGER), '' {step}"""
         for row in rows(sql, *period, *narrowed.values()):
-            (time, requests, hour_cache), usage = row[4:7], Usage(*row[7:])
-            cost, lacking = prices.cost(prices.Rate(*row[1:4]), time, requests, usage, hour_cache)
+            rate, (time, requests, *extras), usage = (
+                prices.Rate(*row[1:4]),
+                row[4:8],
+                Usage(*row[8:]),
+            )
+            cost, lacking = prices.cost(rate, time, requests, usage, *extras)
             yield row[0], Total("", usage, cost, frozenset([] if lacking is None else [lacking]))
 
     def _titles(self, listing: Listing) -> dict[str, str]:

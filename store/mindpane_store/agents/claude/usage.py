@@ -48,6 +48,7 @@ def _charges(record: Record) -> Iterator[Charge]:
 
 def _paid(record: Record, request: str, model: object, counts: Record) -> Charge:
     for_an_hour = object_of(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")
+    searches = object_of(counts.get("server_tool_use")).get("web_search_requests")
     return Charge(
         "assistant",
         "",
@@ -57,4 +58,5 @@ def _paid(record: Record, request: str, model: object, counts: Record) -> Charge
         id=request,
         hour_cache_tokens=for_an_hour if type(for_an_hour) is int else 0,
         tier="fast" if counts.get("speed") == "fast" else text_of(counts.get("service_tier")),
+        web_searches=searches if type(searches) is int else 0,
     )

@@ -16,13 +16,15 @@ class Charge(Message):
     """A reply's usage, or a prompt if the role is "user". Copies of one request share an `id`.
 
     `hour_cache_tokens` counts the cache writes that last an hour, which cost more. `provider`
-    served the request, and `tier` is its speed or class of service, if the log names them.
+    served the request, and `tier` is its speed or class of service, if the log names them. It ran
+    `web_searches` searches, each of which has a fee.
     """
 
     id: str = ""
     hour_cache_tokens: int = 0
     provider: str = ""
     tier: str = ""
+    web_searches: int = 0
 
     @classmethod
     def of(

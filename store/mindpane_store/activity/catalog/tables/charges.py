@@ -15,10 +15,11 @@ from mindpane_store.text.unicode import well_formed
 # A reply's later lines may have a fuller count than its first.
 _INSERT = """INSERT INTO charges VALUES (?1, ?, ?, ?,
         coalesce(?, (SELECT updated_at FROM sessions WHERE key = ?1), strftime('%s')),
-        ?, ?, ?, ?, ?, ?, ?, ?)
+        ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE
-    SET (input, output, cache_read, cache_write, hour_cache, tier) = (excluded.input,
+    SET (input, output, cache_read, cache_write, hour_cache, searches, tier) = (excluded.input,
         excluded.output, excluded.cache_read, excluded.cache_write, excluded.hour_cache,
+        max(excluded.searches, searches),
         coalesce(nullif(excluded.tier, ''), tier))
     WHERE excluded.output >= output"""
 _MOST_TOKENS = 10**12  # More is damage, and could overflow a sum.
@@ -32,11 +33,12 @@ class Charges(Table):
     """
 
     name = "charges"
-    version = 2
+    version = 3
     schema = (
         """CREATE TABLE charges (key INTEGER, place INTEGER, id INTEGER, origin INTEGER, time REAL,
             model TEXT, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER,
-            hour_cache INTEGER, provider TEXT, tier TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID""",
+            hour_cache INTEGER, searches INTEGER, provider TEXT, tier TEXT,
+            PRIMARY KEY (key, id)) WITHOUT ROWID""",
     )
     insert = _INSERT
 
@@ -53,10 +55,11 @@ class Charges(Table):
                 continue
             shared = origin.kind != OWN_SOURCE and _identity(message)
             terms = (message.provider, message.tier) if isinstance(message, Charge) else ("", "")
+            extras = getattr(message, "hour_cache_tokens", 0), getattr(message, "web_searches", 0)
+            counts += extras
             if shared and (shared, counts, terms) == last:  # A reply's lines may repeat its count.
                 continue
             last = shared, counts, terms
-            counts += (getattr(message, "hour_cache_tokens", 0),)
             digest = blake2b(ascii((origin.kind, shared or (key, number))).encode(), digest_size=7)
             if min(counts) < 0 or max(counts) >= _MOST_TOKENS:
                 counts = tuple(count if 0 <= count < _MOST_TOKENS else 0 for count in counts)
