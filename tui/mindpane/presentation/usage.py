@@ -28,8 +28,8 @@ def dollars(total: Total) -> str:
 def footnotes(totals: Sequence[Total], store: Store | None) -> list[str]:
     """Say what the totals leave out: prices, and with a store, history that was not counted."""
     unpriced = ", ".join(sorted(model or "(unknown)" for model in Total.of(totals).unpriced))
-    prices = "Costs are at list prices, without web searches whose fee is not logged."
-    prices += f" There is no price for {unpriced}." if unpriced else ""
+    prices = "Costs are at list prices." + (f" There is none for {unpriced}." if unpriced else "")
+    prices += " Web searches with no logged fee are left out."
     return [prices, *(left_out(store) if store else ())]
 
 
