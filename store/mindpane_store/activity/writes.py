@@ -42,25 +42,26 @@ class Write(NamedTuple):
 
 
 class FileCall:
-    """A tool call, as far as it concerns files. Relative paths start in `project`."""
+    """A tool call, as far as it concerns files. Relative paths start in `project`.
+
+    `given` has its arguments, and `writes` what it wrote into each file, unless it failed.
+    """
 
     def __init__(self, call: ToolCall, project: str) -> None:
-        self._call, self._given = call, arguments.object_in(call.arguments)
-        self._project, self._named = project, _first(self._given, _PATH)
+        self._call, self.given = call, arguments.object_in(call.arguments)
+        self._project, self._named = project, _first(self.given, _PATH)
+        self._tried = [*self._writes()]
+        has_failed = self._tried and (call.failed or _FAILED.match(call.result))
+        self.writes = [] if has_failed else self._tried
 
     def uses(self) -> dict[str, bool]:
         """Return each file that the call names, and whether it tried to write it."""
-        names = [self._named] if self._named else arguments.paths_in(self._given)
+        names = [self._named] if self._named else arguments.paths_in(self.given)
         if not self._named:
-            command = " ".join(arguments.strings(self._given, arguments.COMMANDS))
+            command = " ".join(arguments.strings(self.given, arguments.COMMANDS))
             names += arguments.files_named(command[:_COMMAND_START])
         read = {self._path(name): False for name in names}
-        return read | {path: True for path, _ in self._writes()}
-
-    def writes(self) -> list[tuple[str, Write]]:
-        """Return what the call wrote into each file, or nothing if it failed."""
-        found = [*self._writes()]
-        return [] if found and (self._call.failed or _FAILED.match(self._call.result)) else found
+        return read | {path: True for path, _ in self._tried}
 
     def shown(self, paths: Collection[str]) -> str:
         """Return the call's output if it read the file that has these paths."""
@@ -68,7 +69,7 @@ class FileCall:
         def is_it(path: str) -> bool:
             return path in paths or os.path.realpath(path) in paths
 
-        if any(path and is_it(path) for path, _ in self._writes()):
+        if any(path and is_it(path) for path, _ in self._tried):
             return ""
         words = (word.strip("\"';") for text in self._texts() for word in text.split()[:100])
         ends = tuple(map(os.path.basename, paths))
@@ -76,11 +77,13 @@ class FileCall:
         return self._call.result if any(is_it(self._path(name)) for name in named) else ""
 
     def _writes(self) -> Iterator[tuple[str, Write]]:
-        given = self._given
+        given = self.given
         has_script = not self._named or given.keys() & {"command", "cmd", *arguments.PATCHES}
         for text in self._texts() if has_script else ():
-            for name, write in (*_patches(text), *_redirected(text, given)):
-                yield self._path(name), write
+            if "*** Begin Patch" in text:
+                yield from ((self._path(name), write) for name, write in _patches(text))
+            if ("command" in given or "cmd" in given) and (">" in text or "tee" in text):
+                yield from ((self._path(name), write) for name, write in _redirected(text))
         if self._named:
             yield from ((self._path(self._named), write) for write in _edits(given))
         elif field := _MEMORY_TOOLS.get(self._call.name.rpartition("__")[2]):
@@ -89,10 +92,14 @@ class FileCall:
             yield IN_MEMORY, Write("", line)
 
     def _path(self, name: str) -> str:
-        return _absolute(self._project, _first(self._given, _FOLDER) or "", name)
+        return _absolute(self._project, _first(self.given, _FOLDER) or "", name)
 
     def _texts(self) -> list[str]:
-        return [*map(_joined, self._given.values())] if self._given else [self._call.arguments]
+        return [*map(_joined, self.given.values())] if self.given else [self._call.arguments]
+
+
+# Several tables ask about each call of a batch of messages, one table after another.
+file_call = lru_cache(maxsize=256)(FileCall)
 
 
 @lru_cache(maxsize=4096)
@@ -102,8 +109,8 @@ def _absolute(project: str, folder: str, name: str) -> str:
 
 
 def _first(given: Any, names: tuple[str, ...]) -> str | None:
-    for name in names if isinstance(given, dict) else ():
-        if isinstance(value := given.get(name), str):
+    for name in names if type(given) is dict else ():
+        if name in given and type(value := given[name]) is str:
             return value.replace("\r\n", "\n")
     return None
 
@@ -124,16 +131,14 @@ def _edits(given: dict[str, Any]) -> Iterator[Write]:
 
 
 def _patches(text: str) -> Iterator[tuple[str, Write]]:
-    for verb, name, body in _PATCHED.findall(text) if "*** Begin Patch" in text else ():
+    for verb, name, body in _PATCHED.findall(text):
         for hunk in re.split(r"(?m)^@@.*\n", body):
             lines = hunk.split("\n")[:-1]
             old, new = ("".join(f"{x[1:]}\n" for x in lines if x[:1] != sign) for sign in "+-")
             yield name, Write(old if verb == "Update" else None, new)
 
 
-def _redirected(text: str, given: dict[str, Any]) -> Iterator[tuple[str, Write]]:
-    if not given.keys() & {"command", "cmd"}:
-        return
+def _redirected(text: str) -> Iterator[tuple[str, Write]]:
     echoes = _ECHO.finditer(text) if "echo" in text or "printf" in text else ()
     found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in echoes]
     for head, _, body in _HERE_TEXT.findall(text) if "<<" in text else ():

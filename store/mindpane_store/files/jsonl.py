@@ -21,11 +21,16 @@ Record = dict[str, Any]
 # Its offset in the file, if reading could start there; its number, from 1; and what it holds.
 Line = tuple[int | None, int, Record]
 Report = Callable[[BrokenFileError], None]
+Decode = Callable[[bytes], Any]  # Parses a line, or raises `ValueError`.
 _BLANK = b" \t\r\n\0\x1a"
 
 
 def read_lines(
-    path: Path, report: Report, offset: int | None = 0, number: int = 1
+    path: Path,
+    report: Report,
+    offset: int | None = 0,
+    number: int = 1,
+    decode: Decode = orjson.loads,
 ) -> Iterator[Line]:
     """Yield a file's records, starting at the line with this offset and number."""
     with disk.opened(path) as file:
@@ -36,11 +41,16 @@ def read_lines(
             text = encoding.decode(disk.read_bytes(path) or b"")
             yield from lines_in(io.BytesIO(text.encode()), path, report)
         else:
-            yield from lines_in(file, path, report, file.seek(offset or 0), number)
+            yield from lines_in(file, path, report, file.seek(offset or 0), number, decode)
 
 
 def lines_in(
-    stream: BinaryIO, path: Path, report: Report, offset: int | None = None, first: int = 1
+    stream: BinaryIO,
+    path: Path,
+    report: Report,
+    offset: int | None = None,
+    first: int = 1,
+    decode: Decode = orjson.loads,
 ) -> Iterator[Line]:
     """Yield each line that holds an object, and pass the other lines to `report`."""
     end = offset or 0
@@ -54,8 +64,8 @@ def lines_in(
             report(BrokenFileError(problem, path, number))
             continue
         try:
-            record = None if line.isspace() else orjson.loads(line)
-        except orjson.JSONDecodeError:
+            record = None if line.isspace() else decode(line)
+        except (ValueError, RecursionError):
             yield from ((None, number, record) for record in _recovered(line, path, number, report))
             continue
         if type(record) is dict:

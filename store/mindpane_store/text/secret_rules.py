@@ -32,6 +32,8 @@ _WORD = (string.ascii_letters + string.digits + "_.~:/+-").encode()
 _LONGEST_LEAD, _LONGEST_MATCH = 200, 16_384
 # Where the next field or record of JSON starts, however deeply that JSON is escaped.
 _NEXT_FIELD = rb"""(?:,|\}\r?\n)[\s\\{\[]{0,80}"[^"\s]{1,80}"[ ]?:"""
+# What follows "token" in `"input_tokens":12,`. A log has several for each reply.
+_COUNT = re.compile(rb's": ?\d{1,9}[,}]')
 _FIELD_END = re.compile(_NEXT_FIELD)
 _ITEM_END = re.compile(_NEXT_FIELD + rb"""|(?<="),\\*\"""")
 
@@ -94,7 +96,7 @@ def _table() -> _Table:
     for number, rule in enumerate(rules):
         for keyword in rule.keywords:
             users.setdefault(keyword.lower().encode(), []).append(number)
-    finder = BytesAhoCorasick(users, implementation=Implementation.ContiguousNFA)
+    finder = BytesAhoCorasick(users, implementation=Implementation.DFA)
     return _Table(rules, [*users.values()], finder.find_matches_as_indexes)
 
 
@@ -123,7 +125,9 @@ def matches(data: bytes) -> Iterator[Match]:
     if b"\x1b" in data:
         data = re.sub(rb"\x1b\[[\d;]*[mK]", lambda code: b" " * len(code[0]), data)
     tried: dict[int, int] = {}
-    for keyword, at, _ in find_keywords(data.lower(), True):
+    for keyword, at, end in find_keywords(data.lower(), True):
+        if _COUNT.match(data, end):
+            continue
         lead = max(0, at - _LONGEST_LEAD)
         word = lead + len(data[lead:at].rstrip(_WORD))
         for number in by_keyword[keyword]:

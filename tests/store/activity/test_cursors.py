@@ -7,8 +7,8 @@ import pytest
 
 from mindpane_store import Store
 from mindpane_store.activity.search import documents
+from mindpane_store.agents.claude import records
 from mindpane_store.agents.registry import source_type
-from mindpane_store.files import jsonl
 from mindpane_store.model.sessions import log
 from support.indexing import found
 from support.logs import claude_line, claude_log, codex_item, codex_message, gemini_message, lines
@@ -125,8 +125,8 @@ def long_log(store, home):
 
 
 def test_a_line_added_to_a_long_log_costs_two_lines(store, long_log, monkeypatch):
-    parsed, loads = [], jsonl.orjson.loads
-    monkeypatch.setattr(jsonl.orjson, "loads", lambda line: parsed.append(line) or loads(line))
+    parsed, decode = [], records.decode
+    monkeypatch.setattr(records, "decode", lambda line: parsed.append(line) or decode(line))
     with long_log.open("a") as file:
         file.write(lines(claude_line("u22", "u21", "user", "beluga")))
     (hit,) = Store(store.data_dir).search.query("beluga narwhal")

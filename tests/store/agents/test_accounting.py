@@ -1,5 +1,6 @@
 """Every record of real history is shown, folded, or left out for a named reason."""
 
+import json
 import os
 from pathlib import Path
 
@@ -34,6 +35,33 @@ def test_the_public_samples(sample, tmp_path, kind):
     # So are this call and its result, of kinds that we know from no release of Codex.
     invented = [("large.jsonl", n, "response_item") for n in (6, 7) if kind == "codex"]
     assert outcomes["shown"] and faults == invented
+
+
+class WholeRecords(ClaudeSource):
+    def decoder(self):
+        return json.loads
+
+
+def readings(source, log):
+    for transcript in (source.read(str(log)), source.read_charges(str(log))):
+        yield list(transcript.messages), vars(transcript) | {"messages": None}
+
+
+def test_the_fields_that_are_not_decoded_change_nothing(sample, tmp_path):
+    sample("public")
+    logs = [*(tmp_path / "public" / "claude").rglob("*.jsonl")]
+    logs += Path(REAL, "home/.claude").rglob("*.jsonl") if REAL else ()
+    narrow, whole = ClaudeSource(tmp_path, pytest.fail), WholeRecords(tmp_path, pytest.fail)
+    assert logs
+    assert [log for log in logs if [*readings(narrow, log)] != [*readings(whole, log)]] == []
+
+
+@pytest.mark.parametrize("odd", [{"toolUseResult": 7}, {"data": [1]}, {"toolUseResult": True}])
+def test_a_field_of_an_unusual_type_loses_no_record(tmp_path, odd):
+    log = put(tmp_path / "c.jsonl", lines(claude_line("a", None, "user", "Kept") | odd))
+    transcript = ClaudeSource(tmp_path, pytest.fail).read(str(log))
+    assert [message.content for message in transcript.messages] == ["Kept"]
+    assert transcript.problems == []
 
 
 def test_a_lost_prompt_and_an_unknown_kind_are_faults(tmp_path):

@@ -4,7 +4,7 @@ import posixpath
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from mindpane_store.activity.writes import FileCall
+from mindpane_store.activity.writes import FileCall, file_call
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.arguments import files_named, object_in, paths_in, strings
 from mindpane_store.model.sessions.message import ToolCall
@@ -26,7 +26,8 @@ class Call(NamedTuple):
 
     @classmethod
     def of(cls, call: ToolCall, project: str) -> Self:
-        given = object_in(call.arguments)
+        files = file_call(call, project)
+        given = files.given
         command, patch = (
             " ".join(strings(given, arguments.COMMANDS)),
             strings(given, arguments.PATCHES),
@@ -42,7 +43,7 @@ class Call(NamedTuple):
             [path.strip() for path in paths[:_MOST_PATHS] if len(path) <= _LONGEST_NAME],
             _ends("\n".join(strings(object_in(call.result), ("output",))) or call.result),
             (posixpath.join(project, *folders) if folders else project)[:_LONGEST_NAME],
-            _written(call, project),
+            _written(files),
         )
 
     @property
@@ -74,10 +75,10 @@ def tag(kind: str, name: str, folder: str = "") -> str:
     return f"{kind}:{'/'.join(reversed(path.lower().strip('/').split('/')))}/"
 
 
-def _written(call: ToolCall, project: str) -> str:
+def _written(call: FileCall) -> str:
     """Return the lines that a call added to files, each with its line end."""
     lines: list[str] = []
-    for _, write in FileCall(call, project).writes():
+    for _, write in call.writes:
         old = set((write.old or "").split("\n"))
         lines += (line for line in write.new.split("\n") if line not in old)
     return "".join(f"{line.strip()}\n" for line in lines if line.strip())

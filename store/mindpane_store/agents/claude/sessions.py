@@ -14,7 +14,7 @@ from mindpane_store.agents.claude.prompts import (
 from mindpane_store.agents.claude.usage import USAGE, read_charges
 from mindpane_store.agents.formats.denials import mark_denial
 from mindpane_store.agents.formats.dialogue import dig
-from mindpane_store.files.jsonl import Record
+from mindpane_store.files.jsonl import Decode, Record
 from mindpane_store.model.sessions.conversation import Conversation
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
@@ -69,6 +69,11 @@ class ClaudeSource(LogSource):
         for name in names if depth else ():
             if "." not in name:
                 yield from self._runs(f"{directory}/{name}", depth - 1)
+
+    def decoder(self) -> Decode:
+        from mindpane_store.agents.claude.records import decode  # A warm search reads no log.
+
+        return decode
 
     def parse(self, log: Log) -> Iterator[Message]:
         if log.path.name.startswith(_SUBAGENT_PREFIX):

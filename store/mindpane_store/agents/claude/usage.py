@@ -10,40 +10,55 @@ from mindpane_store.model.sessions.log import Log
 from mindpane_store.text.parsing.dates import moment_or_none
 
 USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-_NOT_PROMPTS = "isMeta", "isSidechain", "isCompactSummary", "toolUseResult"
+_NOT_PROMPTS = "isMeta", "isSidechain", "isCompactSummary"
 # The steps of a request that are paid for, and that its own counts leave out.
 _EXTRA_STEPS = "advisor_message", "compaction"
 
 
 def read_charges(log: Log) -> Iterator[Charge]:
-    place = 0
+    """Yield each request and prompt. The cursor's state is the last request, with its counts."""
+    place, last = 0, log.state
     for line in log.lines():
-        log.mark(line, place)
-        for charge in _charges(line[2]):
-            place += 1
-            yield charge
+        log.mark(line, place, last)
+        record = line[2]
+        if record.get("type") == "progress":  # It may be the only trace of a subagent's request.
+            record = object_of(object_of(record.get("data")).get("message"))
+        if type(body := record.get("message")) is not dict:
+            continue
+        if type(counts := body.get("usage")) is dict:
+            reply_id = text_of(body.get("id"))
+            request = reply_id and reply_id + text_of(record.get("requestId"))
+            if request and [request, counts] == last:
+                continue
+            charges = [*_steps(record, request or text_of(record.get("uuid")), body)]
+            last = [request, counts]
+        elif record is line[2] and _is_prompt(record, body):
+            charges = [
+                Charge.of("user", text_of(record.get("uuid")), record.get("timestamp"), "", None)
+            ]
+        else:
+            continue
+        place += len(charges)
+        yield from charges
 
 
-def _charges(record: Record) -> Iterator[Charge]:
-    if record.get("type") == "progress":  # It may be the only trace of a subagent's request.
-        record = object_of(object_of(record.get("data")).get("message")) | {"isSidechain": True}
-    if "message" not in record:
-        return
-    body, line_id = object_of(record["message"]), text_of(record.get("uuid"))
-    if type(counts := body.get("usage")) is dict:
-        reply_id, model = text_of(body.get("id")), body.get("model")
-        request = reply_id + text_of(record.get("requestId")) if reply_id else line_id
-        yield _paid(record, request, model, counts)
-        steps = counts.get("iterations")
-        for number, step in enumerate(map(object_of, steps) if type(steps) is list else ()):
-            if step.get("type") in _EXTRA_STEPS:
-                own = step if step.get("model") else step | {"speed": counts.get("speed")}
-                name = request and f"{request} {number}"
-                yield _paid(record, name, step.get("model") or model, own)
-        return
-    is_prompt = record.get("type") == "user" and not any(map(record.get, _NOT_PROMPTS))
-    if is_prompt and typed([content_text(body.get("content"))])[0]:
-        yield Charge.of("user", line_id, record.get("timestamp"), "", None)
+def _is_prompt(record: Record, body: Record) -> bool:
+    if record.get("type") != "user" or record.get("toolUseResult") is not None:
+        return False
+    is_typed = not any(map(record.get, _NOT_PROMPTS))
+    return is_typed and bool(typed([content_text(body.get("content"))])[0])
+
+
+def _steps(record: Record, request: str, body: Record) -> Iterator[Charge]:
+    """Yield the charge of a request, and of each extra step that it took."""
+    model, counts = body.get("model"), body["usage"]
+    yield _paid(record, request, model, counts)
+    steps = counts.get("iterations")
+    for number, step in enumerate(map(object_of, steps) if type(steps) is list else ()):
+        if step.get("type") in _EXTRA_STEPS:
+            own = step if step.get("model") else step | {"speed": counts.get("speed")}
+            name = request and f"{request} {number}"
+            yield _paid(record, name, step.get("model") or model, own)
 
 
 def _paid(record: Record, request: str, model: object, counts: Record) -> Charge:

@@ -29,8 +29,14 @@ def object_in(text: str) -> dict[str, Any]:
 
 
 def strings(given: dict[str, Any], names: tuple[str, ...]) -> list[str]:
-    values = (given[name] for name in names if name in given)
-    return [s for v in values for s in (v if type(v) is list else [v]) if type(s) is str]
+    """Return the strings that these arguments hold, alone or in lists."""
+    found = []
+    for name in filter(given.__contains__, names):
+        if type(value := given[name]) is str:
+            found.append(value)
+        elif type(value) is list:
+            found += (item for item in value if type(item) is str)
+    return found
 
 
 def paths_in(given: dict[str, Any]) -> list[str]:

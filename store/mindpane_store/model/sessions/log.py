@@ -8,12 +8,14 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 from zlib import crc32
+
+import orjson
 
 from mindpane_store.errors import BrokenFileError, InvalidValueError, StoreError
 from mindpane_store.files import disk
-from mindpane_store.files.jsonl import Line, lines_in, read_lines
+from mindpane_store.files.jsonl import Decode, Line, lines_in, read_lines
 from mindpane_store.files.names import checked_name
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.model.sessions import compressed
@@ -51,9 +53,8 @@ class _Cursor(NamedTuple):
     problems: list[tuple[int, str]]
 
 
-# By a file's path, signature and offset: its parsed lines, and the problems met in them.
-_Shared = dict[object, tuple[list[Line], dict[str, int]]]
-_shared: ContextVar[_Shared | None] = ContextVar("shared_lines", default=None)
+_shared: ContextVar[dict[object, Any] | None] = ContextVar("shared_lines", default=None)
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -72,7 +73,10 @@ class Log:
     _mark: tuple[Line, int, int, Any] | None
     _lines: list[Line] | None
 
-    def __init__(self, path: str, cursor: Any = None, name: str = "") -> None:
+    def __init__(
+        self, path: str, cursor: Any = None, name: str = "", decode: Decode = orjson.loads
+    ) -> None:
+        self._decode = decode
         self.path, name = Path(path), name or os.path.basename(path)
         self.is_compressed = name.endswith(compressed.ENDING)
         self._stem, _, ending = name.removesuffix(compressed.ENDING).rpartition(".")
@@ -121,21 +125,26 @@ class Log:
         if self.is_compressed or self.is_large:
             return self._stream()
         if self._lines is None:
-            shared, key = _shared.get(), (self.path, self._signature, self._start.offset)
-            if shared and key in shared:
-                self._lines, problems = shared[key]
-                self._problems |= problems
-                self.transcript.problems[:] = self._problems
-            else:
-                self._lines = list(self._stream())
-                if shared is not None:
-                    shared[key] = self._lines, dict(self._problems)
+            self._lines, problems = self._once(self._parsed, self._start.offset)
+            self._problems |= problems
+            self.transcript.problems[:] = self._problems
         return self._lines
 
     def report(self, problem: StoreError) -> None:
         if len(self._problems) < _MOST_PROBLEMS:
             self._problems[str(problem)] = getattr(problem, "line", 0)
             self.transcript.problems[:] = self._problems
+
+    def _once(self, work: Callable[[], _Result], *given: object) -> _Result:
+        """Call `work`, unless another log of this file has done so within `sharing_lines`."""
+        if (shared := _shared.get()) is None:
+            return work()
+        if (key := (self.path, self._signature, *given)) not in shared:
+            shared[key] = work()
+        return cast("_Result", shared[key])
+
+    def _parsed(self) -> tuple[list[Line], dict[str, int]]:
+        return list(self._stream()), dict(self._problems)
 
     def _begin(self, cursor: _Cursor | None) -> None:
         self._start = _Mark(*cursor.mark) if cursor else _Mark()
@@ -175,7 +184,7 @@ class Log:
         lines = (
             self._unpacked()
             if self.is_compressed
-            else read_lines(self.path, self.report, *self._start[:2])
+            else read_lines(self.path, self.report, *self._start[:2], self._decode)
         )
         first = list(islice(lines, 1))
         if not first and not self._problems:
@@ -196,7 +205,8 @@ class Log:
         mark = [offset, number, self._start.position + position, unknown_records, state]
         details = [getattr(self.transcript, name) for name in _DETAILS]
         problems = [(line, text) for text, line in self._problems.items() if line < number]
-        return _Cursor(mark, inode, size, changed, self._checksum(size), details, problems)
+        checksum = self._once(lambda: self._checksum(size))
+        return _Cursor(mark, inode, size, changed, checksum, details, problems)
 
     def _fitting(self, cursor: _Cursor) -> _Cursor | None:
         """Return the cursor if the file is the same one and has at most grown, or else None."""

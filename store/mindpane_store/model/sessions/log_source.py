@@ -5,9 +5,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import orjson
+
 from mindpane_store.errors import BrokenFileError
 from mindpane_store.files.file_set import FileSet
-from mindpane_store.files.jsonl import Record
+from mindpane_store.files.jsonl import Decode, Record
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import SessionSource, Transcript
@@ -47,16 +49,21 @@ class LogSource(FileSet, SessionSource):
         name = "/".join(address.split("/")[-self.naming_parts :])
         return name[: name.lower().rfind(".json")]
 
+    def decoder(self) -> Decode:
+        """Return the parser of one line. It may leave out the fields that are never read."""
+        return orjson.loads
+
     @abstractmethod
     def parse(self, log: Log) -> Iterable[Message]:
         """Return the log's messages, and put all else that it says into `log.transcript`."""
 
     def read(self, address: str, cursor: Any = None) -> Transcript:
-        return Log(address, cursor).read(self.parse, self.facts_of(address))
+        log = Log(address, cursor, decode=self.decoder())
+        return log.read(self.parse, self.facts_of(address))
 
     def read_charges(self, address: str, cursor: Any = None) -> Transcript:
         if self.parse_charges:
-            return Log(address, cursor).read(self.parse_charges, {})
+            return Log(address, cursor, decode=self.decoder()).read(self.parse_charges, {})
         return self.read(address, cursor)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from mindpane_store.activity.writes import FileCall
+from mindpane_store.activity.writes import file_call
 from mindpane_store.files.project_roots import ProjectFolders, ProjectRoots, real
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.actions import Action
@@ -32,7 +32,7 @@ def steps_of(call: ToolCall, folder: str) -> Iterator[Step]:
     action = Action(call := ToolCall(call.name, call.arguments))
     if action.kind not in ("command", "edit", "write", "delete"):
         return
-    writes = FileCall(call, folder).writes()
+    writes = file_call(call, folder).writes
     folder = _joined(folder, *arguments.strings(action.given, arguments.FOLDERS))
     if action.kind == "command":
         yield from _of_script(

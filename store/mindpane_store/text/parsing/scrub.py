@@ -29,7 +29,6 @@ _STRUCTURE = re.compile(
 _TITLE = rb'(?i)"\w*(?:title|label|name|summary|prompt)"\s*:\s*"((?:[^"\\]|\\.){1,600}?)'
 _CUT_END = rb'(?:\xe2\x80\xa6|\\u2026|\.\.\.| \(fork\))?"'
 _SHORTEST_PIECE = 16
-_BACKSLASH = b"\xff\xfd\xfe\xfc"  # It stands in for one, and is in no UTF-8 text.
 Known = dict[bytes, list[Span]]
 
 
@@ -157,11 +156,9 @@ class Scrubber:
 
 def unescaped(data: bytes) -> bytes:
     """Undo one level of backslash escapes."""
-    # Nearly all are of these few kinds, which `replace` undoes many times faster than a pattern.
-    data = data.replace(b"\\\\", _BACKSLASH).replace(b"\\n", b"\n").replace(b"\\t", b"\t")
-    parts = ESCAPE.split(data.replace(b'\\"', b'"'))
+    parts = ESCAPE.split(data)
     parts[1::2] = map(_unescaped, parts[1::2])
-    return b"".join(parts).replace(_BACKSLASH, b"\\")
+    return b"".join(parts)
 
 
 @lru_cache(maxsize=4096)

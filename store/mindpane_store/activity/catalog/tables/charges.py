@@ -43,7 +43,7 @@ class Charges(Table):
     insert = _INSERT
 
     def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
-        (key, origin), last = self.entry[:2], None
+        key, origin = self.entry[:2]
         for number, message in enumerate(messages, place):
             usage = message.usage or _NOTHING
             counts: Row = (
@@ -57,9 +57,6 @@ class Charges(Table):
             terms = (message.provider, message.tier) if isinstance(message, Charge) else ("", "")
             extras = getattr(message, "hour_cache_tokens", 0), getattr(message, "web_searches", 0)
             counts += extras
-            if shared and (shared, counts, terms) == last:  # A reply's lines may repeat its count.
-                continue
-            last = shared, counts, terms
             digest = blake2b(ascii((origin.kind, shared or (key, number))).encode(), digest_size=7)
             if min(counts) < 0 or max(counts) >= _MOST_TOKENS:
                 counts = tuple(count if 0 <= count < _MOST_TOKENS else 0 for count in counts)

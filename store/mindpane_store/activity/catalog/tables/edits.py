@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mindpane_store.activity.catalog.table import Row, Table
 from mindpane_store.activity.catalog.tracker import packed
-from mindpane_store.activity.writes import FileCall
+from mindpane_store.activity.writes import file_call
 from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.message import Message, ToolCall
 from mindpane_store.text.unicode import well_formed
@@ -37,7 +37,7 @@ class Edits(Table):
                 yield from ((number, time, *row) for row in self._of_call(call))
 
     def _of_call(self, call: ToolCall) -> Iterator[Row]:
-        for path, (old, new, _) in FileCall(call, self.transcript.project).writes():
+        for path, (old, new, _) in file_call(call, self.transcript.project).writes:
             stored = packed(path)
             yield os.path.basename(stored), stored, old and well_formed(old), well_formed(new)
         if "commit" in call.arguments and (action := Action(call)).kind == "command":

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mindpane_store.activity.catalog.table import Row, Table
 from mindpane_store.activity.catalog.tracker import packed
-from mindpane_store.activity.writes import FileCall
+from mindpane_store.activity.writes import file_call
 from mindpane_store.model.sessions.message import Message
 
 
@@ -22,5 +22,5 @@ class FileUses(Table):
         for number, message in enumerate(messages, place):
             for call in message.tool_calls:
                 time = message.timestamp and message.timestamp.timestamp()
-                for path, is_write in FileCall(call, self.transcript.project).uses().items():
+                for path, is_write in file_call(call, self.transcript.project).uses().items():
                     yield number, packed(path), is_write, time
