@@ -155,3 +155,22 @@ async def test_the_app_goes_from_a_line_to_its_conversation(repo, store, cli):
     async with running(store) as ui:
         await ui.enter("/blame shop.py:2")
         await ui.sees("“Please add the totals”")
+
+
+def test_an_edit_is_credited_to_the_prompt_of_an_earlier_read(store, repo, home):
+    path, log = put(repo.top / "shop.py", TAX), home / ".claude/projects/p/long.jsonl"
+    write = {"name": "Write", "input": {"file_path": str(path), "content": TAX}}
+    said = [
+        ("user", "Look round"),
+        ("assistant", "Long enough to be read on from its end. " * 2000),
+        ("user", "Add the tax"),
+        ("assistant", "I will."),
+        ("assistant", [{"type": "tool_use", "id": "t", **write}]),
+    ]
+    records = [claude_line(f"u{n}", n and f"u{n - 1}", *one) for n, one in enumerate(said)]
+    put(log, lines(*records[:-1]))
+    assert store.search.query("tax")
+    with log.open("a") as file:
+        file.write(lines(records[-1]))
+    credit = store.audit.blame(path).lines[1].credit
+    assert (credit.message, credit.asked) == (4, "Add the tax")

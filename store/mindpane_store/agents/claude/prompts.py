@@ -42,11 +42,12 @@ def queued_prompt(record: Record) -> object:
 
 def prompt_in(record: Record) -> list[str] | None:
     """Return the texts of a prompt, or None for a tool's result or a record of the program's."""
-    content = queued_prompt(record) or object_of(record.get("message")).get("content")
-    if record.get("isMeta") or not isinstance(content, str | list):
+    queued = "attachment" in record and queued_prompt(record)
+    content = queued or object_of(record.get("message")).get("content")
+    if record.get("isMeta"):
         return None
-    if isinstance(content, str):
-        return [content]
+    if not isinstance(content, list):
+        return [content] if isinstance(content, str) else None
     blocks = [*map(object_of, content)]
     is_result = any("tool_use_id" in block for block in blocks)
     return None if is_result else [text_of(block.get("text")) for block in blocks]

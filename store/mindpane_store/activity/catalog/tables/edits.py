@@ -18,9 +18,13 @@ _COMMITS = re.compile(r"\bgit\b[^\n;&|]*\bcommit\b")
 
 
 class Edits(Table):
-    """In a row, `new` replaced `old`, or the whole file if that is null. `name` is the file's."""
+    """In a row, `new` replaced `old`, or the whole file if that is null. `name` is the file's.
+
+    A prompt has a row only if an edit follows it, or may do so in a later read.
+    """
 
     name = "edits"
+    _prompt: tuple[int, Message] | None = None
     schema = (
         """CREATE TABLE edits (key INTEGER, place INTEGER, time REAL, name TEXT, path TEXT,
             old TEXT, new TEXT)""",
@@ -30,11 +34,21 @@ class Edits(Table):
 
     def rows(self, place: int, messages: list[Message]) -> Iterator[Row]:
         for number, message in enumerate(messages, place):
-            time = message.timestamp and message.timestamp.timestamp()
-            if message.role == "user" and (words := message.content[: 4 * _LONGEST_QUOTE].split()):
-                yield number, time, PROMPT, "", None, well_formed(" ".join(words)[:_LONGEST_QUOTE])
+            if message.role == "user" and message.content.strip():
+                self._prompt = number, message
             for call in message.tool_calls:
-                yield from ((number, time, *row) for row in self._of_call(call))
+                for row in self._of_call(call):
+                    yield from self._take_prompt()
+                    yield number, _time(message), *row
+
+    def last_rows(self) -> Iterator[Row]:
+        return self._take_prompt()
+
+    def _take_prompt(self) -> Iterator[Row]:
+        if self._prompt:
+            (number, message), self._prompt = self._prompt, None
+            quote = " ".join(message.content[: 4 * _LONGEST_QUOTE].split())[:_LONGEST_QUOTE]
+            yield number, _time(message), PROMPT, "", None, well_formed(quote)
 
     def _of_call(self, call: ToolCall) -> Iterator[Row]:
         for path, (old, new, _) in file_call(call, self.transcript.project).writes:
@@ -44,3 +58,7 @@ class Edits(Table):
             for start in () if action.failed else _COMMITS.finditer(action.command):
                 command = action.command[start.start() :][:_LONGEST_COMMAND]
                 yield COMMIT, "", None, well_formed(command)
+
+
+def _time(message: Message) -> float | None:
+    return message.timestamp.timestamp() if message.timestamp else None
