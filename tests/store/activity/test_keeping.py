@@ -15,6 +15,7 @@ from mindpane_store.activity.sources import keeper
 from support import agent_logs
 from support.files import put
 from support.logs import claude_log
+from support.projects import claude_folder
 
 DAY = 86400
 
@@ -45,6 +46,14 @@ def test_a_read_copies_every_log_unless_keeping_was_declined(store, home):
     assert store.search.query("later")
     log.unlink(), later.unlink()
     assert listed(store) == ["c1", "c2"]
+
+
+def test_an_agents_note_is_not_kept_as_a_session(store, home):
+    claude_log(home, "c1", "hello")
+    store.sources.add("claude")
+    listed(store)
+    put(claude_folder(home, store.project_dir) / "memory/MEMORY.md", "A walrus")
+    assert store.search.recall("walrus") and (listed(store), copies(store)) == (["c1"], ["c1"])
 
 
 def test_logs_near_their_end_are_copied_however_little_time_there_is(store, home, monkeypatch):

@@ -127,7 +127,8 @@ def _logs_of(live: LogSource, only: Collection[str] | None) -> Iterator[tuple[st
     if only is None:
         yield from ((directory, names) for directory, names in live.listed().items() if names)
     for directory, name in map(os.path.split, only or ()):
-        if Path(directory).is_relative_to(live.folder):
+        # A scan also reports the agent's notes, which are in the same folder.
+        if Path(directory).is_relative_to(live.folder) and name.lower().endswith(live.endings):
             yield directory, [name]
 
 
