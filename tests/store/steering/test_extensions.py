@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-from mindpane_store import StoreError
 from mindpane_store.steering.extensions import copying, switching, trimming
 from mindpane_store.text.masking import MASK
 from support.extensions import hooks, plugin, session, skill
@@ -139,12 +138,37 @@ def test_a_removed_skill_comes_back_with_its_bytes_and_modes(store, home):
     assert snapshot(folder) == before and (folder / "bin/run.sh").stat().st_mode & 0o777 == 0o750
 
 
-def test_a_linked_skill_is_not_removed_through_its_link(store, home):
-    real = skill(home / ".agents/skills", "pdf")
-    (home / ".claude/skills").mkdir(parents=True)
-    (home / ".claude/skills/pdf").symlink_to(real.parent)
-    with pytest.raises(StoreError, match="is a link"):
-        switching.remove(store.extensions, *store.extensions.find("pdf", "claude"))
+def test_a_linked_skill_is_switched_copied_and_removed_as_a_link(store, home):
+    def readers():
+        return {cell.agent for cell in store.extensions.cells() if not cell.off}
+
+    def remove(agent):
+        switching.remove(store.extensions, *store.extensions.find("pdf", agent)).apply()
+
+    real = skill(home / ".agents/skills", "pdf").parent
+    (home / ".codex/skills").mkdir(parents=True)
+    (link := home / ".claude/skills/pdf").parent.mkdir(parents=True)
+    link.symlink_to("../../.agents/skills/pdf")
+    (home / ".codex/skills/pdf").symlink_to(real)
+    before = snapshot(real)
+    copying.copy(store.extensions, *store.extensions.find("pdf", "claude"), "windsurf").apply()
+    made = store.extensions.find("pdf", "windsurf")[1].path.parent
+    target, everyone = made.readlink(), readers()
+    assert made.resolve() == real and everyone >= {"claude", "codex", "windsurf"}
+    for enabled in (False, True):  # Windsurf has no switch of its own.
+        switch(store, "pdf", "windsurf", enabled)
+        assert readers() == (everyone if enabled else everyone - {"windsurf"})
+    undo(store)
+    undo(store)
+    assert made.readlink() == target
+    for agent in ("claude", "codex"):  # Codex also reads the link's target by itself.
+        remove(agent)
+        assert agent not in readers() and snapshot(real) == before
+    remove("gemini")
+    assert not real.exists() and not os.path.lexists(made)
+    for _ in range(3):
+        undo(store)
+    assert readers() == everyone and os.readlink(link) == "../../.agents/skills/pdf"
 
 
 def test_a_copied_skill_has_its_scripts_and_drift_is_marked(store, home, cli):

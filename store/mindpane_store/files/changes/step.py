@@ -1,4 +1,4 @@
-"""A part of a change that is not an edit of a small file, and the steps that rename."""
+"""A part of a change that is not an edit of a small file, and the steps that rename or link."""
 
 import os
 from abc import ABC, abstractmethod
@@ -72,6 +72,56 @@ class Rename(Step):
 
     def reverse(self) -> "Rename":
         return Rename(self.target, self.path, self.root)
+
+
+@dataclass
+class Link(Step):
+    """Make a symbolic link, overwriting nothing."""
+
+    target: str
+    root: str = ""
+
+    def is_done(self) -> bool:
+        return os.path.islink(self.path) and os.readlink(self.path) == self.target
+
+    def carry_out(self, change_id: str) -> None:
+        if os.path.lexists(link := Path(self.path)):
+            raise self.changed_since("exists already")
+        with explained("make the link", link):
+            disk.make_dirs(link.parent)
+            os.symlink(self.target, link)
+            disk.sync_dir(link.parent)
+
+    def reverse(self) -> Step:
+        return Unlink(self.path, self.target, self.root)
+
+
+@dataclass
+class Unlink(Step):
+    """Delete a symbolic link, and not its target. Folders that it empties below `root` go."""
+
+    target: str
+    root: str = ""
+
+    @classmethod
+    def of(cls, link: Path, root: str = "") -> "Unlink":
+        return cls(str(link), os.readlink(link), root)
+
+    def prepare(self, change_id: str) -> None:
+        if self.is_done() and os.path.lexists(self.path):
+            raise self.changed_since()
+
+    def is_done(self) -> bool:
+        return not self.reverse().is_done()
+
+    def carry_out(self, change_id: str) -> None:
+        with explained("delete the link", link := Path(self.path)):
+            link.unlink()
+            disk.sync_dir(link.parent)
+        remove_emptied(link, self.root)
+
+    def reverse(self) -> Step:
+        return Link(self.path, self.target, self.root)
 
 
 def remove_emptied(path: Path, root: str) -> None:

@@ -10,11 +10,11 @@ from typing import Any, Self
 from mindpane_store.files.changes.file_swap import staged_path
 from mindpane_store.files.changes.log_steps import Extend, LogStep, Rewrite, Shorten
 from mindpane_store.files.changes.row_step import Rows
-from mindpane_store.files.changes.step import Rename, Step, remove_emptied
+from mindpane_store.files.changes.step import Link, Rename, Step, Unlink, remove_emptied
 from mindpane_store.files.moves import rebased
 
 Progress = Callable[[int, int], None]
-_ORDER = Rows, Rewrite, Extend, Shorten, Rename
+_ORDER = Rows, Rewrite, Extend, Shorten, Unlink, Link, Rename
 _THREADS = 4  # Compressing and waiting for the disk both leave the interpreter free.
 
 
@@ -23,7 +23,7 @@ class Steps:
 
     def __init__(self, steps: Iterable[Step], progress: Progress = lambda done, total: None):
         self.all = sorted(steps, key=lambda step: _ORDER.index(type(step)))
-        self._progress = progress
+        self.progress = progress
 
     @classmethod
     def from_json(cls, recorded: Iterable[dict[str, Any]]) -> Self:
@@ -51,7 +51,7 @@ class Steps:
         pool = ThreadPoolExecutor(_THREADS)
         try:
             for done, _ in enumerate(pool.map(lambda step: step.prepare(change_id), self.all), 1):
-                self._progress(done, len(self.all))
+                self.progress(done, len(self.all))
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -66,6 +66,7 @@ class Extension:
     problem: str = ""
     is_parked: bool = False
     is_inline: bool = False  # It is an entry in a settings file, and has no file of its own.
+    aliases: list[Path] = field(default_factory=list)  # Other ways to its file, through links.
     switch: Switch | None = None
     removal: Callable[[], list[Edit]] | None = None
 

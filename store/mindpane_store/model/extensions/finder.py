@@ -64,7 +64,7 @@ class Finder:
         self.problems: list[StoreError] = []
         self.layers: dict[Path, Settings] = {}
         self.untrusted = ""  # Why the agent loads nothing of the project's, if so.
-        self._seen: set[tuple[str, str]] = set()
+        self._seen: dict[tuple[str, str], Extension] = {}
         self.configure()
 
     def configure(self) -> None:
@@ -114,14 +114,22 @@ class Finder:
         for kind, pattern in self.places:
             for base, rest, owner in self.starts(kind, pattern):
                 self.add_files(kind, base, rest, owner)
-        for entry in () if self.places else self.loading.entries:
-            if entry.role in (SKILL, COMMAND):
-                self.add_file(entry.role, entry.path, entry.path.parent, entry.owner)
+        if not self.places:
+            self._add_by_rules()
         self.find_others()
         for plugin in plugins:
             self.add_plugin_parts(plugin)
         self._settle({plugin.name: plugin for plugin in plugins})
         return self.found
+
+    def _add_by_rules(self) -> None:
+        for entry in self.loading.entries:
+            if entry.role in (SKILL, COMMAND):
+                self.add_file(entry.role, entry.path, entry.path.parent, entry.owner)
+        for rule in (rule for rule in self.loading.rules.places if rule.role in (SKILL, COMMAND)):
+            for base, rest, owner in self.starts(rule.role, rule.pattern):
+                for path in self.probe.glob(base, rest + PARKED):
+                    self.add_file(rule.role, path, path.parent, owner)
 
     def starts(self, kind: str, pattern: str) -> list[tuple[Path, str, Owner]]:
         """Return each folder in which a pattern starts, with the pattern's rest and its owner."""
@@ -164,12 +172,12 @@ class Finder:
     def add_file(
         self, kind: str, file: Path, top: Path, owner: Owner, plugin: Extension | None = None
     ) -> None:
-        if (identity := (kind, os.path.realpath(file))) in self._seen:
+        if same := self._seen.get(identity := (kind, os.path.realpath(file))):
+            same.aliases += [] if file in (same.file, *same.aliases) else [file]
             return
-        self._seen.add(identity)
         is_parked = file.name.endswith(PARKED)
         path = file.with_suffix("") if is_parked else file
-        one = self.add(kind, "", owner.scope, path, is_parked=is_parked)
+        one = self._seen[identity] = self.add(kind, "", owner.scope, path, is_parked=is_parked)
         read = self.loading.read(file, owner)
         if read.state is not State.LOADED:
             one.off = one.problem = read.why

@@ -7,6 +7,7 @@ from pathlib import Path
 from mindpane_store.activity.git import git
 from mindpane_store.errors import ConflictError, InvalidValueError
 from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.changes.step import Link
 from mindpane_store.model.extensions.extension import COMMAND, SKILL, SUBAGENT, Extension
 from mindpane_store.model.extensions.finder import SKILL_FILE, Finder
 from mindpane_store.model.loading.entry import PROJECT, USER
@@ -65,6 +66,12 @@ def copy(
         change.notes += notes + ([f"{title} gets it as a skill"] if kind != one.kind else [])
         change.edits.append(folders.create(path, text.encode(errors="replace")))
         return change
+    is_linked = one.path.name == SKILL_FILE and one.path.parent.is_symlink()
+    if is_linked and scope == USER and not (separate or one.is_parked or missing_fields(one, name)):
+        to = os.path.relpath(os.path.realpath(one.path.parent), os.path.realpath(top))
+        return folders.planned(
+            change.workspace, change.title, [Link(str(top / name), to)], change.notes
+        )
     common = [place for place in places if place in places_for(source, SKILL, scope)]
     moves = bool(common) and not separate and _can_move(extensions, one)
     _copy_folder(change, one, (common[0][0] if moves else top) / name, moves=moves)

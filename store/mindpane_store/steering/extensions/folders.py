@@ -10,25 +10,25 @@ from mindpane_store.errors import ConflictError, InvalidValueError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.changes.file_swap import WholeFile, remove_empty
-from mindpane_store.files.changes.step import Rename
+from mindpane_store.files.changes.step import Link, Rename, Unlink
 from mindpane_store.files.changes.steps import Steps
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MEBIBYTE
 
 MAX_FILES, MAX_BYTES = 400, 32 * MEBIBYTE
+Work = Edit | Rename | Link | Unlink
+_WORDS = {Rename: "renamed to", Link: "a new link to", Unlink: "a deleted link to"}
 
 
 @dataclass
 class FolderChange(Change):
-    """A change that shows its renames, and removes the folders that it leaves empty."""
+    """A change that shows its renames and links, and removes the folders that it leaves empty."""
 
     emptied: list[Path] = field(default_factory=list)
 
     def diffs(self) -> dict[Path, str]:
-        renames = (
-            step for step in (self.steps.all if self.steps else ()) if isinstance(step, Rename)
-        )
-        return super().diffs() | {Path(r.path): f"renamed to {r.target}\n" for r in renames}
+        steps = (s for s in (self.steps.all if self.steps else ()) if isinstance(s, Work))
+        return super().diffs() | {Path(s.path): f"{_WORDS[type(s)]} {s.target}\n" for s in steps}
 
     def apply(self) -> list[Path]:
         changed = super().apply()
@@ -38,11 +38,11 @@ class FolderChange(Change):
 
 
 def planned(
-    workspace: Workspace, title: str, work: Sequence[Edit | Rename], notes: list[str]
+    workspace: Workspace, title: str, work: Sequence[Work], notes: list[str]
 ) -> FolderChange:
-    renames = [step for step in work if isinstance(step, Rename)]
+    steps = [step for step in work if not isinstance(step, Edit)]
     edits = [edit for edit in work if isinstance(edit, Edit)]
-    return FolderChange(workspace, title, edits, notes, Steps(renames) if renames else None)
+    return FolderChange(workspace, title, edits, notes, Steps(steps) if steps else None)
 
 
 def files_in(folder: Path) -> tuple[list[Path], list[Path]]:

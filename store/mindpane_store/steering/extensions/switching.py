@@ -9,7 +9,7 @@ from pathlib import Path
 from mindpane_store.activity.git import git
 from mindpane_store.errors import ConflictError, InvalidValueError
 from mindpane_store.files.change import Change, Edit
-from mindpane_store.files.changes.step import Rename
+from mindpane_store.files.changes.step import Link, Rename, Unlink
 from mindpane_store.model.extensions.extension import (
     BUILT_IN,
     MANAGED,
@@ -26,9 +26,13 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.steering.extensions import folders
 from mindpane_store.steering.extensions.discovery import own_state, parking_file
 from mindpane_store.steering.extensions.extensions import Extensions
+from mindpane_store.steering.extensions.table import Cell
 from mindpane_store.text.masking import MASK, redact
 from mindpane_store.text.parsing.config_document import Settings
 from mindpane_store.text.secret_rules import ERASED
+
+# A link to a skill's folder is parked as a link to its file, which is told by this ending.
+_IN_LINKED_FOLDER = f"/./{SKILL_FILE}"
 
 
 @dataclass
@@ -61,14 +65,14 @@ def set_enabled(extensions: Extensions, finder: Finder, one: Extension, enabled:
         return _OwnSwitch(workspace, title, [], file=states.path, save=lambda: states.set(key, row))
     edits = switch_edits(extensions, finder, one, enabled)
     notes = team_notes(extensions.project, edits)
-    if (one.is_parked or not one.switch) and not one.file.is_symlink():
+    if (one.is_parked or not one.switch) and any(isinstance(edit, Edit) for edit in edits):
         notes += _other_readers(extensions, one)
     return folders.planned(workspace, title, edits, notes)
 
 
 def switch_edits(
     extensions: Extensions, finder: Finder, one: Extension, enabled: bool
-) -> Sequence[Edit | Rename]:
+) -> Sequence[folders.Work]:
     """Use the agent's own switch if it has one, and otherwise park the extension."""
     if one.switch and not one.is_parked:
         return one.switch(enabled)
@@ -82,13 +86,22 @@ def switch_edits(
         cause = f"{finder.loading.agent.title} has no switch for the {one.kind} {one.name!r}"
         raise InvalidValueError(cause, "Remove it instead; that can be undone.", one.path)
     target = one.path if enabled else one.path.with_name(one.path.name + PARKED)
-    if one.file.is_symlink():  # An edit would reach through it, to a file that others may need.
-        return [Rename(str(one.file), str(target))]
+    # An edit would reach through a link, to a file that others may need.
+    link, folder = _link_to(one.file), one.path.parent
+    if link == folder and not (enabled or one.aliases):
+        inside = os.path.join("..", os.readlink(folder)) + _IN_LINKED_FOLDER
+        return [Unlink.of(folder), Link(str(target), inside, str(folder.parent))]
+    if link == one.file and enabled and (to := os.readlink(link)).endswith(_IN_LINKED_FOLDER):
+        back = to.removesuffix(_IN_LINKED_FOLDER).removeprefix("../")
+        return [Unlink.of(link, str(folder.parent)), Link(str(folder), back)]
+    if link == one.file:
+        return [Rename(str(link), str(target))]
     return [folders.copy(one.file, target), folders.delete(one.file)]
 
 
 def remove(extensions: Extensions, finder: Finder, one: Extension) -> Change:
     _require_own(one, "removed by itself")
+    edits: Sequence[folders.Work]
     emptied, notes = [], _other_readers(extensions, one)
     if one.hook and one.agent == OWN_SOURCE:
         raise InvalidValueError("that hook is in the setting hooks", "Remove it in /hooks.")
@@ -99,22 +112,45 @@ def remove(extensions: Extensions, finder: Finder, one: Extension) -> Change:
         edits = [_take_out(one.path, one.hook, keeps_group=bool(after)), *after]
     elif one.removal:
         edits = one.removal()
+    elif (top := _top_of(one)).is_symlink():
+        edits, notes = _unlink(one, top)
     else:
-        has_folder = one.path.name == SKILL_FILE or "folder" in one.fields
-        top = one.path.parent if has_folder else one.file
-        files, links = folders.files_in(top) if has_folder else ([top], [])
-        if top.is_symlink():
-            cause = f"is a link to {os.path.realpath(top)}, whose files others may need"
-            raise InvalidValueError(cause, "Switch it off instead, or delete the link.", top)
+        files, links = folders.files_in(top) if top.is_dir() else ([top], [])
         inner = [o.path.parent for o in finder.found if o.path.name == SKILL_FILE and not o.plugin]
         nested = [folder for folder in inner if folder != top and folder.is_relative_to(top)]
+        own = [f for f in (*files, *links) if not any(map(f.is_relative_to, nested))]
         if one.file in links:
-            raise InvalidValueError("is a link", "Switch it off instead, or delete it.", one.file)
-        edits = [folders.delete(f) for f in files if not any(map(f.is_relative_to, nested))]
-        emptied, notes = [top], notes + [f"the link {link} stays" for link in links]
+            notes = []
+        else:  # The links to it would be left broken.
+            ways = [*one.aliases, *(Path(cell.path) for cell in _readers(extensions, one))]
+            own += sorted({*filter(None, map(_link_to, ways))})
+        edits, emptied = [Unlink.of(f) if f.is_symlink() else folders.delete(f) for f in own], [top]
     notes += team_notes(extensions.project, edits)
-    title = f"remove {one.name}"
-    return folders.FolderChange(extensions.workspace, title, edits, notes, emptied=emptied)
+    change = folders.planned(extensions.workspace, f"remove {one.name}", edits, notes)
+    change.emptied = emptied
+    return change
+
+
+def _top_of(one: Extension) -> Path:
+    return one.path.parent if one.path.name == SKILL_FILE or "folder" in one.fields else one.file
+
+
+def _link_to(file: Path) -> Path | None:
+    """Return the link by which an agent reaches this file: itself, or a skill's folder."""
+    places = [file.parent, file] if file.name.removesuffix(PARKED) == SKILL_FILE else [file]
+    return next(filter(Path.is_symlink, places), None)
+
+
+def _unlink(one: Extension, link: Path) -> tuple[list[folders.Work], list[str]]:
+    """Delete the agent's link, and keep what it points at, which others may need."""
+    work: list[folders.Work] = [Unlink.of(link)]
+    notes = [f"only the link goes, and {os.path.realpath(link)} stays"]
+    if one.aliases and one.switch:
+        work += one.switch(False)
+        notes.append(f"it is also read from {one.aliases[0]}, so it is switched off too")
+    elif one.aliases:
+        notes.append(f"it is still read from {one.aliases[0]}")
+    return work, notes
 
 
 def set_command(extensions: Extensions, one: Extension, command: str) -> Change:
@@ -159,7 +195,7 @@ def set_text(extensions: Extensions, one: Extension, old: str, new: str) -> Chan
     return Change(extensions.workspace, f"edit {one.name}", [Edit.of_text(one.file, change)])
 
 
-def team_notes(project: Path, edits: Sequence[Edit | Rename]) -> list[str]:
+def team_notes(project: Path, edits: Sequence[folders.Work]) -> list[str]:
     """Warn of the edited files that git tracks."""
     inside = {str(edit.path) for edit in edits if Path(edit.path).is_relative_to(project)}
     tracked = git(project, "ls-files", "--", *inside).splitlines() if inside else []
@@ -178,11 +214,13 @@ def _require_own(one: Extension, done: str) -> None:
         raise InvalidValueError(f"{cause}, as it is {one.scope}", "It is not yours.", one.path)
 
 
-def _other_readers(extensions: Extensions, one: Extension) -> list[str]:
+def _readers(extensions: Extensions, one: Extension) -> list[Cell]:
     identity = f"{one.kind} {os.path.realpath(one.path)} "
-    others = [
-        c.agent for c in extensions.cells() if c.identity == identity and c.agent != one.agent
-    ]
+    return [c for c in extensions.cells() if c.identity == identity and c.agent != one.agent]
+
+
+def _other_readers(extensions: Extensions, one: Extension) -> list[str]:
+    others = [cell.agent for cell in _readers(extensions, one)]
     return [f"this also holds for {', '.join(others)}, which read the same file"] if others else []
 
 

@@ -4,13 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError, StoreError
-from mindpane_store.files.change import Change, Edit
-from mindpane_store.files.changes.step import Rename
+from mindpane_store.files.change import Change
 from mindpane_store.model.extensions.extension import PLUGIN, Extension
 from mindpane_store.model.loading.entry import PROJECT
 from mindpane_store.steering.extensions.account import TRIM, Account, Part
 from mindpane_store.steering.extensions.extensions import Extensions
-from mindpane_store.steering.extensions.folders import planned
+from mindpane_store.steering.extensions.folders import Work, planned
 from mindpane_store.steering.extensions.switching import switch_edits, team_notes
 from mindpane_store.steering.mcp.definitions import Definition
 from mindpane_store.steering.mcp.servers import AgentServers
@@ -48,7 +47,7 @@ def trim(
     }
     # What sends nothing may still be at work: a hook, or a command that the user types.
     idle -= {one.plugin for one in finder.found if not (one.off or one.sent)}
-    edits, parts, left = list[Edit | Rename](), list[Part](), list[str]()
+    edits, parts, left = list[Work](), list[Part](), list[str]()
     for plugin in (one for one in finder.found if one.kind == PLUGIN and one.name in idle):
         edits += switch_edits(extensions, finder, plugin, False)
     for part in offered:
