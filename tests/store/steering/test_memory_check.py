@@ -113,6 +113,14 @@ def test_repeats_disagreements_scripts_and_lost_links(store, home):
     assert "make docs" in store.linter.check()[1].problem
 
 
+def test_a_rule_of_three_words_can_repeat_and_disagree(store, home):
+    (home / ".claude").mkdir(), (home / ".codex").mkdir()
+    steps = "## A\n- Run the tests.\n\n## B\n- Run the tests.\n"
+    put(store.project_dir / "CLAUDE.md", "- Use Node 20.\n" + "- Never use floats.\n" * 2 + steps)
+    put(store.project_dir / "AGENTS.md", "- Use Node 22.\n")
+    assert kinds(store) == [("CLAUDE.md", 1, "conflict"), ("CLAUDE.md", 3, "repeat")]
+
+
 def test_fix_mends_an_index_as_one_change_and_a_dismissal_lasts(store, home, cli):
     folder = home / ".claude/projects" / slug(store.project_dir) / "memory"
     index = put(folder / "MEMORY.md", text := "- [Gone](gone.md) — old\n- [Freeze](freeze.md)\n")

@@ -208,7 +208,16 @@ def test_a_check_is_proposed_only_for_plain_words():
     }
     block = "## Before every commit\n\n```sh\nmake fmt  # Format\nmake lint\n```\n"
     assert proposed(block) == {"run": "make fmt && make lint", "before": "git commit"}
+    plain = {
+        "⚠️ Never run npm install.": {"never_run": "npm install"},
+        "Please don't force-push.": {"never_run": "git push --force"},
+        "Use `uv run pytest`, not `pytest`.": {"never_run": "pytest"},
+        "Never touch the `gen/` folder.": {"never_edit": "gen/"},
+        "Never write `TODO` in `src/`.": {"never_write": "TODO", "files": "src/"},
+    }
+    assert {text: proposed(text) for text in plain} == plain
     vague = [
+        "Never run npm twice.", "Never force push to main.", "Use `make -j`, not `make`.",
         "Never run `make deploy` unless asked.", "Never run `git push` on main.",
         "Write clean code.",
         "Never use `any`.", "You do not run `make test` before a commit.",

@@ -10,7 +10,7 @@ from pathlib import Path
 from mindpane_store.steering.instructions.statements import Statement, parse
 from mindpane_store.steering.lint.problem import Problem, Remedy, lines_at
 
-_FEWEST_WORDS = 4
+_FEWEST_WORDS = 4  # One fewer will do in a line that is worded as a rule.
 # A line that stands more often than this belongs to a template or a generated list.
 _MOST_COPIES = 5
 # A line that is not worded as a rule is often part of a template that each section fills in.
@@ -30,7 +30,7 @@ def _sayings(text: str) -> list[Statement]:
     return [
         one
         for one in parse(text)[0]
-        if one.words.count(" ") + 1 >= _FEWEST_WORDS
+        if one.words.count(" ") + 1 >= _FEWEST_WORDS - bool(_RULE.search(one.words))
         and not (one.code or one.words.endswith(":") or one.text.startswith(("@", "<", "[")))
     ]
 
@@ -40,7 +40,8 @@ def within_a_file(path: Path, text: str) -> Iterator[Problem]:
     sayings = _sayings(text)
     copies = Counter(one.words for one in sayings)
     for one in (one for one in sayings if copies[one.words] <= _MOST_COPIES):
-        is_general = _RULE.search(one.words) and one.lead == one.heading
+        is_long = one.words.count(" ") + 1 >= _FEWEST_WORDS
+        is_general = is_long and _RULE.search(one.words) and one.lead == one.heading
         # Under another heading or lead, the same line may be about another thing.
         earlier = first.setdefault((one.words, *(("", "") if is_general else one[3:5])), one)
         if earlier is not one and (is_general or _has_one_section(text, earlier, one)):
@@ -85,8 +86,9 @@ def disagreements(files: Mapping[Path, str], agent_names: re.Pattern[str]) -> It
         for path in paths:
             for one in _sayings(files[path]):
                 tokens = _TOKEN.findall(one.words)
-                for at, token in enumerate(tokens if len(tokens) >= _FEWEST_WORDS else ()):
-                    by_gap[(*tokens[:at], "", *tokens[at + 1 :])].append((path, one, token))
+                for at, token in enumerate(tokens):
+                    if len(tokens) >= _FEWEST_WORDS - token[0].isdigit():
+                        by_gap[(*tokens[:at], "", *tokens[at + 1 :])].append((path, one, token))
         # With three values or more, the lines are a list of cases.
         for lines in by_gap.values():
             if len({token for *_, token in lines}) == 2:

@@ -10,6 +10,7 @@ Words = tuple[str, ...]
 _WITH_VALUE = {
     *("-C", "-c", "--git-dir", "--work-tree", "--prefix", "--dir", "--cwd", "--filter", "-F"),
     *("-w", "--workspace", "--project", "--directory", "--namespace", "--context", "-R"),
+    *("--loglevel", "--registry", "--cache", "--config", "--profile", "--region", "--kubeconfig"),
 }
 _ONLY_LOOKING = {"--help", "--version", "--dry-run"}
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}

@@ -6,9 +6,10 @@ from contextlib import suppress
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.steering.instructions.statements import Statement
 from mindpane_store.steering.rules.check import Check, commands_of
+from mindpane_store.steering.rules.command_pattern import matches
 
 _NEVER = (
-    r"(?:^|[.:;!] |\u2014 ?|- )(?:you )?"
+    r"(?:^[^\w`]*|[.:;!] |\u2014 ?|- )(?:you |please )?"
     r"(?:never|do not(?: ever)?|don['\u2019]t|must not|must never)"
 )
 _SPANS = r"(`[^`]+`(?:(?:,| or| and|, or|, and) `[^`]+`)*)"
@@ -18,12 +19,16 @@ _END = (
     r"(?:$|[.;:!,](?! ?(?:unless|except))| [-\u2014(])"
 )
 _NEVER_RUN = re.compile(rf"(?i){_NEVER} (run|execute|use) {_SPANS}{_END}")
+_NEVER_RUN_BARE = re.compile(rf"(?i:{_NEVER} run) ([a-z]+(?: [a-z]+)?(?: -[\w-]+)*)(?:$|[.;!])")
+_NEVER_FORCE = re.compile(rf"(?i){_NEVER} force[- ]push{_END}")
+_EITHER = re.compile(r"(?i)\buse `([^`]+)`[,;]? \(?(?:not|never|instead of) `([^`]+)`(?:$|[.;)])")
 _NEVER_EDIT = re.compile(
     rf"(?i){_NEVER} (?:\w+ly |hand[- ])?(?:edit|modify|change|touch)"
-    rf"(?: (?:any |the )?(?:\w+ )?(?:files?|anything) (?:in|under))? {_SPANS}{_END}"
+    rf"(?: (?:any |the )?(?:\w+ )?(?:files?|anything) (?:in|under)| the)? {_SPANS}"
+    rf"(?: files?| directory| folder)?{_END}"
 )
 _NEVER_WRITE = re.compile(
-    rf"(?i){_NEVER} (?:use|write|call|add|leave) `([^`]+)`"
+    rf"(?i){_NEVER} (use|write|call|add|leave) `([^`]+)`"
     rf"(?: in `([^`]*[/*.][^`]*)`(?: files)?)?{_END}"
 )
 _TOOLS = r"`?(npm|pnpm|yarn|bun|pip|uv|poetry|conda)`?"
@@ -32,13 +37,14 @@ _INSTEAD = re.compile(
     rf"(?:not|never|instead of|rather than) {_TOOLS}"
     rf"(?:(?:,| or|, or) {_TOOLS})?(?:$|[.;:,)]| for )"
 )
-_BEFORE = r"(?:before|pre)[- ](?:every |each |any |a |you |`?git )?(commit|push)"
+_BEFORE = r"(?:before|pre|prior to)[- ](?:every |each |any |a |you |`?git )?(commit|push)"
 _RUN_BEFORE = re.compile(rf"(?i)\brun {_SPANS} {_BEFORE}")
 _BEFORE_RUN = re.compile(rf"(?i)^{_BEFORE}\w*`?[,:] (?:always )?run {_SPANS}(?:$|\.)")
 _PROGRAMS = {
     *("npm", "pnpm", "yarn", "bun", "npx", "pip", "uv", "poetry", "git", "gh", "make", "cargo"),
     *("docker", "rm", "sudo", "kubectl", "terraform", "go", "mise", "python", "pytest", "curl"),
 }
+_SUBCOMMANDS = "install", "publish", "update", "push", "reset", "rebase", "clean", "apply", "deploy"
 
 
 def propose(rule: Statement) -> Check | None:
@@ -58,17 +64,36 @@ def _fields(rule: Statement) -> dict[str, str | None]:
         return {} if is_denied else _ordered(found[1], found[2])
     if found := _BEFORE_RUN.match(text):
         return _ordered(found[2], found[1])
+    return _forbidding(text)
+
+
+def _forbidding(text: str) -> dict[str, str | None]:
     if found := _NEVER_RUN.search(text):
         commands = _spans(found[2])
         if found[1].lower() != "use" or all(c.split()[0] in _PROGRAMS for c in commands):
             return {"never_run": " || ".join(commands)}
+    if (found := _NEVER_RUN_BARE.search(text)) and _is_bare_command(found[1]):
+        return {"never_run": found[1]}
+    if _NEVER_FORCE.search(text):
+        return {"never_run": "git push --force"}
+    if (found := _EITHER.search(text)) and found[2].split()[:1] in ([p] for p in _PROGRAMS):
+        wanted, unwanted = (commands_of(span)[0] for span in found.groups())
+        return {} if matches(unwanted, wanted) else {"never_run": found[2]}
     if found := _INSTEAD.search(text):
         return {"never_run": " || ".join(filter(None, found.groups()[1:])).lower()}
     if (found := _NEVER_EDIT.search(text)) and all(re.search(r"[/.]", s) for s in _spans(found[1])):
         return {"never_edit": ", ".join(_spans(found[1]))}
-    if (found := _NEVER_WRITE.search(text)) and re.fullmatch(r"@?\w+[.(-][\w.(-]*\)?", found[1]):
-        return {"never_write": found[1].removesuffix(")"), "files": found[2]}
+    if found := _NEVER_WRITE.search(text):
+        is_code = re.fullmatch(r"@?\w+[.(-][\w.(-]*\)?", found[2])
+        if is_code or (found[1].lower() != "use" and found[2].isupper()):
+            return {"never_write": found[2].removesuffix(")"), "files": found[3]}
     return {}
+
+
+def _is_bare_command(words: str) -> bool:
+    """Return True for `npm install`, and False for `npm here`, which is a sentence's end."""
+    program, second, *_ = [*words.split(), "-"]
+    return program in _PROGRAMS and (second[0] == "-" or second in _SUBCOMMANDS)
 
 
 def _ordered(spans: str, verb: str) -> dict[str, str | None]:
