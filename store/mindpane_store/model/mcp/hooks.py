@@ -62,6 +62,10 @@ def our_hook(
         ours = [hook for entry in entries for hook in handlers(entry) if is_ours(hook)]
         if command is None:
             entries[:] = filter(_drop_ours, entries)
+            if ours and not entries:
+                del settings["hooks"][event]
+                if not (settings["hooks"] or is_flat):
+                    del settings["hooks"]
         elif ours:
             for hook in ours:
                 hook["command"] = command  # type: ignore[index]
