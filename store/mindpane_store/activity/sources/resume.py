@@ -13,6 +13,7 @@ from mindpane_store.model.sessions.source import SessionSource
 from mindpane_store.model.sessions.summary import SessionSummary
 
 _INSTEAD = "Continue it here as a copy instead."
+IF_MOVED = "If it was renamed, run `mindpane projects move OLD NEW`."
 
 
 class Command(NamedTuple):
@@ -46,7 +47,8 @@ def command_for(source: Source, reader: SessionSource, session: SessionSummary) 
     if not os.path.isdir(session.project):
         if not reader.resumes_anywhere:
             cause = f"the session's project folder is {'gone' if session.project else 'not known'}"
-            raise NotFoundError(cause, _INSTEAD, folder if session.project else None)
+            fix = f"{IF_MOVED} Or continue it here as a copy." if session.project else _INSTEAD
+            raise NotFoundError(cause, fix, folder if session.project else None)
         folder = Path.home()
     return Command([os.path.abspath(program), *words[1:]], folder, _environment(source))
 

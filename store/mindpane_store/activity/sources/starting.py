@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mindpane_store.activity.sources.resume import Command
+from mindpane_store.activity.sources.resume import IF_MOVED, Command
 from mindpane_store.agents.registry import agents, find
 from mindpane_store.errors import InvalidValueError, NotFoundError, explained
 from mindpane_store.files import disk
@@ -35,7 +35,7 @@ def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
         raise NotFoundError(f"the command `{name}` is not on your PATH", f"Install it. {_BY_HAND}")
     if not os.path.isdir(folder):
         raise NotFoundError(
-            "the session's project folder is gone", f"Restore it. {_BY_HAND}", folder
+            "the session's project folder is gone", f"{IF_MOVED} {_BY_HAND}", folder
         )
     with explained("make a folder in", Path(tempfile.gettempdir())):
         temporary = tempfile.TemporaryDirectory(prefix="mindpane-")
