@@ -3,6 +3,8 @@
 import json
 import sys
 
+import psutil
+
 from support.app import running
 from support.extensions import hooks, session, skill
 from support.files import put
@@ -37,6 +39,7 @@ async def test_a_key_in_context_offers_to_test_a_server_of_unknown_size(store, h
         await ui.sees("MCPServer", "^y")
         await ui.press("ctrl+y")
         await ui.wait(lambda: store.account("gemini").tokens)
+    assert not [child for child in psutil.Process().children() if server in child.cmdline()]
 
 
 async def test_the_table_switches_copies_and_marks_what_is_new(store, home):

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from mindpane_agent.mcp_client.approval import ServerApprovals
-from mindpane_agent.mcp_client.connection import Connection, check_server
+from mindpane_agent.mcp_client.connection import Connection
 from mindpane_agent.mcp_client.state import ServerState, Status, forget_state
 from mindpane_agent.mcp_client.timing import Timing, configured_timing
 from mindpane_agent.mcp_client.tool_names import model_names
@@ -48,6 +48,7 @@ class McpHub:
         self._approval_watch: asyncio.Task[None] | None = None
         self._open, self._changing = False, asyncio.Lock()
         self._closing: set[Connection] = set()
+        self._checking: set[Connection] = set()
         self._tested: dict[str, ServerState] = {}
         # Other threads read these, so each is replaced whole and never changed.
         self._defined: dict[str, _Definition] = {}
@@ -63,6 +64,7 @@ class McpHub:
         self._open = False
         if self._approval_watch:
             self._approval_watch.cancel()
+        self._closing |= self._checking
         await self._disconnect(list(self._connections))
 
     async def refresh(self, reconnect: str | None = None) -> None:
@@ -105,14 +107,25 @@ class McpHub:
             await connection.settled.wait()
             return connection.state
         fingerprint = self.approvals.fingerprint(server)
-        state = self._tested[fingerprint] = await check_server(self._store, server, self._timing)
+        state = self._tested[fingerprint] = await self._check(server, self._timing, is_ours=True)
         self._changed()
         return state
 
     async def test_other(self, server: McpServer) -> ServerState:
         """Connect once to another agent's server, which the user has approved."""
         timing = self._given_timing or await asyncio.to_thread(configured_timing, self._store)
-        return await check_server(self._store, server, timing, is_ours=False)
+        return await self._check(server, timing, is_ours=False)
+
+    async def _check(self, server: McpServer, timing: Timing, *, is_ours: bool) -> ServerState:
+        """Connect once. If the caller is cancelled, the hub's end still waits for the process."""
+        one = Connection(self._store, server, timing, lambda: None, is_ours=is_ours)
+        self._checking.add(one)
+        try:
+            await one.settled.wait()
+            return one.state
+        finally:
+            await one.stop()
+            self._checking.discard(one)
 
     async def call(self, server: str, tool: str, arguments: dict[str, Any]) -> str:
         """Call a tool by its server's name for it. Permission is the caller's business."""
