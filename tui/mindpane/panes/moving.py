@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+from functools import partial
 from pathlib import Path
 
 from mindpane.panes.base import Pane
 from mindpane.presentation.formatting import short_path
 from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import text_blocks
+from mindpane.widgets.progress import Progress, with_progress
 from mindpane_store.model.sessions.summary import SessionSummary
 
 
@@ -38,10 +40,19 @@ async def _offer(pane: Pane, folders: tuple[str, str]) -> bool:
 
     store = pane.store
     old, new = (short_path(Path(path)) for path in folders)
-    planned = await asyncio.to_thread(plan_move, store, store.sources, store.catalog, folders)
+    plan = partial(plan_move, store, store.sources, store.catalog, folders)
+    planned = await with_progress(pane, f"Looking for all that names {old}", plan)
     preview = await asyncio.to_thread(move_preview, planned)
     why = f"{old} is gone, and {new} has the same first commit.\n"
     body = [*text_blocks(why, "warning"), *text_blocks(preview)]
+
+    def move(progress: Progress) -> None:
+        if steps := planned.change.steps:
+            steps.progress = progress
+        planned.change.apply()
+
     if is_agreed := await confirm(pane, "Move the project's history there?", body, "Move"):
-        await pane.write(planned.change.apply, told=f"Moved it to {new}. /undo takes it back.")
+        await with_progress(pane, f"Moving the history to {new}", move)
+        pane.notify(f"Moved it to {new}. /undo takes it back.")
+        pane.request_reload()
     return is_agreed

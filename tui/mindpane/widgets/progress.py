@@ -5,6 +5,10 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
+from textual.app import ComposeResult
+from textual.dom import DOMNode
+
+from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.text import Label
 from mindpane_store import StoreError
 
@@ -29,19 +33,19 @@ class ProgressLine(Label):
         super().__init__(classes="caption")
         self.is_busy = False
         self._stop = threading.Event()
-        self._share = 0.0
+        self._done = 0, 1
 
     async def run(self, title: str, work: Callable[[Progress], Result]) -> Result:
         """Call `work` in a thread. It stops, if asked to, when it next reports progress."""
         if self.is_busy:
             raise StoreError("Something else is still running here", "Wait for it, or stop it.")
         stop = self._stop = threading.Event()
-        self._share = 0.0
+        self._done = 0, 1
 
         def progress(done: int, total: int) -> None:
             if stop.is_set():
                 raise _Stopped
-            self._share = done / max(total, 1)
+            self._done = done, total
 
         def guarded() -> Result:
             try:
@@ -50,10 +54,13 @@ class ProgressLine(Label):
                 raise StoreError("Stopped", "Nothing was changed.") from None
 
         def draw() -> None:
-            self.show(f"{title} {bar(self._share)} {self._share:.0%}")
+            done, total = self._done
+            amount = f"{bar(done / total)} {done / total:.0%}" if total else f"{done:,} read"
+            self.show(f"{title} {amount}".strip())
 
         timer = self.set_interval(0.1, draw)
         self._set_busy(True)
+        draw()
         try:
             return await asyncio.to_thread(guarded)
         finally:
@@ -69,3 +76,23 @@ class ProgressLine(Label):
         if self.is_attached:
             self.show("")
             self.refresh_bindings()
+
+
+class _Working(Dialog[None]):
+    HINT = "esc Stop"
+
+    def compose_body(self) -> ComposeResult:
+        yield ProgressLine()
+
+    def action_cancel(self) -> None:
+        self.query_one(ProgressLine).stop()
+
+
+async def with_progress(node: DOMNode, title: str, work: Callable[[Progress], Result]) -> Result:
+    """Call `work` in a thread, behind a dialog that shows its progress and takes the keys."""
+    await node.app.push_screen(dialog := _Working(title))
+    try:
+        return await dialog.query_one(ProgressLine).run("", work)
+    finally:
+        if dialog.is_current and node.app.is_running:
+            await dialog.dismiss(None)
