@@ -98,7 +98,7 @@ class Pane(Vertical):
     def question(self, binding: Binding) -> str:
         """Return what to ask before a letter acts: what will happen, and to what."""
         usual = QUESTIONS.get(binding.description, f"{binding.description} {{}}?")
-        template = usual if binding.description == "Undo" else self.ASKS.get(binding.action, usual)
+        template = self.ASKS.get(binding.action, usual)
         subject = one_line(self.subject, 36)
         return template.format(f"“{subject}”" if subject else "this")
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import place
 from mindpane_store import Store, StoreError
 
@@ -53,16 +54,29 @@ def version_note(version: Version) -> str:
 
 def undone_text(undone: Undone, file: str) -> str:
     what = f"“{undone.note}”" if undone.note else "the change"
-    files = ", ".join([file, *map(str, undone.others)])
+    files = ", ".join([file, *map(short_path, undone.others)])
     return f"Took back {what} in {files} ({undone.author}, {local_time(undone.time)})."
 
 
 def undone_by_title(store: Store, undone: Undone) -> str:
     """Describe an undo as `undone_text` does, naming a session by its title."""
+    return undone_text(*_by_title(store, undone))
+
+
+def undo_question(store: Store) -> str:
+    """Ask whether to take back the last change, or return "" if there is none."""
+    if not (last := store.history.last_change()):
+        return ""
+    last, file = _by_title(store, last)
+    what = f"“{last.note.replace(f'{Path.home()}/', '~/')}”" if last.note else "the last change"
+    return f"Take back {what}?" if last.others and last.note else f"Take back {what} in {file}?"
+
+
+def _by_title(store: Store, undone: Undone) -> tuple[Undone, str]:
     file, (verb, _, subject) = state_name(store, undone.path), undone.note.partition(" ")
     with suppress(StoreError):
         if undone.path == store.pins.path:
             undone = undone._replace(note=f"{verb} {store.sessions.get(subject).title}")
         elif (session := store.sessions.get(undone.path.stem)).path == undone.path:
             file = f"the session “{session.title}”"
-    return undone_text(undone, file)
+    return undone, file

@@ -90,8 +90,6 @@ KEYS = EVERYWHERE | {
 
 # What a letter asks, by its action's title, where "TITLE {}?" would not say it. {} is the row.
 QUESTIONS = {
-    "Undo": "Take back the last change to any file?",
-    "Undo last": "Take back the last change?",
     "On/off": "Switch {} on or off?",
     "Pin": "Pin or unpin {}?",
     "$EDITOR": "Open {} in $EDITOR?",

@@ -5,6 +5,7 @@ and only the confirm key agrees. A letter that means nothing there shows that wo
 in the wrong place, so the rest of them and their Enter are dropped.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
@@ -14,12 +15,14 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from mindpane.panes.base import Pane
+from mindpane.presentation.history import undo_question
 from mindpane.runtime.keys import asks_first, key_label
 from mindpane.shell.bars import Hints
 from mindpane.shell.notices import Notices
 from mindpane.shell.pane_switcher import PaneSwitcher
 from mindpane.shell.prompt import Prompt
 from mindpane.widgets.dialogs import Question
+from mindpane_store import StoreError
 
 _EDITS = {"backspace": "delete_left", "ctrl+j": "new_line", "shift+enter": "new_line"}
 _PAUSE_SECONDS = 1.5  # A pause this long ends a run of stray typing.
@@ -94,7 +97,8 @@ class KeyRouter:
             if not is_refused:
                 self._drop(event)
         elif asks_first(active.binding):
-            self._ask(_Asked(event, active.binding, screen.focused, self._question(active.binding)))
+            question = await self._question(active.binding)
+            self._ask(_Asked(event, active.binding, screen.focused, question))
         else:
             await self._deliver(event)
 
@@ -108,17 +112,25 @@ class KeyRouter:
                     return True
         return False
 
-    def _question(self, binding: Binding) -> str:
+    async def _question(self, binding: Binding) -> str:
+        if binding.description in ("Undo", "Undo last"):
+            try:
+                return await asyncio.to_thread(undo_question, self._panes.chat.store)
+            except StoreError:  # The undo itself reports it.
+                return "Take back the last change?"
         return [*_panes_of(self._prompt.screen.focused), self._panes.current][0].question(binding)
 
     def _ask(self, asked: _Asked) -> None:
-        self._asked = asked
-        self._hints.say(asked.question, self._notices.key_for("confirm"))
+        if asked.question:
+            self._asked = asked
+            self._hints.say(asked.question, self._notices.key_for("confirm"))
+        else:
+            self._hints.say("There is nothing to undo.")
 
     async def _answer(self, asked: _Asked, event: events.Key) -> None:
         if key_label(event.key) == self._notices.key_for("confirm"):
             # A reload may have put another row under the cursor.
-            if (question := self._question(asked.binding)) == asked.question:
+            if (question := await self._question(asked.binding)) == asked.question:
                 await self._deliver(asked.letter)
             else:
                 self._ask(asked._replace(question=question))

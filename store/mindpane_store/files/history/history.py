@@ -15,7 +15,7 @@ from mindpane_store.files.diff import unified, without_secrets
 from mindpane_store.files.history.config_versions import ConfigVersions
 from mindpane_store.files.history.logs import logs
 from mindpane_store.files.history.trash import TrashCan
-from mindpane_store.files.history.undo import Undone, undo_in, undo_last
+from mindpane_store.files.history.undo import Undone, last_change, undo_in, undo_last
 from mindpane_store.files.journal import OUTSIDE, Version, believable, identity
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import existing_spelling
@@ -110,6 +110,10 @@ class History:
         else:
             restored = partial(folder.restorable, path, self.content(path, number))
         folder.update(path, restored, note=f"restore version {number}")
+
+    def last_change(self) -> Undone | None:
+        """Return the change that `undo()` would take back."""
+        return last_change(self._workspace, self._trash)
 
     def undo(self, file: StrPath | None = None) -> Undone:
         """Take back the last change, to one file or to any. Each call goes one further back."""

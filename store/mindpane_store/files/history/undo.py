@@ -2,18 +2,19 @@
 
 For one of our files, an undo is a version whose note names the version that it took back, so any
 process can carry on from where another stopped. A change to other agents' files has a record
-(`files/change_log.py`), and is taken back as a whole.
+(`files/changes/log.py`), and is taken back as a whole.
 """
 
 import heapq
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.errors import ConflictError, NotFoundError
+from mindpane_store.errors import ConflictError, NotFoundError, StoreError
 from mindpane_store.files.changes.log import Record
 from mindpane_store.files.foreign import ForeignFiles
 from mindpane_store.files.history.logs import Log, logs
@@ -57,12 +58,7 @@ def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
     """Undo the newest change that a person would mean, in either folder."""
     if interrupted := _interrupted(workspace):
         return interrupted
-    trashed = trash.list()
-    in_trash = {entry.path for entry in trashed}
-    recorded = map(_recorded, workspace.changes.log.newest_first())
-    versions = _newest_first(workspace, in_trash)
-    changes = heapq.merge(map(_deletion, trashed), recorded, versions, key=_age)
-    for change in changes:
+    for change in _standing(workspace, trash):
         what = change.what
         if isinstance(what, Version) and what.note.startswith((RESTORE_NOTE, MIGRATION_NOTE)):
             fix = "To take it back, restore the backup made before it; see `mindpane backup list`."
@@ -70,6 +66,30 @@ def undo_last(workspace: Workspace, trash: TrashCan) -> Undone:
         if undone := _take_back(workspace, trash, change):
             return undone
     raise NotFoundError("there is nothing to undo", "Changes are kept from the first save on.")
+
+
+def last_change(workspace: Workspace, trash: TrashCan) -> Undone | None:
+    """Return what `undo_last` would take back, and change nothing."""
+    if workspace.has_interrupted_change() and (pending := workspace.changes.log.pending()):
+        return _undone(pending._replace(title=pending.title.removeprefix("undo ")), None)
+    for change in _standing(workspace, trash):
+        path, what = change.path, change.what
+        if isinstance(what, Version):
+            current = workspace.folder_for(path).read(path)
+            with suppress(StoreError, MergeConflictError):  # The undo itself explains that.
+                if _reverted(workspace, path, what, current) == current:
+                    continue
+        elif isinstance(what, Trashed) and os.path.lexists(path):
+            continue
+        return _described(change)
+    return None
+
+
+def _standing(workspace: Workspace, trash: TrashCan) -> Iterator[_Undoable]:
+    trashed = trash.list()
+    recorded = map(_recorded, workspace.changes.log.newest_first())
+    versions = _newest_first(workspace, {entry.path for entry in trashed})
+    return heapq.merge(map(_deletion, trashed), recorded, versions, key=_age)
 
 
 def undo_in(workspace: Workspace, trash: TrashCan, path: Path) -> Undone:
@@ -188,33 +208,46 @@ def _take_back(workspace: Workspace, trash: TrashCan, change: _Undoable) -> Undo
         if os.path.lexists(path):
             return None
         trash.restore(what)
-        return Undone(path, what.deleted_at, what.author, f"delete {what.label}")
-    if isinstance(what, Record):
+    elif isinstance(what, Record):
         with workspace.data_folder.lock():
             if what.id not in workspace.changes.log.ids():
                 return None  # Another process took it back while this one waited for the lock.
             workspace.changes.undo(what)
+    else:
+        with folder.lock():
+            # Another process may have taken it back while this one waited for the lock.
+            is_standing = what in standing_versions(folder.journal(path))
+            if not (is_standing and _revert(workspace, path, what)):
+                return None
+    return _described(change)
+
+
+def _described(change: _Undoable) -> Undone:
+    path, what = change.path, change.what
+    if isinstance(what, Trashed):
+        return Undone(path, what.deleted_at, what.author, f"delete {what.label}")
+    if isinstance(what, Record):
         return _undone(what, path)
-    with folder.lock():
-        # Another process may have taken it back while this one waited for the lock.
-        if what not in standing_versions(folder.journal(path)) or not _revert(
-            workspace, path, what
-        ):
-            return None
     return Undone(path, what.time, what.author, what.note)
+
+
+def _reverted(
+    workspace: Workspace, path: Path, version: Version, current: bytes | None
+) -> bytes | None:
+    folder = workspace.folder_for(path)
+    before, after = map(folder.journal(path).content, (version.number - 1, version.number))
+    is_gone = current is None and after is not None
+    new = None if is_gone else without_change(path, before, after, folder.kept(current))
+    return folder.restorable(path, new, current)
 
 
 def _revert(workspace: Workspace, path: Path, version: Version) -> bool:
     folder, note = workspace.folder_for(path), f"{UNDO_NOTE} {version.number}"
-    journal = folder.journal(path)
-    before, after = journal.content(version.number - 1), journal.content(version.number)
     changed = False
 
     def change(current: bytes | None) -> bytes | None:
         nonlocal changed
-        is_gone = current is None and after is not None
-        new = None if is_gone else without_change(path, before, after, folder.kept(current))
-        new = folder.restorable(path, new, current)
+        new = _reverted(workspace, path, version, current)
         changed = new != current
         return new
 
