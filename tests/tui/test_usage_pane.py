@@ -35,6 +35,8 @@ async def test_enter_leads_from_a_day_to_a_session_a_turn_and_its_conversation(s
         await ui.sees("▸Costly ask")
         await ui.press("enter")
         await ui.sees("Re 2000000")
+        await ui.press("escape")
+        await ui.sees("Costliest turns", "▸Costly ask")
 
 
 def test_charts_cover_the_time_that_has_data():

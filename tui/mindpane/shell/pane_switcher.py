@@ -67,11 +67,12 @@ class PaneSwitcher(Container):
             return self.current
 
     def go_back(self) -> bool:
-        """Return from a pane that has no tab to the one before it.
+        """Return from a pane that has no tab, or from a session, to the pane that opened it.
 
-        Return False if there is none.
+        Return False if there is none. In Chat, Esc first reaches the prompt and stops a reply.
         """
-        if not self._way_back:
+        is_chatting = self.chat.is_busy or self._prompt.text or not self._prompt.has_focus
+        if not self._way_back or (self.current is self.chat and is_chatting):
             return False
         name, focused = self._way_back.pop()
         self._show(name)
@@ -92,7 +93,11 @@ class PaneSwitcher(Container):
     async def open_session(self, session_id: str, at: int | None = None) -> None:
         before = self.chat.services.session_id
         await self.chat.open(session_id, at)
+        way_back = [*self._way_back]
+        if self.current is not self.chat:
+            way_back.append((self.current_name, self.screen.focused))
         await self.open("chat")
+        self._way_back = way_back if session_id else []
         self._notices.withdraw(session_id)
         if session_id != before:
             self._notices.withdraw("turn")  # An offer to retry was for that session.
