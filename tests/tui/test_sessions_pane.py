@@ -285,6 +285,37 @@ async def test_it_opens_on_this_project_by_day_and_one_key_widens_it(store, home
             await listed(ui, "here", "tree", "far")
 
 
+async def test_a_search_keeps_to_this_project_while_it_has_a_match(store, home):
+    claude_log(home, "here", "A walrus", cwd=str(store.project_dir))
+    claude_log(home, "far", "A walrus and a narwhal", cwd=f"{store.project_dir}-api")
+    store.sources.add("claude")
+    async with running(store) as ui:
+        await ui.enter("/search walrus")
+        await ui.sees("This project", "1 match")
+        assert ui.session_ids == ["here"]
+        await ui.press("W")
+        await ui.sees("All projects", "2 matches")
+        await ui.press("W")
+        await ui.enter("/search narwhal")
+        await ui.sees("Other projects", "1 match")
+        assert ui.session_ids == ["far"]
+
+
+async def test_undo_names_what_it_will_take_back(store):
+    async with running(store) as ui:
+        await ui.open("sessions")
+        await ui.press("u")
+        await ui.sees("There is nothing to undo.")
+        store.sessions.append("own", "user", "Hello")
+        store.sessions.rename("own", "Refunds")
+        store.memory.append("Use tabs")
+        for name, told in (("memory.md", "memory.md"), ("“Refunds”", "the session “Hello”")):
+            await ui.press("u")
+            await ui.sees("Take back", f"{name}?")
+            await ui.press("ctrl+y")
+            await ui.is_told(told)
+
+
 async def test_the_preview_names_a_sessions_commits_and_blame_completes_names(
     store, home, monkeypatch
 ):

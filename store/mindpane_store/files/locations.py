@@ -1,13 +1,12 @@
-"""Where the data, the project, the cache and the machine's own state are."""
+"""Where the data, the cache and the machine's own state are."""
 
 import os
 from pathlib import Path
 
 from mindpane_store import system
-from mindpane_store.errors import InvalidValueError, explained
-from mindpane_store.files import project_roots
+from mindpane_store.errors import InvalidValueError
 
-PROJECT_STATE = project_roots.PROJECT_STATE
+PROJECT_STATE = ".polpo"
 INTERNAL = ".internal"
 
 StrPath = str | os.PathLike[str]
@@ -23,16 +22,6 @@ def find_data_dir(given: StrPath | None) -> Path:
     if os.path.isfile(folder):
         raise InvalidValueError("the data folder is a file", "Name a folder instead.", folder)
     return folder
-
-
-def find_project_dir(given: StrPath | None) -> Path:
-    if given := given or os.environ.get("MINDPANE_PROJECT"):
-        if os.path.isfile(absolute(given)):
-            raise InvalidValueError("the project is a file", "Name a folder.", absolute(given))
-        return system.all_as_stored(absolute(given))
-    with explained("read the current folder", Path()):
-        here = Path.cwd()
-    return project_roots.ProjectRoots().root_of(here)
 
 
 def user_cache_dir() -> Path:

@@ -2,10 +2,19 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-PROJECT_STATE = ".polpo"
+from mindpane_store import system
+from mindpane_store.errors import InvalidValueError, StoreError, explained
+from mindpane_store.files import disk
+from mindpane_store.files.locations import PROJECT_STATE, StrPath, absolute, user_state_dir
+from mindpane_store.text.parsing.json_parse import loads
+
+# In the state folder: each nested repository and worktree that was seen, with its repository.
+CHECKOUTS = "checkouts.json"
 
 _SHARED = "/tmp", "/var/tmp", "/home", "/Users", "/Users/Shared", "/mnt", "/media", "/Volumes"
 _OPEN_TO_ALL = stat.S_ISVTX | stat.S_IWOTH
@@ -19,6 +28,16 @@ def real(path: str | Path) -> Path:
 def is_marked(folder: Path) -> bool:
     """Return True if the folder says that it is a project's top."""
     return os.path.isdir(folder / PROJECT_STATE) or os.path.lexists(folder / ".git")
+
+
+def find_project_dir(given: StrPath | None) -> Path:
+    if given := given or os.environ.get("MINDPANE_PROJECT"):
+        if os.path.isfile(absolute(given)):
+            raise InvalidValueError("the project is a file", "Name a folder.", absolute(given))
+        return system.all_as_stored(absolute(given))
+    with explained("read the current folder", Path()):
+        here = Path.cwd()
+    return ProjectRoots().root_of(here)
 
 
 class ProjectRoots:
@@ -42,6 +61,9 @@ class ProjectRoots:
         """Return the nearest folder with a `.git` or `.polpo`, or else `folder` itself."""
         return self._top(folder) or folder
 
+    def is_nested(self, top: Path) -> bool:
+        return self._top(top.parent) is not None
+
     def _top(self, folder: Path) -> Path | None:
         passed, top = [], None
         for place in (folder, *folder.parents):
@@ -61,7 +83,8 @@ class ProjectRoots:
 class ProjectFolders:
     """The folders of one project and of its repository's worktrees: `path in ProjectFolders(top)`.
 
-    A nested repository is another project, and so is each folder of no repository.
+    A nested repository is another project, and so is each folder of no repository. One that was
+    deleted stays so, and a deleted worktree stays in its project, if `CHECKOUTS` records it.
     """
 
     def __init__(self, project: str | Path) -> None:
@@ -69,15 +92,50 @@ class ProjectFolders:
         self._repository = _repository_of(self._roots.root_of(real(project)))
         self._answers: dict[str, bool] = {}
 
-    def __contains__(self, folder: str) -> bool:
-        if folder not in self._answers:
+    def __contains__(self, folder: object) -> bool:
+        if (folder := str(folder)) not in self._answers:
             self._answers[folder] = self._holds(folder)
         return self._answers[folder]
 
     def _holds(self, folder: str) -> bool:
         if not os.path.isabs(folder) or "\0" in folder:
             return False
-        return _repository_of(self._roots.root_of(real(folder))) == self._repository
+        place = real(folder)
+        for parent in (place, *place.parents) if self._deleted else ():
+            if parent in self._deleted:
+                return self._deleted[parent] == self._repository
+            if is_marked(parent):
+                break
+        return _repository_of(self._roots.root_of(place)) == self._repository
+
+    @cached_property
+    def _deleted(self) -> dict[Path, Path]:
+        # git leaves an empty folder in the place of a submodule.
+        tops = ((Path(top), Path(repository)) for top, repository in _recorded().items())
+        return {top: repository for top, repository in tops if _is_vacant(top)}
+
+
+def new_checkouts(folders: Iterable[str]) -> dict[str, str]:
+    """Return what `CHECKOUTS` lacks to tell these folders' projects once they are deleted."""
+    roots, found = ProjectRoots(), {}
+    for top in {roots.root_of(real(f)) for f in folders if os.path.isabs(f) and os.path.isdir(f)}:
+        repository = _repository_of(top)
+        if is_marked(top) and (repository.parent != top or roots.is_nested(top)):
+            found[str(top)] = str(repository)
+    return dict(found.items() - _recorded().items()) if found else {}
+
+
+def _recorded() -> dict[str, str]:
+    path = user_state_dir() / CHECKOUTS
+    with suppress(StoreError, AttributeError):  # The next write of it reports the damage.
+        return {top: str(to) for top, to in loads(disk.read_bytes(path) or b"{}", path).items()}
+    return {}
+
+
+def _is_vacant(folder: Path) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return not any(entries)
+    return True
 
 
 def _repository_of(root: Path) -> Path:

@@ -19,6 +19,7 @@ from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.folder import Folder, Transform
 from mindpane_store.files.foreign import ForeignFiles
 from mindpane_store.files.locations import StrPath
+from mindpane_store.files.project_roots import find_project_dir
 from mindpane_store.files.transaction import finish_interrupted, is_interrupted
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Workspace:
         on_warning: Callable[[StoreError], None] = _log_warning,
     ) -> None:
         self.data_dir = locations.find_data_dir(data_dir)
-        self.project_dir = locations.find_project_dir(project_dir)
+        self.project_dir = find_project_dir(project_dir)
         self.author, self.on_warning = author, on_warning
         self._is_upgrading = False
         self.erased = Erased(self.data_dir)

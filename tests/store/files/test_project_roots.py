@@ -1,5 +1,6 @@
 """Which project a folder belongs to."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from mindpane_store import Store
 from mindpane_store.files.project_roots import ProjectFolders
 from support.files import put
+from support.logs import claude_log
 
 
 def git(folder, *words):
@@ -61,6 +63,26 @@ def test_a_project_has_its_folders_and_worktrees_and_nothing_else(tmp_path):
         assert held == [*inside]
         assert not any(odd in folders for odd in ("", ".", "src", f"{top}/\0"))
     assert not any(str(top) in ProjectFolders(tmp_path / asker) for asker in outside)
+
+
+def test_a_deleted_checkout_keeps_the_project_that_it_was_seen_in(store, home, tmp_path):
+    top = store.project_dir
+    git(top, "init")
+    git(top, "commit", "--allow-empty", "-m", "Start")
+    git(top, "worktree", "add", tmp_path / "feature")
+    folders = {"nested": top / "client/src", "plain": top / "src", "tree": tmp_path / "feature"}
+    for name, folder in folders.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        claude_log(home, name, "A walrus", cwd=str(folder))
+    git(top / "client", "init")
+    store.sources.add("claude")
+    store.sources.share("claude")
+    assert len(store.sessions.list()) == 3
+    git(top, "worktree", "remove", folders["tree"])
+    for gone in (top / "client", top / "src", store.catalog.database.root):
+        shutil.rmtree(gone)
+    shared = Store(store.data_dir, top).search.query("walrus", shared_only=True)
+    assert {hit.id for hit in shared} == {"plain", "tree"}
 
 
 def test_remember_writes_no_line_of_a_project_to_the_home_folder(home, cli, monkeypatch):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from mindpane_store.activity.catalog.agent_notes import NoteList
@@ -17,6 +18,7 @@ from mindpane_store.activity.catalog.table import Entry, Rows, Table
 from mindpane_store.activity.catalog.tables.sessions import Summaries
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
 from mindpane_store.files import disk
+from mindpane_store.files.project_roots import CHECKOUTS, ProjectFolders, new_checkouts
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.message import Usage
 from mindpane_store.model.sessions.summary import SessionSummary
@@ -75,7 +77,12 @@ class Catalog:
 
     def listing(self) -> Listing:
         """Return the rows as of the last scan."""
-        return Listing(self.database, self.tracker.origins, self.pinned_ids(), self.labels.read())
+        pins, labels = self.pinned_ids(), self.labels.read()
+        return Listing(self.database, self.tracker.origins, pins, labels, self._here)
+
+    @cached_property
+    def _here(self) -> ProjectFolders:
+        return ProjectFolders(self._workspace.project_dir)
 
     def pinned_ids(self) -> list[str]:
         return pinned_ids(self.database, self._data_folder, self._pins)
@@ -156,3 +163,15 @@ class Catalog:
                     fed[entry.key] |= entry.cursors
             entries = [entry._replace(cursors=fed[entry.key] | entry.cursors) for entry in entries]
         update(self._workspace, self.database, entries, progress, seconds, stream)
+        self._record_checkouts([entry.key for entry in entries if Summaries in entry.cursors])
+
+    def _record_checkouts(self, keys: list[int]) -> None:
+        """Note which repository these sessions' folders are in, while they can still be asked."""
+        sql = "SELECT DISTINCT project FROM sessions WHERE key IN (SELECT value FROM json_each(?))"
+        if new := new_checkouts(folder for (folder,) in self.database.rows(sql, json.dumps(keys))):
+            from mindpane_store.files.json_file import JsonFile
+            from mindpane_store.text.parsing.shapes import an_object
+
+            state = self._workspace.state_folder
+            with state.warn_on_failure():
+                JsonFile(state, state.root / CHECKOUTS, an_object).edit(lambda raw: raw.update(new))

@@ -9,11 +9,14 @@ from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.state.memory.note_files import InstructionFiles
 from mindpane_store.text.unicode import well_formed
 
+HERE = "."  # As `project`: this one with its worktrees, and whatever belongs to no project.
+
 
 class Filters(NamedTuple):
     """`source` matches the start of a kind, and `project` and `model` any part of the name.
 
-    Times are of the last change. None stands for any. A `Listing` applies `hidden` and `scope`.
+    Times are of the last change. None stands for any. A `Listing` applies `hidden`, `scope`
+    and `HERE`.
     """
 
     source: str | None = None
@@ -39,8 +42,9 @@ class Filters(NamedTuple):
             and (self.kinds is None or origin.kind in self.kinds)
             and (self.with_instructions or not isinstance(origin.source, InstructionFiles))
         )
+        project = "" if self.project == HERE else self.project or ""
         conditions = {
-            "instr(fold(project), fold(?))": self.project and well_formed(self.project),
+            "instr(fold(project), fold(?))": well_formed(project),
             "instr(fold(model), fold(?))": self.model and well_formed(self.model),
             "updated_at >= ?": self.after,
             "updated_at < ?": self.before,

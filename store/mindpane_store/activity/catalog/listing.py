@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from mindpane_store.activity.catalog.database import Database
-from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.filters import HERE, Filters
 from mindpane_store.activity.catalog.following import follow_moves
 from mindpane_store.activity.catalog.labels import Labels
 from mindpane_store.activity.catalog.origins import Origin, without_twins
@@ -42,10 +42,15 @@ class Listing:
     """Lists leave out subagents' runs. Those are found by id, by search and by their parent."""
 
     def __init__(
-        self, database: Database, origins: Mapping[int, Origin], pins: list[str], labels: Labels
+        self,
+        database: Database,
+        origins: Mapping[int, Origin],
+        pins: list[str],
+        labels: Labels,
+        here: Container[str] = (),
     ) -> None:
         self._database, self.origins, self._pins = database, origins, dict.fromkeys(pins)
-        self.labels = labels
+        self.labels, self._here = labels, here
         self._in_scope: dict[Scope, tuple[str, list[object]]] = {}
 
     def sessions(
@@ -168,6 +173,8 @@ class Listing:
         return None
 
     def _where(self, filters: Filters) -> tuple[str, list[object]]:
+        if filters.project == HERE:
+            filters = filters._replace(folders=self._folders_here)
         where, values = filters.sql(self.origins.values())
         if filters.hidden is not None:
             where += f" AND key {'IN' if filters.hidden else 'NOT IN'} ({self._hidden_keys})"
@@ -198,6 +205,13 @@ class Listing:
         parents = [name for (name,) in self._database.rows(sql, json.dumps(allowed))]
         withheld = ", ".join(filter(None, [self._hidden_keys, *map(str, self._runs_of(parents))]))
         return f"{is_allowed} AND key NOT IN ({withheld})", [json.dumps(allowed)]
+
+    @cached_property
+    def _folders_here(self) -> list[str]:
+        rows = self._database.rows(
+            "SELECT DISTINCT project FROM sessions UNION SELECT project FROM notes"
+        )
+        return [folder for (folder,) in rows if not folder or folder in self._here]
 
     @cached_property
     def _hidden_keys(self) -> str:

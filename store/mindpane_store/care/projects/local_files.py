@@ -11,8 +11,8 @@ from mindpane_store.activity.git import git
 from mindpane_store.agents.registry import with_instructions, with_mcp
 from mindpane_store.care.projects.archive import Server
 from mindpane_store.errors import StoreError
+from mindpane_store.files.locations import PROJECT_STATE
 from mindpane_store.files.moves import rebased
-from mindpane_store.files.project_roots import PROJECT_STATE
 from mindpane_store.model.loading.rules import INSTRUCTIONS, RULE
 from mindpane_store.model.mcp.dialect import LOCAL, PROJECT, Config
 from mindpane_store.model.mcp.tool_limits import strings_at

@@ -16,6 +16,7 @@ from mindpane_store.model.projects.relocation import Relocation
 
 _STATE = (
     "approvals.json",
+    "checkouts.json",
     "guards.json",
     "parked-servers.json",
     "parked-hooks.json",

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from datetime import date
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +26,11 @@ from mindpane.runtime.workers import in_worker
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane_agent.background.proactive.state import unread_sessions
 from mindpane_store import StoreError
-from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.filters import HERE, Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.search import indexing
 from mindpane_store.activity.search.request import filters_alone, parse, with_day_filter
 from mindpane_store.files.kinds import FileEvent, Kind
-from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.state.sessions.recovery import trashed
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Browser(Pane):
         self._has_offered, self._has_model = False, True
         self.is_wide = False  # The user asked for all projects.
         self.is_narrowed = False  # The list shows only this project.
-        self._folders: list[str] = []
+        self._has_sessions_here = False
         self._today = date.today()
 
     def compose(self) -> ComposeResult:
@@ -101,8 +101,7 @@ class Browser(Pane):
                 self.store.search.refresh_if_quick(),
                 self.store.catalog.listing(),
             )
-            here = ProjectFolders(self.store.project_dir)
-            self._folders = [f for f in listing.groups("project", Filters()) if f in here]
+            self._has_sessions_here = any(listing.groups("project", Filters(project=HERE)))
             return is_complete, listing
 
         is_complete, self.listing = await asyncio.to_thread(read)
@@ -241,7 +240,17 @@ class Browser(Pane):
         if filters:
             return self._outline(listing, filters, view)
         archived = True if view == ARCHIVED else None
-        return self.store.search.query(text, self._limit, archived=archived, refresh=False)
+        search = partial(
+            self.store.search.query, text, self._limit, archived=archived, refresh=False
+        )
+        if self._may_narrow(view, parse(text, whole).filters) and (hits := search(project=HERE)):
+            self.is_narrowed = True
+            return hits
+        return search()
+
+    def _may_narrow(self, view: str, filters: Filters) -> bool:
+        is_wide = self.is_wide or filters.project or self.grouping == "project"
+        return view == SESSIONS and self._has_sessions_here and not is_wide
 
     def _outline(self, listing: Listing, filters: Filters, view: str) -> Outline:
         """List this project's sessions, or all if it has none. Any project's running ones lead."""
@@ -251,10 +260,8 @@ class Browser(Pane):
         running = [row for row in rows.values() if row.id in ids]
         if view == RUNNING:
             return Outline.of(listing, filters._replace(folders=()), "", self.toggled, running)
-        if view == SESSIONS and not (self.is_wide or filters.project or self.grouping == "project"):
-            self.is_narrowed = bool(listing.sessions(filters._replace(folders=self._folders), 1))
-        if self.is_narrowed:  # A chat that belongs to no project is shown in each.
-            filters = filters._replace(folders=[*self._folders, ""])
+        if self._may_narrow(view, filters) and listing.sessions(filters._replace(project=HERE), 1):
+            self.is_narrowed, filters = True, filters._replace(project=HERE)
         return Outline.of(listing, filters, self.grouping, {*self.toggled}, running)
 
     def _why_empty(self, text: str) -> list[str]:
@@ -291,11 +298,16 @@ class Browser(Pane):
         tally = f"the best {count:,}" if self._may_have_more else tally
         title = self._shown[1]
         if title == SESSIONS:
-            title = "This project" if self.is_narrowed else "All projects"
+            filters = parse(self._shown[0], Filters()).filters
+            title = (
+                "This project" if self.is_narrowed or filters.project == HERE else "All projects"
+            )
+            if count and not self.is_narrowed and self._may_narrow(SESSIONS, filters):
+                title = "Other projects: none here matches"
         title += f" by {self.grouping}" if self.grouping and isinstance(items, Outline) else ""
         if self._is_recall and count:
             is_asked = self._shown[0].startswith(_QUESTION)
-            title = "Recalled" if is_asked else "Recalled: none has every word"
+            title = "Recalled from all projects" if is_asked else "Recalled: none has every word"
             tally = counted(count, "passage")
         labels = title, self._progress or tally
         if labels != self._labels:  # Setting either repaints the whole box.
