@@ -18,10 +18,10 @@ DOCS = Path(__file__).parents[1] / "docs"
 SIZE = 120, 36
 # Each picture's name, the command that leads to it, the keys after that, and what it must show.
 PICTURES = [
-    ("start", "/sources add", (), ("21 sessions", "41% of its", "MCP 1/1")),
+    ("start", "/sources add", (), ("21 sessions", "% of its", "MCP 1/1")),
     ("memory", "/memory CLAUDE.md", ("tab", "tab"), ("nobody does that", "Other projects")),
     ("rules", "/rules", ("tab", "space"), ("M puts it in a file",)),
-    ("context", "/context claude", ("escape",), ("shadowed by CLAUDE.md",)),
+    ("context", "/context claude", ("escape",), ("the rest", "unused for 30 days")),
 ]
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from mindpane.demo.logs import Session, claude_name
 from mindpane_store import Store
+from mindpane_store.steering.mcp.sizes import ServerSize, ServerSizes
 
 _UNREVIEWED_HOURS = 24
+_TOOLS = {"browser": 18, "tickets": 9, "wiki": 4, "postgres": 3, "errors": 5}
 
 
 def fill_home(home: Path, store: Store) -> None:
@@ -23,6 +25,7 @@ def fill_home(home: Path, store: Store) -> None:
         path.write_text(text, "utf-8")
     for project in (home / "code").iterdir():
         (project / ".git").mkdir(exist_ok=True)
+    _record_server_sizes(store)
     sessions = sorted(_sessions(home), key=lambda session: session.start)
     for path in store.project_dir.glob("*.md"):
         os.utime(path, (sessions[0].start.timestamp(),) * 2)
@@ -36,6 +39,13 @@ def fill_home(home: Path, store: Store) -> None:
     for session in sessions[len(earlier) :]:
         _play(session, home)
     _leave_waiting([session for session in sessions if session.agent == "claude"][-1], home)
+
+
+def _record_server_sizes(store: Store) -> None:
+    """Record the servers as tested, since none of them exists to be started."""
+    for found in store.agent_servers.running_in("claude"):
+        tools = {f"tool{n}": 290 + 17 * n for n in range(_TOOLS[found.server.name])}
+        ServerSizes(store).put(found.runnable(), ServerSize(tools, 0))
 
 
 def _leave_waiting(session: Session, home: Path) -> None:

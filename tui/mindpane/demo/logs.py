@@ -24,7 +24,7 @@ class Session:
         self.agent, self.project, self.hours_ago, self.steps = agent, project, hours_ago, steps
         self.start = datetime.now(UTC) - timedelta(hours=hours_ago)
         self._chance = random.Random(steps[0][1])
-        self.id = self.new_id()
+        self.id, self._context = self.new_id(), 0
 
     def new_id(self) -> str:
         return str(uuid.UUID(int=self._chance.getrandbits(128), version=4))
@@ -35,8 +35,11 @@ class Session:
 
     def tokens(self) -> tuple[int, int, int]:
         """Return one request's fresh input, output and cached input tokens."""
-        between, share = self._chance.randint, len(self.steps)
-        return between(9_000, 90_000) // share, between(900, 4_000), between(10**5, 10**6) // share
+        between, cached = self._chance.randint, self._context
+        # The first request has only what the agent is given, which has grown over the weeks.
+        fresh = between(3_000, 14_000) if cached else 31_000 - int(min(9 * self.hours_ago, 9_000))
+        self._context += fresh
+        return fresh, between(900, 4_000), cached
 
     def write(self, home: Path) -> None:
         name, records = _WRITERS[self.agent](self)
