@@ -20,7 +20,7 @@ SIZE = 120, 36
 PICTURES = [
     ("start", "/sources add", (), ("21 sessions", "% of its", "MCP 1/1")),
     ("memory", "/memory CLAUDE.md", ("tab", "tab"), ("nobody does that", "Other projects")),
-    ("rules", "/rules", ("tab", "space"), ("M puts it in a file",)),
+    ("rules", "/rules", ("space",), ("M puts it in a file",)),
     ("context", "/context claude", ("escape",), ("the rest", "unused for 30 days")),
 ]
 
@@ -48,6 +48,7 @@ async def main() -> None:
                 # Without its web fonts, the picture fetches nothing.
                 picture = re.sub(r"(?s)\s*@font-face \{.*?\}", "", app.export_screenshot())
                 (DOCS / f"{name}.svg").write_text(picture, encoding="utf-8")
+                app.notices.action_dismiss()  # The first picture alone is about the wait.
 
 
 if __name__ == "__main__":

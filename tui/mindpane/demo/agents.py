@@ -28,7 +28,7 @@ def fill_home(home: Path, store: Store) -> None:
     _record_server_sizes(store)
     sessions = sorted(_sessions(home), key=lambda session: session.start)
     for path in store.project_dir.glob("*.md"):
-        os.utime(path, (sessions[0].start.timestamp(),) * 2)
+        os.utime(path, (sessions[0].ended,) * 2)
     for rule in store.rules.all():
         if rule.proposal:
             store.rules.set_check(rule, rule.proposal)
@@ -78,5 +78,5 @@ def _play(session: Session, home: Path) -> None:
                 step.append(text)
             else:
                 path.write_text(text.replace(step[2], step[3]), "utf-8")
-            os.utime(path, (session.start.timestamp(),) * 2)
+            os.utime(path, (session.ended,) * 2)
     session.write(home)

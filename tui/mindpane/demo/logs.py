@@ -11,6 +11,7 @@ from typing import Any
 
 Record = dict[str, Any]
 Step = list[str]
+_STEP_SECONDS = 40
 
 
 def claude_name(project: Path) -> str:
@@ -26,12 +27,16 @@ class Session:
         self._chance = random.Random(steps[0][1])
         self.id, self._context = self.new_id(), 0
 
+    @property
+    def ended(self) -> float:
+        return self.start.timestamp() + _STEP_SECONDS * len(self.steps)
+
     def new_id(self) -> str:
         return str(uuid.UUID(int=self._chance.getrandbits(128), version=4))
 
     def timed(self) -> Iterator[tuple[str, str, list[str]]]:
         for number, (kind, *words) in enumerate(self.steps):
-            yield (self.start + timedelta(seconds=40 * number)).isoformat(), kind, words
+            yield (self.start + timedelta(seconds=_STEP_SECONDS * number)).isoformat(), kind, words
 
     def tokens(self) -> tuple[int, int, int]:
         """Return one request's fresh input, output and cached input tokens."""
