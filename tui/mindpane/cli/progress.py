@@ -17,8 +17,9 @@ class ProgressBar:
 
     def __call__(self, done: int, total: int) -> None:
         share = min(done / total, 1) if total else 0
-        bar = f"{'━' * int(share * _WIDTH):{_WIDTH}} {share:4.0%}" if total else f"{done:,} read"
-        if (line := f"{self._label} {bar}") != self._shown and sys.stderr.isatty():
+        bar = f"{self._label} {'━' * int(share * _WIDTH):─<{_WIDTH}} {share:4.0%}"
+        line = bar if total else f"Reading file {done:,}"
+        if line != self._shown and sys.stderr.isatty():
             click.echo(f"\r{line:{len(self._shown)}}", err=True, nl=False)
             self._shown = line
 
