@@ -24,13 +24,12 @@ _FAILED = re.compile(
     r"|.{0,200}(verification failed|n't want to proceed|rejected|denied|cancell?ed|found 0 )",
     re.DOTALL,
 )
-_PATCHED = re.compile(r"(?ms)^\*\*\* (Add|Update|Delete) File: ([^\n]+)\n(.*?)(?=^\*\*\* [ADUE])")
-_BLOCK = re.compile(r"(?ms)^[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE")
+# A guard starts for each tool call, so rarer patterns are compiled only when they are used.
+_PATCHED = r"(?ms)^\*\*\* (Add|Update|Delete) File: ([^\n]+)\n(.*?)(?=^\*\*\* [ADUE])"
+_BLOCK = r"(?ms)^[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE"
 _INTO = r"""(?:(>>?)|\btee( -a)?) *["']?([^\s"';&|<>]+)"""
-_HERE_TEXT = re.compile(r"""(?m)^(.*<<-? *["']?(\w+).*)\n((?s:.*?))^\2\b""")
-_ECHO = re.compile(
-    rf"""\b(?:echo(?: -e)?|printf(?: ["']%s\\n["'])?) +(["'])((?s:(?!\1).)*+)\1[ |]*{_INTO}"""
-)
+_HERE_TEXT = r"""(?m)^(.*<<-? *["']?(\w+).*)\n((?s:.*?))^\2\b"""
+_ECHO = rf"""\b(?:echo(?: -e)?|printf(?: ["']%s\\n["'])?) +(["'])((?s:(?!\1).)*+)\1[ |]*{_INTO}"""
 
 
 class Write(NamedTuple):
@@ -127,11 +126,12 @@ def _edits(given: dict[str, Any]) -> Iterator[Write]:
     for edit in [given, *(given["edits"] if isinstance(given.get("edits"), list) else ())]:
         if (new := _first(edit, _NEW)) is not None:
             yield Write(_first(edit, _OLD) or "", new)
-    yield from (Write(*pair) for pair in _BLOCK.findall(_first(given, ("diff",)) or ""))
+    if diff := _first(given, ("diff",)):
+        yield from (Write(*pair) for pair in re.findall(_BLOCK, diff))
 
 
 def _patches(text: str) -> Iterator[tuple[str, Write]]:
-    for verb, name, body in _PATCHED.findall(text):
+    for verb, name, body in re.findall(_PATCHED, text):
         for hunk in re.split(r"(?m)^@@.*\n", body):
             lines = hunk.split("\n")[:-1]
             old, new = ("".join(f"{x[1:]}\n" for x in lines if x[:1] != sign) for sign in "+-")
@@ -139,9 +139,9 @@ def _patches(text: str) -> Iterator[tuple[str, Write]]:
 
 
 def _redirected(text: str) -> Iterator[tuple[str, Write]]:
-    echoes = _ECHO.finditer(text) if "echo" in text or "printf" in text else ()
+    echoes = re.finditer(_ECHO, text) if "echo" in text or "printf" in text else ()
     found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in echoes]
-    for head, _, body in _HERE_TEXT.findall(text) if "<<" in text else ():
+    for head, _, body in re.findall(_HERE_TEXT, text) if "<<" in text else ():
         found += ((body, target) for target in re.findall(_INTO, head))
     for body, (arrow, appends, name) in found:
         yield name, Write("" if appends or arrow == ">>" else None, body)

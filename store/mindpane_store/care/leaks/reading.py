@@ -28,6 +28,7 @@ from mindpane_store.text.secret_rules import vagueness
 
 Secrets = dict[bytes, str]  # Maps each secret to its kind.
 _CHECKED_BYTES = 4096
+_BACKSLASH = b"\xff\xfd\xfe\xfc"  # It stands in for one, and is in no UTF-8 text.
 
 
 class Read(NamedTuple):
@@ -119,7 +120,9 @@ def _cursor(descriptor: int, end: int) -> list[int]:
 
 def _plain(data: bytes) -> bytes:
     """Undo JSON escapes, twice if needed, since a tool's arguments are often JSON inside JSON."""
-    data = unescaped(data)
+    # A log is full of these few kinds, which `replace` undoes faster than a pattern.
+    data = data.replace(b"\\\\", _BACKSLASH).replace(b"\\n", b"\n").replace(b"\\t", b"\t")
+    data = unescaped(data.replace(b'\\"', b'"')).replace(_BACKSLASH, b"\\")
     return unescaped(data) if b'\\"' in data or b"\\n" in data else data
 
 

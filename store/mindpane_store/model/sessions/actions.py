@@ -45,20 +45,21 @@ _TODO_LISTS = "todos", "plan", "items", "content"
 _TODO_TEXTS = "content", "step", "description", "title", "text"
 _CLOSED = "completed", "done", "cancelled"
 
-_SEARCH_AND_REPLACE = re.compile(
+# A guard starts for each tool call, so patterns are compiled only when they are used.
+_SEARCH_AND_REPLACE = (
     r"(?ms)^[<-]{7} SEARCH\n(?::start_line:\d+\n-{7}\n)?(.*?)^={7}\n(.*?)^[>+]{7} REPLACE"
 )
-_CHECKBOX = re.compile(r"(?m)^[-*\d. ]*\[(\w*|[ -])\] +(.+)")
-_EXIT_CODE = re.compile(r"(?im)^(?:(?:process|command) exited with code|exit code:?) (-?\d{1,4})$")
+_CHECKBOX = r"(?m)^[-*\d. ]*\[(\w*|[ -])\] +(.+)"
+_EXIT_CODE = r"(?im)^(?:(?:process|command) exited with code|exit code:?) (-?\d{1,4})$"
 # What Codex, Gemini CLI, Claude Code and pi put round a command's output.
 _WRAPPERS = (
-    re.compile(r"(?s)(?:Chunk ID|Exit code|Wall time): .{0,300}?\nOutput:\n?(.*)"),
-    re.compile(
+    r"(?s)(?:Chunk ID|Exit code|Wall time): .{0,300}?\nOutput:\n?(.*)",
+    (
         r"(?s)(?:<untrusted_context>\n)?(?:Command: .{0,9999}?\n)?Output: (.*?)"
         r"\n(?:Error: \(none\)|Exit Code: |Process Group PGID: ).{0,300}"
     ),
-    re.compile(r"(?s)Exit code \d+\n?(.*)"),
-    re.compile(r"(?s)(.*)Command exited with code \d+"),
+    r"(?s)Exit code \d+\n?(.*)",
+    r"(?s)(.*)Command exited with code \d+",
 )
 _REFUSALS = "Denied:", "Blocked:", "Error:", "apply_patch verification failed"
 _MOST_COMPARED_LINES = 2000  # The time to compare grows with the square of the lines.
@@ -122,7 +123,8 @@ class Action:
         if self.kind not in ("command", "edit"):
             return result
         result = text_of(object_in(result).get("output", result))
-        return next((m[1] for form in _WRAPPERS if (m := form.fullmatch(result))), result).rstrip()
+        found = (re.fullmatch(form, result) for form in _WRAPPERS)
+        return next((match[1] for match in found if match), result).rstrip()
 
     @cached_property
     def exit_code(self) -> int | None:
@@ -131,7 +133,7 @@ class Action:
         result = self.call.result
         if type(code := object_of(object_in(result).get("metadata")).get("exit_code")) is int:
             return code
-        stated = _EXIT_CODE.search(f"{result[:120]}\n{result[-200:]}")
+        stated = re.search(_EXIT_CODE, f"{result[:120]}\n{result[-200:]}")
         return int(stated[1]) if stated else None
 
     @property
@@ -146,7 +148,7 @@ class Action:
         if self.kind not in ("edit", "write"):
             return ""
         ready = self.patch or "\n".join(strings(self.given, ("diff", *arguments.PATCHES)))
-        pairs = _SEARCH_AND_REPLACE.findall(ready) if " REPLACE" in ready else []
+        pairs = re.findall(_SEARCH_AND_REPLACE, ready) if " REPLACE" in ready else []
         if ready and not pairs:
             return ready
         edits = self.given.get("edits") or self.given.get("edit") or self.given
@@ -159,7 +161,7 @@ class Action:
         """The items of the call's to-do list, each with whether it is closed."""
         items = next(filter(None, map(self.given.get, _TODO_LISTS)), None)
         if type(items) is str:
-            return [(text, mark in ("x", *_CLOSED)) for mark, text in _CHECKBOX.findall(items)]
+            return [(text, mark in ("x", *_CLOSED)) for mark, text in re.findall(_CHECKBOX, items)]
         return [
             (texts[0], item.get("status") in _CLOSED)
             for item in map(object_of, items if type(items) is list else ())

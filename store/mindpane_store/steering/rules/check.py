@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -49,11 +49,6 @@ class Check(NamedTuple):
             _matcher(glob)
         return check
 
-    def names(self, words: Words) -> bool:
-        """Return True if these words run any of the check's commands."""
-        forms = {words, launched(words)}
-        return any(_matched(script, form) for script in self[:3] if script for form in forms)
-
     def as_json(self) -> dict[str, str]:
         return {name: value for name, value in self._asdict().items() if value}
 
@@ -73,6 +68,13 @@ class Judge:
 
     def __init__(self, check: Check, paths: ProjectPaths, missing: list[int] | None = None) -> None:
         self._check, self._paths, self.missing = check, paths, missing
+
+    def concerns(self, path: str, words: Words) -> bool:
+        """Return False if a step with this path and these words cannot matter to the check."""
+        check = self._check
+        if words:
+            return runs_any(filter(None, check[:3]), words)
+        return not check.never_run and self._edits(Step(path), check.never_edit or check.files)
 
     def verdict(self, step: Step) -> bool | None:
         """Return True if the step follows the rule, False if it breaks it, and else None."""
@@ -111,6 +113,12 @@ class Judge:
             return name is not None
         is_match = _matcher(glob)
         return (name is not None and is_match(name)) or (glob[0] in "/~" and is_match(step.path))
+
+
+def runs_any(scripts: Iterable[str], words: Words) -> bool:
+    """Return True if these words run any command of these scripts."""
+    forms = {words, launched(words)}
+    return any(_matched(script, form) for script in scripts for form in forms)
 
 
 @lru_cache(maxsize=65_536)

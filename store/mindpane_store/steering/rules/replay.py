@@ -11,7 +11,7 @@ from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.sessions.summary import SessionSummary
-from mindpane_store.steering.rules.check import Check, Judge, commands_of
+from mindpane_store.steering.rules.check import Check, Judge, commands_of, runs_any
 from mindpane_store.steering.rules.command_pattern import program_of
 from mindpane_store.steering.rules.steps import ProjectPaths, Step
 from mindpane_store.steering.rules.table import COMPACTION, EDIT, PROMPT, SEPARATOR, Steps
@@ -67,11 +67,14 @@ class Replay:
         """Return each call once, oldest first, though a fork may hold a copy of it."""
         found: dict[object, Occasion] = {}
         first_in: dict[object, int] = {}
+        concerns = cache(Judge(check, self._paths).concerns)
         for thread in self._threads:
             judge, compacted = Judge(check, self._paths), set[int]()
             for one in thread:
                 if one.name == COMPACTION:
                     compacted.add(one.key)
+                    continue
+                if not concerns(one.step.path, one.step.words):
                     continue
                 if (verdict := judge.verdict(one.step)) is not None:
                     row = self._sessions[one.key]
@@ -96,11 +99,12 @@ class Replay:
         """Each session's steps with those of its subagents, whose edits it goes on to commit."""
         texts = [check.never_write for check in self._checks if check.never_write]
         names = {COMPACTION, *(name for check in self._checks for name in _names(check))}
+        scripts = {script for check in self._checks for script in check[:3] if script}
         values = map(json.dumps, (texts, [*self._sessions], [*names]))
 
         @cache
         def is_named(joined: str) -> bool:
-            return any(check.names(tuple(joined.split(SEPARATOR))) for check in self._checks)
+            return runs_any(scripts, tuple(joined.split(SEPARATOR)))
 
         threads: defaultdict[str, list[_Logged]] = defaultdict(list)
         for row in self._database.rows(_STEPS, *values):
