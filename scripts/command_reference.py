@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -25,8 +26,10 @@ Data goes to stdout; warnings and progress go to stderr. The exit status is 0 fo
 failure, which a sentence explains, and 2 for wrong usage. An ID may be any unique prefix. A VALUE
 is JSON where it can be and the field allows it, and otherwise text. Times in JSON are ISO 8601.
 
-Every command takes `--data-dir`, `--project`, `--model` and `--json`, before or after its name.
+Every command takes `--data-dir`, `--project`, `--model` and `--json`, before or after its name,
+and its `--help` says more than this page.
 """
+SHARED = "Several commands have these options. One that is listed alone below means this.\n"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -38,25 +41,42 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def command_rows(group: click.Group, parent: click.Context) -> Iterator[tuple[str, str]]:
+def commands(group: click.Group, parent: click.Context) -> Iterator[click.Context]:
     for name in group.list_commands(parent):
         command = group.get_command(parent, name)
         if command is None or command.hidden:
             continue
         context = click.Context(command, parent, name)
-        if isinstance(command, click.Group):
-            yield from command_rows(command, context)
-            continue
-        arguments = [piece for p in command.params for piece in p.get_usage_pieces(context)]
-        helps = (p.get_help_record(context) for p in command.params if p.expose_value)
-        options = [
-            f"`{flags}`: {text}" if text else f"`{flags}`" for flags, text in filter(None, helps)
-        ]
-        usage = " ".join([*context.command_path.split()[1:], *arguments])
-        yield f"`{usage}`", "¶".join([(command.help or "").replace("\b", ""), *options])
+        yield from commands(command, context) if isinstance(command, click.Group) else [context]
+
+
+def options(context: click.Context) -> list[tuple[str, str]]:
+    """Return each option's flags and help. Arguments are in the usage already."""
+    given = (p for p in context.command.params if isinstance(p, click.Option) and p.expose_value)
+    return [record for p in given if (record := p.get_help_record(context))]
+
+
+def shared_options(contexts: list[click.Context]) -> dict[str, str]:
+    """Return the commonest help of each option that has it in three commands or more."""
+    counts = Counter(option for context in contexts for option in options(context))
+    return {flags: text for (flags, text), count in reversed(counts.most_common()) if count >= 3}
+
+
+def command_row(context: click.Context, shared: dict[str, str]) -> tuple[str, str]:
+    command = context.command
+    arguments = [piece for p in command.params for piece in p.get_usage_pieces(context)]
+    usage = " ".join([*context.command_path.split()[1:], *arguments])
+    lines = [
+        f"`{flags}`" if text in ("", shared.get(flags)) else f"`{flags}`: {text}"
+        for flags, text in options(context)
+    ]
+    summary = (command.help or "").partition("\n\n")[0]
+    return f"`{usage}`", "¶".join([summary, *lines])
 
 
 def page() -> str:
+    contexts = [*commands(root, click.Context(root, info_name="mindpane"))]
+    shared = shared_options(contexts)
     settings = (
         (
             f"`{s.key}`",
@@ -72,10 +92,9 @@ def page() -> str:
     return "\n".join(
         [
             INTRODUCTION,
-            table(
-                ("`mindpane` …", "Does"),
-                command_rows(root, click.Context(root, info_name="mindpane")),
-            ),
+            SHARED,
+            table(("Option", "Does"), ((f"`{flags}`", shared[flags]) for flags in sorted(shared))),
+            table(("`mindpane` …", "Does"), (command_row(one, shared) for one in contexts)),
             "## Slash commands\n",
             table(("Command", "Does"), ((f"`{c.usage}`", c.title) for c in COMMANDS.values())),
             "## Keys\n",

@@ -9,7 +9,7 @@ from mindpane_agent.chat.turn import Turn
 from mindpane_agent.models.config import ModelError, configured_model
 from mindpane_agent.tools.hooks import awaiting_approval, configured_hooks, hook_figures, save_hook
 from mindpane_agent.tools.runner import Answer
-from mindpane_agent.tools.skills import all_skills, switch_skill
+from mindpane_agent.tools.skills import all_skills
 from support.files import put
 from support.model_server import Scripted
 from support.waiting import until
@@ -175,7 +175,7 @@ async def test_a_skill_is_offered_by_description_and_loaded_on_demand(store, mod
     assert store.profile.read().skill_usage == {"notes": 1}
     notes, plain = all_skills(store)
     assert "no description" in plain.problem
-    switch_skill(store, notes, False)
+    store.skill_states.set(notes.id, {"enabled": False})
     assert "no tool" in await call("load_skill", name="notes")
     assert "release notes" not in model.system
 

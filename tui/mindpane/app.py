@@ -34,6 +34,7 @@ from mindpane.shell.clipboard import copy_to_desktop
 from mindpane.shell.command_runner import CommandRunner
 from mindpane.shell.completion import Completion
 from mindpane.shell.frame import Frame
+from mindpane.shell.go_to import GoTo
 from mindpane.shell.key_router import KeyRouter
 from mindpane.shell.live import Live
 from mindpane.shell.nearest_colours import NearestColours
@@ -48,7 +49,15 @@ from mindpane_store import Store
 from mindpane_store.files.kinds import FileEvent, Kind
 from mindpane_store.text.masking import redact
 
-_MOVERS = ("_submitted", "_command_wanted", "_session_wanted", "_switch", "_open", "_go_to")
+# The workers that may move the focus, for which typed keys wait.
+_MOVERS = (
+    "_submitted",
+    "_run_command",
+    "_session_wanted",
+    "_switch",
+    "_open",
+    "action_command_palette",
+)
 
 
 class MindpaneApp(AppWithCrashReport):
@@ -156,9 +165,7 @@ class MindpaneApp(AppWithCrashReport):
         FirstCommits(self.store).learn_listed(self.store.catalog)
 
     def _opens_on_agents(self) -> bool:
-        """Return True if the app should open on the agents, and the user has not gone elsewhere
-        yet.
-        """
+        """Return True if the app should open on the agents, and the user has done nothing yet."""
         return (
             opens_on_agents(self.store, self.services.model)
             and self.pane is self.chat
@@ -208,11 +215,8 @@ class MindpaneApp(AppWithCrashReport):
         self.frame.header.show_running([run.session.state for run in self.services.runs.values()])
         self.panes.files_changed({FileEvent(Kind.SESSIONS, self.store.data_dir)})
 
-    def action_running(self) -> None:
-        self.post_message(RunCommand("/running"))
-
-    def action_projects(self) -> None:
-        self.post_message(RunCommand("/project"))
+    def action_run(self, line: str) -> None:
+        self.post_message(RunCommand(line))
 
     @on(Prompt.Submitted)
     @in_worker
@@ -221,7 +225,7 @@ class MindpaneApp(AppWithCrashReport):
 
     @on(RunCommand)
     @in_worker
-    async def _command_wanted(self, message: RunCommand) -> None:
+    async def _run_command(self, message: RunCommand) -> None:
         await self._commands.run(message.line)
 
     @on(Unsent)
@@ -326,12 +330,8 @@ class MindpaneApp(AppWithCrashReport):
     def action_restore(self) -> None:
         self.post_message(RunCommand("/undo"))
 
-    def action_command_palette(self) -> None:
-        self._go_to()
-
     @in_worker
-    async def _go_to(self) -> None:
-        from mindpane.shell.go_to import GoTo
+    async def action_command_palette(self) -> None:
 
         if command := await GoTo(self.chat).answer(self):
             self.post_message(RunCommand(command))

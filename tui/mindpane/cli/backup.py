@@ -1,14 +1,22 @@
 """`backup`: create, list, verify and restore."""
 
-from __future__ import annotations
-
 import os
 import sys
-from collections import Counter
+from typing import Any
 
 import click
 
-from mindpane.cli.base import confirm, fail, group, open_store, read_answer, show, show_text
+from mindpane.cli.base import (
+    confirm,
+    dry_run_option,
+    fail,
+    group,
+    open_store,
+    read_answer,
+    show,
+    show_text,
+    yes_option,
+)
 from mindpane.cli.printing import note
 from mindpane.cli.progress import progress_bar
 from mindpane.presentation.formatting import size
@@ -17,7 +25,7 @@ from mindpane_store import Store
 
 PASSPHRASE_VARIABLE = "MINDPANE_BACKUP_PASSPHRASE"
 
-_identity = click.option(
+identity_option = click.option(
     "--identity", "-i", type=click.Path(), help="The file that holds the secret key."
 )
 
@@ -69,14 +77,13 @@ def list_backups() -> None:
         (local_time(b.created_at.timestamp()), b.kind, b.project, size(b.size), b.path)
         for b in backups
     ]
-    show([b._asdict() for b in backups], rows, ("time", "kind", "project", "size", "file"))
-    if not backups:
-        note("There is no backup yet. Make one with `mindpane backup create`.")
+    none = "There is no backup yet. Make one with `mindpane backup create`."
+    show([b._asdict() for b in backups], rows, ("time", "kind", "project", "size", "file"), none)
 
 
 @backup.command()
 @click.argument("file", type=click.Path())
-@_identity
+@identity_option
 def verify(file: str, identity: str | None) -> None:
     """Check every file in a backup against its checksum. Exits 1 if it is damaged."""
     store = open_store()
@@ -95,22 +102,17 @@ def verify(file: str, identity: str | None) -> None:
 
 @backup.command()
 @click.argument("file", type=click.Path())
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@yes_option
+@dry_run_option
 @click.option("--to", type=click.Path(), help="Restore into this new or empty folder instead.")
 @click.option(
     "--with-project/--without-project",
     default=None,
     help="Whether to restore .polpo/. By default, only to the project that it came from.",
 )
-@_identity
+@identity_option
 def restore(
-    file: str,
-    yes: bool,
-    dry_run: bool,
-    to: str | None,
-    with_project: bool | None,
-    identity: str | None,
+    file: str, yes: bool, dry_run: bool, to: str | None, with_project: bool | None, **key: Any
 ) -> None:
     """Bring the files back to how they were in a backup.
 
@@ -118,18 +120,15 @@ def restore(
     every file changes, or none does. State files that the backup lacks are removed.
     """
     store = open_store()
-    passphrase = _passphrase_for(store, file)
-    with store.backups.prepare(
-        file, to=to, with_project=with_project, identity=identity, passphrase=passphrase
-    ) as plan:
+    key["passphrase"] = _passphrase_for(store, file)
+    with store.backups.prepare(file, to=to, with_project=with_project, **key) as plan:
         show([change._asdict() for change in plan.changes], plan.changes)
         if plan.other_project and with_project is None:
             note(
                 f"The backup's .polpo/ belongs to {plan.other_project}, and is left out. "
                 f"To put it in {store.project_dir}, add --with-project."
             )
-        counts = Counter(change.action for change in plan.changes)
-        summary = ", ".join(f"{count} to {action}" for action, count in counts.items())
+        summary = plan.summary()
         if dry_run:
             note(f"Files: {summary or 'none to change'}. Nothing was changed.")
             return

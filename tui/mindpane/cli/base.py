@@ -18,6 +18,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _LONGEST_ANSWER = 10_000
 # Shared, because each new `click.Path` searches the disk for a translation of its name.
 _FOLDER = click.Path()
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+ignored_yes_option = click.option(
+    "--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked."
+)
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -102,12 +107,16 @@ def fail(text: str) -> NoReturn:
     sys.exit(1)
 
 
-def show(value: Any, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+def show(
+    value: Any, rows: Iterable[Sequence[object]], header: Sequence[str] = (), if_empty: str = ""
+) -> None:
     """Print `value` as JSON if `--json` was given, otherwise `rows` as a table."""
     if global_option("json"):
         say_json(value)
     else:
         say_table(rows, header)
+    if if_empty and not value:
+        note(if_empty)
 
 
 def show_text(value: Any, text: str) -> None:

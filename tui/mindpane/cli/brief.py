@@ -13,6 +13,7 @@ from mindpane.cli.base import command, global_option
 from mindpane.cli.printing import say, say_json
 from mindpane.presentation.sanitize import sanitize
 from mindpane_store import Store
+from mindpane_store.agents.registry import require_mcp
 
 _LONGEST_SECONDS, _BUDGET = 4, 2000
 
@@ -25,8 +26,6 @@ def brief(budget: int, kind: str | None) -> None:
 
     It never holds up an agent's start: on any fault it prints nothing and exits with 0.
     """
-    from mindpane_store.agents.registry import require_mcp
-
     with _no_faults():
         text = brief_or_nothing(kind, budget)
         if global_option("json"):
@@ -37,8 +36,6 @@ def brief(budget: int, kind: str | None) -> None:
 
 
 def brief_or_nothing(kind: str | None, budget: int = _BUDGET) -> str:
-    from mindpane_store.agents.registry import require_mcp
-
     data_dir, project, made = global_option("data_dir"), global_option("project"), list[str]()
 
     def make() -> None:

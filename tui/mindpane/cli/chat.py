@@ -106,11 +106,11 @@ async def _stream(turn: Turn, tools: list[Tool]) -> None:
                 elif isinstance(event, events.Remembered) and not quiet:
                     say(turn.reply)
                 elif isinstance(event, events.Calling):
-                    write("\n" * line_is_open)
+                    write("\n" if line_is_open else "")
                     line_is_open = False
                     note(f"calling {event.call.name}")
     finally:
-        write("\n" * line_is_open)
+        write("\n" if line_is_open else "")
 
 
 async def _ask_in_terminal(question: Question) -> Answer:

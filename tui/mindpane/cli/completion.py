@@ -1,4 +1,5 @@
 import click
+from click.shell_completion import get_completion_class
 
 from mindpane.cli.base import command
 from mindpane.cli.printing import say
@@ -14,8 +15,6 @@ def session_ids(context: click.Context, _: click.Parameter, start: str) -> list[
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
     """Print a completion script, as in `eval "$(mindpane completion bash)"`."""
-    from click.shell_completion import get_completion_class
-
     if script := get_completion_class(shell):
         root = click.get_current_context().find_root().command
         say(script(root, {}, "mindpane", "_MINDPANE_COMPLETE").source())

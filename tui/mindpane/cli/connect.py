@@ -1,17 +1,22 @@
 """`mindpane connect` and `disconnect`, and how any change to an agent's config is confirmed."""
 
-from __future__ import annotations
-
 import click
 
-from mindpane.cli.base import Function, command, confirm, global_option, open_store, read_answer
+from mindpane.cli.base import (
+    Function,
+    command,
+    confirm,
+    dry_run_option,
+    global_option,
+    open_store,
+    read_answer,
+    yes_option,
+)
 from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.wiring import SHARING, described
 from mindpane_store import Store
 from mindpane_store.agents.registry import with_mcp
 from mindpane_store.files.change import Change
-
-dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
 
 
 def names_agents(function: Function) -> Function:
@@ -101,7 +106,7 @@ def _ask_what_to_share(store: Store, title: str) -> None:
 @command()
 @click.argument("kind")
 @dry_run_option
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 def disconnect(kind: str, dry_run: bool, yes: bool) -> None:
     """Take out of an agent's files what `connect` put there."""
     store = open_store()

@@ -9,6 +9,8 @@ import click
 from mindpane.cli.base import command, confirm, fail, open_store, show, show_text
 from mindpane.cli.printing import note
 from mindpane_store import Store, StoreError
+from mindpane_store.care.doctor.code_pages import conversion
+from mindpane_store.care.doctor.finding import repair_all
 from mindpane_store.files import disk
 from mindpane_store.text.plurals import counted
 
@@ -32,8 +34,6 @@ def doctor(fix: bool, encoding: str | None, dry_run: bool, yes: bool) -> None:
     store = open_store()
     findings = store.health()
     if encoding:
-        from mindpane_store.care.doctor.code_pages import conversion
-
         change = conversion(store, findings, encoding)
         for path, diff in change.diffs().items():
             note(f"{path}\n{diff}")
@@ -41,8 +41,6 @@ def doctor(fix: bool, encoding: str | None, dry_run: bool, yes: bool) -> None:
             confirm(f"Convert these files from {encoding}?", yes or not sys.stdin.isatty())
             note(f"Converted {counted(len(change.apply()), 'file')}. `mindpane undo` goes back.")
     if fix and not dry_run:
-        from mindpane_store.care.doctor.finding import repair_all
-
         for finding, outcome in repair_all(findings):
             failed = isinstance(outcome, StoreError)
             note(f"not fixed: {outcome}" if failed else f"fixed {finding.path}: {outcome}")

@@ -1,29 +1,26 @@
 """Commands for every agent's skills, subagents, commands, hooks, plugins and styles."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from mindpane.cli.base import Function, global_option, group, open_store
+from mindpane.cli.base import Function, dry_run_option, global_option, group, open_store, yes_option
+from mindpane.cli.connect import carry_out
 from mindpane.cli.printing import note, say, say_json, say_table
+from mindpane.presentation.account import size, trim_question
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import when
+from mindpane_store.steering.extensions import copying, switching
 
 _KINDS = click.Choice(["skill", "subagent", "command", "hook", "plugin", "style"])
 _agent = click.option("--in", "agent", metavar="KIND", required=True, help="The agent that has it.")
-
-
-def _change_options(function: Function) -> Function:
-    dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
-    return dry_run(click.option("--yes", "-y", is_flag=True, help="Do not ask.")(function))
 
 
 def _one_extension(function: Function) -> Function:
     kind = click.option("--kind", type=_KINDS, help="Which one, if two kinds have the name.")
     scopes = click.Choice(["user", "project"])
     scope = click.option("--scope", type=scopes, help="Which one, if two scopes have the name.")
-    return click.argument("name")(kind(scope(_change_options(function))))
+    return click.argument("name")(kind(scope(dry_run_option(yes_option(function)))))
 
 
 @group()
@@ -57,17 +54,14 @@ def list_extensions() -> None:
             say(f"\n{first.name}" + (f", {first.origin}" if first.origin else "") + ", runs:")
             say(f"  {first.command}")
     for path, problem in {c.path: c.problem for r in rows for c in r.cells if c.problem}.items():
-        note(f"{short_path(Path(path))}: {problem}. Correct it in an editor.")
+        note(f"{short_path(path)}: {problem}. Correct it in an editor.")
 
 
 def _switch(
     enabled: bool, name: str, agent: str, kind: str | None, scope: str | None, dry_run: bool
 ) -> None:
-    from mindpane.cli.connect import carry_out
-    from mindpane_store.steering.extensions.switching import set_enabled
-
     found = open_store().extensions
-    plan = set_enabled(found, *found.find(name, agent.lower(), kind, scope), enabled)
+    plan = switching.set_enabled(found, *found.find(name, agent.lower(), kind, scope), enabled)
     state = "on" if enabled else "off"
     if carry_out(plan, "", yes=True, dry_run=dry_run, if_unchanged=f"{name} is already {state}."):
         note(f"Switched {name} {state}, from the next session. `mindpane undo` takes it back.")
@@ -96,9 +90,6 @@ def remove(
     name: str, agent: str, kind: str | None, scope: str | None, dry_run: bool, yes: bool
 ) -> None:
     """Remove NAME, and a skill's whole folder."""
-    from mindpane.cli.connect import carry_out
-    from mindpane_store.steering.extensions import switching
-
     found = open_store().extensions
     plan = switching.remove(found, *found.find(name, agent.lower(), kind, scope))
     if carry_out(plan, f"Remove {name}?", yes=yes, dry_run=dry_run):
@@ -121,9 +112,6 @@ def copy(
     yes: bool,
 ) -> None:
     """Give another agent a skill, subagent or command. It says what cannot be carried over."""
-    from mindpane.cli.connect import carry_out
-    from mindpane_store.steering.extensions import copying
-
     found = open_store().extensions
     source = found.find(name, origin.lower(), kind, scope)
     plan = copying.copy(found, *source, agent.lower(), separate=separate)
@@ -135,11 +123,10 @@ def copy(
 @extensions.command()
 @click.option("--in", "agent", metavar="KIND", required=True, help="The agent to trim.")
 @click.option("--keep", metavar="NAME", multiple=True, help="Leave this part or plugin on.")
-@_change_options
+@dry_run_option
+@yes_option
 def trim(agent: str, keep: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Switch off all that the agent is sent and has not used for 30 days, as one change."""
-    from mindpane.cli.connect import carry_out
-    from mindpane.presentation.account import size, trim_question
     from mindpane_store.steering.extensions import trimming
 
     store = open_store()

@@ -19,6 +19,7 @@ from mindpane.cli.base import (
     text_argument,
 )
 from mindpane.cli.printing import note, say, say_json
+from mindpane.cli.secrets import carry_out
 from mindpane.presentation.sanitize import one_line
 from mindpane_store import NotFoundError, Store
 from mindpane_store.files.names import resolve_id
@@ -92,8 +93,6 @@ def forget(fact_id: str | None, session: str | None, erase: bool, yes: bool) -> 
     store = open_store()
     known = store.facts
     if erase:
-        from mindpane.cli.secrets import carry_out
-
         eraser = store.eraser
         order = (
             eraser.of_formed(_session_id(store, session))

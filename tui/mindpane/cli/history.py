@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mindpane.cli.base import command, confirm, global_option, group, open_store, show
+from mindpane.cli.base import command, confirm, global_option, group, open_store, show, yes_option
 from mindpane.cli.printing import note, say_json, write
 from mindpane.presentation.formatting import size
 from mindpane.presentation.history import local_time, undone_text, version_note
@@ -67,9 +67,8 @@ def history(
             (v.number, local_time(v.time), v.author, size(v.size or 0), version_note(v))
             for v in versions
         ]
-        show(list(map(_record, versions)), rows, ("version", "time", "author", "size", "change"))
-        if not versions:
-            note(f"{store.history.locate(file)} has no versions.")
+        none = f"{store.history.locate(file)} has no versions."
+        show([*map(_record, versions)], rows, ("version", "time", "author", "size", "change"), none)
 
 
 def _print(field: str, text: str) -> None:
@@ -83,9 +82,8 @@ def _list_files(store: Store) -> None:
     files = store.history.files(50)
     rows = [(local_time(v.time), v.author, path, version_note(v)) for path, v in files]
     records = [{"path": path, **_record(version)} for path, version in files]
-    show(records, rows, ("time", "author", "file", "change"))
-    if not files:
-        note("No file has history yet. It starts with the first change.")
+    none = "No file has history yet. It starts with the first change."
+    show(records, rows, ("time", "author", "file", "change"), none)
 
 
 @command()
@@ -124,9 +122,7 @@ def list_trash() -> None:
         for e in entries
     ]
     rows = [(e.id, local_time(e.deleted_at), e.author, e.label, e.path) for e in entries]
-    show(records, rows, ("id", "deleted", "by", "what", "file"))
-    if not entries:
-        note("The trash is empty.")
+    show(records, rows, ("id", "deleted", "by", "what", "file"), "The trash is empty.")
 
 
 @trash.command("restore")
@@ -139,7 +135,7 @@ def restore_from_trash(entry: str) -> None:
 @trash.command()
 @click.argument("entry", metavar="[ID]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Empty the trash.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@yes_option
 def purge(entry: str | None, everything: bool, yes: bool) -> None:
     """Destroy a deleted file for good, in history, backups and the index too."""
     if bool(entry) == everything:

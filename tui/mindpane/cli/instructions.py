@@ -6,19 +6,21 @@ from pathlib import Path
 import click
 
 from mindpane.cli.base import (
-    FREE_TEXT,
-    Command,
     command,
+    dry_run_option,
     fail,
     global_option,
+    ignored_yes_option,
     open_store,
     show,
     text_argument,
 )
 from mindpane.cli.printing import note, say, say_json, say_table
+from mindpane.presentation import account as words
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import author, place, when
 from mindpane.presentation.wiring import described
+from mindpane_store.steering.extensions.switching import set_enabled
 from mindpane_store.steering.instructions.remember import remember as plan_remembering
 from mindpane_store.steering.instructions.seen import SeenFiles
 from mindpane_store.text.plurals import counted
@@ -38,9 +40,8 @@ def files(all_projects: bool) -> None:
         (place(f.path, here), f.role, f.tokens if f.trusted else "untrusted", " ".join(f.agents))
         for f in found
     )
-    show([file.as_json() for file in found], rows, ("file", "role", "tokens", "read by"))
-    if not found:
-        note("No agent has a file here.")
+    header = "file", "role", "tokens", "read by"
+    show([file.as_json() for file in found], rows, header, "No agent has a file here.")
 
 
 @command()
@@ -49,8 +50,6 @@ def files(all_projects: bool) -> None:
 @click.option("--text", "with_text", is_flag=True, help="Also print what it is given.")
 def loaded(kind: str, folder: str | None, with_text: bool) -> None:
     """Show all that the agent KIND is given when it starts, largest first, and what it is not."""
-    from mindpane.presentation import account as words
-
     store = open_store()
     is_inside = Path.cwd().is_relative_to(store.instructions.project)
     account = store.account(kind.lower(), folder or (Path.cwd() if is_inside else None))
@@ -78,11 +77,8 @@ def loaded(kind: str, folder: str | None, with_text: bool) -> None:
     say_table(rows, ("tokens", "kind", "name", "uses", "about"))
     left_out = [(file.path, file.why) for file in loading.skipped]
     for one in account.finder.found:
-        left_out += (
-            [(one.path, f"the {one.kind} {one.name}: {one.off}")]
-            if one.off and not one.plugin
-            else []
-        )
+        if one.off and not one.plugin:
+            left_out.append((one.path, f"the {one.kind} {one.name}: {one.off}"))
     if left_out:
         say("\nNot loaded:")
         say_table((place(path, loading.project), reason) for path, reason in left_out)
@@ -132,8 +128,6 @@ def changes(keep: str | None, revert: str | None) -> None:
         note(f"Kept the changes to {counted(len(kept), 'file')}.")
     elif arrival := next((one for one in new if name and one.id.startswith(name)), None):
         if revert:
-            from mindpane_store.steering.extensions.switching import set_enabled
-
             set_enabled(store.extensions, *store.extensions.find_cell(arrival.cell), False).apply()
         arrivals.keep(arrival)
         note(f"{'Kept' if keep else 'Switched off'} the {arrival.cell.kind} {arrival.cell.name}.")
@@ -145,7 +139,7 @@ def changes(keep: str | None, revert: str | None) -> None:
         say_json([change.as_json() for change in audit.changes()] + [a.as_json() for a in new])
     elif (found := audit.changes()) or new:
         for one in new:
-            say(f"{one.id}  {short_path(Path(one.cell.path))}\n{one.diff}")
+            say(f"{one.id}  {short_path(one.cell.path)}\n{one.diff}")
         for change in found:
             by = f"{author(change.credit)}, {when(change.credit.time)}"
             name = short_path(change.path) + (" (deleted)" if change.now is None else "")
@@ -160,7 +154,7 @@ def changes(keep: str | None, revert: str | None) -> None:
 @click.option("--apply", "chosen", metavar="ID", help="Mend that problem in the way it proposes.")
 @click.option("--dismiss", metavar="ID", help="Never report that problem again.")
 @click.option("--dry-run", is_flag=True, help="With --fix or --apply: show the changes and stop.")
-@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
+@ignored_yes_option
 def check(
     all_projects: bool, fix: bool, chosen: str | None, dismiss: str | None, dry_run: bool
 ) -> None:
@@ -191,12 +185,12 @@ def check(
     note("No problem is left." if wanted else "No problem was found.")
 
 
-@click.command(cls=Command, context_settings=FREE_TEXT)
+@command(free_text=True)
 @click.argument("text")
 @click.option("--for", "agent", metavar="KIND", default="all", help="One agent; by default, all.")
 @click.option("--everywhere", is_flag=True, help="For every project, and not this one alone.")
-@click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
-@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
+@dry_run_option
+@ignored_yes_option
 def remember(text: str, agent: str, everywhere: bool, dry_run: bool) -> None:
     """Add TEXT as a line to a file that the agent loads."""
     store, line = open_store(), text_argument(text)

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mindpane.cli.base import FREE_TEXT, group, open_store, show, text_argument
+from mindpane.cli.base import FREE_TEXT, Function, group, open_store, show, text_argument
 from mindpane.cli.printing import note, say_json
 from mindpane.presentation.json_values import compact, strict_json
 from mindpane_store import InvalidValueError, NotFoundError
+from mindpane_store.state.collections.rows import scope_label
 from mindpane_store.text.masking import masked
 from mindpane_store.text.parsing.dates import iso
 
 if TYPE_CHECKING:
     from mindpane_store.state.collections.collection import Collection
 
-Function = Callable[..., None]
 
 _TTL = click.option("--ttl", type=float, metavar="SECONDS", help="Expire after this long.")
 _TAGS = click.option("--tag", "tags", multiple=True, metavar="T", help="A tag; may be repeated.")
@@ -149,8 +148,6 @@ def clear() -> None:
 @_scoped
 def list_entries(prefix: str, tags: tuple[str, ...], reveal: bool, **scope: str | None) -> None:
     """List entries. Without a scope option, those of every scope."""
-    from mindpane_store.state.collections.rows import scope_label
-
     found = _open().by_prefix(prefix, **scope)
     entries = [entry for entry in found if set(tags) <= set(entry.tags)]
     rows = (

@@ -15,6 +15,7 @@ from mindpane.cli.connect import names_agents
 from mindpane.cli.mcp_login import login, logout
 from mindpane.cli.mcp_serve import serve
 from mindpane.cli.printing import note, say, say_json, say_table
+from mindpane.presentation.formatting import counted
 from mindpane.presentation.sanitize import one_line
 from mindpane_store.files.locations import absolute
 from mindpane_store.model.sessions.summary import OWN_SOURCE
@@ -50,18 +51,10 @@ def list_servers(of_all: bool) -> None:
     records = [server.shown() | {"approved": approvals.has(server)} for server in servers]
     words = {True: "yes", False: "no"}
     rows = [
-        (
-            server.name,
-            server.type,
-            words[server.enabled],
-            words[record["approved"]],
-            server.target(),
-        )
-        for server, record in zip(servers, records, strict=True)
+        (s.name, s.type, words[s.enabled], words[approvals.has(s)], s.target()) for s in servers
     ]
-    show(records, rows, ("name", "type", "enabled", "approved", "command or URL"))
-    if not servers and not global_option("json"):
-        note("No servers yet. See `mindpane mcp add --help`, or run `mindpane mcp import`.")
+    none = "No servers yet. See `mindpane mcp add --help`, or run `mindpane mcp import`."
+    show(records, rows, ("name", "type", "enabled", "approved", "command or URL"), none)
 
 
 class _AddCommand(Command):
@@ -146,7 +139,7 @@ def _reach(words: list[str], options: dict[str, Any]) -> dict[str, Any]:
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def remove(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
+def remove(name: str, kind: str, scope: str | None, dry_run: bool) -> None:
     """Remove a server. The file's history keeps it."""
     if kind != OWN_SOURCE or dry_run:
         mcp_agents.change(name, kind, scope, None, dry_run)
@@ -160,7 +153,7 @@ def remove(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) ->
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def enable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
+def enable(name: str, kind: str, scope: str | None, dry_run: bool) -> None:
     """Switch a server on. One of ours that was imported or edited still needs `mcp check`."""
     if kind != OWN_SOURCE or dry_run:
         mcp_agents.change(name, kind, scope, True, dry_run)
@@ -177,7 +170,7 @@ def enable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) ->
 @mcp.command()
 @click.argument("name")
 @mcp_agents.place_options
-def disable(name: str, kind: str, scope: str | None, dry_run: bool, yes: bool) -> None:
+def disable(name: str, kind: str, scope: str | None, dry_run: bool) -> None:
     """Switch a server off."""
     if kind != OWN_SOURCE or dry_run:
         mcp_agents.change(name, kind, scope, False, dry_run)
@@ -208,7 +201,7 @@ def check(name: str, timeout: float | None) -> None:
         note(f"Connecting to {server.target()} …")
     timing = timing._replace(connect=timeout or timing.connect)
     state = asyncio.run(check_server(store, server, timing))
-    tools = [
+    tools: list[dict[str, Any]] = [
         {
             "name": tool.name,
             "enabled": server.allows(tool.name),
@@ -221,15 +214,15 @@ def check(name: str, timeout: float | None) -> None:
         report = {"name": name, "status": state.status, "tools": tools}
         say_json(report | {"error": state.error or None, "stderr": state.stderr})
     elif not state.error:
-        say(f"{name} is ready, with {len(tools)} tool{'' if len(tools) == 1 else 's'}.")
+        say(f"{name} is ready, with {counted(len(tools), 'tool')}.")
         rows = (
             (
                 t["name"],
                 "on" if t["enabled"] else "off",
                 t["tokens"],
-                one_line(spec.description, 60),
+                one_line(t["description"], 60),
             )
-            for t, spec in zip(tools, state.tools, strict=True)
+            for t in tools
         )
         say_table(rows, ("tool", "switch", "tokens", "description"))
     elif state.stderr:

@@ -2,8 +2,17 @@
 
 import click
 
-from mindpane.cli.base import Function, command, global_option, open_store, show
-from mindpane.cli.connect import carry_out, dry_run_option
+from mindpane.cli.base import (
+    Function,
+    command,
+    dry_run_option,
+    global_option,
+    ignored_yes_option,
+    open_store,
+    show,
+    yes_option,
+)
+from mindpane.cli.connect import carry_out
 from mindpane.cli.printing import note
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.wiring import how_to_undo, sentences
@@ -17,8 +26,7 @@ def place_options(function: Function) -> Function:
         "--in", "kind", default=OWN_SOURCE, metavar="KIND", help="In that agent's own config."
     )
     scope = click.option("--scope", type=SCOPES, help="With --in, if two scopes have the name.")
-    yes = click.option("--yes", "-y", is_flag=True, help="Accepted for scripts; nothing is asked.")
-    return agent(scope(dry_run_option(yes(function))))
+    return agent(scope(dry_run_option(ignored_yes_option(function))))
 
 
 def list_all() -> None:
@@ -34,9 +42,8 @@ def list_all() -> None:
         state += ", differs" if differs else ""
         target = one.problem or server.target()
         rows.append((server.name, one.agent, one.config.scope, server.type, state, target))
-    show(records, rows, ("name", "agent", "scope", "type", "state", "command or URL"))
-    if not found and not global_option("json"):
-        note("No agent has an MCP server here.")
+    header = "name", "agent", "scope", "type", "state", "command or URL"
+    show(records, rows, header, "No agent has an MCP server here.")
 
 
 def change(name: str, kind: str, scope: str | None, enabled: bool | None, dry_run: bool) -> None:
@@ -62,7 +69,7 @@ def change(name: str, kind: str, scope: str | None, enabled: bool | None, dry_ru
 @click.option("--to", "kind", metavar="KIND", required=True, help="The agent that gets it.")
 @click.option("--scope", type=SCOPES, default="user", help="By default, the user's config.")
 @dry_run_option
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 def copy(
     name: str,
     origin: str | None,

@@ -1,7 +1,5 @@
 """Commands for the project's Markdown files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +9,7 @@ from mindpane.cli.base import FREE_TEXT, command, global_option, group, open_sto
 from mindpane.cli.formation import facts, forget, form, inbox
 from mindpane.cli.instructions import changes, check, files, loaded, remember
 from mindpane.cli.printing import note, say_json, write
+from mindpane.runtime.external_editor import edit_externally
 from mindpane_store import ConflictError, Store, UntrustedError
 from mindpane_store.files.approvals import Trust
 from mindpane_store.files.drafts import Draft
@@ -80,8 +79,6 @@ def _add_text_commands(
 
 
 def _edit(store: Store, file: TextFile) -> None:
-    from mindpane.runtime.external_editor import edit_externally
-
     base = file.read()
     typed = edit_externally(base, file.path.name)
     if typed == base:

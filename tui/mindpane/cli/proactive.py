@@ -12,7 +12,8 @@ from mindpane.cli.base import (
 )
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.sanitize import one_line
-from mindpane_store import InvalidValueError, Store
+from mindpane_store import Store
+from mindpane_store.files.names import resolve_id
 
 
 @group()
@@ -83,15 +84,13 @@ def cancel() -> None:
 def react(prefix: str, reaction: str, avoid: str | None) -> None:
     """React to a sent message. That counts as answering it."""
     file = open_store().proactive
-    matches = {sent.id: sent for sent in file.read().sent if sent.id.startswith(prefix)}
-    if len(matches) > 1 and prefix not in matches:
-        raise InvalidValueError(f"{prefix!r} starts {len(matches)} ids", "Type more of the id.")
-    message_id = next(iter(matches)) if len(matches) == 1 else prefix
+    sent = {message.id: message for message in file.read().sent}
+    message_id = resolve_id(prefix, sent, "sent message", "proactive show")
     file.react(message_id, reaction)
     if avoid is not None:
         file.avoid(avoid)
     elif reaction == "negative":
-        topic = one_line(matches[message_id].context, 60) or "TOPIC"
+        topic = one_line(sent[message_id].context, 60) or "TOPIC"
         note(f"To hear no more of it, add --avoid {topic!r}.")
 
 

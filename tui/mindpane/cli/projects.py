@@ -1,20 +1,24 @@
 """`projects`: list them, move one, and take one to another machine."""
 
 import sys
-from pathlib import Path
 
 import click
 
-from mindpane.cli.backup import ask_passphrase
-from mindpane.cli.base import confirm, global_option, group, open_store, show
+from mindpane.cli.backup import ask_passphrase, identity_option
+from mindpane.cli.base import (
+    confirm,
+    dry_run_option,
+    global_option,
+    group,
+    open_store,
+    show,
+    yes_option,
+)
 from mindpane.cli.printing import note, say, say_json
 from mindpane.cli.progress import progress_bar
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import when
 from mindpane_store.files.locations import absolute
-
-_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-_dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and stop.")
 
 
 @group()
@@ -31,19 +35,18 @@ def list_projects() -> None:
     found = store.instructions.projects()
     FirstCommits(store).learn(project.path for project in found)
     rows = [
-        (p.name, " ".join(p.sources), p.session_count, when(p.updated_at), short_path(Path(p.path)))
+        (p.name, " ".join(p.sources), p.session_count, when(p.updated_at), short_path(p.path))
         for p in found
     ]
-    show([p.as_json() for p in found], rows, ("name", "sources", "sessions", "last", "path"))
-    if not found:
-        note("No project is known yet. `mindpane sources add --all` brings in your agents' ones.")
+    none = "No project is known yet. `mindpane sources add --all` brings in your agents' ones."
+    show([p.as_json() for p in found], rows, ("name", "sources", "sessions", "last", "path"), none)
 
 
 @projects.command()
 @click.argument("old", type=click.Path())
 @click.argument("new", type=click.Path())
-@_dry_run
-@_yes
+@dry_run_option
+@yes_option
 def move(old: str, new: str, dry_run: bool, yes: bool) -> None:
     """Rebind all that the agents know of the folder OLD to NEW.
 
@@ -76,7 +79,7 @@ def move(old: str, new: str, dry_run: bool, yes: bool) -> None:
 @click.option("--recipient", "-r", multiple=True, metavar="KEY", help="Encrypt to a public key.")
 @click.option("--passphrase", "by_passphrase", is_flag=True, help="Encrypt with a passphrase.")
 @click.option("--dry-run", is_flag=True, help="Show what it would hold, and stop.")
-@_yes
+@yes_option
 def pack(
     output: str, recipient: tuple[str, ...], by_passphrase: bool, dry_run: bool, yes: bool
 ) -> None:
@@ -115,9 +118,9 @@ def pack(
 
 @projects.command()
 @click.argument("file", type=click.Path())
-@click.option("--identity", "-i", type=click.Path(), help="The file that holds the secret key.")
-@_dry_run
-@_yes
+@identity_option
+@dry_run_option
+@yes_option
 def unpack(file: str, identity: str | None, dry_run: bool, yes: bool) -> None:
     """Lay an archive out for this project, so that each agent resumes its own sessions.
 

@@ -1,30 +1,36 @@
 """`mindpane rules`: whether each rule was followed, why not, and making it stick."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from mindpane.cli.base import fail, global_option, group, open_store, show, show_text
-from mindpane.cli.connect import carry_out, dry_run_option
+from mindpane.cli.base import (
+    dry_run_option,
+    fail,
+    global_option,
+    group,
+    ignored_yes_option,
+    open_store,
+    show,
+    show_text,
+    yes_option,
+)
+from mindpane.cli.connect import carry_out
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.instructions import place, when
 from mindpane.presentation.rules import differences, record, score, standing_of, would_have_blocked
+from mindpane.presentation.sanitize import one_line
+from mindpane_store import Store
 from mindpane_store.files.locations import absolute
 from mindpane_store.steering.instructions.remember import ALL, remember
 from mindpane_store.steering.rules import moving, suggestions
 from mindpane_store.steering.rules.check import Check
 from mindpane_store.steering.rules.report import what_was_done
 from mindpane_store.steering.rules.rules import Rule, require_check
+from mindpane_store.steering.rules.slash_command import as_command
 from mindpane_store.text.masking import redact
 
-if TYPE_CHECKING:
-    from mindpane_store import Store
-
 _rule_argument = click.argument("where", metavar="FILE:LINE")
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _SHOWN_CHARACTERS = 90
 
 
@@ -42,8 +48,7 @@ def _open(where: str) -> tuple[Store, Rule]:
 
 
 def _short(text: str) -> str:
-    text = redact(text)
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[: _SHOWN_CHARACTERS - 1]}…"
+    return one_line(redact(text), _SHOWN_CHARACTERS)
 
 
 @rules.command("list")
@@ -116,15 +121,8 @@ def report(where: str) -> None:
     if global_option("json"):
         say_json(found.as_json())
         return
-    say(
-        "\n".join(
-            [
-                _short(rule.statement.quote),
-                f"Check: {its_check}.",
-                *record(found, is_order=bool(its_check.run)),
-            ]
-        )
-    )
+    say(f"{_short(rule.statement.quote)}\nCheck: {its_check}.")
+    say("\n".join(record(found, is_order=bool(its_check.run))))
     listed = [*found.breaches, *((one, f"stopped by {one.denied_by}") for one in found.stopped)]
     rows = [
         (
@@ -145,7 +143,7 @@ def report(where: str) -> None:
 @rules.command()
 @_rule_argument
 @dry_run_option
-@_yes_option
+@yes_option
 def enforce(where: str, dry_run: bool, yes: bool) -> None:
     """Have each installed agent refuse the calls that break a rule, for you and in this project."""
     store, rule = _open(where)
@@ -161,7 +159,7 @@ def enforce(where: str, dry_run: bool, yes: bool) -> None:
 @rules.command()
 @_rule_argument
 @dry_run_option
-@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted; nothing is asked.")
+@ignored_yes_option
 def relax(where: str, dry_run: bool) -> None:
     """End a rule's guard, or with `all` every guard of this project. The checks stay."""
     if where == "all":
@@ -178,7 +176,7 @@ def relax(where: str, dry_run: bool) -> None:
 @click.option("--to", "target", metavar="FILE", required=True, help="Its own file means the top.")
 @click.option("--copy", is_flag=True, help="Leave it where it is too.")
 @dry_run_option
-@_yes_option
+@yes_option
 def move(where: str, target: str, copy: bool, dry_run: bool, yes: bool) -> None:
     """Move a rule, with its check and its date, under a fitting heading of another file."""
     store, rule = _open(where)
@@ -213,7 +211,7 @@ def compare(first: str, second: str) -> None:
 @click.argument("source", type=click.Path())
 @click.argument("other", type=click.Path())
 @dry_run_option
-@_yes_option
+@yes_option
 def unify(source: str, other: str, dry_run: bool, yes: bool) -> None:
     """Have every agent load SOURCE. It gains what only OTHER says, and OTHER imports it."""
     store = open_store()
@@ -225,14 +223,12 @@ def unify(source: str, other: str, dry_run: bool, yes: bool) -> None:
 @click.option("--take", type=click.IntRange(1), metavar="NUMBER", help="Add that one as a rule.")
 @click.option("--command", "name", metavar="NAME", help="With --take: as this slash command.")
 @dry_run_option
-@_yes_option
+@yes_option
 def suggest(take: int | None, name: str | None, dry_run: bool, yes: bool) -> None:
     """List the instructions that you typed in three or more of this project's sessions."""
     store = open_store()
     found = suggestions.suggest(store.rules)
     if take:
-        from mindpane_store.steering.rules.slash_command import as_command
-
         if take > len(found):
             fail(f"there is no suggestion {take}. `mindpane rules suggest` lists them.")
         one = found[take - 1]
@@ -247,9 +243,6 @@ def suggest(take: int | None, name: str | None, dry_run: bool, yes: bool) -> Non
     else:
         for number, one in enumerate(found, 1):
             say(f"{number}. {one.text}\n   {standing_of(one)}")
-            say(
-                "\n".join(
-                    f"   {quote.session[:8]}  “{_short(quote.text)}”" for quote in one.quotes[:5]
-                )
-            )
+            for quote in one.quotes[:5]:
+                say(f"   {quote.session[:8]}  “{_short(quote.text)}”")
         note("`--take NUMBER` adds one." if found else "You have typed no instruction that often.")

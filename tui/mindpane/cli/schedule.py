@@ -23,21 +23,12 @@ def schedule() -> None:
 
 
 def _task_options(function: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.option("--cron", metavar="LINE", help="Repeat, as in '0 7 * * 1-5' or @daily."),
-        click.option(
-            "--at",
-            "--run-at",
-            "at",
-            metavar="TIME",
-            help="Run once, as in '2027-02-01 09:00', 'tomorrow 9am' or 'in 20 minutes'.",
-        ),
-        click.option("--description", metavar="TEXT", help="A short title."),
-        click.option("--agent", metavar="NAME", help="The worker agent; `scheduler` by default."),
-    ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+    cron = click.option("--cron", metavar="LINE", help="Repeat, as in '0 7 * * 1-5' or @daily.")
+    once = "Run once, as in '2027-02-01 09:00', 'tomorrow 9am' or 'in 20 minutes'."
+    at = click.option("--at", "--run-at", "at", metavar="TIME", help=once)
+    title = click.option("--description", metavar="TEXT", help="A short title.")
+    agent = click.option("--agent", metavar="NAME", help="The worker; `scheduler` by default.")
+    return cron(at(title(agent(function))))
 
 
 @schedule.command("list")

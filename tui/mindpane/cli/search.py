@@ -7,6 +7,7 @@ import click
 
 from mindpane.cli.base import command, global_option, open_store, text_argument
 from mindpane.cli.printing import note, progress_line, say, say_json
+from mindpane.presentation.formatting import dotted
 from mindpane.presentation.sanitize import one_line, sanitize
 from mindpane_store import Store
 from mindpane_store.activity.catalog.filters import Filters
@@ -90,9 +91,9 @@ def recall(question: tuple[str, ...], budget: int) -> None:
     for passage in () if global_option("json") else passages:
         place = f"{'line' if passage.kind == 'note' else 'message'} {passage.message + 1}"
         day = f"{passage.timestamp.astimezone():%Y-%m-%d}"
-        facts = filter(None, (passage.id, place, passage.source, passage.project, day))
+        facts = dotted(passage.id, place, passage.source, passage.project, day)
         text = sanitize(passage.text).replace("\n", "\n    ")
-        say(f"{one_line(passage.title)}  {one_line(' · '.join(facts))}\n    {text}\n\n")
+        say(f"{one_line(passage.title)}  {one_line(facts)}\n    {text}\n\n")
 
 
 def _name_causes(store: Store, query: str, given: Filters) -> None:
@@ -107,7 +108,7 @@ def _styled(text: str, style: str) -> str:
 def _entry(hit: Hit, styled: Callable[[str, str], str]) -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(hit.summary.updated_at))
     origin = "note" if hit.kind == "note" else hit.source
-    facts = one_line(f"{hit.id} · {origin} · {day}{' · archived' * hit.summary.archived}")
+    facts = one_line(dotted(hit.id, origin, day, hit.summary.archived and "archived"))
     text, snippet, position = sanitize(hit.snippet), "", 0
     for start, end in hit.highlights:
         start = max(start, position)

@@ -1,9 +1,7 @@
 """`secrets` and `erase`."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import click
 
@@ -18,16 +16,12 @@ from mindpane.cli.base import (
 )
 from mindpane.cli.printing import note, progress_line, say, say_json
 from mindpane.presentation import secrets as wording
-from mindpane.presentation.formatting import counted
+from mindpane.presentation.formatting import counted, dotted
 from mindpane.presentation.history import local_time
 from mindpane.presentation.sanitize import one_line
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from mindpane_store import Store
-    from mindpane_store.care.erasure.order import Order
-    from mindpane_store.care.leaks.finding import Leak
+from mindpane_store import Store
+from mindpane_store.care.erasure.order import Order
+from mindpane_store.care.leaks.finding import Leak
 
 _PLACES_SHOWN = 5
 
@@ -64,14 +58,9 @@ def scan(everything: bool) -> None:
 
 
 def _described(leak: Leak, everything: bool) -> str:
-    facts = [
-        leak.kind,
-        leak.preview,
-        f"since {local_time(leak.first_seen)}",
-        wording.exposure(leak),
-    ]
+    since, state = f"since {local_time(leak.first_seen)}", leak.dismissed and "dismissed"
     places = leak.places if everything else leak.places[:_PLACES_SHOWN]
-    lines = [f"{leak.id}  {' · '.join(facts + ['dismissed'] * leak.dismissed)}"]
+    lines = [f"{leak.id}  {dotted(leak.kind, leak.preview, since, wording.exposure(leak), state)}"]
     lines += (f"  {one_line(p.path, 2000)} ({p.source}, {wording.spot(p)})" for p in places)
     more = len(leak.places) - len(places)
     return "\n".join(lines + ([f"  and {more:,} more; --all lists them"] if more else []))

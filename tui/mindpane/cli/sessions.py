@@ -75,7 +75,7 @@ def list_sessions(
             row.message_count,
             row.source,
             ("★ " if row.pinned else "")
-            + "(damaged) " * row.damaged
+            + ("(damaged) " if row.damaged else "")
             + (f"({state_text(row)}) " if row.state else "")
             + row.title,
         )

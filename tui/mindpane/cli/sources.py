@@ -9,6 +9,7 @@ from mindpane.cli.printing import note, progress_line, say_json
 from mindpane.presentation.formatting import counted
 from mindpane.presentation.keeping import keeping_note
 from mindpane_store import InvalidValueError, Store
+from mindpane_store.activity.sources.sources import Status
 from mindpane_store.agents.registry import kinds
 from mindpane_store.model.sessions.summary import OWN_SOURCE, SessionSummary
 
@@ -26,24 +27,8 @@ def list_() -> None:
     """List the sources that you have added. Any others found here are named on stderr."""
     store = open_store()
     found = list(store.sources.status(progress_line("Reading")))
-    rows = [
-        (
-            status.source.kind,
-            "unreadable" if status.problems and not status.sessions else status.sessions,
-            status.damaged,
-            status.unknown_records,
-            "all projects"
-            if status.source.all_projects
-            else "yes"
-            if status.source.shared
-            else "no",
-            "yes" if status.source.keep_copies else "no",
-            status.source.path,
-        )
-        for status in found
-    ]
     header = ("kind", "sessions", "damaged", "unknown records", "shared", "copies", "folder")
-    show([status.as_json() for status in found], rows, header)
+    show([status.as_json() for status in found], map(_cells, found), header)
     for source in (detected := store.sources.detected()):
         note(f"Found {source.agent.title} in {source.path}: mindpane sources add {source.kind}")
     if detected[1:]:
@@ -161,6 +146,14 @@ def resume(session: str) -> None:
     """
     store = open_store()
     sys.exit(store.sources.resume_command(_of_a_source(store, session)).run())
+
+
+def _cells(status: Status) -> tuple[object, ...]:
+    source = status.source
+    count = "unreadable" if status.problems and not status.sessions else status.sessions
+    shared = "all projects" if source.all_projects else "yes" if source.shared else "no"
+    copies = "yes" if source.keep_copies else "no"
+    return source.kind, count, status.damaged, status.unknown_records, shared, copies, source.path
 
 
 def _of_a_source(store: Store, prefix: str) -> SessionSummary:

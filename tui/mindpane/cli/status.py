@@ -8,11 +8,10 @@ def status() -> None:
     from mindpane_agent.models.config import configured_model
 
     store = open_store()
-    found = facts(store, configured_model(store, global_option("model"))) | {
-        "Health": health(store)
-    }
+    found = facts(store, configured_model(store, global_option("model")))
+    found["Health"] = health(store)
     rows = [
-        (label * (not n), line)
+        ("" if n else label, line)
         for label, text in found.items()
         for n, line in enumerate(text.split("\n"))
     ]

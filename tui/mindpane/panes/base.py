@@ -1,11 +1,11 @@
 """The base class of every pane."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from textual import events
+from textual import events, on
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.timer import Timer
@@ -17,6 +17,14 @@ from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker, reporting_errors
 from mindpane.widgets.rows import FilterBox, RowList
 from mindpane_store.files.kinds import FileEvent, Kind
+
+Owner = TypeVar("Owner", bound="Pane")
+
+
+def on_selected(action: Callable[[Owner, Any], Awaitable[object]]) -> Callable[[Owner], None]:
+    """Run an action as a worker, on the pane's `selected` item. With no such item, do nothing."""
+    start = in_worker(action)
+    return lambda pane: start(pane, item) if (item := pane.selected) else None
 
 
 def stylesheet(module_file: str) -> str:
@@ -36,6 +44,10 @@ class Pane(Vertical):
     ASKS: ClassVar[Mapping[str, str]] = {}
     # How often to reload, for content that changes with time alone.
     POLL_SECONDS: ClassVar[float | None] = None
+    # Below this width, the pane has the class `-stacked`.
+    STACKS_BELOW: ClassVar[int] = 0
+
+    rows: RowList[Any]  # The main list, in a pane that has one.
 
     def __init__(self, services: Services, **options: Any) -> None:
         super().__init__(**options)
@@ -103,6 +115,11 @@ class Pane(Vertical):
         return template.format(f"“{subject}”" if subject else "this")
 
     @property
+    def selected(self) -> Any:
+        """The item that an `on_selected` action gets. By default, the main list's current one."""
+        return self.rows.current
+
+    @property
     def subject(self) -> str:
         """Name what the keys act on. By default, that is the row under the cursor."""
         shown = (r for r in self.query(RowList) if all(a.display for a in r.ancestors_with_self))
@@ -132,6 +149,10 @@ class Pane(Vertical):
         if told:
             self.notify(told)
         self.request_reload()
+
+    @on(events.Resize)
+    def _stack_if_narrow(self) -> None:
+        self.set_class(self.size.width < self.STACKS_BELOW, "-stacked")
 
     def on_show(self) -> None:
         if self.POLL_SECONDS and not self._poll:
@@ -177,10 +198,6 @@ class Pane(Vertical):
                 await reporting_errors(self, self.reload(changes))
                 self.refresh_bindings()
 
-    @property
-    def filter_box(self) -> FilterBox | None:
-        return next(iter(self.query(FilterBox)), None)
-
     def action_filter(self) -> None:
-        if box := self.filter_box:
+        if box := self.query_one_optional(FilterBox):
             self.screen.set_focus(box)

@@ -9,7 +9,7 @@ from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane_store.files.change import Change
 
 
-async def confirm_change(pane: Pane, plan: Change, question: str, yes: str) -> bool:
+async def confirm_change(pane: Pane, plan: Change, question: str, yes: str, told: str = "") -> bool:
     if not (diffs := await asyncio.to_thread(plan.diffs)):
         pane.notify("The files already have this change.")
         return False
@@ -17,5 +17,5 @@ async def confirm_change(pane: Pane, plan: Change, question: str, yes: str) -> b
     for path, diff in diffs.items():
         body += [*text_blocks(short_path(path)), *diff_blocks(diff)]
     if is_agreed := await confirm(pane, question, body, yes):
-        await pane.write(plan.apply)
+        await pane.write(plan.apply, told=told)
     return is_agreed

@@ -75,7 +75,7 @@ class _Tree(RowList[NoteEntry]):
             right = next(kept, "–" if entry.is_muted else "")
         if len(label) > (room := max(8, room - len(right))) and "/" in label:
             label = f"…{label[1 - room :]}"
-        name = line(("★ " if entry.pinned else "") + label, MUTED * entry.is_muted)
+        name = line(("★ " if entry.pinned else "") + label, MUTED if entry.is_muted else "")
         left = Content.assemble((marks, MUTED), (changed, "bold $text-warning"), name)
         return ListRow(left, plain(right, MUTED))
 

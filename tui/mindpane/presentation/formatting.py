@@ -9,6 +9,11 @@ from mindpane_store.text.plurals import counted as counted
 _SPANS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
+def dotted(*facts: object) -> str:
+    """Join short facts with middle dots, leaving out those that are empty, None or False."""
+    return " · ".join(str(fact) for fact in facts if fact)
+
+
 def duration(seconds: float) -> str:
     """Format seconds briefly, as `45s`, `3m`, `2h` or `5d`."""
     return next(
@@ -37,8 +42,10 @@ def compact(count: int) -> str:
     return str(count)
 
 
-def short_path(path: Path) -> str:
-    home = Path.home()
-    return (
-        f"~/{path.relative_to(home)}" if path.is_relative_to(home) and path != home else str(path)
-    )
+def percent(share: float) -> str:
+    return "<1%" if share < 0.005 else f"{share:.0%}"
+
+
+def short_path(path: Path | str) -> str:
+    path, home = Path(path), Path.home()
+    return f"~/{path.relative_to(home)}" if home in path.parents else str(path)

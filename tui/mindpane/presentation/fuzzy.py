@@ -24,6 +24,11 @@ def _patterns(word: str) -> list[tuple[int, re.Pattern[str]]]:
     return [(worth, re.compile(form, re.IGNORECASE)) for worth, form in forms]
 
 
+def has_words(text: str, query: str) -> bool:
+    """Return True if the text holds every word of the query, in any case."""
+    return all(word in text.casefold() for word in query.casefold().split())
+
+
 def score(query: str, name: str) -> tuple[int, Spans] | None:
     """Return a score, higher for better, and the spans that matched; None unless all words do."""
     total, spans = 0, Spans()

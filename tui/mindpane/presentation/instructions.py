@@ -21,7 +21,7 @@ _WEEK, _YEAR = 7 * 86_400, 330 * 86_400
 def place(path: Path | str, project: Path | str | None) -> str:
     """Name a file by its path within the project, or else by its short path."""
     is_inside = project and Path(path).is_relative_to(project) and Path(project) != Path.home()
-    return os.path.relpath(path, project) if is_inside else short_path(Path(path))
+    return os.path.relpath(path, project) if is_inside else short_path(path)
 
 
 def brief_place(path: Path | str, project: Path | str | None) -> str:

@@ -14,7 +14,7 @@ from mindpane_store.text.plurals import counted
 
 def move_preview(move: PlannedMove) -> str:
     """Say what the move changes for each program, with the diff of each config."""
-    old, new = short_path(Path(move.old)), short_path(Path(move.new))
+    old, new = short_path(move.old), short_path(move.new)
     lines = [f"Rename {old} to {new}."] if move.renames_folder else []
     lines += (f"{part.title}: {_work_of(part)}." for part in move.parts)
     diffs = {path: diff for path, diff in move.change.diffs().items() if path != moves_file()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from mindpane.presentation.formatting import counted, short_path
+from mindpane.presentation.formatting import counted, dotted, short_path
 from mindpane_agent.chat.prompt import Prompt
 from mindpane_agent.models.request import message_tokens, tool_tokens
 
@@ -25,24 +25,20 @@ def sections(prompt: Prompt) -> Iterator[Section]:
     Each `text` is exactly what is sent, and the headings are not.
     """
 
-    def heading(*facts: str, tokens: int) -> str:
-        return " · ".join([*filter(None, facts), f"~{counted(tokens, 'token')}"])
+    def section(text: str, tokens: int, *facts: object) -> Section:
+        return Section(dotted(*facts, f"~{counted(tokens, 'token')}"), text)
 
     for part in prompt.parts:
-        yield Section(
-            heading(
-                part.title, part.why, short_path(part.path) if part.path else "", tokens=part.tokens
-            ),
-            part.text,
-        )
+        place = part.path and short_path(part.path)
+        yield section(part.text, part.tokens, part.title, part.why, place)
     for message in prompt.messages:
         calls = (f"[calls {c.name} {c.arguments}]\n[result] {c.result}" for c in message.tool_calls)
         images = (f"[the image {it.name}]" for it in message.attachments)
         text = "\n".join(filter(None, (message.content, *images, *calls)))
-        yield Section(heading(message.role, tokens=message_tokens(message)), text)
+        yield section(text, message_tokens(message), message.role)
     for tool in prompt.tools:
         text = f"{tool.description}\n{json.dumps(tool.parameters, ensure_ascii=False)}"
-        yield Section(heading(f"Tool {tool.name}", tokens=tool_tokens(tool)), text)
+        yield section(text, tool_tokens(tool), f"Tool {tool.name}")
 
 
 def as_json(prompt: Prompt) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mindpane.presentation.formatting import compact, counted
+from mindpane.presentation.formatting import compact, counted, dotted, percent
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.meter import Meter
@@ -17,12 +17,8 @@ def turn_facts(replies: Sequence[Message]) -> str:
     last, used = replies[-1], [reply.usage for reply in replies if reply.usage]
     written = sum(usage.output_tokens for usage in used)
     read = sum(usage.total for usage in used) - written
-    facts = (
-        f"{last.timestamp.astimezone():%-d %b %H:%M}" if last.timestamp else "",
-        f"{compact(read)} in, {compact(written)} out" if used else "",
-        last.model,
-    )
-    return " · ".join(filter(None, facts))
+    when = last.timestamp and f"{last.timestamp.astimezone():%-d %b %H:%M}"
+    return dotted(when, used and f"{compact(read)} in, {compact(written)} out", last.model)
 
 
 def _meter_facts(meter: Meter) -> tuple[str, str]:
@@ -31,9 +27,8 @@ def _meter_facts(meter: Meter) -> tuple[str, str]:
     cost = dollars(meter.total) if meter.total and meter.total.cost is not None else ""
     if not meter.used:
         return cost, ""
-    share = meter.used / meter.limit
     of = f"{compact(meter.limit)} {'context' if meter.is_window else 'budget'}"
-    return cost, f"{'<1%' if share < 0.005 else f'{share:.0%}'} of {of}"
+    return cost, f"{percent(meter.used / meter.limit)} of {of}"
 
 
 def state_text(session: SessionSummary) -> str:
@@ -42,13 +37,12 @@ def state_text(session: SessionSummary) -> str:
 
 
 def session_facts(session: Session, files: int, meter: Meter | None = None) -> str:
-    facts = (
+    return dotted(
         "subagent" if session.parent is not None else "",
         f"on {session.branch}" if session.branch not in ("", "HEAD") else "",
         f"{compact(session.usage.total)} tokens" if session.usage else "",
         *(_meter_facts(meter) if meter else ()),
         f"{counted(files, 'file')} changed" if files else "",
-        counted(len(session.subagents), "subagent") * bool(session.subagents),
+        counted(len(session.subagents), "subagent") if session.subagents else "",
         session.model,
     )
-    return " · ".join(filter(None, facts))

@@ -1,7 +1,6 @@
 """Usage in words and figures."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from mindpane.presentation.formatting import short_path
 from mindpane_store import Store
@@ -13,7 +12,7 @@ COLUMNS = "input", "output", "cache read", "cache write", "cost"
 def name_of(total: Total) -> str:
     if total.title:
         return total.title
-    return short_path(Path(total.key)) if total.key[:1] == "/" else total.key or "(unknown)"
+    return short_path(total.key) if total.key[:1] == "/" else total.key or "(unknown)"
 
 
 def dollars(total: Total) -> str:

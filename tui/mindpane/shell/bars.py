@@ -12,14 +12,16 @@ from mindpane.widgets.text import MUTED, STATE_LOOKS, line
 from mindpane_store.model.running import STATES
 
 
-class Header(Widget):
+class _Bar(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self) -> None:
-        super().__init__()
+    def on_mount(self) -> None:
         self.auto_links = False
-        self._who, self._project, self._state = line("mindpane", "bold"), Content(), Content()
-        self._counts = Content()
+
+
+class Header(_Bar):
+    _who = line("mindpane", "bold")
+    _project = _state = _counts = Content()
 
     def show_running(self, states: Sequence[str | None]) -> None:
         counts = (
@@ -27,13 +29,15 @@ class Header(Widget):
             for state in STATES
             if state in states
         )
-        joined = Content("  ").join(counts).stylize("@click=app.running")
+        joined = Content("  ").join(counts).stylize("@click=app.run('/running')")
         self._counts = joined + "   " if states else joined
         self.refresh()
 
     def show(self, who: Content, project: Content, state: Content) -> None:
         self._who, self._state = who, state
-        self._project = (project + Content.styled(" ▾", MUTED)).stylize("@click=app.projects")
+        self._project = (project + Content.styled(" ▾", MUTED)).stylize(
+            "@click=app.run('/project')"
+        )
         self.refresh()
 
     def render(self) -> Content:
@@ -46,15 +50,10 @@ class Header(Widget):
         )
 
 
-class TabBar(Widget):
+class TabBar(_Bar):
     """The tabs. An open pane that has no tab is named after More."""
 
-    ALLOW_SELECT = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.auto_links = False
-        self._active, self._marked = "chat", frozenset[str]()
+    _active, _marked = "chat", frozenset[str]()
 
     def show(self, active: str = "", marked: frozenset[str] | None = None) -> None:
         self._active = active or self._active
@@ -75,15 +74,12 @@ class TabBar(Widget):
         return Content().join(tabs)
 
 
-class Hints(Widget):
+class Hints(_Bar):
     """The keys that work now. Those that do not fit are left to Help."""
-
-    ALLOW_SELECT = False
 
     _said = "", ""
 
     def on_mount(self) -> None:
-        self.auto_links = False
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def say(self, text: str = "", yes_key: str = "") -> None:

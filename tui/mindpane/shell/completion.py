@@ -71,7 +71,7 @@ class Completion(RowList[Suggestion], can_focus=False):
         """Offer completions for `typed`. `after` is the rest of the text, from the cursor on."""
         self._typed, self._after = typed, after
         parts = None if "\n" in typed else split_command(typed)
-        self.mistyped *= typed in ("", f"/{self.mistyped}")
+        self.mistyped = self.mistyped if typed in ("", f"/{self.mistyped}") else ""
         is_message = parts is None or parts[0] in _TAKE_MENTIONS or parts[0] not in COMMANDS
         if is_message and (found := self._mentions(typed.removesuffix(after), after)) is not None:
             self._show(found)
@@ -105,7 +105,7 @@ class Completion(RowList[Suggestion], can_focus=False):
             names = similar_commands(start)
         return [
             Suggestion(
-                f"/{command.name}" + " " * command.needs_argument,
+                f"/{command.name} " if command.needs_argument else f"/{command.name}",
                 command.usage,
                 why_disabled(command.name, self._chat) or command.title,
                 not command.needs_argument,

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content, Span
+from textual.events import Mount
 from textual.widgets import Input
 
 from mindpane.commands import COMMANDS
@@ -46,9 +45,8 @@ class Destination(NamedTuple):
 
 def _commands(chat: ChatPane) -> Iterator[Destination]:
     for name, command in COMMANDS.items():
-        yield Destination(
-            "command", f"/{name}", why_disabled(name, chat) or command.title, f"/{name}"
-        )
+        about = why_disabled(name, chat) or command.title
+        yield Destination("command", f"/{name}", about, f"/{name}")
 
 
 def _sessions(store: Store) -> Iterator[Destination]:
@@ -116,10 +114,6 @@ def _row(place: Destination) -> ListRow:
     return ListRow(kind + Content(text, spans), place.when)
 
 
-class _Box(FilterBox):
-    BINDINGS = [Binding("enter", "screen.go")]
-
-
 class GoTo(Dialog[str]):
     """The dialog. Its answer is the slash command that opens the chosen entry."""
 
@@ -129,24 +123,20 @@ class GoTo(Dialog[str]):
     GoTo RowList > .row-list--cursor { background: $primary 28%; text-style: bold; }
     """
     HINT = "enter Go · esc Cancel"
-    BINDINGS = [Binding("enter", "go")]
 
     def __init__(self, chat: ChatPane) -> None:
         super().__init__("Go to anything")
         self._store, self._places = chat.store, list(_commands(chat))
         self._rows = RowList(_row, lambda place: place.command)
         self._rows.can_focus = False
-        self._box = _Box(self._rows, "A session, a file, a project, a server or a command")
+        self._box = FilterBox(self._rows, "A session, a file, a project, a server or a command")
         self._filtering, self._shown = asyncio.Lock(), ("", 0)
 
     def compose_body(self) -> ComposeResult:
         yield from (self._box, self._rows)
 
-    def on_mount(self) -> None:
-        self._load()
-
     @in_worker
-    async def _load(self) -> None:
+    async def on_mount(self, _: Mount) -> None:
         await self._filter()
         for read in _READERS:
             await reporting_errors(self, self._add(partial(read, self._store)))
@@ -155,13 +145,12 @@ class GoTo(Dialog[str]):
         self._places = self._places + await asyncio.to_thread(list, read())
         await self._filter()
 
-    @on(Input.Changed)
     @in_worker
-    async def _typed(self, _: Input.Changed) -> None:
+    async def on_input_changed(self, _: Input.Changed) -> None:
         await self._filter()
 
     async def _filter(self) -> None:
-        """Keys that arrive during one pass share the next."""
+        """Show the entries that match the query. Keys typed meanwhile share the next pass."""
         async with self._filtering:
             query, places = self._box.value.strip(), self._places
             if (query, len(places)) != self._shown:
@@ -170,7 +159,7 @@ class GoTo(Dialog[str]):
                 self._rows.set_items(found, keep_cursor=has_moved)
                 self._shown = query, len(places)
 
-    async def action_go(self) -> None:
+    async def on_input_submitted(self) -> None:
         await self._filter()
         if self._rows.current:
             self.dismiss(self._rows.current.command)

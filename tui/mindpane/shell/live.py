@@ -77,10 +77,8 @@ class Live:
             from mindpane_agent.tools.hooks import awaiting_approval
 
             if names := ", ".join(command.name for command in awaiting_approval(store)):
-                text, holds = (
-                    f"Waiting for your approval: {names}.",
-                    partial(awaiting_approval, store),
-                )
+                text = f"Waiting for your approval: {names}."
+                holds = partial(awaiting_approval, store)
                 self._app.post_message(
                     Notice(text, "warning", "/hooks approve", "Review", "hooks", holds)
                 )
@@ -97,12 +95,7 @@ class Live:
         services = self._services
         following = follow_running(self._app, services, self._logs_changed, self._show_running)
         self._tasks.append(asyncio.create_task(following))
-        loop = run_forever(
-            services.store,
-            self._report,
-            model=services.model,
-            more_tools=services.mcp_tools,
-        )
+        loop = run_forever(services.store, self._report, services.model, services.mcp_tools)
         self._tasks.append(asyncio.create_task(reporting_errors(self._app, loop)))
         async with services.hub as hub:
             while await self._servers_changed.wait():

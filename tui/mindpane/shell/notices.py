@@ -22,6 +22,12 @@ _MARKS = {
 _MOST_SHOWN = 2
 
 
+def _replaces(new: Notice, old: Notice) -> bool:
+    """Return True if two notices say the same or share a topic, or if both are passing news."""
+    are_passing = all(n.level == "information" and n.text and not n.command for n in (new, old))
+    return are_passing or old.text == new.text or bool(new.topic and old.topic == new.topic)
+
+
 class Notices(Widget):
     def __init__(self) -> None:
         super().__init__()
@@ -38,20 +44,7 @@ class Notices(Widget):
         return key_label(self.keymap.get(action, KEYS[action][0]))
 
     def add(self, notice: Notice) -> None:
-        def is_replaced(old: Notice) -> bool:
-            both_passing = (
-                old.level == notice.level == "information"
-                and not old.command
-                and not notice.command
-                and notice.text
-            )
-            return bool(
-                both_passing
-                or old.text == notice.text
-                or (notice.topic and old.topic == notice.topic)
-            )
-
-        self.notices = [old for old in self.notices[-20:] if not is_replaced(old)]
+        self.notices = [old for old in self.notices[-20:] if not _replaces(notice, old)]
         if notice.text:
             self.notices.append(notice)
             if not notice.command:
@@ -100,14 +93,10 @@ class Notices(Widget):
         if not notice.command:
             return text
         accept, dismiss = self.key_for("accept_notice"), self.key_for("dismiss_notice")
-        return Content.assemble(
-            text,
-            "  ",
-            Content.styled(f"{accept}\u00a0{notice.offer}", "bold $text-primary").stylize(
-                "@click=accept"
-            ),
-            "  ",
-            Content.styled(f"{dismiss}\u00a0Skip", MUTED).stylize("@click=dismiss"),
+        yes = Content.styled(f"{accept}\u00a0{notice.offer}", "bold $text-primary")
+        no = Content.styled(f"{dismiss}\u00a0Skip", MUTED)
+        return Content("  ").join(
+            [text, yes.stylize("@click=accept"), no.stylize("@click=dismiss")]
         )
 
     def _remove(self, notice: Notice) -> None:

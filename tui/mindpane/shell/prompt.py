@@ -204,7 +204,7 @@ class Prompt(Editor):
         """Turn an image's pasted path, which dropping one gives, into a mention."""
         before = self.get_text_range((0, 0), self.cursor_location)
         if not (before.startswith("/") or before.endswith("@")) and (word := image_mention(text)):
-            text = f"{' ' * bool(before[-1:].strip())}{word} "
+            text = f" {word} " if before[-1:].strip() else f"{word} "
         return super().prepare_paste(text)
 
     def _fill(self, text: str, after: str = "") -> None:
@@ -218,10 +218,8 @@ class Prompt(Editor):
     async def _recall(self, steps: int) -> None:
         if not self._has_older_history and self._recalled + steps > len(self._sent):
             self._has_older_history = True
-            older = [*await asyncio.to_thread(earlier_prompts, self._store, _SESSIONS_IN_HISTORY)][
-                ::-1
-            ]
-            self._sent = [text for text in older if text not in self._sent] + self._sent
+            older = await asyncio.to_thread(earlier_prompts, self._store, _SESSIONS_IN_HISTORY)
+            self._sent = [text for text in reversed(older) if text not in self._sent] + self._sent
         if not 0 <= self._recalled + steps <= len(self._sent):
             return
         if not self._recalled:

@@ -144,7 +144,7 @@ def projects(store: Store) -> list[Suggestion]:
     }
     paths = dict.fromkeys([*found, *filter(os.path.isabs, instructions.inventory.surveyed())])
     return [
-        Suggestion(path, Path(path).name, short_path(Path(path)) + found.get(path, ""))
+        Suggestion(path, Path(path).name, short_path(path) + found.get(path, ""))
         for path in paths
         if os.path.isdir(path) and os.path.realpath(path) != instructions.project
     ]

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from textual.app import App
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
-from mindpane_store import NotFoundError, Store, StoreError
+from mindpane_store import NotFoundError, Store
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.names import user_files
 from mindpane_store.text.keys import key_in, pick
@@ -36,12 +37,11 @@ _VARIABLES = re.compile(
 
 
 def _colour(raw: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> str:
-    try:
-        return Color.parse(str(pick(raw, name)).strip().lower()).hex
-    except ColorParseError:
-        raise ShapeError(
-            "expected a colour, such as #7aa2f7", (*within, key_in(raw, name))
-        ) from None
+    with suppress(ColorParseError):
+        colour = Color.parse(str(pick(raw, name)).strip().lower()).hex
+        if within or colour.startswith("#"):  # Only a variable may be one of the terminal's own.
+            return colour
+    raise ShapeError("expected a colour, such as #7aa2f7", (*within, key_in(raw, name)))
 
 
 def _theme(name: str, raw: Any) -> Theme:
@@ -50,8 +50,6 @@ def _theme(name: str, raw: Any) -> Theme:
     colours = {
         key: _colour(fields, key) for key in _COLOURS if key == "primary" or pick(fields, key)
     }
-    if bad := next((key for key, colour in colours.items() if not colour.startswith("#")), None):
-        raise ShapeError("expected a colour, such as #7aa2f7", (key_in(fields, bad),))
     extra = an_object(pick(fields, "variables") or {})
     variables = {
         key: _colour(extra, key, ("variables",)) for key in extra if _VARIABLES.fullmatch(key)
@@ -81,10 +79,8 @@ class Themes:
         themes, (ours, *_) = {}, import_module("mindpane_themes").__path__
         for folder in (Path(ours), self._store.data_dir / "themes"):
             for path in (Path(entry) for entry in user_files(folder, (".json",))):
-                try:
+                with self._store.warn_on_failure():
                     themes[path.stem] = self._read(path)
-                except StoreError as problem:
-                    self._store.warn(problem)
         self._themes = themes
 
     def use(self, name: str) -> None:

@@ -57,9 +57,7 @@ class TypeAhead:
                 self._app.run_worker(self._drain(), name="keys", group="keys")
 
     def _typed(self, event: Typed) -> bool:
-        """Send text straight to the input that has focus, and return True if the event was such
-        text.
-        """
+        """Send a key straight to the input that has focus. Return False if it is not text."""
         focused = self._focused
         if not (focused and isinstance(event, events.Key)):
             return False

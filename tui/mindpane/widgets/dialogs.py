@@ -161,6 +161,14 @@ async def choose(
     return await Question(title, blocks, choices, cancel).answer(node)
 
 
+def both_sides(mine: str, theirs: str) -> list[Block]:
+    """Return the body of a question about text that was also changed on disk."""
+    blocks: list[Block] = []
+    for label, text, style in (("Yours", mine, "success"), ("On disk", theirs, "warning")):
+        blocks += text_blocks(label, "muted") + text_blocks(text.rstrip("\n") or "(deleted)", style)
+    return blocks + text_blocks("")
+
+
 async def confirm(node: DOMNode, title: str, body: str | Sequence[Block], yes: str = "Yes") -> bool:
     """Ask for confirmation. Use it only for what has no undo, or what the user should see first."""
     return await choose(node, title, body, Choice("confirm", yes)) is not None

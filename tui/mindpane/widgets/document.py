@@ -4,15 +4,15 @@ from bisect import bisect_right
 from itertools import accumulate, zip_longest
 from typing import Any, NamedTuple, Protocol
 
-from rich.cells import cell_len
-from rich.segment import Segment
 from rich.style import Style
+from textual import on
+from textual.events import Resize
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from mindpane.widgets.painter import DIFF_STYLES, Painter, markdown_chunks
+from mindpane.widgets.painter import DIFF_STYLES, Painter, markdown_chunks, restyled
 
 _GUESSED_HEIGHT = 4
 _MOST_KEPT = 400
@@ -136,9 +136,7 @@ class Document(ScrollView, can_focus=True):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, self._repaint)
 
-    def on_resize(self) -> None:
-        self._settle()
-
+    @on(Resize)
     def on_show(self) -> None:
         self._settle()
 
@@ -155,7 +153,7 @@ class Document(ScrollView, can_focus=True):
         index, strip = self._line(number)
         strip = self.decorated(index, number, strip).apply_offsets(0, number)
         if (selection := self.text_selection) and (span := selection.get_span(number)):
-            strip = self._selected(strip, *span)
+            strip = restyled(strip, span[0], None if span[1] < 0 else span[1], Style(reverse=True))
         strip = Strip.join([self.gutter_of(index), strip]) if self.GUTTER else strip
         return strip.adjust_cell_length(width).apply_style(self.rich_style)
 
@@ -177,12 +175,6 @@ class Document(ScrollView, can_focus=True):
 
     def selection_updated(self, selection: Selection | None) -> None:
         self.refresh()
-
-    def _selected(self, strip: Strip, start: int, stop: int) -> Strip:
-        text = strip.text
-        begin, end = cell_len(text[:start]), cell_len(text if stop < 0 else text[:stop])
-        middle = Segment.apply_style(strip.crop(begin, end), post_style=Style(reverse=True))
-        return Strip.join([strip.crop(0, begin), Strip(middle), strip.crop(end)])
 
     def _line(self, number: int) -> tuple[int, Strip]:
         if not self._drawn_width or not self.blocks or number >= self._tops[-1]:

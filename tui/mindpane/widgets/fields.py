@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter
 
-from mindpane_store import BrokenFileError, InvalidValueError
+from mindpane.presentation.json_values import strict_json
+from mindpane_store import InvalidValueError
 from mindpane_store.files.record_file import field_type
-from mindpane_store.text.parsing.json_parse import loads
 from mindpane_store.text.parsing.records import checked, typed_value
 from mindpane_store.text.unicode import as_text
 
@@ -69,7 +69,7 @@ class FormField(NamedTuple):
         if self.kind == "flag":
             return text == "on"
         if self.kind == "json":
-            return self._json(text)
+            return strict_json(text)
         if self.kind == "lines":
             return lines
         if self.kind in ("pairs", "map"):
@@ -87,12 +87,6 @@ class FormField(NamedTuple):
         if not equals or not name.strip():
             raise InvalidValueError("a line has no name", "Write each as name = value.")
         return name.strip(), typed_value(value.strip()) if self.kind == "map" else value.strip()
-
-    def _json(self, text: str) -> Any:
-        try:
-            return loads(text.encode())
-        except BrokenFileError as error:
-            raise InvalidValueError(error.cause, "Write JSON, with text in quotes.") from None
 
 
 def required(what: str, then: Check = lambda value: None) -> Check:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rich.cells import cell_len
-from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from mindpane.widgets.message_block import PAGE, MessageBlock
+from mindpane.widgets.painter import restyled
 
 MatchPage = tuple[int, int]  # A message, and the page at which it shows a match.
 
@@ -36,11 +35,6 @@ def _pages_of(text: str, pattern: re.Pattern[str]) -> Iterator[int]:
 
 
 def marked(line: Strip, pattern: re.Pattern[str], *, is_current: bool) -> Strip:
-    text = line.text
-    for match in pattern.finditer(text):
-        start, end = cell_len(text[: match.start()]), cell_len(text[: match.end()])
-        found = Segment.apply_style(
-            line.crop(start, end), post_style=_CURRENT if is_current else _FOUND
-        )
-        line = Strip.join([line.crop(0, start), Strip(found), line.crop(end)])
+    for match in pattern.finditer(line.text):
+        line = restyled(line, *match.span(), _CURRENT if is_current else _FOUND)
     return line

@@ -15,8 +15,7 @@ from textual.widgets import Input, TextArea
 
 from mindpane.runtime.keys import action
 from mindpane.runtime.workers import in_worker
-from mindpane.widgets.dialogs import Choice, Dialog, choose
-from mindpane.widgets.document import text_blocks
+from mindpane.widgets.dialogs import Choice, Dialog, both_sides, choose
 from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.field_row import FieldRow, Options
 from mindpane.widgets.fields import FormField, value_at
@@ -147,22 +146,14 @@ class Form(Vertical):
         self._note_edit()
 
     async def _settle(self, row: FieldRow, theirs: str) -> bool:
-        body = [
-            *text_blocks("Yours", "muted"),
-            *text_blocks(row.text),
-            *text_blocks("\nOn disk", "muted"),
-            *text_blocks(theirs),
-        ]
+        body = both_sides(row.text, theirs)
         title = f"{row.field.label} was also changed outside"
         answer = await choose(
             self, title, body, Choice("confirm", "Keep mine"), Choice("alternative", "Take theirs")
         )
         if answer:
-            row.text, row.base, row.theirs = (
-                row.text if answer == "confirm" else theirs,
-                theirs,
-                None,
-            )
+            row.text = row.text if answer == "confirm" else theirs
+            row.base, row.theirs = theirs, None
         return answer is not None
 
     @on(Input.Submitted)
@@ -190,12 +181,6 @@ class Form(Vertical):
         elif event.key == "enter" and self.has_focus:
             self.focus_first()
 
-    def on_descendant_focus(self) -> None:
-        self._annotate()
-
-    def on_descendant_blur(self) -> None:
-        self._annotate()
-
     def on_unmount(self) -> None:
         self._drafts.flush()
 
@@ -204,14 +189,12 @@ class Form(Vertical):
         self._annotate()
         if self._draft_file and self._is_loaded:
             dirty = {k: r for k, r in self.rows.items() if r.is_dirty and r.field.kind != "secret"}
-            bases, texts = (
-                {k: r.base for k, r in dirty.items()},
-                {k: r.text for k, r in dirty.items()},
-            )
-            self._drafts.keep(
-                self._draft_file, Draft(json.dumps(bases), json.dumps(texts)) if dirty else None
-            )
+            bases = json.dumps({key: row.base for key, row in dirty.items()})
+            texts = json.dumps({key: row.text for key, row in dirty.items()})
+            self._drafts.keep(self._draft_file, Draft(bases, texts) if dirty else None)
 
+    @on(events.DescendantFocus)
+    @on(events.DescendantBlur)
     def _annotate(self) -> None:
         for row in self.rows.values():
             row.annotate()

@@ -22,6 +22,10 @@ _ABOUT_A_SUMMARY = "From here on, the model gets this instead of the messages ab
 _STYLES = {"user": "accent", "assistant": "primary"}
 
 
+def _one_row(text: str, style: str) -> Text:
+    return Text(one_line(text), style, no_wrap=True, overflow="ellipsis")
+
+
 class MessageBlock(NamedTuple):
     """One message. `page` is 0 while folded; unfolding shows the calls, then each further page.
 
@@ -42,7 +46,7 @@ class MessageBlock(NamedTuple):
         yield self.message.content
         yield self.message.reasoning
         for action in map(Action, self.message.tool_calls):
-            yield " ".join([action.call.name * (not action.kind), action.subject, *action.paths])
+            yield " ".join(["" if action.kind else action.call.name, action.subject, *action.paths])
             yield from (text for text, _ in tool_calls.parts_of(action))
 
     @property
@@ -63,12 +67,7 @@ class MessageBlock(NamedTuple):
             body = [Strip.join([first.adjust_cell_length(inner), time]), *rest]
         else:
             body = list(self._body(painter, inner))
-        label = Text(
-            one_line(self.name),
-            _STYLES.get(message.role, "muted"),
-            no_wrap=True,
-            overflow="ellipsis",
-        )
+        label = _one_row(self.name, _STYLES.get(message.role, "muted"))
         label.stylize("bold")
         name = painter.lines(label, _NAME_WIDTH - 1)[0].adjust_cell_length(_NAME_WIDTH)
         margin = Strip.blank(_NAME_WIDTH)
@@ -104,8 +103,7 @@ class MessageBlock(NamedTuple):
         if message.is_cut:
             yield from painter.text("■ The reply was cut short.", width, "warning")
         if self.footer:
-            footer = Text(one_line(self.footer), "muted", no_wrap=True, overflow="ellipsis")
-            yield from painter.lines(footer, width)
+            yield from painter.lines(_one_row(self.footer, "muted"), width)
 
     def _reasoning(self, text: str, painter: Painter, width: int) -> Iterator[Strip]:
         if self.is_live and not (self.message.content or self.message.tool_calls):

@@ -12,20 +12,23 @@ from textual.content import Content
 from textual.message import Message
 
 from mindpane.runtime.external_editor import edit_externally, while_suspended
-from mindpane.widgets.dialogs import Choice, choose
+from mindpane.widgets.dialogs import Choice, both_sides, choose
 from mindpane.widgets.document import Block, Document, MarkdownBlock, markdown_blocks, text_blocks
 from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.editor import Editor
 from mindpane.widgets.text import Label, line
 from mindpane_store import Store, StoreError
 from mindpane_store.files.drafts import Draft
-from mindpane_store.files.merge import Conflict, merge
+from mindpane_store.files.merge import merge
 from mindpane_store.files.text_file import TextFile
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
 # This comment ties a line to its source. Only the editor and "What's new" show it.
 _FACT_MARK = re.compile(r" ?<!-- (?:fact|log) \S+ -->")
 _SIDES = {"keep_both": "Keep both", "confirm": "Keep mine", "alternative": "Take theirs"}
+
+
+_CONFLICT = "Conflict with an outside edit. Saving asks which to keep."
 
 
 class _Unmergeable(Exception):
@@ -165,7 +168,7 @@ class NoteEditor(Vertical):
         result = merge(self._base, self.editor.value, theirs)
         if not result.conflicts:
             return True
-        body = [block for conflict in result.conflicts for block in _both_sides(conflict)]
+        body = [block for conflict in result.conflicts for block in both_sides(*conflict)]
         choices = map(Choice, _SIDES, _SIDES.values())
         answer = await choose(self, "The same lines were also changed outside", body, *choices)
         if answer:
@@ -179,9 +182,7 @@ class NoteEditor(Vertical):
         return answer is not None
 
     def _mark_merged(self, merged: str) -> None:
-        """Mark where an outside edit was merged in, so that nobody saves words that they have not
-        seen.
-        """
+        """Say where an outside edit was merged in, so that nobody saves it unseen."""
         pairs = zip_longest(self.editor.value.split("\n"), merged.split("\n"))
         if first := next((n for n, (old, new) in enumerate(pairs, 1) if old != new), 0):
             text = (
@@ -196,10 +197,7 @@ class NoteEditor(Vertical):
         if result.conflicts:
             first = result.conflicts[0]
             lines = [
-                line(
-                    "Conflict with an outside edit. Saving asks which to keep.",
-                    "bold $text-warning",
-                ),
+                line(_CONFLICT, "bold $text-warning"),
                 line(f"Yours: {first.mine or '(deleted)'}"),
                 line(f"On disk: {first.theirs or '(deleted)'}"),
             ]
@@ -266,13 +264,3 @@ class NoteEditor(Vertical):
             return [*head, *markdown_blocks(_FACT_MARK.sub("", body))]
         preview = text_blocks(self.template, "muted") if self.saved is None else []
         return text_blocks(f"\n{self._advice}\n") + preview
-
-
-def _both_sides(conflict: Conflict) -> list[Block]:
-    blocks: list[Block] = []
-    for label, text, style in (
-        ("Yours", conflict.mine, "success"),
-        ("On disk", conflict.theirs, "warning"),
-    ):
-        blocks += text_blocks(label, "muted") + text_blocks(text.rstrip("\n") or "(deleted)", style)
-    return blocks + text_blocks("")

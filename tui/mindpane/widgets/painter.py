@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 from textual.app import App
@@ -80,6 +83,13 @@ class Painter:
         while lines and not lines[0].text:
             del lines[0]
         return lines
+
+
+def restyled(line: Strip, start: int, stop: int | None, style: Style) -> Strip:
+    """Return a line with a style laid over the characters from `start` to `stop`."""
+    begin, end = cell_len(line.text[:start]), cell_len(line.text[:stop])
+    middle = Segment.apply_style(line.crop(begin, end), post_style=style)
+    return Strip.join([line.crop(0, begin), Strip(middle), line.crop(end)])
 
 
 def markdown_chunks(text: str) -> Iterator[str]:

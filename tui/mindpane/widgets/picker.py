@@ -7,6 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.widgets import Input
 
+from mindpane.presentation.fuzzy import has_words
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
@@ -20,11 +21,7 @@ class Option(NamedTuple):
     value: str
     label: str
     detail: str = ""
-
-
-class _Box(FilterBox):
-    def action_to_rows(self) -> None:
-        self.post_message(self.Submitted(self, self.value))
+    keywords: str = ""  # Typing matches these, as well as the value and the label.
 
 
 class Picker(Dialog[str]):
@@ -47,7 +44,7 @@ class Picker(Dialog[str]):
         self,
         title: str,
         options: Sequence[Option],
-        check: Callable[[str, Callable[[str], None]], Awaitable[None]],
+        check: Callable[[str, Callable[[str], None]], Awaitable[None]] | None = None,
         *,
         help: str = "",
         text: str = "",
@@ -59,7 +56,7 @@ class Picker(Dialog[str]):
         self._rows = RowList[Option](lambda it: ListRow(it.label, it.detail), empty=empty)
         self._rows.can_focus = False
         self._rows.styles.height = min(len(options) + bool(typed), _MOST_ROWS)
-        self._box = _Box(self._rows, "Type a name" if typed else "Type to narrow the list")
+        self._box = FilterBox(self._rows, "Type a name" if typed else "Type to narrow the list")
         self._status, self._text, self._is_checking = Label(), text, False
 
     def compose_body(self) -> ComposeResult:
@@ -72,8 +69,7 @@ class Picker(Dialog[str]):
     @on(Input.Changed)
     def _narrow(self) -> None:
         text = self._box.value.strip()
-        words = text.casefold().split()
-        found = [it for it in self._options if all(w in it.label.casefold() for w in words)]
+        found = [o for o in self._options if has_words(f"{o.value} {o.label} {o.keywords}", text)]
         found.sort(key=lambda it: it.value != text)
         if self._typed and text and not (found and found[0].value == text):
             found.append(Option(text, text, self._typed))
@@ -88,7 +84,8 @@ class Picker(Dialog[str]):
             return
         self._is_checking = True
         try:
-            await self._check(option.value, self._status.show)
+            if self._check:
+                await self._check(option.value, self._status.show)
         except StoreError as error:
             self._status.show(plain(f"✕ {error}", "$text-error"))
         else:

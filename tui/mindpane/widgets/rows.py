@@ -229,5 +229,8 @@ class FilterBox(Input):
     def action_step(self, rows: int) -> None:
         self.rows.action_step(rows)
 
-    def action_to_rows(self) -> None:
-        self.rows.focus()
+    async def action_to_rows(self) -> None:
+        if self.rows.can_focus:
+            self.rows.focus()
+        else:  # In a dialog, Enter chooses the current row.
+            await self.action_submit()

@@ -20,14 +20,13 @@ def parts_of(action: Action) -> list[tuple[str, str]]:
         return [(action.diff, "diff"), *([output] if action.failed else [])]
     if action.kind == "command":
         is_long = "\n" in action.command or len(action.command) > _FITS_IN_HEADING
-        return [(action.command * is_long, "bold"), output]
+        return [(action.command if is_long else "", "bold"), output]
     if action.kind == "todo" and action.todos:
         return [("\n".join(f"{'☑' if done else '☐'} {text}" for text, done in action.todos), "")]
     if action.kind == "attached":
         return [output]
-    is_in_heading = action.kind in _BRIEF and len(action.given) == bool(action.subject) + bool(
-        action.paths
-    )
+    shown_arguments = bool(action.subject) + bool(action.paths)
+    is_in_heading = action.kind in _BRIEF and len(action.given) == shown_arguments
     return [("" if is_in_heading else action.details, "muted"), output]
 
 
@@ -39,7 +38,9 @@ def heading(action: Action, project: str, mark: str, width: int, *, is_live: boo
             "" if action.kind == "command" else ", ".join(within(project, p) for p in action.paths)
         )
         subject = "" if action.kind in ("edit", "write", "read") else action.subject
-        about = " in ".join(filter(None, (subject, paths))) or about * (action.kind != "todo")
+        about = " in ".join(filter(None, (subject, paths))) or (
+            "" if action.kind == "todo" else about
+        )
     start, outcome = Text(f"{mark} {name} ", "accent"), _outcome(action, is_live)
     middle = Text(one_line(about), "" if action.kind else "muted")
     middle.truncate(max(8, width - start.cell_len - outcome.cell_len - 2), overflow="ellipsis")

@@ -1,7 +1,5 @@
 """A session's messages, to read, search and copy from."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from bisect import bisect_left
@@ -53,11 +51,8 @@ class _Conversation:
         if following := self._reply(index + 1):
             return block._replace(is_joined=not following.content)
         start = next(n for n in range(index, -1, -1) if not self._reply(n - 1))
-        return (
-            block
-            if is_live
-            else block._replace(footer=turn_facts(self.messages[start : index + 1]))
-        )
+        footer = "" if is_live else turn_facts(self.messages[start : index + 1])
+        return block._replace(footer=footer)
 
     def _message(self, index: int) -> Message | None:
         if 0 <= index < len(self.messages):
@@ -205,12 +200,10 @@ class Transcript(Document):
         self.step_match(-1)
 
     def action_next_prompt(self) -> None:
-        self._keep_cursor_in_view()
-        self._go_to_prompt(range(self.cursor + 1, len(self._shown.messages)))
+        self._go_to_prompt(range(self.place + 1, len(self._shown.messages)))
 
     def action_previous_prompt(self) -> None:
-        self._keep_cursor_in_view()
-        self._go_to_prompt(range(self.cursor - 1, -1, -1))
+        self._go_to_prompt(range(self.place - 1, -1, -1))
 
     def _go_to_prompt(self, indexes: range) -> None:
         index = next((n for n in indexes if self._shown.messages[n].role == "user"), None)
@@ -279,7 +272,8 @@ class Transcript(Document):
             self.notify("This message has no code block.")
             return
         index, number = self._copied
-        self._copied = _, number = self.cursor, (number + 1) % len(blocks) * (index == self.cursor)
+        number = (number + 1) % len(blocks) if index == self.cursor else 0
+        self._copied = self.cursor, number
         self.app.copy_to_clipboard(blocks[number])
         which = f"code block {number + 1} of {len(blocks)}" if blocks[1:] else "the code block"
         self.notify(f"Copied {which}.")

@@ -1,21 +1,20 @@
 """Make, verify and restore backups."""
 
 import asyncio
-from collections import Counter
 from contextlib import ExitStack
 from typing import Any
 
 from textual.app import ComposeResult
 
-from mindpane.panes.base import Pane
-from mindpane.presentation.formatting import counted, short_path, size
+from mindpane.panes.base import Pane, on_selected
+from mindpane.presentation.formatting import counted, dotted, short_path, size
 from mindpane.presentation.history import local_time, state_name
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import FilesChanged
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import Choice, ask_text, choose
-from mindpane.widgets.document import Block, TextBlock
+from mindpane.widgets.document import TextBlock, text_blocks
 from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
@@ -87,10 +86,8 @@ class BackupPane(Pane):
         when = line(local_time(backup.created_at.timestamp())[:-3])
         kind = line(backup.kind.replace("-", " ")).truncate(16, pad=True)
         name = line(backup.project if backup.series else backup.path.name, MUTED)
-        marks = (["✓ verified"] if backup in self._verified else []) + (
-            ["encrypted"] if backup.encrypted else []
-        )
-        return ListRow(when + "  " + kind + "  " + name, " · ".join([*marks, size(backup.size)]))
+        marks = backup in self._verified and "✓ verified", backup.encrypted and "encrypted"
+        return ListRow(when + "  " + kind + "  " + name, dotted(*marks, size(backup.size)))
 
     def available(self) -> dict[str, object]:
         is_busy = self._work.is_busy
@@ -123,9 +120,9 @@ class BackupPane(Pane):
         await self.reload(set())
         self.rows.move_to(made.path)
 
-    @in_worker
-    async def action_test(self) -> None:
-        if (backup := self.rows.current) and (secret := await self._secret(backup)) is not None:
+    @on_selected
+    async def action_test(self, backup: Backup) -> None:
+        if (secret := await self._secret(backup)) is not None:
             verify = self.store.backups.verify
             self._verified.discard(backup)
             manifest = await self._work.run(
@@ -167,13 +164,8 @@ class BackupPane(Pane):
         if not plan.changes and not plan.other_project:
             self.notify("The files already match this backup.")
             return False
-        counts = Counter(change.action for change in plan.changes)
-        summary = ", ".join(f"{count} to {action}" for action, count in counts.items())
-        body: list[Block] = [
-            TextBlock(
-                f"Files: {summary or 'none to change'}. The present state is backed up first."
-            )
-        ]
+        files = plan.summary() or "none to change"
+        body = text_blocks(f"Files: {files}. The present state is backed up first.")
         choices = [Choice("confirm", "Restore")]
         if plan.other_project:
             left_out = f"Its .polpo/ belongs to {plan.other_project}, and is left out."
@@ -192,9 +184,7 @@ class BackupPane(Pane):
         return answer == "confirm"
 
     async def _secret(self, backup: Backup) -> dict[str, Any] | None:
-        """Ask for a backup's key or passphrase, and return it as keyword arguments, or None on
-        cancel.
-        """
+        """Ask for a backup's key or passphrase, as keyword arguments. Return None on cancel."""
         protection = await asyncio.to_thread(self.store.backups.protection, backup.path)
         if protection == "passphrase":
             passphrase = await ask_text(self, "This backup's passphrase", password=True)

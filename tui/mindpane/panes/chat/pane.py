@@ -14,6 +14,7 @@ from mindpane.panes.chat.find_box import FindBox
 from mindpane.panes.chat.replier import Ended, Replier
 from mindpane.panes.chat.session_reader import SessionReader, ShownSession
 from mindpane.panes.hand_over import hand_over
+from mindpane.presentation.formatting import dotted
 from mindpane.presentation.session_facts import session_facts, state_text
 from mindpane.runtime.keys import action
 from mindpane.runtime.services import Services
@@ -223,13 +224,11 @@ class ChatPane(Pane):
         if self.editing is not None:
             self.transcript.border_subtitle = line(_EDITING, "bold $text-warning")
         else:
-            self.transcript.border_subtitle = line(
-                " · ".join(filter(None, (self.transcript.matches, state, facts)))
-            )
+            self.transcript.border_subtitle = line(dotted(self.transcript.matches, state, facts))
 
     def action_filter(self) -> None:
         if self.shown.session:
-            if not (box := next(iter(self.query(FindBox)), None)):
+            if not (box := self.query_one_optional(FindBox)):
                 self.mount(box := FindBox(self.transcript))
             box.display = True
             self.screen.set_focus(box)

@@ -138,6 +138,7 @@ class Replier:
 
     async def _follow(self, turn: Turn) -> None:
         from mindpane_agent.chat import events
+        from mindpane_agent.models.request import Thought
 
         arriving = _Arriving()
         async with aclosing(turn.events()) as stream:
@@ -147,7 +148,7 @@ class Replier:
                         self._tell(Notice(turn.reply))
                     case events.Text(piece):
                         arriving.text.append(piece)
-                    case events.Thinking(piece):
+                    case Thought(piece):
                         arriving.thoughts.append(piece)
                     case events.Calling(call):
                         arriving.calls = (call,)

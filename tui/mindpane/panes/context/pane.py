@@ -188,5 +188,5 @@ class ContextPane(NotesPane):
             self.notify(f"Nothing can be trimmed. {sentences(plan.change.notes)}")
             return
         plan.change.notes.insert(0, f"unused for 30 days: {', '.join(p.name for p in plan.parts)}")
-        if await confirm_change(self, plan.change, trim_question(account, plan), "Trim"):
-            self.notify("Trimmed. /undo takes it all back.")
+        told = "Trimmed. /undo takes it all back."
+        await confirm_change(self, plan.change, trim_question(account, plan), "Trim", told)

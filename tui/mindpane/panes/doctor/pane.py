@@ -21,12 +21,12 @@ from mindpane_store.files.kinds import FileEvent, Kind
 
 
 class DoctorPane(ListDetailPane[Finding]):
-    # A full check reads every session, which is too much to repeat for each message.
     ABOUT = (
         "Doctor reads mindpane's own files and the sources that you have added, and lists "
         "what is damaged. It changes nothing until you choose a repair.\n\n"
         "For mistakes in your agents' instructions, see /memory problems."
     )
+    # A full check reads every session, which is too much to repeat for each message.
     WATCHES = frozenset(Kind) - {Kind.SESSIONS}
     DEFAULT_CSS = "DoctorPane > Document { height: 8; }"
     TITLE, EMPTY = "Doctor", "Checking every file…"

@@ -10,6 +10,7 @@ from textual.containers import Horizontal, Vertical
 
 from mindpane.panes.base import Pane, stylesheet
 from mindpane.presentation.formatting import age
+from mindpane.presentation.fuzzy import has_words
 from mindpane.presentation.history import (
     local_time,
     state_name,
@@ -23,7 +24,7 @@ from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Block, Document, diff_blocks, text_blocks
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
-from mindpane.widgets.text import MUTED, line
+from mindpane.widgets.text import MUTED, line, plain
 from mindpane_store import StoreError
 from mindpane_store.files.journal import Version
 from mindpane_store.files.kinds import FileEvent, Kind
@@ -46,9 +47,7 @@ class HistoryPane(Pane):
         action("trash"),
         action("filter", show=False),
     ]
-    WHY_NOT = {
-        **dict.fromkeys(("view", "reveal"), "Select a file that has versions first."),
-    }
+    WHY_NOT = dict.fromkeys(("view", "reveal"), "Select a file that has versions first.")
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -56,7 +55,7 @@ class HistoryPane(Pane):
         self.versions = RowList[Version](
             _version_row, lambda version: version.number, classes="box", id="versions"
         )
-        self.detail = Document(classes="box")
+        self.detail, self._filter = Document(classes="box"), FilterBox(self.files)
         self._changed_at: dict[Path, float] = {}
         self._names: dict[Path, str] = {}
         # Files that were asked for by name, or that changed before they had any history.
@@ -69,7 +68,7 @@ class HistoryPane(Pane):
         with Horizontal(id="lists"):
             with Vertical(classes="box", id="files") as box:
                 box.border_title = line("History")
-                yield FilterBox(self.files)
+                yield self._filter
                 yield self.files
             yield self.versions
         yield self.detail
@@ -94,8 +93,7 @@ class HistoryPane(Pane):
     async def _select(self, path: Path) -> None:
         self._seen.setdefault(path, 0)
         self._shown = None
-        if box := self.filter_box:
-            box.value = ""
+        self._filter.value = ""
         await self.reload(set())
         self.files.move_to(path)
         await self._show()
@@ -104,11 +102,9 @@ class HistoryPane(Pane):
 
     @on(FilterBox.Changed)
     def _list_files(self) -> None:
-        wanted = self.filter_box.value.casefold() if self.filter_box else ""
         paths = sorted(self._changed_at, key=self._changed_at.__getitem__, reverse=True)
-        self.files.set_items(
-            [p for p in paths if wanted in f"{self._name_of(p)} {p.name}".casefold()]
-        )
+        query = self._filter.value
+        self.files.set_items([p for p in paths if has_words(f"{self._name_of(p)} {p.name}", query)])
 
     def _name_of(self, path: Path) -> str:
         return self._names.get(path) or state_name(self.store, path)
@@ -199,8 +195,5 @@ class HistoryPane(Pane):
 
 
 def _version_row(version: Version) -> ListRow:
-    left = line(str(version.number), MUTED).pad_left(max(0, 3 - len(str(version.number))))
-    return ListRow(
-        left + " " + line(version.author) + "  " + line(version_note(version), MUTED),
-        age(version.time),
-    )
+    left = plain(f"{version.number:>3} ", MUTED) + line(version.author)
+    return ListRow(left + "  " + line(version_note(version), MUTED), age(version.time))

@@ -14,30 +14,25 @@ from mindpane_store.steering.mcp.definitions import Definition
 
 
 async def copy_server(pane: Pane, source: Definition, agent: str) -> None:
-    name, plans, titles = source.server.name, list[Change](), list[str]()
+    name, plans, servers = source.server.name, list[tuple[Change, str]](), pane.store.agent_servers
     others = [kind for kind in (*with_mcp(), OWN_SOURCE) if kind != source.agent]
-    dialects = map(pane.store.agent_servers.dialect, with_mcp())
+    dialects = map(servers.dialect, with_mcp())
     with_local = [d.title for d in dialects if any(config.is_local for config in d.configs())]
+    about_scope = f"A project's file gets no secret. Only {', '.join(with_local)} has local."
     fields = [
         FormField("agent", "To", "choice", "", (*others, source.agent)),
-        FormField(
-            "scope",
-            "Scope",
-            "choice",
-            f"A project's file gets no secret. Only {', '.join(with_local)} has local.",
-            ("user", "project", "local"),
-        ),
+        FormField("scope", "Scope", "choice", about_scope, ("user", "project", "local")),
     ]
 
     def plan(values: Values) -> None:
-        plans.append(pane.store.agent_servers.copy(source, values["agent"], values["scope"]))
-        titles.append(pane.store.agent_servers.dialect(values["agent"]).title)
+        kind = values["agent"]
+        plans.append((servers.copy(source, kind, values["scope"]), servers.dialect(kind).title))
 
     values = {"agent": agent if agent in others else others[0], "scope": "user"}
     if await FormDialog(f"Copy {name} from {source.agent}", fields, values, plan).answer(pane):
-        title = titles[-1]
-        if await confirm_change(pane, plans[-1], f"Copy {name} to {title}?", "Copy"):
-            pane.notify(f"Copied {name} to {title}. /undo takes it back.")
+        change, title = plans[-1]
+        told = f"Copied {name} to {title}. /undo takes it back."
+        await confirm_change(pane, change, f"Copy {name} to {title}?", "Copy", told)
 
 
 async def connect_agent(pane: Pane, kind: str, *, ask_which: bool) -> None:

@@ -7,7 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.base import Pane, on_selected, stylesheet
 from mindpane.panes.mcp import views
 from mindpane.panes.mcp.agents import connect_agent, copy_server
 from mindpane.panes.mcp.import_preview import ImportPreview
@@ -35,12 +35,12 @@ _EMPTY = (
     "No MCP servers yet, here or in another agent. A server gives a model tools. Tab here and "
     "press n to add one."
 )
-_SIDE_BY_SIDE_WIDTH = 100
 
 
 class McpPane(Pane):
     DEFAULT_CSS = stylesheet(__file__)
     WATCHES = frozenset({Kind.MCP})
+    STACKS_BELOW = 100
     POLL_SECONDS = 0.5  # The configs lie in busy folders, such as home, which no watcher covers.
     BINDINGS = [
         action("open", "Call"),
@@ -90,8 +90,9 @@ class McpPane(Pane):
         yield self._table
         yield Vertical(self._details, self._tools, self._agents, id="about")
 
-    def on_resize(self) -> None:
-        self.set_class(self.size.width < _SIDE_BY_SIDE_WIDTH, "-stacked")
+    @property
+    def selected(self) -> ServerView | None:
+        return self._servers.cell.view
 
     @in_worker
     async def poll(self) -> None:
@@ -197,10 +198,9 @@ class McpPane(Pane):
     async def action_new(self) -> None:
         await self._fill_in(ServerForm(self.store))
 
-    @in_worker
-    async def action_edit(self) -> None:
-        if view := self._servers.cell.view:
-            await self._fill_in(ServerForm(self.store, view.definition))
+    @on_selected
+    async def action_edit(self, view: ServerView) -> None:
+        await self._fill_in(ServerForm(self.store, view.definition))
 
     @in_worker
     async def action_copy(self) -> None:
@@ -217,10 +217,8 @@ class McpPane(Pane):
             self._wanted = form.server.name if form.is_new else ""
             await self._apply()
 
-    @in_worker
-    async def action_switch(self) -> None:
-        if not (view := self._servers.cell.view):
-            return
+    @on_selected
+    async def action_switch(self, view: ServerView) -> None:
         server, mcp = view.server, self.store.mcp
         if not view.is_ours:
             plan = self.store.agent_servers.set_enabled
@@ -238,9 +236,9 @@ class McpPane(Pane):
                 await self._approved(view)
         await self._apply()
 
-    @in_worker
-    async def action_approve(self) -> None:
-        if (view := self._servers.cell.view) and await self._approved(view):
+    @on_selected
+    async def action_approve(self, view: ServerView) -> None:
+        if await self._approved(view):
             await self._apply()
 
     async def _approved(self, view: ServerView) -> bool:
@@ -258,21 +256,18 @@ class McpPane(Pane):
             reveal = not reveal
         return True
 
-    @in_worker
-    async def action_test(self) -> None:
-        if (view := self._servers.cell.view) and await self._approved(view):
+    @on_selected
+    async def action_test(self, view: ServerView) -> None:
+        if await self._approved(view):
             name = view.server.name
             self.post_message(Notice(f"Connecting to {name}…", topic=f"mcp {name}"))
             state = await self._test(view)
-            text, level = (
-                f"{name} works, and has {counted(len(state.tools), 'tool')}.",
-                "information",
-            )
+            notice = Notice("", topic=f"mcp {name}")  # It stays empty if the test was stopped.
             if state.error:
-                text, level = f"{name} failed: {state.error}", "error"
-            elif state.status is not Status.READY:
-                text = ""  # It was stopped meanwhile.
-            self.post_message(Notice(text, level, topic=f"mcp {name}"))
+                notice.text, notice.level = f"{name} failed: {state.error}", "error"
+            elif state.status is Status.READY:
+                notice.text = f"{name} works, and has {counted(len(state.tools), 'tool')}."
+            self.post_message(notice)
 
     async def _test(self, view: ServerView) -> ServerState:
         hub, server = self.services.hub, view.launch.server
@@ -282,19 +277,17 @@ class McpPane(Pane):
         self.request_reload()
         return state
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if view := self._servers.cell.view:
-            notes, undo = list[str](), "/undo brings it back."
-            if view.is_ours:
-                await asyncio.to_thread(remove_server, self.store, view.server.name)
-            else:
-                change = await asyncio.to_thread(self.store.agent_servers.remove, view.definition)
-                undo = await asyncio.to_thread(how_to_undo, change, "/undo")
-                await asyncio.to_thread(change.apply)
-                notes = change.notes
-            self.notify(f"Removed {view.server.name}. {sentences(notes)}{undo}")
-            await self._apply()
+    @on_selected
+    async def action_delete(self, view: ServerView) -> None:
+        told = "/undo brings it back."
+        if view.is_ours:
+            await asyncio.to_thread(remove_server, self.store, view.server.name)
+        else:
+            change = await asyncio.to_thread(self.store.agent_servers.remove, view.definition)
+            told = sentences(change.notes) + await asyncio.to_thread(how_to_undo, change, "/undo")
+            await asyncio.to_thread(change.apply)
+        self.notify(f"Removed {view.server.name}. {told}")
+        await self._apply()
 
     @in_worker
     async def action_import(self) -> None:
@@ -312,10 +305,9 @@ class McpPane(Pane):
         if (tool := self._tool()) and tool.offered:
             permissions = Permissions(self.store)
             if tool.always:
-                await asyncio.to_thread(permissions.revoke, tool.offered.name)
+                await self.write(permissions.revoke, tool.offered.name)
             else:
-                await asyncio.to_thread(permissions.allow, tool.offered)
-            self.request_reload()
+                await self.write(permissions.allow, tool.offered)
 
     @in_worker
     async def action_open(self) -> None:

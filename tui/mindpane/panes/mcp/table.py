@@ -117,6 +117,6 @@ def _mark(view: ServerView | None, has_cursor: bool) -> Content:
     elif view:
         text, style = ("●", "$text-success") if view.server.enabled else ("○", MUTED)
     if view:
-        text += ("p" if view.definition.config.project else "") + "≠" * view.differs
+        text += ("p" if view.definition.config.project else "") + ("≠" if view.differs else "")
         style = "$text-warning" if view.differs and view.definition.runs else style
     return Content.styled(f"[{text}]" if has_cursor else f" {text} ", style)

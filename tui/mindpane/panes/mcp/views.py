@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from mindpane.presentation.formatting import counted, short_path
+from mindpane.presentation.formatting import counted, dotted, short_path
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
@@ -137,9 +137,7 @@ def tool_row(view: ToolView) -> ListRow:
     asking = "" if not view.offered else "always" if view.always else "asks"
     permission = asking if view.is_on else "off"
     tokens = f"~{tool_tokens(view.spec):,} tokens"
-    return ListRow(
-        switch + " " + name + "  " + about, " · ".join(filter(None, (permission, tokens)))
-    )
+    return ListRow(switch + " " + name + "  " + about, dotted(permission, tokens))
 
 
 def tools_title(tools: list[ToolView]) -> str:
@@ -153,9 +151,10 @@ def _tokens(tools: list[ToolView]) -> int:
 
 def details_title(view: ServerView) -> str:
     config = view.definition.config
-    place = "built in" * view.server.builtin if view.is_ours else short_path(config.path)
-    scope = "" if view.is_ours else config.scope
-    return " · ".join(filter(None, (view.server.name, config.tool, view.server.type, scope, place)))
+    place = dotted(config.scope, short_path(config.path))
+    if view.is_ours:
+        place = "built in" if view.server.builtin else ""
+    return dotted(view.server.name, config.tool, view.server.type, place)
 
 
 def definition_blocks(view: ServerView, *, reveal: bool = False) -> list[Block]:

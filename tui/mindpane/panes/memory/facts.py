@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 
-from mindpane.panes.memory.session_picker import PickSession
+from mindpane.panes.base import on_selected
 from mindpane.panes.memory.sourced_list import SourcedList
 from mindpane.presentation.formatting import age
 from mindpane.runtime.keys import action
@@ -11,6 +11,7 @@ from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import Block, text_blocks
+from mindpane.widgets.picker import Option, Picker
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import MUTED, line
 from mindpane_agent.background.formation import run
@@ -22,6 +23,7 @@ from mindpane_store.text.plurals import counted
 
 _FOR_GOOD = "What is forgotten is not formed again."
 _NOTHING_NEW = "There are no new turns to form."
+_PICKING = "Enter shows an estimate first. /sources adds other agents' history."
 
 
 class FactsView(SourcedList[Fact]):
@@ -87,23 +89,17 @@ class FactsView(SourcedList[Fact]):
         on_a_fact = dict.fromkeys(("open", "delete", "forget_session"), fact is not None)
         return {**on_a_fact, "run": not is_forming, "import": not is_forming, "stop": is_forming}
 
-    @in_worker
-    async def action_open(self) -> None:
-        if fact := self.rows.current:
-            await self.go_to_source(fact)
+    @on_selected
+    async def action_open(self, fact: Fact) -> None:
+        await self.go_to_source(fact)
 
-    @in_worker
-    async def action_delete(self) -> None:
-        fact = self.rows.current
-        if fact and await confirm(
-            self, "Forget this?", f"{fact.statement}\n\n{_FOR_GOOD}", "Forget"
-        ):
+    @on_selected
+    async def action_delete(self, fact: Fact) -> None:
+        if await confirm(self, "Forget this?", f"{fact.statement}\n\n{_FOR_GOOD}", "Forget"):
             self._forgot(await asyncio.to_thread(self._facts.forget, fact.id))
 
-    @in_worker
-    async def action_forget_session(self) -> None:
-        if (fact := self.rows.current) is None:
-            return
+    @on_selected
+    async def action_forget_session(self, fact: Fact) -> None:
         own = "\n".join(f"- {f.statement}" for f in self.rows.items if f.session == fact.session)
         if await confirm(self, "Forget all from this session?", f"{own}\n\n{_FOR_GOOD}", "Forget"):
             self._forgot(await asyncio.to_thread(self._facts.forget_session, fact.session))
@@ -120,8 +116,12 @@ class FactsView(SourcedList[Fact]):
 
     @in_worker
     async def action_import(self) -> None:
-        sessions = await asyncio.to_thread(self.store.sessions.list)
-        if (session_id := await PickSession(sessions).answer(self)) is None:
+        options = [
+            Option(row.id, row.title, f"{row.source} · {age(row.updated_at)}", row.source)
+            for row in await asyncio.to_thread(self.store.sessions.list)
+        ]
+        picker = Picker("Form an older or another agent's session", options, help=_PICKING)
+        if (session_id := await picker.answer(self)) is None:
             return
         job = await asyncio.to_thread(run.plan, self.store, session_id, self.services.model)
 

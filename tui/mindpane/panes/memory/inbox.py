@@ -1,11 +1,9 @@
 """The Inbox: facts under review, and other agents' changes."""
 
-from pathlib import Path
-
+from mindpane.panes.base import on_selected
 from mindpane.panes.memory.sourced_list import SourcedList
 from mindpane.presentation.formatting import age, duration, short_path
 from mindpane.runtime.keys import action
-from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.fields import FormField
 from mindpane.widgets.form import FormDialog
@@ -47,7 +45,7 @@ class InboxView(SourcedList[Proposal]):
         change = [*_marked("-", item.replaces, "error"), *_marked("+", item.editable, "success")]
         if item.fact:
             return item.destination, change + self.source_blocks(item.fact)
-        project = f" for {short_path(Path(item.project))}" if item.project else ""
+        project = f" for {short_path(item.project)}" if item.project else ""
         ttl = f", to keep for {duration(item.ttl)}" if item.ttl else ""
         when = f" ({age(item.created_at)})" if item.created_at else ""
         origin = text_blocks(f"Proposed by {item.author}{project}{ttl}{when}", "muted")
@@ -57,22 +55,18 @@ class InboxView(SourcedList[Proposal]):
         item = self.rows.current
         return {"approve": item, "edit": item, "delete": item, "open": item and item.fact}
 
-    @in_worker
-    async def action_open(self) -> None:
-        if (item := self.rows.current) and item.fact:
+    @on_selected
+    async def action_open(self, item: Proposal) -> None:
+        if item.fact:
             await self.go_to_source(item.fact)
 
-    @in_worker
-    async def action_approve(self) -> None:
-        if item := self.rows.current:
-            await self.write(
-                self.store.inbox.accept, item.id, told=f"Accepted into {item.destination}."
-            )
+    @on_selected
+    async def action_approve(self, item: Proposal) -> None:
+        told = f"Accepted into {item.destination}."
+        await self.write(self.store.inbox.accept, item.id, told=told)
 
-    @in_worker
-    async def action_edit(self) -> None:
-        if (item := self.rows.current) is None:
-            return
+    @on_selected
+    async def action_edit(self, item: Proposal) -> None:
         dialog = FormDialog(
             f"Edit and accept into {item.destination}",
             [FormField("text", "Text", "long")],
@@ -83,10 +77,9 @@ class InboxView(SourcedList[Proposal]):
             self.notify(f"Accepted into {item.destination}.")
             self.request_reload()
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if item := self.rows.current:
-            await self.write(self.store.inbox.reject, item.id, told="Rejected.")
+    @on_selected
+    async def action_delete(self, item: Proposal) -> None:
+        await self.write(self.store.inbox.reject, item.id, told="Rejected.")
 
 
 def _marked(sign: str, text: str, style: str) -> list[Block]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from mindpane.panes.base import on_selected
 from mindpane.panes.changes import confirm_change
 from mindpane.panes.memory.sourced_list import SourcedList
 from mindpane.presentation.instructions import place
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
-from mindpane.runtime.workers import in_worker
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
 from mindpane.widgets.text import line
@@ -52,16 +52,11 @@ class ProblemsView(SourcedList[Problem]):
         item = self.rows.current
         return {"open": item, "dismiss": item, "fix": item and item.remedy}
 
-    @in_worker
-    async def action_fix(self) -> None:
-        if item := self.rows.current:
-            change = self.store.linter.mend([item])
-            if await confirm_change(self, change, f"Mend {self._place(item)}?", "Mend"):
-                self.notify("Mended. /undo takes it back.")
+    @on_selected
+    async def action_fix(self, item: Problem) -> None:
+        change, told = self.store.linter.mend([item]), "Mended. /undo takes it back."
+        await confirm_change(self, change, f"Mend {self._place(item)}?", "Mend", told)
 
-    @in_worker
-    async def action_dismiss(self) -> None:
-        if item := self.rows.current:
-            await self.write(
-                self.store.linter.dismiss, item, told="Dismissed. /undo brings it back."
-            )
+    @on_selected
+    async def action_dismiss(self, item: Problem) -> None:
+        await self.write(self.store.linter.dismiss, item, told="Dismissed. /undo brings it back.")

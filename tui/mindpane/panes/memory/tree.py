@@ -141,7 +141,7 @@ class Tree:
         who = " ".join(readers[:_MOST_READERS]) + (f" +{more}" if more > 0 else "") or "unread"
         about = "untrusted" if file.trust else f"{who} {_brief(file.tokens):>4}"
         titles = ", ".join(k if k == OWN_SOURCE else require_instructions(k).title for k in readers)
-        link = f" A link to {short_path(Path(file.target))}." if file.target != file.path else ""
+        link = f" A link to {short_path(file.target)}." if file.target != file.path else ""
         return NoteEntry(
             file.path,
             _label(file, name),

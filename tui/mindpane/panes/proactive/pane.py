@@ -11,6 +11,7 @@ from textual.containers import Container, VerticalScroll
 
 from mindpane.panes.base import Pane, stylesheet
 from mindpane.panes.proactive import forms
+from mindpane.presentation.formatting import dotted
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import OpenSession
 from mindpane.runtime.services import Services
@@ -55,6 +56,7 @@ class ProactivePane(Pane):
     )
     WATCHES = frozenset({Kind.PROACTIVE, Kind.SETTINGS, Kind.PROFILE})
     POLL_SECONDS = 5  # A message's hold can end with time alone, when no file changes.
+    STACKS_BELOW = 120
     BINDINGS = [
         action("open"),
         action("switch"),
@@ -99,9 +101,6 @@ class ProactivePane(Pane):
             with VerticalScroll(self.form, classes="box", can_focus=False) as box:
                 box.border_title, box.border_subtitle = "Settings", "tab to edit"
 
-    def on_resize(self) -> None:
-        self.set_class(self.size.width < 120, "-stacked")
-
     async def reload(self, changes: set[FileEvent]) -> None:
         view = await asyncio.to_thread(self._read)
         if view == self._view:
@@ -138,9 +137,9 @@ class ProactivePane(Pane):
         else:
             at = message.delivered_at
             mark = line(message.reaction, _REACTION_STYLES.get(message.reaction, ""))
-        details = [shown_time(at, self._view.zone) if at else "", message.context]
-        details.append(message.reaction_detail if isinstance(message, SentMessage) else "")
-        return ListRow(message.message, mark, " · ".join(filter(None, details)))
+        when = at and shown_time(at, self._view.zone)
+        said = isinstance(message, SentMessage) and message.reaction_detail
+        return ListRow(message.message, mark, dotted(when, message.context, said))
 
     def available(self) -> dict[str, object]:
         current = self.rows.current

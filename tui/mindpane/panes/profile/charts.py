@@ -125,7 +125,7 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
     heights = [-(-count * steps * height // most) for count in counts]
     rows = (
         Content.assemble(
-            ((compact(most) * (row == height - 1)).ljust(_SCALE), MUTED),
+            ((compact(most) if row == height - 1 else "").ljust(_SCALE), MUTED),
             (" ".join(_COLUMNS[max(0, min(steps, h - row * steps))] for h in heights), _INK),
         )
         for row in reversed(range(height))

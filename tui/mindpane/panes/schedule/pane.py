@@ -2,14 +2,13 @@
 
 import asyncio
 from datetime import UTC, tzinfo
-from pathlib import Path
 from typing import NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
-from mindpane.panes.base import Pane, stylesheet
+from mindpane.panes.base import Pane, on_selected, stylesheet
 from mindpane.panes.schedule.form import TaskForm
 from mindpane.presentation.formatting import short_path
 from mindpane.runtime.keys import action
@@ -63,6 +62,7 @@ class SchedulePane(Pane):
     )
     WATCHES = frozenset({Kind.SCHEDULE, Kind.SETTINGS, Kind.PROFILE, Kind.STATE})
     POLL_SECONDS = 3  # The run log is not among the files that are watched.
+    STACKS_BELOW = 120
     BINDINGS = [
         action("open"),
         action("new"),
@@ -108,8 +108,9 @@ class SchedulePane(Pane):
             yield Vertical(Vertical(self._details, id="details"), self.runs, id="beside")
         yield self._problem
 
-    def on_resize(self) -> None:
-        self.set_class(self.size.width < 120, "-stacked")
+    @property
+    def selected(self) -> Task | None:
+        return self.tasks.current.task if self.tasks.current else None
 
     async def reload(self, changes: set[FileEvent]) -> None:
         view = await asyncio.to_thread(self._read)
@@ -139,7 +140,7 @@ class SchedulePane(Pane):
             detail = line(f"last run {last}", _STYLES[last]) + " · " + detail
         title = line(f"{'●' if task.is_active else '○'} {task.title}")
         # Beside the list, the box of details has the time of the next run.
-        status = entry.status * (entry.status.isalpha() or self.has_class("-stacked"))
+        status = entry.status if entry.status.isalpha() or self.has_class("-stacked") else ""
         return ListRow(title, line(status, _STYLES.get(status, MUTED)), detail.pad_left(2))
 
     def _draw_run(self, run: Run) -> ListRow:
@@ -154,7 +155,7 @@ class SchedulePane(Pane):
         task = entry.task if entry else Task()
         self._problem.show(f"This task is stopped: {task.problem}" if task.problem else "")
         self._details.border_title = line(task.title)
-        project = short_path(Path(task.project)) if task.project else "none"
+        project = short_path(task.project) if task.project else "none"
         facts = [*(entry.timing if entry else ()), f"Agent {task.agent} · project {project}"]
         text = plain("\n".join(facts), MUTED) + "\n\n" + plain(task.prompt[:2000])
         self._details.show(text if entry else "")
@@ -183,10 +184,9 @@ class SchedulePane(Pane):
     async def action_new(self) -> None:
         await self._fill_in(None)
 
-    @in_worker
-    async def action_edit(self) -> None:
-        if entry := self.tasks.current:
-            await self._fill_in(entry.task)
+    @on_selected
+    async def action_edit(self, task: Task) -> None:
+        await self._fill_in(task)
 
     async def _fill_in(self, task: Task | None) -> None:
         form = await asyncio.to_thread(TaskForm, self.store, task)
@@ -195,30 +195,23 @@ class SchedulePane(Pane):
             await self.reload(set())
             self.tasks.move_to(form.saved_id)
 
-    @in_worker
-    async def action_switch(self) -> None:
-        if entry := self.tasks.current:
-            scheduler, task_id = self.store.scheduler, entry.task.id
-            await self.write(
-                lambda: scheduler.update(task_id, enabled=not scheduler.get(task_id).enabled)
-            )
+    @on_selected
+    async def action_switch(self, task: Task) -> None:
+        tasks = self.store.scheduler
+        await self.write(lambda: tasks.update(task.id, enabled=not tasks.get(task.id).enabled))
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if entry := self.tasks.current:
-            told = f"Deleted {entry.task.title!r}. /undo brings it back."
-            await self.write(self.store.scheduler.remove, entry.task.id, told=told)
+    @on_selected
+    async def action_delete(self, task: Task) -> None:
+        told = f"Deleted {task.title!r}. /undo brings it back."
+        await self.write(self.store.scheduler.remove, task.id, told=told)
 
-    @in_worker
-    async def action_run(self) -> None:
-        if not (entry := self.tasks.current):
-            return
-        task, services = entry.task, self.services
+    @on_selected
+    async def action_run(self, task: Task) -> None:
         if under_way := self._asked.get(task.id):
             if await confirm(self, "Stop this run?", task.title, "Stop it"):
                 under_way.cancel()
             return
-        runner = TaskRunner(self.store, services.model, services.mcp_tools)
+        runner = TaskRunner(self.store, self.services.model, self.services.mcp_tools)
         self._asked[task.id] = under_way = asyncio.ensure_future(runner.run_now(task.id))
         self.notify(f"Running {task.title!r}. The same key stops it.")
         try:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from textual.app import ComposeResult
 
+from mindpane.panes.base import on_selected
 from mindpane.panes.list_detail import ListDetailPane
 from mindpane.presentation import secrets as wording
-from mindpane.presentation.formatting import age, counted, short_path
+from mindpane.presentation.formatting import age, counted, dotted, short_path
 from mindpane.presentation.history import local_time
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import FilesChanged, OpenSession
@@ -60,11 +61,8 @@ class SecretsPane(ListDetailPane[Leak]):
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         self.rows.row_height = 2
-        self._work, self._erasing, self._caption = (
-            ProgressLine(),
-            ProgressLine(),
-            Label(classes="caption"),
-        )
+        self._work, self._erasing = ProgressLine(), ProgressLine()
+        self._caption = Label(classes="caption")
         self._with_dismissed = False
         self._titles: dict[str | None, str] = {}
         self._unread: dict[Path, str] = {}
@@ -108,10 +106,8 @@ class SecretsPane(ListDetailPane[Leak]):
     def row(self, leak: Leak) -> ListRow:
         style = "$text-muted" if leak.dismissed else ("$text-warning" if leak.sent_to else "")
         state = "dismissed" if leak.dismissed else "sent" if leak.sent_to else ""
-        facts = leak.preview, counted(len(leak.places), "place"), state
-        return ListRow(
-            line(leak.kind, style), age(leak.first_seen), " · ".join(filter(None, facts))
-        )
+        facts = dotted(leak.preview, counted(len(leak.places), "place"), state)
+        return ListRow(line(leak.kind, style), age(leak.first_seen), facts)
 
     def details(self, leak: Leak) -> tuple[str, list[Block]]:
         advice = "Rotate it: erasing cannot call it back." if leak.sent_to else ""
@@ -125,7 +121,7 @@ class SecretsPane(ListDetailPane[Leak]):
         for place in leak.places[:_MOST_PLACES]:
             spot = wording.spot(place, self._titles.get(place.session))
             blocks += TextBlock(""), TextBlock(f"{place.source} · {spot}")
-            blocks.append(TextBlock(short_path(Path(place.path)), "muted"))
+            blocks.append(TextBlock(short_path(place.path), "muted"))
         if (more := len(leak.places) - _MOST_PLACES) > 0:
             blocks.append(TextBlock(f"and {more:,} more", "muted"))
         return leak.kind, blocks
@@ -154,17 +150,15 @@ class SecretsPane(ListDetailPane[Leak]):
     def action_stop(self) -> None:
         self._work.stop()
 
-    @in_worker
-    async def action_dismiss(self) -> None:
-        if leak := self.rows.current:
-            told = f"{leak.kind} is listed again." if leak.dismissed else f"Dismissed {leak.kind}."
-            await self.write(self.store.secrets.dismiss, leak.id, not leak.dismissed, told=told)
+    @on_selected
+    async def action_dismiss(self, leak: Leak) -> None:
+        told = f"{leak.kind} is listed again." if leak.dismissed else f"Dismissed {leak.kind}."
+        await self.write(self.store.secrets.dismiss, leak.id, not leak.dismissed, told=told)
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if leak := self.rows.current:
-            order = await asyncio.to_thread(lambda: self.store.eraser.of_finding(leak.id))
-            await self._erase(order, f"Erase {leak.kind} {leak.preview}?")
+    @on_selected
+    async def action_delete(self, leak: Leak) -> None:
+        order = await asyncio.to_thread(lambda: self.store.eraser.of_finding(leak.id))
+        await self._erase(order, f"Erase {leak.kind} {leak.preview}?")
 
     @in_worker
     async def action_new(self) -> None:
@@ -205,9 +199,7 @@ def _places(report: ErasureReport) -> list[Block]:
     rows = wording.changes(report)
     width = 2 + max((len(what) for _, what, _ in rows), default=0)
     changed: list[Block] = [
-        LabelledBlock(
-            what, short_path(Path(path)) + (" (removed)" if how == "remove" else ""), width
-        )
+        LabelledBlock(what, short_path(path) + (" (removed)" if how == "remove" else ""), width)
         for how, what, path in rows
     ]
     missed = f", and cannot reach {len(report.unreached):,}" if report.unreached else ""

@@ -139,7 +139,7 @@ class FoundPanel(Pane):
         self._next.show(first if self._has_model else first + "\n" + model)
 
     @on(RowList.Highlighted)
-    def _show_files(self, moved: RowList.Highlighted | None = None) -> None:
+    def _show_files(self) -> None:
         agent = self.agents.current
         loading = agent.loading if agent else None
         files = loading.files if loading else []
@@ -152,7 +152,7 @@ class FoundPanel(Pane):
 
     def _file_row(self, file: LoadedFile) -> ListRow:
         name = ("↳ " if file.depth else "") + self._name_of(file)
-        reason = line(why(file) * (self._files.size.width >= _ROOMY_WIDTH), MUTED)
+        reason = line(why(file) if self._files.size.width >= _ROOMY_WIDTH else "", MUTED)
         return ListRow(
             line(name).pad_right(max(1, 24 - len(name))) + " " + reason, f"{file.tokens:,}"
         )

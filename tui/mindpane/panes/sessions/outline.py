@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date
 from itertools import accumulate
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 from mindpane.panes.sessions.rows import Browsed, Group, Heading, Item, as_hit, key_of
 from mindpane_store.activity.catalog.filters import Filters
@@ -80,13 +80,7 @@ class Outline(Sequence[Item]):
                 return start + places.index([key_of(row) for row in rows].index(key))
         return None
 
-    @overload
-    def __getitem__(self, index: int) -> Item: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Item]: ...
-    def __getitem__(self, index: int | slice) -> Item | list[Item]:
-        if isinstance(index, slice):
-            return [self[n] for n in range(len(self))[index]]
+    def __getitem__(self, index: int) -> Item:  # type: ignore[override]  # Nothing slices it.
         index = range(len(self))[index]
         number = bisect_right(self._starts, index) - 1
         rows, places = self._runs[number]
@@ -95,7 +89,7 @@ class Outline(Sequence[Item]):
     def insert(self, index: int, added: Sequence[Item]) -> None:
         number = bisect_right(self._starts, index - 1) - 1
         (rows, places), cut = self._runs[number], index - self._starts[number]
-        split = _Run(rows, places[:cut]), _Run(added, range(len(added))), _Run(rows, places[cut:])
+        split = _Run(rows, places[:cut]), _whole(added), _Run(rows, places[cut:])
         self._arrange([*self._runs[:number], *split, *self._runs[number + 1 :]])
 
     def _arrange(self, runs: list[_Run]) -> None:

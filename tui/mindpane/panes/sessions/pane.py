@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textual.binding import Binding
 
-from mindpane.panes.base import stylesheet
+from mindpane.panes.base import on_selected, stylesheet
 from mindpane.panes.hand_over import hand_over
 from mindpane.panes.sessions.browser import ARCHIVED, HIDDEN, RUNNING, SESSIONS, TRASH, Browser
 from mindpane.panes.sessions.outline import GROUPINGS, Outline
@@ -74,13 +74,13 @@ class SessionsPane(Browser):
     _last_deleted: Trashed | SessionSummary | None = None
 
     @property
-    def session(self) -> SessionSummary | None:
+    def selected(self) -> SessionSummary | None:
         row = item.summary if isinstance(item := self.rows.current, Hit) else None
         return row if isinstance(row, SessionSummary) else None
 
     @property
     def subject(self) -> str:
-        return self.session.title if self.session else self.rows.current_name
+        return self.selected.title if self.selected else self.rows.current_name
 
     def question(self, binding: Binding) -> str:
         if binding.description == "Restore" and not self._is_away and (last := self._last_deleted):
@@ -91,14 +91,14 @@ class SessionsPane(Browser):
     @property
     def _is_away(self) -> bool:
         """True if the row under the cursor is deleted, hidden or in our archive."""
-        row = self.session
+        row = self.selected
         is_archived = row and row.archived and row.source == OWN_SOURCE
         return isinstance(self.rows.current, Trashed) or bool(
             is_archived or (row and self.view == HIDDEN)
         )
 
     def available(self) -> dict[str, object]:
-        row, item = self.session, self.rows.current
+        row, item = self.selected, self.rows.current
         if self.found and self.found.has_focus_within:
             row = item = None
         is_own = bool(row and row.source == OWN_SOURCE)
@@ -158,10 +158,9 @@ class SessionsPane(Browser):
         self.grouping, self.toggled = names[(names.index(self.grouping) + 1) % len(names)], set()
         await self.fill()
 
-    @in_worker
-    async def action_hand_over(self) -> None:
-        if row := self.session:
-            await hand_over(self, row.id)
+    @on_selected
+    async def action_hand_over(self, row: SessionSummary) -> None:
+        await hand_over(self, row.id)
 
     def action_new(self) -> None:
         self.post_message(RunCommand("/new"))
@@ -174,32 +173,29 @@ class SessionsPane(Browser):
         await self.fill()
         self.refresh_bindings()
 
-    @in_worker
-    async def action_rename(self) -> None:
-        if row := self.session:
-            help = "With no title, the start of the first message is shown."
-            if row.source != OWN_SOURCE:
-                help = "The title is for mindpane alone. With none, the agent's own is shown."
-            title = await ask_text(self, "Rename", row.title, help=help, verb="Rename")
-            if title is not None and title != row.title:
-                await self.write(self.store.sessions.rename, row.id, title.strip())
+    @on_selected
+    async def action_rename(self, row: SessionSummary) -> None:
+        help = "With no title, the start of the first message is shown."
+        if row.source != OWN_SOURCE:
+            help = "The title is for mindpane alone. With none, the agent's own is shown."
+        title = await ask_text(self, "Rename", row.title, help=help, verb="Rename")
+        if title is not None and title != row.title:
+            await self.write(self.store.sessions.rename, row.id, title.strip())
+
+    @on_selected
+    async def action_pin(self, row: SessionSummary) -> None:
+        await self.write(self.store.sessions.pin, row.id, not row.pinned)
+
+    def action_move_up(self) -> None:
+        self._move_pin(-1)
+
+    def action_move_down(self) -> None:
+        self._move_pin(1)
 
     @in_worker
-    async def action_pin(self) -> None:
-        if row := self.session:
-            await self.write(self.store.sessions.pin, row.id, not row.pinned)
-
-    @in_worker
-    async def action_move_up(self) -> None:
-        await self._move_pin(-1)
-
-    @in_worker
-    async def action_move_down(self) -> None:
-        await self._move_pin(1)
-
     async def _move_pin(self, step: int) -> None:
         """Swap a pin with the next one on screen, whatever other pins lie between them."""
-        row, index, items = self.session, self.rows.cursor + step, self.rows.items
+        row, index, items = self.selected, self.rows.cursor + step, self.rows.items
         if not row or self.box.value or not 0 <= index < len(items):
             return
 
@@ -210,18 +206,13 @@ class SessionsPane(Browser):
 
         await self.write(swap, row.id, items[index].id)
 
-    @in_worker
-    async def action_fork(self) -> None:
-        if row := self.session:
-            self.post_message(
-                OpenSession(await asyncio.to_thread(self.store.sessions.fork, row.id))
-            )
-            self.notify("This is a copy. The original is unchanged.")
+    @on_selected
+    async def action_fork(self, row: SessionSummary) -> None:
+        self.post_message(OpenSession(await asyncio.to_thread(self.store.sessions.fork, row.id)))
+        self.notify("This is a copy. The original is unchanged.")
 
-    @in_worker
-    async def action_export(self) -> None:
-        if not (row := self.session):
-            return
+    @on_selected
+    async def action_export(self, row: SessionSummary) -> None:
         help = f"End the name in .json for JSON. It goes in {short_path(Path.cwd())} by default."
         if name := await ask_text(
             self, "Export to", f"{slugify(row.title)}.md", help=help, verb="Export"
@@ -230,29 +221,25 @@ class SessionsPane(Browser):
             await asyncio.to_thread(lambda: export_to_file(self.store.sessions.get(row.id), path))
             self.notify(f"Exported to {short_path(path)}")
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if row := self.session:
-            await self.write(self.store.sessions.delete, row.id)
-            entries = await asyncio.to_thread(trashed, self.store.sessions.places)
-            self._last_deleted = next((e for e in entries if str(e.path) == row.path), None)
-            self.refresh_bindings()
-            self.notify(f"Moved “{one_line(row.title, 40)}” to the trash. Press u to restore it.")
+    @on_selected
+    async def action_delete(self, row: SessionSummary) -> None:
+        await self.write(self.store.sessions.delete, row.id)
+        entries = await asyncio.to_thread(trashed, self.store.sessions.places)
+        self._last_deleted = next((e for e in entries if str(e.path) == row.path), None)
+        self.refresh_bindings()
+        self.notify(f"Moved “{one_line(row.title, 40)}” to the trash. Press u to restore it.")
 
-    @in_worker
-    async def action_hide(self) -> None:
-        if row := self.session:
-            await self.write(self.store.sessions.hide, row.id)
-            self._last_deleted = row
-            self.refresh_bindings()
-            self.notify(f"Hid “{one_line(row.title, 40)}”. Its file stays. Press u to show it.")
+    @on_selected
+    async def action_hide(self, row: SessionSummary) -> None:
+        await self.write(self.store.sessions.hide, row.id)
+        self._last_deleted = row
+        self.refresh_bindings()
+        self.notify(f"Hid “{one_line(row.title, 40)}”. Its file stays. Press u to show it.")
 
     @in_worker
     async def action_restore(self) -> None:
-        """Restore the current row if it is deleted, archived or hidden, or else the last one
-        removed.
-        """
-        item, row, sessions = self.rows.current, self.session, self.store.sessions
+        """Restore this deleted, archived or hidden row, or else the one that was removed last."""
+        item, row, sessions = self.rows.current, self.selected, self.store.sessions
         if row and row.archived and row.source == OWN_SOURCE and self.view != HIDDEN:
             await self.write(sessions.unarchive, row.id)
             self.notify(f"Restored “{one_line(row.title, 40)}”.")
@@ -266,10 +253,4 @@ class SessionsPane(Browser):
             await self.write(sessions.hide, entry.id, False)
             self.notify(f"Restored “{one_line(entry.title, 40)}”.")
 
-    @in_worker
-    async def action_resume_outside(self) -> None:
-        if row := self.session:
-            await resume(self, row)
-
-    def action_go_to(self) -> None:
-        self.action_resume_outside()
+    action_resume_outside = action_go_to = on_selected(resume)

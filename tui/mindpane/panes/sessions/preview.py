@@ -5,12 +5,14 @@ import time
 from contextlib import suppress
 from itertools import islice
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.timer import Timer
 
-from mindpane.panes.sessions.rows import Group, Item, about, percent
+from mindpane.panes.sessions.rows import Group, Item, about
+from mindpane.presentation.formatting import percent
 from mindpane.presentation.session_facts import state_text
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
@@ -47,11 +49,8 @@ class Preview(Vertical):
         self._services, self._store = services, services.store
         self._facts = Label(id="facts")
         self._commits: dict[tuple[str, int], list[Commit]] = {}
-        self._problem, self._transcript, self._text = (
-            Label(classes="error"),
-            Transcript(),
-            Document(),
-        )
+        self._problem = Label(classes="error")
+        self._transcript, self._text = Transcript(), Document()
         self._transcript.can_focus = self._text.can_focus = self._transcript.display = False
         self._wanted: tuple[Item | None, Listing | None] = None, None
         self._shown: tuple[str, int] | None = None
@@ -70,9 +69,7 @@ class Preview(Vertical):
             _TYPING_PAUSE_SECONDS if is_typing else _PAUSE_SECONDS, self._load
         )
 
-    def on_resize(self) -> None:
-        self.show(*self._wanted)
-
+    @on(events.Resize)
     def on_show(self) -> None:
         self.show(*self._wanted)
 

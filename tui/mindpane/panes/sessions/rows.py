@@ -5,12 +5,11 @@ import re
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 from textual.content import Content, Span
 
-from mindpane.presentation.formatting import age, counted, short_path
+from mindpane.presentation.formatting import age, counted, dotted, percent, short_path
 from mindpane.presentation.sanitize import one_line, sanitize
 from mindpane.runtime.services import Services
 from mindpane.widgets.rows import ListRow, RowList
@@ -33,7 +32,7 @@ class Group(NamedTuple):
 
     @property
     def label(self) -> str:
-        return short_path(Path(self.id)) if self.id else "No project"
+        return short_path(self.id) if self.id else "No project"
 
 
 class Heading(NamedTuple):
@@ -100,13 +99,7 @@ class Browsed(Sequence[Hit]):
         page = self._pages.get(number) or self._pages[0]
         return page[min(place, len(page) - 1)]
 
-    @overload
-    def __getitem__(self, index: int) -> Hit: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Hit]: ...
-    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
-        if isinstance(index, slice):
-            return [self[n] for n in range(len(self))[index]]
+    def __getitem__(self, index: int) -> Hit:  # type: ignore[override]  # Nothing slices it.
         return as_hit(self._row(range(self._length)[index]))
 
 
@@ -175,19 +168,13 @@ def draw(item: Item, look: Look) -> ListRow:
     )
 
 
-def percent(share: float) -> str:
-    return "<1%" if share < 0.005 else f"{share:.0%}"
-
-
 def _fullness(share: float | None) -> str:
     return "$text-warning" if share and share >= _NEARLY_FULL else MUTED
 
 
 def about(hit: Hit) -> str:
     row = hit.summary
-    if hit.kind == "note":
-        return hit.id
-    return " · ".join(filter(None, (os.path.basename(row.project), row.model)))
+    return hit.id if hit.kind == "note" else dotted(os.path.basename(row.project), row.model)
 
 
 def _marked(text: str, spans: Sequence[tuple[int, int]], style: str = "") -> Content:

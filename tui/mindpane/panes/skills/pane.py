@@ -10,10 +10,11 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Input
 
-from mindpane.panes.base import Pane
+from mindpane.panes.base import Pane, on_selected
 from mindpane.panes.changes import confirm_change
 from mindpane.panes.skills.table import LEGEND, ExtensionTable
 from mindpane.presentation.formatting import counted, short_path
+from mindpane.presentation.fuzzy import has_words
 from mindpane.presentation.instructions import when
 from mindpane.runtime.external_editor import edit_externally, while_suspended
 from mindpane.runtime.keys import action
@@ -93,6 +94,10 @@ class SkillsPane(Pane):
         yield self.detail
 
     @property
+    def selected(self) -> Cell | None:
+        return self.table.cell
+
+    @property
     def subject(self) -> str:
         return cell.name if (cell := self.table.cell) else ""
 
@@ -118,11 +123,9 @@ class SkillsPane(Pane):
 
     @on(Input.Changed)
     def _show_rows(self) -> None:
-        words = self._filter.value.casefold().split()
-
         def matches(row: Row) -> bool:
             text = " ".join(f"{c.kind} {c.name} {c.plugin} {c.command}" for c in row.cells)
-            return all(word in text.casefold() for word in words)
+            return has_words(text, self._filter.value)
 
         self.table.empty = "Nothing matches." if self._rows else self.EMPTY
         self.table.show([*filter(matches, self._rows)])
@@ -160,7 +163,7 @@ class SkillsPane(Pane):
             "Uses": use
             and f"{use.recent:,} in 30 days" + (f", last {when(use.last)}" if use.last else ""),
             "Differs": row.differs and "another agent has a copy with other content",
-            "File": short_path(Path(cell.path)),
+            "File": short_path(cell.path),
         }
         blocks += (LabelledBlock(label, text, _LABELS) for label, text in facts.items() if text)
         return blocks + self._text_of(cell)
@@ -183,19 +186,22 @@ class SkillsPane(Pane):
             "approve": cell and cell.identity in self._arrivals,
         }
 
-    @in_worker
-    async def action_switch(self) -> None:
-        if cell := self.table.cell:
-            found, enabled = self.store.extensions, bool(cell.off)
-            plan = await asyncio.to_thread(
-                lambda: switching.set_enabled(found, *found.find_cell(cell), enabled)
-            )
-            await switch(self, plan, f"{cell.name} {'on' if enabled else 'off'} in {cell.agent}")
+    @on_selected
+    async def action_switch(self, cell: Cell) -> None:
+        """Switch an extension. A change that has anything to warn of is shown first."""
+        found, enabled = self.store.extensions, bool(cell.off)
+        plan = await asyncio.to_thread(
+            lambda: switching.set_enabled(found, *found.find_cell(cell), enabled)
+        )
+        what = f"{cell.name} {'on' if enabled else 'off'} in {cell.agent}"
+        if plan.notes:
+            await confirm_change(self, plan, f"Switch {what}?", "Switch")
+        else:
+            await self.write(plan.apply, told=f"Switched {what}. /undo takes it back.")
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if cell := self.table.cell:
-            await self.delete(cell)
+    @on_selected
+    async def action_delete(self, cell: Cell) -> None:
+        await self.delete(cell)
 
     async def delete(self, cell: Cell) -> None:
         found = self.store.extensions
@@ -230,10 +236,9 @@ class SkillsPane(Pane):
             if await confirm_change(self, plans[-1], f"C{title[1:]}?", "Copy"):
                 self.notify(f"Copied {cell.name}. /undo takes it back.")
 
-    @in_worker
-    async def action_edit(self) -> None:
-        if cell := self.table.cell:
-            await self.edit(cell)
+    @on_selected
+    async def action_edit(self, cell: Cell) -> None:
+        await self.edit(cell)
 
     async def edit(self, cell: Cell) -> None:
         """Edit a hook's command in a form, a listed file in Memory, and any other in $EDITOR."""
@@ -261,11 +266,3 @@ class SkillsPane(Pane):
             new = while_suspended(self.app, lambda: edit_externally(old, one.path.name))
             await asyncio.to_thread(switching.set_text(found, one, old, new).apply)
         self.request_reload()
-
-
-async def switch(pane: Pane, plan: Change, what: str) -> None:
-    """Apply a switch, as in "pdf off". One that has anything to warn of is shown first."""
-    if plan.notes:
-        await confirm_change(pane, plan, f"Switch {what}?", "Switch")
-    else:
-        await pane.write(plan.apply, told=f"Switched {what}. /undo takes it back.")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from textual import on
 from textual.app import ComposeResult
 
-from mindpane.panes.base import Pane
-from mindpane.presentation.formatting import counted, short_path
+from mindpane.panes.base import Pane, on_selected
+from mindpane.presentation.formatting import counted, dotted, short_path
 from mindpane.presentation.keeping import keeping_note
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
@@ -119,10 +119,8 @@ class SourcesPane(Pane):
             "keep": source and source.can_keep_copies,
         }
 
-    @in_worker
-    async def action_open(self) -> None:
-        if not (entry := self.rows.current):
-            return
+    @on_selected
+    async def action_open(self, entry: SourceEntry) -> None:
         if entry.is_added:
             self.post_message(RunCommand(f"/search source:{entry.kind}"))
         elif entry.source:
@@ -130,14 +128,12 @@ class SourcesPane(Pane):
         else:
             self.action_edit()
 
-    @in_worker
-    async def action_edit(self) -> None:
-        if entry := self.rows.current:
-            agent = source_type(entry.kind)
-            what = "A file or folder" if agent.may_be_a_file else "A folder"
-            title = f"{what} with the history of {agent.title}"
-            if typed := await ask_text(self, title, verb="Add"):
-                await self._add(entry.kind, typed.strip())
+    @on_selected
+    async def action_edit(self, entry: SourceEntry) -> None:
+        agent = source_type(entry.kind)
+        what = "A file or folder" if agent.may_be_a_file else "A folder"
+        if typed := await ask_text(self, f"{what} with the history of {agent.title}", verb="Add"):
+            await self._add(entry.kind, typed.strip())
 
     async def _add(self, kind: str, path: str) -> None:
         was_shared = any(e.kind == kind and e.source and e.source.shared for e in self.rows.items)
@@ -148,25 +144,20 @@ class SourcesPane(Pane):
         if told := await asyncio.to_thread(lambda: keeping_note(sources, sources.get(kind))):
             self.notify(told)
 
-    @in_worker
-    async def action_share(self) -> None:
-        if source := await self._chosen():
-            sources, title = self.store.sources, f"Share {source.agent.title}?"
-            choices = Choice("confirm", "Share"), Choice("alternative", "All projects")
-            if answer := await choose(self, title, _SHARING, *choices):
-                is_wide = answer == "alternative"
-                await asyncio.to_thread(sources.share, source.kind, all_projects=is_wide)
-            self.request_reload()
+    @on_selected
+    async def action_share(self, entry: SourceEntry) -> None:
+        choices = Choice("confirm", "Share"), Choice("alternative", "All projects")
+        if answer := await choose(self, f"Share {self.subject}?", _SHARING, *choices):
+            is_wide = answer == "alternative"
+            await self.write(lambda: self.store.sources.share(entry.kind, all_projects=is_wide))
 
-    @in_worker
-    async def action_unshare(self) -> None:
-        if entry := self.rows.current:
-            await self.write(self.store.sources.share, entry.kind, False)
+    @on_selected
+    async def action_unshare(self, entry: SourceEntry) -> None:
+        await self.write(self.store.sources.share, entry.kind, False)
 
-    @in_worker
-    async def action_keep(self) -> None:
-        if not (source := await self._chosen()):
-            return
+    @on_selected
+    async def action_keep(self, entry: SourceEntry) -> None:
+        source = await asyncio.to_thread(self.store.sources.get, entry.kind)  # The row may be old.
         await self.write(self.store.sources.set_keep_copies, source.kind, not source.keep_copies)
         if source.keep_copies:
             self.notify("No more copies will be made. Those already made stay.")
@@ -184,11 +175,6 @@ class SourcesPane(Pane):
             told = f"Removed {short_path(source.path)}. Its files and any kept copies stay."
             await self.write(self.store.sources.remove, source.kind, source.path, told=told)
 
-    async def _chosen(self) -> Source | None:
-        """Read the source under the cursor afresh, as its row may be out of date."""
-        entry = self.rows.current
-        return await asyncio.to_thread(self.store.sources.get, entry.kind) if entry else None
-
 
 def _row(entry: SourceEntry) -> ListRow:
     source, status, title = entry.source, entry.status, source_type(entry.kind).title
@@ -204,26 +190,22 @@ def _row(entry: SourceEntry) -> ListRow:
     else:
         count = line(counted(status.sessions, "session") if status else "reading…")
     shared = "shared from all projects" if source.all_projects else "shared"
-    flags = [shared if source.shared else "private", *["keeps copies"] * source.keep_copies]
-    right = count + line("·", MUTED).pad(1, 1) + line(" · ".join(flags), MUTED)
-    return ListRow(plain(name, "bold") + folder, right)
+    flags = dotted(shared if source.shared else "private", source.keep_copies and "keeps copies")
+    return ListRow(plain(name, "bold") + folder, count + plain(f" · {flags}", MUTED))
 
 
 def _advice(entry: SourceEntry) -> str:
     source, status, known = entry.source, entry.status, source_type(entry.kind)
     if not source or not entry.is_added:
         return "Enter adds it." if source else f"Enter asks where {known.title} keeps its history."
-    lines = status.problems[:2] if status else []
-    counts = (
-        (
-            (status.kept_only, "Only a copy is left"),
-            (status.damaged, "Damaged"),
-            (status.unknown_records, "Unknown records, skipped"),
-        )
-        if status
-        else ()
-    )
-    lines += [" · ".join(f"{what}: {count:,}" for count, what in counts if count)]
+    lines: list[str] = []
+    if status:
+        counts = {
+            "Only a copy is left": status.kept_only,
+            "Damaged": status.damaged,
+            "Unknown records, skipped": status.unknown_records,
+        }
+        lines += *status.problems[:2], dotted(*(f"{k}: {n:,}" for k, n in counts.items() if n))
     if not source.keep_copies and (days := source.days_until_deleted):
         lines.append(
             f"{known.title} deletes sessions after {days:g} days. Keep copies to hold them."

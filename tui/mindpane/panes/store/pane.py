@@ -12,11 +12,12 @@ from textual.widgets import Input
 from mindpane.panes.base import Pane, stylesheet
 from mindpane.panes.store import forms, snapshots
 from mindpane.panes.store.snapshots import Snapshot
+from mindpane.presentation.formatting import dotted, short_path
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import Notice, RunCommand
 from mindpane.runtime.services import Services
 from mindpane.runtime.workers import in_worker
-from mindpane.widgets.document import Document
+from mindpane.widgets.document import Document, text_blocks
 from mindpane.widgets.rows import FilterBox, ListRow, RowList
 from mindpane.widgets.text import Label, line
 from mindpane_store.files import disk
@@ -119,9 +120,8 @@ class StorePane(Pane):
                 f"Nothing matches “{query}”." if query and snapshot.rows else snapshot.advice()
             )
             self.entries.set_items(rows, keep_cursor=is_same_file)
-            self._box.border_title = line(
-                snapshot.table.path.name + " · secrets shown" * self._revealed
-            )
+            title = dotted(snapshot.table.path.name, self._revealed and "secrets shown")
+            self._box.border_title = line(title)
             self._box.border_subtitle = line(snapshot.summary())
             self._problem.show(snapshot.problem.cause if snapshot.problem else "")
             self._show_detail(keep_place=is_same_file)
@@ -132,11 +132,8 @@ class StorePane(Pane):
     def _show_detail(self, *, keep_place: bool = False) -> None:
         row, snapshot = self.entries.current, self._shown
         if snapshot:
-            blocks = (
-                snapshots.row_blocks(row, self._revealed)
-                if row
-                else snapshots.file_blocks(snapshot)
-            )
+            about_file = text_blocks(short_path(snapshot.table.path), "muted")
+            blocks = snapshots.row_blocks(row, self._revealed) if row else about_file
             self._detail.border_title = line(row.key if row else "")
             self._detail.show(blocks, keep_place=keep_place)
         self.refresh_bindings()
@@ -208,12 +205,11 @@ class StorePane(Pane):
     @in_worker
     async def action_delete(self) -> None:
         if (row := self.entries.current) and (snapshot := self._shown):
-            await asyncio.to_thread(snapshot.table.delete, row)
+            await self.write(snapshot.table.delete, row)
             history = f"/history {snapshot.table.path}"
             self.post_message(
                 Notice(f"Deleted {row.key}.", command=history, offer="History", topic="history")
             )
-            self.request_reload()
 
     @in_worker
     async def action_switch(self) -> None:

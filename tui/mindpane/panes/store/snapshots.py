@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from mindpane.presentation.formatting import counted, duration, short_path, size
+from mindpane.presentation.formatting import counted, dotted, duration, size
+from mindpane.presentation.fuzzy import has_words
 from mindpane.presentation.json_values import clipped, compact, editable, is_huge
 from mindpane.widgets.document import Block, text_blocks
 from mindpane.widgets.rows import ListRow
@@ -68,19 +69,19 @@ class Snapshot(NamedTuple):
 
 def matching(rows: Sequence[TableRow], query: str, reveal: bool) -> list[TableRow]:
     """Return the rows that show every word of `query`. Masked values are not searched."""
-    words, now = query.casefold().split(), time.time()
+    now = time.time()
 
-    def has_words(row: TableRow, reveal: bool) -> bool:
+    def shows(row: TableRow, reveal: bool) -> bool:
         value = json.dumps(row.shown(reveal), ensure_ascii=False)
-        text = " ".join((row.key, row.scope, row.note, row.help, *row.tags, value)).casefold()
-        return all(word in text for word in words)
+        text = " ".join((row.key, row.scope, row.note, row.help, *row.tags, value))
+        return has_words(text, query)
 
     # Masking is the slow part, so it is done only for rows that match without it.
     return [
         row
         for row in rows
         if (not row.expires_at or row.expires_at.timestamp() > now)
-        and (not words or (has_words(row, True) and (reveal or has_words(row, False))))
+        and (not query or (shows(row, True) and (reveal or shows(row, False))))
     ]
 
 
@@ -106,8 +107,8 @@ def draw_row(row: TableRow, width: int, longest_key: int, reveal: bool) -> ListR
     if row.help and width >= _WIDTH_FOR_HELP:
         value = value.truncate(18, ellipsis=True, pad=True) + "  " + line(row.help, MUTED)
     left = row.expires_at and countdown(row.expires_at.timestamp() - time.time())
-    marks = (row.scope, row.note, row.locked and "read-only", left)
-    return ListRow(Content.assemble(key, "  ", value), " · ".join(mark for mark in marks if mark))
+    marks = dotted(row.scope, row.note, row.locked and "read-only", left)
+    return ListRow(Content.assemble(key, "  ", value), marks)
 
 
 def countdown(seconds: float) -> str:
@@ -117,22 +118,12 @@ def countdown(seconds: float) -> str:
 
 def row_blocks(row: TableRow, reveal: bool) -> list[Block]:
     expiry = row.expires_at and f"expires {row.expires_at.astimezone():%Y-%m-%d %H:%M:%S}"
-    facts = (
-        row.scope,
-        row.note,
-        *(f"#{tag}" for tag in row.tags),
-        row.locked and "read-only",
-        expiry,
-    )
-    notes = filter(None, (row.help, " · ".join(fact for fact in facts if fact)))
-    blocks = [block for note in notes for block in text_blocks(note, "muted")]
+    tags = (f"#{tag}" for tag in row.tags)
+    facts = dotted(row.scope, row.note, *tags, row.locked and "read-only", expiry)
+    blocks = [block for note in (row.help, facts) if note for block in text_blocks(note, "muted")]
     if is_huge(row.value):
         blocks += text_blocks(
             "Only the start is shown; `mindpane kv get` prints it all.", "warning"
         )
     shown = row._replace(value=clipped(row.value)).shown(reveal)
     return [*blocks, *text_blocks(editable(shown) or '""')]
-
-
-def file_blocks(snapshot: Snapshot) -> list[Block]:
-    return text_blocks(short_path(snapshot.table.path), "muted")

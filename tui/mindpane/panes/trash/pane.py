@@ -6,8 +6,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from mindpane.panes.base import Pane
+from mindpane.panes.base import Pane, on_selected
 from mindpane.presentation.formatting import age, counted
+from mindpane.presentation.fuzzy import has_words
 from mindpane.presentation.history import local_time, state_name
 from mindpane.runtime.keys import action
 from mindpane.runtime.services import Services
@@ -35,21 +36,19 @@ class TrashPane(Pane):
         action("empty"),
         action("filter", show=False),
     ]
-    WHY_NOT = {
-        **dict.fromkeys(("open", "delete", "empty"), "The trash is empty."),
-    }
+    WHY_NOT = dict.fromkeys(("open", "delete", "empty"), "The trash is empty.")
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         empty = "Nothing here. Deleted sessions and files wait in the trash until you purge them."
         self.rows = RowList[Trashed](self._row, lambda entry: entry.id, empty=empty)
-        self.preview = Document(classes="box")
+        self.preview, self._box = Document(classes="box"), FilterBox(self.rows)
         self._entries: list[Trashed] = []
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="box") as box:
             box.border_title = line("Trash")
-            yield FilterBox(self.rows)
+            yield self._box
             yield self.rows
         yield self.preview
 
@@ -59,8 +58,7 @@ class TrashPane(Pane):
 
     @on(FilterBox.Changed)
     def _filter(self) -> None:
-        wanted = self.filter_box.value.casefold() if self.filter_box else ""
-        found = [e for e in self._entries if wanted in f"{e.label}\n{e.path.name}".casefold()]
+        found = [e for e in self._entries if has_words(f"{e.label} {e.path.name}", self._box.value)]
         self.rows.set_items(found)
         self.preview.display = bool(found)
 
@@ -84,10 +82,9 @@ class TrashPane(Pane):
     def action_open(self) -> None:
         self.preview.focus()
 
-    @in_worker
-    async def action_restore(self) -> None:
-        if entry := self.rows.current:
-            await self.write(self.store.trash.restore, entry, told=f"Restored “{entry.label}”.")
+    @on_selected
+    async def action_restore(self, entry: Trashed) -> None:
+        await self.write(self.store.trash.restore, entry, told=f"Restored “{entry.label}”.")
 
     def action_delete(self) -> None:
         if entry := self.rows.current:
