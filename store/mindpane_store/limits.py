@@ -6,7 +6,6 @@ MAX_FILE_BYTES = 256 * MEBIBYTE
 MAX_LINE_BYTES = 64 * MEBIBYTE
 MAX_NESTING = 128
 MAX_NAME_BYTES = 200
-# The JSON5 parser is pure Python and hundreds of times slower than the JSON one.
 
 # Looking for other agents' instructions: in one file, one walk, and what one agent loads.
 MAX_INSTRUCTION_BYTES = 4 * MEBIBYTE

@@ -92,8 +92,7 @@ class Store(Workspace):
         return Watcher(layouts, more)
 
     def follow(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
-        """Watch our files, the sources and the agents' instructions, and yield each batch of
-        changes.
+        """Yield each batch of changes to our files, the sources and the agents' instructions.
 
         The first batch is empty. While this runs, lists and searches check only the files that were
         seen to change.

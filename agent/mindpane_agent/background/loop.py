@@ -16,7 +16,7 @@ FIRST_PASS_SECONDS = 3.0
 
 
 async def run_forever(
-    store: Store, report: Report, *, model: ModelChoice = None, more_tools: Tools = tuple
+    store: Store, report: Report, model: ModelChoice = None, more_tools: Tools = tuple
 ) -> None:
     """Run background work for the app until cancelled. `report` is called on the event loop."""
     await asyncio.sleep(FIRST_PASS_SECONDS)

@@ -9,6 +9,7 @@ from mindpane_agent.background.daily_backup import back_up
 from mindpane_agent.chat.checkpoint import recover
 from mindpane_store import Store
 from mindpane_store.state.config.known_settings import BACKGROUND
+from mindpane_store.text.plurals import counted
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 Run = Callable[[Store, datetime], Awaitable[str | None]]
@@ -25,7 +26,7 @@ class MaintenanceJob(NamedTuple):
 async def _archive(store: Store, now: datetime) -> str:
     moved = await asyncio.to_thread(store.in_each_project, lambda s: s.archive.apply(now=now))
     count = sum(map(len, moved))
-    return f"Archived {count:,} idle session{'s' * (count != 1)}." if count else ""
+    return f"Archived {counted(count, 'idle session')}." if count else ""
 
 
 def _in_thread(work: Callable[[Store], object]) -> Run:

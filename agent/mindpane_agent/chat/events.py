@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mindpane_agent.models.request import Thought
 from mindpane_store import ToolCall
 
 
@@ -9,16 +10,9 @@ from mindpane_store import ToolCall
 class Asked:
     """The user's message is on disk."""
 
-    session_id: str
-
 
 @dataclass(frozen=True)
 class Text:
-    piece: str
-
-
-@dataclass(frozen=True)
-class Thinking:
     piece: str
 
 
@@ -36,7 +30,5 @@ class Saved:
 class Remembered:
     """The message went to the standing instructions, and no model was called."""
 
-    text: str
 
-
-TurnEvent = Asked | Text | Thinking | Calling | Saved | Remembered
+TurnEvent = Asked | Text | Thought | Calling | Saved | Remembered

@@ -14,6 +14,7 @@ from mindpane_agent.models.request import (
 from mindpane_store import Message, ToolCall
 from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.message import MENTION
+from mindpane_store.text.parsing.json_parse import json_or
 from mindpane_store.text.quoting import labelled, one_line, quoted
 
 NO_RESULT = "[No result was recorded. The call was interrupted, and has not been repeated.]"
@@ -80,10 +81,7 @@ def _mention_for_model(call: ToolCall) -> str:
 
 
 def _call_for_model(call: ToolCall) -> ToolCall:
-    try:
-        is_object = isinstance(json.loads(call.arguments), dict)
-    except (ValueError, RecursionError):
-        is_object = False
+    is_object = isinstance(json_or(call.arguments), dict)
     wrapped = json.dumps({"input": call.arguments}) if call.arguments else "{}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "tool"
     return ToolCall(

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from mindpane_agent.chat.checkpoint import CHANNEL, Checkpoint, recover
-from mindpane_agent.chat.events import Asked, Calling, Remembered, Saved, Text, Thinking, TurnEvent
+from mindpane_agent.chat.events import Asked, Calling, Remembered, Saved, Text, TurnEvent
 from mindpane_agent.chat.formation_queue import note_turn
 from mindpane_agent.chat.history import SAME_REPLY
 from mindpane_agent.chat.mentions import with_mentions
@@ -126,13 +126,13 @@ class Turn:
             await asyncio.to_thread(self.store.context.append, instruction)
             await asyncio.to_thread(self.store.remember_project)
             self.is_saved, self.reply = True, f"Added to the standing instructions: {instruction}"
-            yield Remembered(instruction)
+            yield Remembered()
             return
         await self.expand()
         history = await asyncio.to_thread(self._begin)
         status = "interrupted"
         try:
-            yield Asked(self.session_id)
+            yield Asked()
             prompt = await asyncio.to_thread(self._prompt, history)
             self.has_all_history = prompt.has_all_history
             async with aclosing(self._steps(prompt)) as steps:
@@ -243,13 +243,9 @@ class Turn:
                 await asyncio.to_thread(self._save)
                 self._reply = replace(_NO_REPLY, provider_data=reply.provider_data and SAME_REPLY)
                 yield Saved()
+            data = reply.provider_data
             prompt.add_step(
-                Message(
-                    "assistant",
-                    reply.text,
-                    tool_calls=tuple(made),
-                    provider_data=reply.provider_data,
-                )
+                Message("assistant", reply.text, tool_calls=(*made,), provider_data=data)
             )
         raise ModelError(
             f"stopped after {steps} steps with tools",
@@ -265,7 +261,7 @@ class Turn:
                     continue
                 if isinstance(piece, Thought):
                     self._thoughts.append(piece.piece)
-                    yield Thinking(piece.piece)
+                    yield piece
                     continue
                 self._unsaved.append(piece)
                 yield Text(piece)

@@ -32,7 +32,7 @@ _OUTPUT_DELAY_SECONDS = 1  # However much a server writes, it is passed on only 
 
 
 class Connection:
-    """It starts at once, so the caller must have checked the approval.
+    """A connection to one server. It starts at once, so the caller must have checked approval.
 
     `settled` is set when the first attempt has ended, either way.
     """

@@ -55,7 +55,7 @@ class _Keyring:
 
 
 class SignIn:
-    """It is of a URL, so a definition that is pointed elsewhere takes no token along."""
+    """The saved sign-in for one URL. A server whose URL is changed is not sent the old token."""
 
     def __init__(self, store: Store, launch: Launch) -> None:
         self._store, self._launch = store, launch

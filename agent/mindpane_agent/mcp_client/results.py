@@ -6,6 +6,7 @@ from typing import Any
 from mcp import types
 from pydantic import BaseModel, Field, ValidationError
 
+from mindpane_store.text.parsing.json_parse import json_or
 from mindpane_store.text.parsing.records import first_problem
 
 
@@ -49,16 +50,9 @@ def resource_text(result: types.ReadResourceResult) -> str:
 
 def _is_repeated(data: Any, texts: list[str]) -> bool:
     """Return True if the texts repeat the structured data, which SDKs may wrap in `result`."""
-    values = list(map(_parsed, texts))
+    values = [json_or(text, text) for text in texts]
     bare = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
     return bool(texts) and (data in values or bare in (*texts, *values, texts, values))
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def block_text(block: types.ContentBlock) -> str:

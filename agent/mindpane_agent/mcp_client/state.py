@@ -26,7 +26,7 @@ class Status(StrEnum):
 
 
 class SignInNeededError(StoreError):
-    """Only the user can help, and from another process."""
+    """The server wants a sign-in, which only the user can complete, so it is not retried."""
 
 
 class Resource(NamedTuple):

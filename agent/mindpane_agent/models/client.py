@@ -25,7 +25,7 @@ _MOST_SECONDS_WAITED = 60
 
 @dataclass
 class ModelClient:
-    """It waits out a busy server, and goes on without tools or images that it refuses."""
+    """Calls a model. It waits for a busy server, and leaves out tools or images that it refuses."""
 
     model: ModelConfig
     warn: Callable[[ModelError], None] = lambda problem: None

@@ -9,6 +9,7 @@ import httpx2
 from openai import DefaultAsyncHttpxClient
 
 from mindpane_agent.models.errors import NOT_A_COMPLETION
+from mindpane_store.text.parsing.json_parse import json_or
 
 Json = dict[str, Any]
 
@@ -63,7 +64,7 @@ class _Finished(httpx2.AsyncByteStream):
                 if not has_reason and _CLOSING_LINE.match(line):
                     yield _event(_LAST_CHUNK)
                 yield line + b"\n"
-        if _is_json(rest.removeprefix(b"data:")):  # The last event may lack its line ends.
+        if json_or(rest.removeprefix(b"data:")):  # The last event may lack its line ends.
             yield rest
         yield b"\n\n"
 
@@ -107,14 +108,6 @@ def _delta(choice: Json) -> Json:
 
 def _given(record: Json) -> Json:
     return {key: value for key, value in record.items() if value is not None}
-
-
-def _is_json(data: bytes) -> bool:
-    try:
-        json.loads(data)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _event(chunk: Json) -> bytes:

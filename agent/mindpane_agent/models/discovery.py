@@ -1,7 +1,6 @@
 """Which models there are to choose from. Nothing here runs until the user asks to choose."""
 
 import asyncio
-import json
 import re
 from contextlib import suppress
 from typing import Any
@@ -10,6 +9,7 @@ from mindpane_agent.models import ollama
 from mindpane_agent.models.config import ModelConfig
 from mindpane_agent.models.connection import anthropic_client, calling, openai_client
 from mindpane_agent.models.errors import ModelRefusal
+from mindpane_store.text.parsing.json_parse import json_or
 
 _OLLAMA_SECONDS, LIST_SECONDS = 2, 10
 _NOT_FOR_CHAT = re.compile(
@@ -48,10 +48,7 @@ async def listed_models(config: ModelConfig) -> list[str]:
         if refusal.status == 401:
             raise
         return []
-    try:
-        answer = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
+    answer = json_or(text)
     rows = answer.get("data") if isinstance(answer, dict) else answer
     rows = [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
     rows.sort(key=lambda row: -made if type(made := row.get("created")) is int else 0)

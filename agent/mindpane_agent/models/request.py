@@ -74,7 +74,7 @@ def tool_tokens(tool: ToolSpec) -> int:
 
 def named_tools(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return f"the tool{'s' * (len(names) > 1)} {', '.join(names[:_MOST_NAMED])}{more}"
+    return f"the {'tools' if names[1:] else 'tool'} {', '.join(names[:_MOST_NAMED])}{more}"
 
 
 def request_tokens(request: Request) -> int:

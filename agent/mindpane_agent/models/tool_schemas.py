@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from mindpane_agent.models.request import ToolSpec
+from mindpane_store.text.keys import value_at
 
 Spec = TypeVar("Spec", bound=ToolSpec)
 Json = dict[str, Any]
@@ -45,9 +46,8 @@ def _branches(schema: Json, keyword: str) -> list[Json]:
 
 
 def _target(schema: Json, reference: object) -> Json:
-    found: Any = schema if str(reference).startswith("#/") else None
-    for step in str(reference).split("/")[1:]:
-        found = found.get(step) if isinstance(found, dict) else None
+    is_local = str(reference).startswith("#/")
+    found = value_at(schema, str(reference).split("/")[1:]) if is_local else None
     return found if isinstance(found, dict) else {}
 
 

@@ -1,7 +1,6 @@
 """The path of one tool call: permission, hooks before, the tool, hooks after."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -10,6 +9,7 @@ from mindpane_agent.tools.hooks import run_hooks
 from mindpane_agent.tools.tool import Arguments, Tool
 from mindpane_store import InvalidValueError, Store, StoreError, ToolCall
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.text.parsing.json_parse import json_or
 from mindpane_store.text.unicode import well_formed
 
 
@@ -71,11 +71,7 @@ class ToolRunner:
         tool = self._tools.get(call.name)
         if tool is None:
             return f"Error: there is no tool {call.name!r}."
-        try:
-            arguments = json.loads(call.arguments or "{}")
-        except (ValueError, RecursionError):
-            arguments = None
-        if not isinstance(arguments, dict):
+        if not isinstance(arguments := json_or(call.arguments or "{}"), dict):
             return "Error: the arguments must be a JSON object."
         if refusal := await self._refusal(tool, arguments):
             return refusal

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mindpane_store import BrokenFileError, NotFoundError, Store, StoreError
 from mindpane_store.files.names import existing_spelling
@@ -35,10 +35,6 @@ def enabled_skills(store: Store) -> list[Skill]:
     return [skill for skill in all_skills(store) if skill.enabled and not skill.problem]
 
 
-def switch_skill(store: Store, skill: Skill, enabled: bool) -> None:
-    _record(store, skill, {"enabled": enabled} if enabled else {"enabled": False, "loaded": False})
-
-
 def load_skill(store: Store, name: str) -> str:
     """Return a skill's instructions, and count that as a use."""
     skills = enabled_skills(store)
@@ -49,14 +45,11 @@ def load_skill(store: Store, name: str) -> str:
         fix = f"The skills are: {', '.join(s.name for s in skills) or 'none'}."
         raise NotFoundError(f"there is no skill {name!r}", fix)
     with store.warn_on_failure():
-        _record(store, skill, {"enabled": True, "loaded": True, "loadedAt": iso(datetime.now(UTC))})
+        state = {"enabled": True, "loaded": True, "loadedAt": iso(datetime.now(UTC))}
+        version = {"version": skill.version} if skill.version else {}
+        store.skill_states.set(skill.id, state | {"errorMessage": ""} | version)
         store.profile.record_skill_use(skill.name)
     return skill.instructions
-
-
-def _record(store: Store, skill: Skill, fields: dict[str, Any]) -> None:
-    known = {"errorMessage": skill.problem} | ({"version": skill.version} if skill.version else {})
-    store.skill_states.set(skill.id, fields | known)
 
 
 def _read(store: Store, path: Path) -> Skill:

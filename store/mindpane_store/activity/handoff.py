@@ -138,7 +138,7 @@ def _section(name: str, items: list[str], count: int, room: int) -> str:
     kept: list[str] = []
     room -= len(heading)
     for number, item in enumerate(items, 1):
-        left = room - 1 - len(f"({count} more)\n") * (number < count)
+        left = room - 1 - (len(f"({count} more)\n") if number < count else 0)
         if len(item) > left and (kept or left < _SHORTEST_ITEM // 2):
             break
         kept.append(_cut(item, left))

@@ -25,6 +25,13 @@ def pick(record: Mapping[str, Any], *names: str) -> Any:
     return record.get(key_in(record, *names))
 
 
+def value_at(record: object, keys: Sequence[str]) -> Any:
+    """Return the value under these nested keys, spelt exactly so, or None if there is none."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
+
+
 def put(record: dict[str, Any], name: str, value: object, *other_names: str) -> None:
     """Set a field under the spelling that the record already uses."""
     record[key_in(record, name, *other_names)] = value

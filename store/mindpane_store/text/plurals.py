@@ -1,4 +1,4 @@
-"""Apart from `phrases`, whose stemmer would slow every start."""
+"""Put a count before its noun. It is not in `phrases`, whose stemmer would slow every start."""
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -46,6 +46,7 @@ def _all_required(schema: dict[str, Any]) -> None:
 
 def _within(default: Any, **bounds: Any) -> Any:
     """Declare a field with bounds, which keep a small model brief if its server enforces them.
+
     Other servers' answers are clipped to them later, not refused."""
     return Field(default, json_schema_extra=bounds)
 

@@ -22,7 +22,7 @@ _SHOWN_AS_TYPED = "front_matter", "html_block", "definition", "unused_footnote"
 
 
 class _Parser(MarkdownIt):
-    """It keeps every address as typed. Which ones are clickable is decided when rendering."""
+    """A Markdown parser that keeps every address as typed. The renderer decides which to link."""
 
     def validateLink(self, url: str) -> bool:
         return True

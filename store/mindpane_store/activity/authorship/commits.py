@@ -18,7 +18,7 @@ _FILE = re.compile(r'(?m)^--- "?(.*?)"?\t?\n\+\+\+ "?(.*?)"?\t?\n(?=@@ )')
 
 
 class ChangedLine(NamedTuple):
-    """`sign` is + or -. `names` are the file's, after and before any rename. `text` is bare."""
+    """A line that a commit added (+) or removed (-), with its file's new and old names."""
 
     names: tuple[str, ...]
     sign: str

@@ -22,7 +22,7 @@ _EDITS = f"""SELECT key, place,
 
 
 class LoggedEdit(NamedTuple):
-    """`new` replaced `old`, or with None the whole file. `asked` is the user's last prompt."""
+    """An edit: `new` replaced `old`, or with None the whole file. `asked` is the last prompt."""
 
     key: int
     place: int

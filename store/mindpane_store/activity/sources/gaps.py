@@ -11,7 +11,7 @@ from mindpane_store.model.sessions.summary import OWN_SOURCE
 
 
 class Gaps:
-    """Each method returns whole sentences, with the command that closes the gap."""
+    """Says why sessions may be missing from a result, with the command that would add them."""
 
     def __init__(
         self, added: Sequence[Source], detect: Callable[[], Sequence[Source]], catalog: Catalog

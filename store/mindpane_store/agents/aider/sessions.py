@@ -87,7 +87,8 @@ def _take(passage: Record, dialogue: Dialogue) -> None:
     role, text = passage["role"], _THINKING.sub("", "\n".join(passage["lines"])).strip()
     if role != "tool":
         is_command = role == "user" and re.match(r"!|/(?!ask |code |architect )[a-z-]+( |$)", text)
-        return dialogue.say(role, text, passage["time"], channel=COMMAND_CHANNEL * bool(is_command))
+        channel = COMMAND_CHANNEL if is_command else ""
+        return dialogue.say(role, text, passage["time"], channel=channel)
     for line in passage["lines"]:
         last = dialogue.last
         if model := _MODEL.match(line):

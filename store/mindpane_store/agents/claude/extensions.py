@@ -20,15 +20,10 @@ from mindpane_store.model.extensions.extension import (
     Extension,
 )
 from mindpane_store.model.extensions.finder import Finder
-from mindpane_store.model.extensions.switches import (
-    by_list,
-    by_value,
-    list_edit,
-    setting_edit,
-    value_at,
-)
+from mindpane_store.model.extensions.switches import by_list, by_value, list_edit, setting_edit
 from mindpane_store.model.loading.entry import PROJECT, USER, Owner
 from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.json_parse import loads
 
 _PATTERNS = (

@@ -26,10 +26,10 @@ from mindpane_store.model.extensions.switches import (
     list_edit,
     put_value,
     setting_edit,
-    value_at,
 )
 from mindpane_store.model.loading.entry import PROJECT, Owner
 from mindpane_store.model.sessions.fields import content_text, object_of, text_of
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.config_document import Settings
 
 _SKILLS, _RULES, _STATE = "skills/**/SKILL.md", ("skills", "config"), ("hooks", "state")

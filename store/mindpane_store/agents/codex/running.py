@@ -98,8 +98,9 @@ class CodexMonitor:
                     yield from _in_its_terminal(rollout, process, processes)
 
     def _held(self, folder: Path, process: psutil.Process) -> list[_Rollout]:
-        """Return the rollouts that a process has open. Listing its files is slow, so that waits
-        until their number or Codex's locks change.
+        """Return the rollouts that a process has open.
+
+        Listing its files is slow, so that waits until their number or Codex's locks change.
         """
         home = os.path.realpath(inside(folder, ".codex"))
         sign = process.num_fds(), disk.signature(f"{home}/thread-writer-locks"), time.time() // 30

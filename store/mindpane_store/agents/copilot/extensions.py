@@ -13,14 +13,9 @@ from mindpane_store.model.extensions.extension import (
     Extension,
 )
 from mindpane_store.model.extensions.finder import Finder, xml_listing
-from mindpane_store.model.extensions.switches import (
-    by_list,
-    list_at,
-    list_edit,
-    setting_edit,
-    value_at,
-)
+from mindpane_store.model.extensions.switches import by_list, list_at, list_edit, setting_edit
 from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.text.keys import value_at
 
 _SKILLS, _AGENTS, _INSTALLED = "skills/**/SKILL.md", "agents/**/*.md", ("installedPlugins",)
 _MANIFESTS = "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"

@@ -13,6 +13,7 @@ from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.message import CUT, Attachment, Message, ToolCall, Usage
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.model.sessions.transcript import COMMAND_CHANNEL
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.dates import moment_or_none
 from mindpane_store.text.unicode import as_text
 
@@ -74,7 +75,8 @@ class Dialogue:
         is_cut: bool = False,
     ) -> None:
         """Add a message, unless it is empty. Attach any tool results in it to their calls."""
-        message = Message(text_of(role), "", moment_or_none(time), channel, status=CUT * is_cut)
+        status = CUT if is_cut else ""
+        message = Message(text_of(role), "", moment_or_none(time), channel, status=status)
         blocks = blocks_of(content)
         if role == "assistant":
             self.transcript.model = message.model = text_of(model) or self.transcript.model
@@ -185,9 +187,7 @@ def objects(value: object) -> list[Record]:
 
 
 def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = object_of(value).get(key)
-    return value
+    return value_at(value, keys)
 
 
 def charge(messages: list[Message], usage: Usage | None) -> list[Message]:

@@ -22,7 +22,10 @@ _FIRST_RECORDS = 200
 
 
 class FolderPerProject(Binding):
-    """`shop/api` and `shop-api` get the same name, so each log is asked where it belongs."""
+    """The binding of an agent that keeps each project's logs in a folder named after its path.
+
+    `shop/api` and `shop-api` get the same name, so a log's own records decide where it belongs.
+    """
 
     parent = "projects"  # The folder, in a home, that holds those of the projects.
     session_folders: tuple[str, ...] = ("",)  # Where, in a project's, names hold a session's id.

@@ -18,10 +18,11 @@ from mindpane_store.model.extensions.extension import (
     Extension,
 )
 from mindpane_store.model.extensions.finder import Finder, xml_listing
-from mindpane_store.model.extensions.switches import by_list, by_value, list_at, list_edit, value_at
+from mindpane_store.model.extensions.switches import by_list, by_value, list_at, list_edit
 from mindpane_store.model.identity import Home
 from mindpane_store.model.loading.entry import PROJECT
 from mindpane_store.model.sessions.fields import content_text, text_of
+from mindpane_store.text.keys import value_at
 
 _SKILLS, _AGENTS, _COMMANDS = "skills/*/SKILL.md", "agents/*.md", "commands/**/*.toml"
 

@@ -17,11 +17,12 @@ def _load(loading: Loading) -> None:
     claude = not any(probe.is_on(f"OPENCODE_DISABLE_CLAUDE_CODE{e}") for e in ("", "_PROMPT"))
     named = probe.variable("OPENCODE_CONFIG_DIR")
     own = [(probe.path(named) if named else loading.home) / "AGENTS.md"]
-    if path := loading.first(own + [probe.home / ".claude/CLAUDE.md"] * claude, loading.user):
+    borrowed = [probe.home / ".claude/CLAUDE.md"] if claude else []
+    if path := loading.first(own + borrowed, loading.user):
         loading.add(path, loading.user, "yours, for every project", again=True)
     is_off = probe.is_on("OPENCODE_DISABLE_PROJECT_CONFIG")
     folders = [] if is_off else loading.down_from(loading.root())[::-1]
-    names, winner = ["AGENTS.md", *["CLAUDE.md"] * claude, "CONTEXT.md"], ""
+    names, winner = ["AGENTS.md", *(["CLAUDE.md"] if claude else []), "CONTEXT.md"], ""
     for name in names:
         found = [folder for folder in folders if probe.is_file(folder / name)]
         for folder in found:

@@ -1,12 +1,15 @@
 """Bring the folders back to what a checked archive holds."""
 
+import hashlib
+import io
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mindpane_store import system
 from mindpane_store.care.backups import names
@@ -18,7 +21,7 @@ from mindpane_store.care.backups.contents import (
     is_carried,
     is_internal,
 )
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, chunks_of, no_progress
+from mindpane_store.care.backups.snapshot import Progress, Snapshot, no_progress
 from mindpane_store.errors import ConflictError, ReadOnlyError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.folder import FORMAT_VERSION
@@ -76,6 +79,11 @@ class Restore:
             for name, action in self._actions().items()
             if not is_internal(name)
         ]
+
+    def summary(self) -> str:
+        """Count the changes, as in `2 to add, 1 to remove`."""
+        counts = Counter(change.action for change in self.changes)
+        return ", ".join(f"{count} to {action}" for action, count in counts.items())
 
     def apply(self, progress: Progress = no_progress) -> names.Backup | None:
         """Restore all files or none.
@@ -139,9 +147,7 @@ class Restore:
         return name.partition("/")[0] in self._parts and is_carried(name)
 
     def _is_removable(self, name: str) -> bool:
-        """Return True if a restore may delete this file: a state file that is not beyond a link or
-        skipped.
-        """
+        """Return True for a state file, unless it is behind a link or the backup skipped it."""
         folder, path = self._layout.place(name)
         return (
             _is_replaceable(name)
@@ -188,6 +194,4 @@ def _holds(path: Path, size: int, sha256: str) -> bool:
     with disk.opened(path) as file:
         if file is None or os.fstat(file.fileno()).st_size != size:
             return False
-        present = Snapshot(None)
-        present.add("", chunks_of(file), 0, 0)
-        return present.files[""].sha256 == sha256
+        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest() == sha256

@@ -1,7 +1,5 @@
 """Preview an erasure, carry it out, and check that it held."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace

@@ -39,8 +39,9 @@ def look_in_git(sweep: Sweep, orders: Orders, key: str, place: Path) -> None:
 
 
 def _blobs(top: Path, place: Path) -> Iterator[tuple[str, bytes]]:
-    """Yield each committed version under `place`, without running the repository's config or
-    fetching.
+    """Yield each committed version under `place`.
+
+    Git fetches nothing, and runs nothing that the repository's config names.
     """
     git = ["git", "--literal-pathspecs", "-C", str(top)]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

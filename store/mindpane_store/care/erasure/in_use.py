@@ -22,9 +22,7 @@ class Processes:
         return next((process.pid for process in self._all if real in process.files), None)
 
     def running(self, program: str, project: str | None) -> int | None:
-        """Return the id of a process that runs this program in the project, or anywhere if that is
-        None.
-        """
+        """Return the id of a process of this program in the project, or with None in any folder."""
         folder = project and os.path.realpath(project)
         agents = (process for process in self._all if program in process.programs)
         return next((agent.pid for agent in agents if folder in (None, agent.folder)), None)

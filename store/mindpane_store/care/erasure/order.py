@@ -98,9 +98,7 @@ class Orders:
         self.sessions = {name for order in orders for name in order.sessions}
 
     def scrubber(self, name: str = "") -> Scrubber | None:
-        """Return the scrubber for a named file of the data folder, or with no name for any other
-        file.
-        """
+        """Return the scrubber for a file of the data folder, or with no name for any other file."""
         wanted = tuple(
             number
             for number, text in enumerate(self._texts)

@@ -110,9 +110,7 @@ def of_formed(facts: Facts, session_id: str) -> Order:
 
 
 def _with_formed(order: Order, facts: Facts, sessions: list[str]) -> Order:
-    """Add the facts formed from these sessions to an order, less words that other sessions also
-    gave.
-    """
+    """Add the facts formed from these sessions to an order, sparing words that others also gave."""
     others = [fact for fact in facts.all() if fact.session not in sessions]
     elsewhere = "\n".join(f"{fact.topic}\n{fact.text}\n{fact.quote}" for fact in others)
     for fact in (fact for fact in facts.all() if fact.session in sessions):
@@ -173,9 +171,7 @@ def _add_listed(order: Order, catalog: Catalog, listing: Listing, session_id: st
 
 
 def _session_names(folder: Folder, stem: str, own: Path | None) -> list[str]:
-    """Return every name that a session's file may have had, less those that another session has
-    now.
-    """
+    """Return every name that a session's file may have had, unless another file has it now."""
     endings = (*ENDINGS, *map(str.upper, ENDINGS))
     names = [f"sessions/{within}{stem}{end}" for within in ("", "archive/") for end in endings]
     return [n for n in names if folder.root / n == own or not os.path.lexists(folder.root / n)]

@@ -110,9 +110,7 @@ class Theirs:
     def _look_in_store(
         self, source: SessionSource, address: str, fingerprint: object, *, is_doomed: bool
     ) -> None:
-        """Report a session in a database or export that holds the text, reading it through its
-        source.
-        """
+        """Read a session of a database or an export, and report it if it holds the text."""
         scrubber = self._orders.scrubber()
         if not is_doomed and (not scrubber or self._sweep.clean.get(address) == fingerprint):
             return

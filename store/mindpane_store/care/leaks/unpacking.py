@@ -28,7 +28,7 @@ _DEEPEST = 3
 
 
 class Spot(NamedTuple):
-    """`part` names the version, the member or the table that a secret is in."""
+    """Where a secret is in a file. `part` names the version, the member or the table."""
 
     kind: str
     line: int | None

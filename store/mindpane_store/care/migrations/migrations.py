@@ -122,8 +122,7 @@ class Migrations(Generic[Store]):
         with explained("migrate", store.data_dir), ExitStack() as stack:
             old = Snapshot(stack.enter_context(scratch_file(store.data_folder.internal)))
             capture(layout, old)
-            # A fixed name is safe under the lock, and lets this run clear away a killed one's
-            # draft.
+            # Under the lock a fixed name is safe, and lets this run remove a killed run's draft.
             place = store.data_folder.internal / f"draft{disk.TEMPORARY_SUFFIX}"
             with suppress(FileNotFoundError):
                 shutil.rmtree(place)

@@ -51,8 +51,9 @@ def plan_move(
     folders: tuple[StrPath, StrPath],
     progress: Progress = lambda done, total: None,
 ) -> PlannedMove:
-    """Plan to rebind all that names the first folder to the second. `progress` also hears of the
-    change when it is applied. While it plans, the total is 0, because it is not yet known.
+    """Plan to rebind all that names the first folder to the second.
+
+    `progress` is called while this plans, with a total of 0, and again while the change is applied.
     """
     old, new = _checked(workspace, *folders)
     workspace.require_idle([old, new])

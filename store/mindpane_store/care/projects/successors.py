@@ -25,7 +25,7 @@ _MOST_COMMITS = 50
 
 
 class FirstCommits:
-    """`first-commits.json` in the state folder, since a folder that is gone cannot be asked."""
+    """Remembers each project's first commit, to recognise the project after its folder moves."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._project = os.path.realpath(workspace.project_dir)

@@ -44,7 +44,7 @@ from mindpane_store.steering.mcp.servers import AgentServers
 
 
 class PlannedUnpack(NamedTuple):
-    """`sessions` counts each agent's by their outcome."""
+    """What unpacking would do. `sessions` counts each agent's sessions by their outcome."""
 
     sessions: dict[str, dict[str, int]]
     conflicts: list[Conflict]

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NotRequired, TypedDict
 
 from mindpane_store.files.json_merge import ABSENT, MergeConflictError
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.config_document import Settings
 from mindpane_store.text.parsing.json_tree import same
 
@@ -89,10 +90,7 @@ def take_back(settings: Settings, steps: list[Step], *, force: bool = False) -> 
     """
     for step in reversed(steps):
         *path, key = step["keys"]
-        holder: Any = settings
-        for name in path:
-            holder = holder.get(name) if isinstance(holder, dict) else None
-        if isinstance(holder, dict):
+        if isinstance(holder := value_at(settings, path), dict):
             is_done = _REVERSALS[step["kind"]](holder, key, step, force)
         else:
             is_done = "before" not in step and "removed" not in step

@@ -51,8 +51,9 @@ _A_SAVE_SECONDS = 0.5
 
 @dataclass
 class _Write:
-    """`found` is what the file holds, and `old` what the change was made to. They differ only
-    when a save by the agent was overtaken, and the change is made again on top of it.
+    """One file's write. `found` is what the file holds, and `old` what the change was made to.
+
+    They differ only if a save by the agent was overtaken, and the change is redone on top of it.
     """
 
     path: Path

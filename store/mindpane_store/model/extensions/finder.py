@@ -23,12 +23,13 @@ from mindpane_store.model.extensions.extension import (
     Extension,
     Hook,
 )
-from mindpane_store.model.extensions.switches import Keys, value_at
+from mindpane_store.model.extensions.switches import Keys
 from mindpane_store.model.loading.entry import PROJECT, USER, Owner, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.mcp.dialect import Config
 from mindpane_store.model.mcp.hooks import handlers
 from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.masking import MASK, redact
 from mindpane_store.text.parsing.config_document import Settings, parsed
 from mindpane_store.text.parsing.front_matter import front_matter, without_front_matter

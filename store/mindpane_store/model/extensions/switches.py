@@ -6,16 +6,11 @@ from typing import Any
 
 from mindpane_store.files.change import Edit
 from mindpane_store.model.extensions.extension import SWITCHED_OFF, Extension
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.config_document import Settings, within
 
 Layers = Mapping[Path, Settings]  # Settings files, of which a later one overrides an earlier.
 Keys = tuple[str, ...]
-
-
-def value_at(settings: object, keys: Keys) -> Any:
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
 
 
 def list_at(settings: object, keys: Keys) -> list[Any]:

@@ -19,6 +19,7 @@ from mindpane_store.files.fingerprints import is_settled
 from mindpane_store.files.project_roots import real
 from mindpane_store.limits import MAX_DEPTH, MAX_FOLDERS, MAX_INSTRUCTION_BYTES, MEBIBYTE
 from mindpane_store.model.identity import Identity
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.json_parse import loads
 
@@ -169,9 +170,7 @@ class Probe:
 def setting(layers: Sequence[object], name: str, default: Any) -> Any:
     """Look up a dotted name in layers of settings. The last value of the default's type wins."""
     for layer in reversed(layers):
-        value: Any = layer
-        for key in name.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
+        value = value_at(layer, name.split("."))
         if isinstance(default, list) and isinstance(value, str | list):
             return [v for v in ([value] if isinstance(value, str) else value) if isinstance(v, str)]
         if type(value) is type(default):

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.config_document import Settings
 
 
@@ -23,9 +24,7 @@ class ToolLimit(NamedTuple):
 
 def strings_at(settings: Settings, *keys: str) -> list[str]:
     """Return the strings in the list under these keys, or none if there is no such list."""
-    value: object = settings
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+    value = value_at(settings, keys)
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 

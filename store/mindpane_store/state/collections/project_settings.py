@@ -49,9 +49,7 @@ class ProjectSettings(Collection[ProjectEntry]):
         self._project_dir = project_dir
 
     def current(self) -> OpenProject:
-        """Return the settings whose `localPath` is the project, or else whose id is its folder's
-        name.
-        """
+        """Return this project's settings, found by `localPath` or else by its folder's name."""
         entries = []
         with self._folder.warn_on_failure():
             entries = self.all()

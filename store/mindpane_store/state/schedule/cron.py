@@ -59,9 +59,7 @@ class Cron(NamedTuple):
         return takewhile(lambda slot: slot <= end, self.after(start, zone))
 
     def latest(self, count: int, start: datetime, end: datetime, zone: tzinfo) -> list[datetime]:
-        """Return the last `count` times of `between`, without walking through years of earlier
-        ones.
-        """
+        """Return the last `count` times of `between`, without walking through all earlier ones."""
         span = timedelta(hours=2)
         while True:
             slots = list(self.between(end - min(span, end - start), end, zone))

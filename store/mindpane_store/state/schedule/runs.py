@@ -88,9 +88,7 @@ class RunLog:
         return None if task.is_done or has_row else task.run_at
 
     def is_current(self, task: Task, now: datetime) -> bool:
-        """Return False if the task's timing has changed since `follow`, or it has no starting
-        point.
-        """
+        """Return False if the task's timing has changed since `follow`, or has no start time."""
         line = _line_in_force(task)
         has_start = not line or self._start(task, now) is not None
         return has_start and self._ledger.read().cron in (line, None)

@@ -13,11 +13,7 @@ from mindpane_store.state.sessions.places import ENDINGS, SessionFolder
 
 def parse_own(log: Log) -> Iterable[Message]:
     # Imported here because they load the JSON editor, which a search does not need.
-    from mindpane_store.state.sessions.formats import (
-        chat,
-        polpo,
-        run,
-    )
+    from mindpane_store.state.sessions.formats import chat, polpo, run
 
     if not log.has_lines:
         return chat.read(log.data(), log.path, log.transcript)

@@ -1,7 +1,5 @@
 """The table of extensions against agents, made of plain values so that it can be cached."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple

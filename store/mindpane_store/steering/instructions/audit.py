@@ -1,7 +1,5 @@
 """Questions about the instruction files: who wrote a line, and what changed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path

@@ -34,14 +34,14 @@ class Line(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """`removed` says who took out each line that the file no longer has, where that is known."""
+    """Who wrote each line of a file, and who took out each `removed` line, where that is known."""
 
     lines: list[Line]
     removed: dict[str, Credit]
 
 
 class BlamedFile(NamedTuple):
-    """`paths` are all of its paths. `readers` are the agents that load it as instructions."""
+    """A file to blame, with all the `paths` that lead to it and the agents that load it."""
 
     path: Path
     text: str

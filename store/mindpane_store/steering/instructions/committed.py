@@ -15,7 +15,7 @@ _LINE = re.compile(
 
 
 class Committed(NamedTuple):
-    """`times` has when each line was last committed. `names` are within the repository `top`."""
+    """Who last committed each line of a file, and when. `names` are its paths in the repository."""
 
     credits: list[Credit]
     times: list[float]

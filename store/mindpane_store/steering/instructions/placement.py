@@ -28,7 +28,7 @@ def with_rule(text: str, rule: str, heading: str = "") -> str:
     bodies = [_stems(" ".join(lines[one[0] : end])) for one, end in zip(found, ends, strict=True)]
     spread, wanted = Counter(stem for body in bodies for stem in body), _stems(f"{rule} {heading}")
     scores = [
-        _HEADING_WEIGHT * len(wanted & _stems(title)) * (level > 1 or number > 0)
+        (_HEADING_WEIGHT * len(wanted & _stems(title)) if level > 1 or number > 0 else 0)
         + sum(1 / spread[stem] for stem in wanted & body)
         for number, ((_, level, title), body) in enumerate(zip(found, bodies, strict=True))
     ]

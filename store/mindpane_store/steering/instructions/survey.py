@@ -44,7 +44,8 @@ def loadings(
 
     With no project, only the user's own files are included.
     """
-    top, scopes = (project, [PROJECT, *[USER] * with_users]) if project else (probe.home, [USER])
+    in_project = [PROJECT, USER] if with_users else [PROJECT]
+    top, scopes = (project, in_project) if project else (probe.home, [USER])
     below = [Path(name) for name in nested]
     # Installing a plugin changes one of these, and the cached list of files must then be rebuilt.
     probe.variable("PYTHONPATH")

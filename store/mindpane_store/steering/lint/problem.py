@@ -29,7 +29,7 @@ class Remedy(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """`subject` is what it is about, so that it keeps its `id` when its line moves."""
+    """A fault in an instruction file. Its `id` comes from `subject`, and so survives a move."""
 
     path: Path
     line: int

@@ -14,7 +14,7 @@ from mindpane_store.state.mcp.servers import McpServer
 
 
 class ServerSize(NamedTuple):
-    """In tokens. No text of the server's is kept but the names of its tools."""
+    """A server's size in tokens. None of its text is kept but the names of its tools."""
 
     tools: Mapping[str, int]
     instructions: int

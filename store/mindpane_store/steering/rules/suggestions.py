@@ -59,7 +59,7 @@ class Quote(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    """`rule` says it already, but is not loaded by the agents in `not_loaded_by`."""
+    """Something that the user keeps saying. If a `rule` says it, `not_loaded_by` lack that rule."""
 
     text: str
     is_standing: bool

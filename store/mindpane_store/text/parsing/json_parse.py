@@ -73,6 +73,14 @@ def _syntax_error(text: str, path: Path | None) -> BrokenFileError:
     return BrokenFileError("a number has too many digits", path)
 
 
+def json_or(text: str | bytes, default: Any = None) -> Any:
+    """Parse strict JSON, or return `default` if the text is not that."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return default
+
+
 def too_deep(path: Path | None) -> BrokenFileError:
     return BrokenFileError(f"values are nested more than {MAX_NESTING} deep", path)
 

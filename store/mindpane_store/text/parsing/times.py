@@ -78,7 +78,7 @@ def _minute_of_day(text: str) -> int | None:
         return None
     hour, minute = int(clock[1]), int(clock[2] or 0)
     if clock[3]:
-        hour = hour % 12 + 12 * (clock[3] == "p") if 1 <= hour <= 12 else 99
+        hour = hour % 12 + (12 if clock[3] == "p" else 0) if 1 <= hour <= 12 else 99
     return hour * 60 + minute if minute < 60 and hour * 60 + minute <= _DAY_MINUTES else None
 
 

@@ -144,9 +144,7 @@ class Run:
         return {"sessionID": session_id, "agentID": self._transcript.agent, "turns": [], **fields}
 
     def message_record(self, session_id: str, message: Message, now: datetime) -> Record:
-        """Return the record for a new message: a request opens a turn, and a reply adds to the
-        last.
-        """
+        """Return a new message's record. A request opens a turn, and a reply joins the last one."""
         last = self.turns[-1].number if self.turns else None
         following = max(len(self.turns), self._highest) + 1
         turn: Record
