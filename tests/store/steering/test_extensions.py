@@ -171,6 +171,15 @@ def test_a_linked_skill_is_switched_copied_and_removed_as_a_link(store, home):
     assert readers() == everyone and os.readlink(link) == "../../.agents/skills/pdf"
 
 
+def test_a_copy_in_toml_is_no_change_to_review_until_another_program_edits_it(home, cli):
+    put(home / ".claude/commands/fix.md", "Fix it\n")
+    cli("memory", "changes")
+    cli("extensions", "copy", "fix", "--from", "claude", "--to", "gemini", "--yes")
+    assert not cli("memory", "changes").stdout
+    put(home / ".gemini/commands/fix.toml", 'prompt = "Break it"\n')
+    assert "+prompt" in cli("memory", "changes").stdout
+
+
 def test_a_copied_skill_has_its_scripts_and_drift_is_marked(store, home, cli):
     path = skill(home / ".claude/skills", "pdf", extra="allowed-tools: Read\n")
     put(path.parent / "run.sh", "#!/bin/sh\n").chmod(0o755)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from mindpane_store.errors import ConflictError
 from mindpane_store.files import disk
+from mindpane_store.files.authors import APP, COMMAND_LINE
+from mindpane_store.files.changes.file_patch import checksum_of
 from mindpane_store.files.diff import CONTEXT_LINES, hunks
 from mindpane_store.files.fingerprints import checksum
 from mindpane_store.files.journal import believable
@@ -84,11 +86,21 @@ class Review:
                 journal.keep(None if seen.is_new else seen.content, seen.time)
             journal.keep(now := folder.kept(folder.read(path)), written and written[0] / 1e9)
             seen = self.seen.get(str(path)) or seen
-            if (newer := seen.with_own_changes(journal)).content != seen.content:
+            newer = seen.with_own_changes(journal)
+            if seen.is_new and not folder.keeps_versions(path) and self._is_users(path, now):
+                newer = Seen(newer.version, now)
+            if newer.content != seen.content:
                 self.seen.put(str(path), newer)
         if newer.content is None or (now is not None and _lines(now) == _lines(newer.content)):
             return None
         return newer.content, now
+
+    def _is_users(self, path: Path, data: bytes | None) -> bool:
+        """Return True if the user had us write this. History has no versions of a TOML file."""
+        ours = (
+            r for r in self._workspace.changes.log.touching(path) if r.author in (APP, COMMAND_LINE)
+        )
+        return any((r.patch_of(path) or {}).get("after") == checksum_of(data) for r in ours)
 
     def changes(self, path: Path, blame: Blame | None = None) -> list[FileChange]:
         if not (pair := self.notice(path)):
