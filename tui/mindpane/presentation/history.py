@@ -54,6 +54,7 @@ def version_note(version: Version) -> str:
 
 def undone_text(undone: Undone, file: str) -> str:
     what = f"“{undone.note}”" if undone.note else "the change"
+    file = short_path(undone.path) if file == str(undone.path) else file
     files = ", ".join([file, *map(short_path, undone.others)])
     return f"Took back {what} in {files} ({undone.author}, {local_time(undone.time)})."
 
