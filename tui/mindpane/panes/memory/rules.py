@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from textual import on
+from textual.binding import Binding
 
 from mindpane.panes.changes import confirm_change
 from mindpane.panes.memory.rule_rows import Breach, Item, details_of, first_to_mend, row_of
@@ -139,6 +140,11 @@ class RulesView(SourcedList[Item]):
             **dict.fromkeys(("expand", "fix"), self._breaches(item)),
             **dict.fromkeys(("edit", "move", "compare", "draft"), rule),
         }
+
+    def question(self, binding: Binding) -> str:
+        if binding.action == "approve" and self._rule:
+            return f"Give this rule the check: {self._rule.proposal}?"
+        return super().question(binding)
 
     def action_open(self) -> None:
         item = self.rows.current
