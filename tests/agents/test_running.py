@@ -3,12 +3,16 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from agents.model import Call
+from support.files import put
 from support.terminal import Terminal
 from support.waiting import wait_until
 
@@ -17,6 +21,15 @@ ASKING = {
     "claude": (["--permission-mode", "default"], "Do you want to proceed?"),
     "codex": ([], "Would you like to run"),
 }
+SLOW_SERVER = """import os, time
+from mcp.server import MCPServer
+server = MCPServer("zoo")
+@server.tool()
+def feed():
+    while not os.path.exists("go"):
+        time.sleep(0.1)
+server.run()
+"""
 
 
 @pytest.fixture
@@ -98,6 +111,31 @@ def test_each_state_is_shown_and_enter_goes_to_the_pane(start, tmux, store, cli,
     tmux("new-session", "-d", "-x100", "-y30", kind, *flags, variables=agent.variables)
     wait_until(lambda: "for shortcuts" in tmux("capture-pane", "-p"))
     assert rows() == []  # A new start in that folder does not revive the old session.
+
+
+@pytest.mark.parametrize("what", ["mcp", "patch"])
+def test_codex_waits_for_approval_of_what_is_no_command(start, tmux, store, what):
+    def states():
+        return [row.state for row in store.sessions.list(running=True)]
+
+    agent, config = start("codex"), Path.home() / ".codex/config.toml"
+    agent.skip_first_questions()
+    server = json.dumps([str(put(agent.home / "zoo.py", SLOW_SERVER))])
+    config.write_text(
+        f'approval_policy="on-request"\nsandbox_mode="read-only"\n{config.read_text()}\n'
+        f'[mcp_servers.zoo]\ncommand="{sys.executable}"\nargs={server}\nrequired=true\n'
+    )
+    patch = "apply_patch <<E\n*** Begin Patch\n*** Add File: new\n+x\n*** End Patch\nE"
+    agent.model.say(Call("feed", {}) if what == "mcp" else agent.shell(patch), "Finished.")
+    store.sources.add("codex", config.parent)
+    tmux("new-session", "-d", "-x100", "-y30", "codex", "Feed it", variables=agent.variables)
+    wait_until(lambda: "esc to cancel" in tmux("capture-pane", "-p"))
+    wait_until(lambda: states() == ["waiting"])
+    tmux("send-keys", "Enter")
+    if what == "mcp":
+        wait_until(lambda: states() == ["working"])
+        (agent.project / "go").touch()
+    wait_until(lambda: states() == ["idle"])
 
 
 @pytest.mark.parametrize(

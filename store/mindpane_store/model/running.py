@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -13,17 +13,17 @@ from mindpane_store.system import started_at
 if TYPE_CHECKING:
     from psutil import Process
 
-# The states, with the most urgent first.
-STATES = WAITING, WORKING, IDLE = "waiting", "working", "idle"
+# The states, with the most urgent first. An unknown one is in a turn, and may work or wait.
+STATES = WAITING, UNKNOWN, WORKING, IDLE = "waiting", "unknown", "working", "idle"
 PERMISSION = "permission prompt"
-_STARTS_WITHIN_SECONDS = 1.0
+STARTS_WITHIN_SECONDS = 1.0
 
 
 class Status(NamedTuple):
     """A process that has a session open. With no `state`, the end of the session's log decides.
 
     `since` is when a wait began, which tells one wait from the next. A working session has it
-    while it may be about to wait.
+    while it may be about to wait. `by_title` tells an unknown state from the terminal's title.
     """
 
     session_id: str
@@ -34,6 +34,7 @@ class Status(NamedTuple):
     since: float = 0
     context_window: int | None = None
     tmux_pane: str = ""
+    by_title: Callable[[str], str] | None = None
 
 
 class Monitor(Protocol):
@@ -50,7 +51,7 @@ def approval_wait(process: Process, called: float) -> tuple[str | None, float]:
     """
     import psutil  # The app's first frame needs this module's names, and not psutil.
 
-    if time.time() < called + _STARTS_WITHIN_SECONDS:
+    if time.time() < called + STARTS_WITHIN_SECONDS:
         return None, called
     for child in process.children(recursive=True):
         with suppress(psutil.Error):

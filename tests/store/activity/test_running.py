@@ -96,6 +96,9 @@ def test_codex_waits_while_a_command_that_it_called_has_not_begun(store, home):
         process.stdin.write(b"echo; read approved\n")
         process.stdout.readline()
         assert states(store) == [("x", "working", None)]
+        call = codex_item("function_call", name="feed", namespace="mcp__zoo", call_id="1")
+        append(log, call | {"timestamp": ago(5)})
+        assert states(store) == [("x", "unknown", None)]  # It has no terminal that could tell.
         append(log, event("task_complete"))
         assert states(store) == [("x", "idle", None)]
     assert states(store) == []
@@ -112,6 +115,9 @@ def test_another_agent_is_paired_with_its_log_only_when_there_is_no_doubt(store,
         assert states(store) == [("g", "working", None)]
         append(log, gemini_message("2", "gemini", "Hi", timestamp=ago(-1)))
         assert states(store) == [("g", "idle", None)]
+        write = {"name": "write_file", "args": {"file_path": "a.txt", "content": "x"}}
+        append(log, gemini_message("3", "gemini", "", timestamp=ago(0), toolCalls=[write]))
+        wait_until(lambda: states(store) == [("g", "waiting", "permission prompt")])
         with program("gemini", home, cwd=folder):
             wait_until(lambda: states(store) == [])
 

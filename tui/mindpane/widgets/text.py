@@ -11,6 +11,7 @@ MUTED = "$text-muted"
 # The mark and the style of each state of a running session.
 STATE_LOOKS = {
     "waiting": ("▲", "bold $text-warning"),
+    "unknown": ("?", "$text-warning"),
     "working": ("◉", "$text-success"),
     "idle": ("○", MUTED),
 }

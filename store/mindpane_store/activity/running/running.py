@@ -21,7 +21,9 @@ from mindpane_store.files.project_roots import real
 from mindpane_store.model.agent import Agent, import_part
 from mindpane_store.model.running import (
     IDLE,
+    PERMISSION,
     STATES,
+    UNKNOWN,
     WAITING,
     WORKING,
     Monitor,
@@ -32,6 +34,7 @@ from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.system import started_at, terminal_of
 
+_INSTANT = "edit", "write", "delete"  # Once allowed, these end at once.
 _LAST_REQUEST = """SELECT input + cache_read + cache_write + output FROM charges
     WHERE key = ? AND model = ? ORDER BY time DESC, place DESC LIMIT 1"""
 
@@ -55,7 +58,7 @@ class AgentProcess(NamedTuple):
 class _LogEnd(NamedTuple):
     fingerprint: object
     state: str
-    command_called_at: float  # 0 unless all calls without a result are shell commands.
+    command_called_at: float  # 0 unless all calls without a result are commands or edits.
 
 
 class Running:
@@ -123,7 +126,7 @@ class Running:
             if agent.monitor and agent.kind not in self._monitors:
                 self._monitors[agent.kind] = import_part(agent.kind, agent.monitor)()
             if monitor := self._monitors.get(agent.kind):
-                found += ((agent.kind, status) for status in monitor.statuses(folder, own))
+                found += ((agent.kind, _with_title(s)) for s in monitor.statuses(folder, own))
             elif (
                 agent.resume or agent.start
             ):  # An editor's process does not say which chat is open.
@@ -172,11 +175,24 @@ class Running:
                 calls = [
                     c for c in last.tool_calls if not (c.result or c.failed) and c.exit_code is None
                 ]
-                is_command = calls and all(Action(call).command for call in calls)
+                actions = map(Action, calls)
+                is_command = calls and all(
+                    a.command or (a.kind in _INSTANT and a.paths) for a in actions
+                )
                 called = last.timestamp.timestamp() if is_command and last.timestamp else 0
                 end = end._replace(state=WORKING, command_called_at=called)
         self._log_ends[session_id] = end
         return end
+
+
+def _with_title(status: Status) -> Status:
+    if status.state != UNKNOWN or not status.by_title:
+        return status
+    from mindpane_store.activity.running.terminal import Terminal
+
+    if (state := status.by_title(Terminal.of(status).title())) == WAITING:
+        return status._replace(state=state, waiting_for=PERMISSION)
+    return status._replace(state=state, since=0)
 
 
 def _folders(sources: list[Source]) -> list[tuple[Agent, Path]]:

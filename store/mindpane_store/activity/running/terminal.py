@@ -42,6 +42,10 @@ class Terminal(NamedTuple):
         place = f"tmux pane {self.pane}" if self.pane else self.device
         return f"process {self.pid}" + (f" in {place}" if place else "")
 
+    def title(self) -> str:
+        """Return the title that the process gave its pane. Only tmux can be asked for one."""
+        return (self.pane and self._ask("display", "-p", "-t", self.pane, "#{pane_title}")) or ""
+
     def select(self) -> bool:
         """Show the pane in the tmux client that we run in. Return False if that cannot be done."""
         if not (self.pane and self.socket and self.socket == _own_socket()):
@@ -63,7 +67,7 @@ class Terminal(NamedTuple):
         return "select-window", "-t", self.pane, ";", "select-pane", "-t", self.pane
 
     def _tmux(self, *arguments: str) -> list[str]:
-        return ["tmux", *(["-S", self.socket] if self.socket else []), *arguments]
+        return ["tmux", "-u", *(["-S", self.socket] if self.socket else []), *arguments]
 
     def _ask(self, *arguments: str) -> str | None:
         """Return what a tmux command prints, or None if it fails."""
@@ -72,7 +76,8 @@ class Terminal(NamedTuple):
                 self._tmux(*arguments),
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                text=True,
+                encoding="utf-8",
+                errors="replace",
                 timeout=3,
             )
         return None

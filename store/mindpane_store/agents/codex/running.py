@@ -1,7 +1,7 @@
 """Which Codex sessions run. Codex holds a rollout open, and logs each turn's start and end.
 
 It does not log that it asks for approval. That shows as a command or a patch that was called and
-has not begun.
+has not begun. For an MCP call, only its terminal's title shows it.
 """
 
 import os
@@ -17,7 +17,16 @@ from mindpane_store.agents.codex.lineage import id_in
 from mindpane_store.agents.codex.rollout import item_of
 from mindpane_store.files import disk
 from mindpane_store.files.jsonl import Record
-from mindpane_store.model.running import IDLE, PERMISSION, WAITING, WORKING, Status, approval_wait
+from mindpane_store.model.running import (
+    IDLE,
+    PERMISSION,
+    STARTS_WITHIN_SECONDS,
+    UNKNOWN,
+    WAITING,
+    WORKING,
+    Status,
+    approval_wait,
+)
 from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.log_source import inside
 from mindpane_store.system import started_at, terminal_of
@@ -44,8 +53,11 @@ class _Rollout:
         waiting_for, since = self._wait(process) if self._is_in_turn else (None, 0)
         if self._is_in_turn:
             state = WAITING if waiting_for else WORKING
-        window = self._window or None
-        return Status(session_id, process.pid, self._folder, state, waiting_for, since, window)
+        if state == WORKING and not since and self._asks_user:
+            since = min((at for tool, at in self._calls.values() if tool[:5] == "mcp__"), default=0)
+            state = UNKNOWN if 0 < since < time.time() - STARTS_WITHIN_SECONDS else state
+        about = session_id, process.pid, self._folder, state, waiting_for, since
+        return Status(*about, self._window or None, by_title=_state_by_title)
 
     def _wait(self, process: psutil.Process) -> tuple[str | None, float]:
         for tool, called in self._calls.values():
@@ -79,11 +91,18 @@ class _Rollout:
         elif event in ("task_started", "task_complete", "turn_aborted"):
             self._is_in_turn, self._calls = event == "task_started", {}
         elif kind.endswith("_call"):
-            self._calls[text_of(item.get("call_id"))] = text_of(item.get("name")), self.written_at
+            tool, space = text_of(item.get("name")), text_of(item.get("namespace"))
+            tool = space if space.startswith("mcp__") else tool
+            self._calls[text_of(item.get("call_id"))] = tool, self.written_at
         elif kind.endswith("_call_output"):
             self._calls.pop(text_of(item.get("call_id")), None)
         if event and type(window := item.get("model_context_window")) is int:
             self._window = window
+
+
+def _state_by_title(title: str) -> str:
+    has_spinner = any("\u2800" <= letter <= "\u28ff" for letter in title)
+    return WORKING if has_spinner else WAITING if "] Action Required" in title else UNKNOWN
 
 
 class CodexMonitor:
