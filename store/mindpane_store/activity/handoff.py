@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from mindpane_store.activity.outcome import Outcome
 from mindpane_store.errors import InvalidValueError
+from mindpane_store.files.moves import former_paths, is_within, rebased
 from mindpane_store.model.sessions.actions import changed_files, within
 from mindpane_store.model.sessions.message import SUMMARY, Message
 from mindpane_store.text.masking import redact
@@ -36,7 +37,7 @@ def handoff(session: Session, budget: int = BRIEF_BUDGET, commits: Iterable[Comm
     goal = next((message for message in said if message.role == "user"), None)
     summaries = [message.content for message in session.messages if message.is_summary]
     exchanges = [message for message in said if message is not goal]
-    files = [path for path in session.files if _is_work(session.project, path)]
+    files = _work_among(session.files, session.project)
     facts = f"{session.source} session {session.id}", session.project, session.branch
     # With the most that one item may take, so that a long one leaves room for others.
     parts = {
@@ -83,7 +84,7 @@ def digest(
         "Asked": [_wanted(title, _plain(asked, project))],
         "Then asked": [_plain(outcome.last_request, project)],
         "Last reply": [_FILLER.sub("", _plain(outcome.report, project))],
-        "Changed": [_names([path for path in files if _is_work(project, path)], project)],
+        "Changed": [_names(_work_among(files, project), project)],
         "Committed": made[::-1],
         "Left open": left,
     }
@@ -107,6 +108,13 @@ def _plain(text: str, project: str) -> str:
 def _short_command(command: str, project: str) -> str:
     command = one_line(_safe(command)).removeprefix(f"cd {project} && ")
     return _cut(re.sub(r" 2>&1( \| (head|tail)[^|;&]*)?$", "", command), 120)
+
+
+def _work_among(paths: Iterable[str], project: str) -> list[str]:
+    """Return the files that count as work, each where it is now if the project has moved."""
+    for former in former_paths(project):
+        paths = [p if is_within(p, project) else rebased(p, former, project) for p in paths]
+    return [path for path in dict.fromkeys(paths) if _is_work(project, path)]
 
 
 def _is_work(project: str, path: str) -> bool:

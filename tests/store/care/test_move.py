@@ -88,8 +88,10 @@ def test_blame_and_file_find_the_work_and_the_session_reads_as_it_was(store, hom
     old.rename(new)
     cli("projects", "move", old, new, "--yes")
     assert [hit.id for hit in store.search.query(f'file:"{new}/export.py"')] == [ID]
+    assert "“Look in" in cli("blame", new / "export.py", "--project", new).stderr
     assert ID in cli("blame", new / "export.py", "--json", "--project", new).stdout
     assert f"{old}/export.py" in store.sessions.get(ID).messages[1].tool_calls[0].arguments
+    assert "## Files changed\n- export.py" in cli("sessions", "handoff", ID).stdout
     assert "already" in cli("projects", "move", old, new, "--yes").stderr
 
 

@@ -19,6 +19,7 @@ from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation import account as words
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import author, place, when
+from mindpane.presentation.sanitize import one_line
 from mindpane.presentation.wiring import described
 from mindpane_store.steering.extensions.switching import set_enabled
 from mindpane_store.steering.instructions.remember import remember as plan_remembering
@@ -105,6 +106,9 @@ def blame(file: str) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line, about in zip(lines, cells, strict=True):
         say(f"{' '.join(map(str.ljust, about, widths))} {line.number:>4}  {line.text}")
+    if prompts := dict.fromkeys(((c.session or "")[:8], c.asked) for *_, c in lines if c.asked):
+        asked = (f"{name}  “{one_line(text, 100)}”" for name, text in prompts)
+        note("\n".join(["\nThe prompts that asked for these lines:", *asked]))
     if not store.sources.list():
         note("No agent's logs were searched. `mindpane sources add --all` adds them.")
 
