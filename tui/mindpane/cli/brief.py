@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 import click
 
 from mindpane.cli.base import command, global_option
-from mindpane.cli.printing import say, say_json
+from mindpane.cli.printing import note, say, say_json
 from mindpane.presentation.sanitize import sanitize
 from mindpane_store import Store
 from mindpane_store.agents.registry import require_mcp
@@ -33,6 +34,10 @@ def brief(budget: int, kind: str | None) -> None:
         elif text:
             output = require_mcp(kind).dialect_in(Path()).hook_output(text) if kind else text
             say(output if isinstance(output, str) else json.dumps(output))
+        elif not kind and sys.stderr.isatty():
+            note(
+                "No note or shared session of this project was found. See `mindpane sources share`."
+            )
 
 
 def brief_or_nothing(kind: str | None, budget: int = _BUDGET) -> str:

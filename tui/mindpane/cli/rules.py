@@ -31,7 +31,6 @@ from mindpane_store.steering.rules.slash_command import as_command
 from mindpane_store.text.masking import redact
 
 _rule_argument = click.argument("where", metavar="FILE:LINE")
-_SHOWN_CHARACTERS = 90
 
 
 @group()
@@ -47,8 +46,8 @@ def _open(where: str) -> tuple[Store, Rule]:
     return store, store.rules.at(store.audit.locate(name), int(line))
 
 
-def _short(text: str) -> str:
-    return one_line(redact(text), _SHOWN_CHARACTERS)
+def _short(text: str, most: int = 90) -> str:
+    return one_line(redact(text), most)
 
 
 @rules.command("list")
@@ -67,11 +66,12 @@ def list_rules(with_all: bool) -> None:
             score(rule) + (" guarded" if rule.enforced else "")
             or ("proposed" if rule.proposal else ""),
             when(rule.since),
-            _short(str(rule.proposal or rule.check or rule.statement.quote)),
+            _short(str(rule.check or rule.proposal or ""), 50),
+            _short(rule.statement.quote, 60),
         )
         for rule in shown
     )
-    say_table(rows, ("rule", "record", "since", "check"))
+    say_table(rows, ("rule", "record", "since", "check", "text"))
     if any(rule.proposal for rule in shown):
         note("`mindpane rules check FILE:LINE --accept` accepts a proposed check.")
     for cause in store.sources.gaps.unread() if any(rule.check for rule in found) else ():

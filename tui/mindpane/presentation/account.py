@@ -6,7 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from mindpane.presentation.formatting import counted, short_path
-from mindpane.presentation.instructions import brief_place, when, why
+from mindpane.presentation.instructions import ago, brief_place, why
 from mindpane_store.model.loading.entry import LoadedFile
 
 if TYPE_CHECKING:
@@ -31,14 +31,14 @@ def summary(account: Account) -> str:
 
 def measurement(account: Account) -> str:
     if not account.requests:
-        return "No first request is measured here: that takes a session of it among your sources."
+        return "No first request is measured here: no session of it is among your sources."
     latest, sizes = account.requests[0], [request.tokens for request in account.trend]
     text = (
-        f"Its latest first request ({when(latest.time)}) measured {counted(latest.tokens, 'token')}"
+        f"Its latest first request ({ago(latest.time)}) measured {counted(latest.tokens, 'token')}"
     )
     if (account.rest or 0) < 0:
         text += ", which is less: the parts have grown since"
-    if len(sizes) < 2:
+    if len({*sizes}) < 2:
         return f"{text}."
     spark = "".join(_LEVELS[size * (len(_LEVELS) - 1) // max(sizes)] for size in sizes)
     return f"{text}. The last {len(sizes)}: {spark} {min(sizes):,} to {max(sizes):,}."

@@ -45,6 +45,11 @@ def when(seconds: float | None) -> str:
     )
 
 
+def ago(seconds: float) -> str:
+    """Format a time for a sentence, as `2h ago` or `3 Mar`."""
+    return re.sub(r"^\d+[a-z]$", r"\g<0> ago", when(seconds))
+
+
 def why(file: LoadedFile) -> str:
     is_cut = file.cut_at and file.state is file.state.LOADED
     return (

@@ -5,7 +5,7 @@ from pathlib import Path
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.wiring import described
 from mindpane_store.agents.registry import require_sessions
-from mindpane_store.care.projects.moving import Part, PlannedMove
+from mindpane_store.care.projects.moving import OURS, Part, PlannedMove
 from mindpane_store.care.projects.packing import Packing
 from mindpane_store.care.projects.unpacking import PlannedUnpack
 from mindpane_store.files.moves import moves_file
@@ -13,11 +13,12 @@ from mindpane_store.text.plurals import counted
 
 
 def move_preview(move: PlannedMove) -> str:
-    """Say what the move changes for each program, with the diff of each config."""
+    """Say what the move changes for each program, with the diff of each agent's config."""
     old, new = short_path(move.old), short_path(move.new)
     lines = [f"Rename {old} to {new}."] if move.renames_folder else []
     lines += (f"{part.title}: {_work_of(part)}." for part in move.parts)
-    diffs = {path: diff for path, diff in move.change.diffs().items() if path != moves_file()}
+    hidden = {moves_file(), *(path for p in move.parts if p.title == OURS for path in p.configs)}
+    diffs = {path: diff for path, diff in move.change.diffs().items() if path not in hidden}
     return "\n".join(filter(None, [*lines, described(diffs, move.change.notes)]))
 
 

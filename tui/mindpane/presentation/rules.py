@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from mindpane.presentation.instructions import when
+from mindpane.presentation.instructions import ago, when
 from mindpane_store.agents.registry import find
 from mindpane_store.steering.rules import delivery
 from mindpane_store.steering.rules.moving import Pair
@@ -44,7 +44,7 @@ def record(report: Report, *, is_order: bool) -> list[str]:
     """Sum a report up: by agent, before and since the rule was written, and by cause."""
     lines = []
     for is_before, label in (
-        (False, f"Since {when(report.since)}"),
+        (False, f"Since it was written ({ago(report.since)})" if report.since else "So far"),
         (True, "Before it was written"),
     ):
         counts = [

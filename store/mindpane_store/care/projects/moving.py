@@ -151,7 +151,7 @@ def _checked(workspace: Workspace, first: StrPath, second: StrPath) -> tuple[str
     if not os.path.isdir(new):
         parent = os.path.dirname(new)
         if not (os.path.isdir(old) and os.path.isdir(parent)):
-            missing = Path(parent if os.path.isdir(old) else new)
+            missing = Path(parent if os.path.isdir(old) else old)
             raise NotFoundError("there is no such folder", "Check the path.", missing)
         if os.stat(old).st_dev != os.stat(parent).st_dev:
             fix = "Move the folder with `mv`, and then run this again."

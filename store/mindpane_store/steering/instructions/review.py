@@ -100,7 +100,7 @@ class Review:
         ours = (
             r for r in self._workspace.changes.log.touching(path) if r.author in (APP, COMMAND_LINE)
         )
-        return any((r.patch_of(path) or {}).get("after") == checksum_of(data) for r in ours)
+        return any((p := r.patch_of(path)) and p["after"] == checksum_of(data) for r in ours)
 
     def changes(self, path: Path, blame: Blame | None = None) -> list[FileChange]:
         if not (pair := self.notice(path)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mindpane.panes.base import on_selected
 from mindpane.panes.changes import confirm_change
 from mindpane.panes.memory.sourced_list import SourcedList
-from mindpane.presentation.instructions import place
+from mindpane.presentation.instructions import brief_place
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
 from mindpane.widgets.document import Block, text_blocks
@@ -33,7 +33,8 @@ class ProblemsView(SourcedList[Problem]):
         return self.store.linter.check()
 
     def _place(self, item: Problem) -> str:
-        return f"{place(item.path, self.store.instructions.project)}:{item.line}"
+        name = brief_place(item.path, self.store.instructions.project)
+        return f"{name.rpartition('/…/')[2]}:{item.line}"
 
     def _problem(self, item: Problem) -> str:
         return item.problem.replace(f"{self.store.instructions.project}/", "")
