@@ -106,10 +106,6 @@ def vagueness(kind: str) -> int:
     return 1 + vague.index(kind) if kind in vague else 0
 
 
-def all_rules() -> list[Rule]:
-    return _table().rules
-
-
 @cache
 def compiled(pattern: str) -> re.Pattern[bytes]:
     """Compile a rule to match inside a word, or else to consume the part that was tried."""

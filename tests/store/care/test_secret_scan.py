@@ -12,7 +12,7 @@ import pytest
 from mindpane_store.care.leaks import reading
 from mindpane_store.files.drafts import Draft
 from mindpane_store.text.masking import redact, secrets_in
-from mindpane_store.text.secret_rules import all_rules, compiled
+from mindpane_store.text.secret_rules import _table, compiled
 from support.files import put, snapshot
 from support.logs import call, chat, claude_line, claude_log, lines, worked
 from support.secrets import ALPHANUMERIC, anthropic_key, erase, github_token, holding, noise
@@ -68,7 +68,7 @@ def test_hashes_ids_images_placeholders_and_code_raise_no_alarm():
 
 
 def test_every_rule_compiles_and_odd_text_takes_linear_time():
-    assert len([compiled(rule.pattern) for rule in all_rules()]) > 300
+    assert len([compiled(rule.pattern) for rule in _table().rules]) > 300
     for piece in ("key", "token=", "://a:", "-----BEGIN ", "eyJ", "sk-"):
         assert redact(piece * 30_000)
 

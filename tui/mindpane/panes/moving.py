@@ -3,7 +3,6 @@
 import asyncio
 import os
 from functools import partial
-from pathlib import Path
 
 from mindpane.panes.base import Pane
 from mindpane.presentation.formatting import short_path
@@ -39,7 +38,7 @@ async def _offer(pane: Pane, folders: tuple[str, str]) -> bool:
     from mindpane_store.care.projects.moving import plan_move
 
     store = pane.store
-    old, new = (short_path(Path(path)) for path in folders)
+    old, new = map(short_path, folders)
     plan = partial(plan_move, store, store.sources, store.catalog, folders)
     planned = await with_progress(pane, f"Looking for all that names {old}", plan)
     preview = await asyncio.to_thread(move_preview, planned)

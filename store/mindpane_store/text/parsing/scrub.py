@@ -115,7 +115,7 @@ class Scrubber:
                 in_structure |= is_structure
         pieces, done = list[bytes](), 0
         for start, end, marker in sorted(edits):
-            pieces += data[done:start], marker * (start >= done)
+            pieces += data[done:start], marker if start >= done else b""
             done = max(done, end)
         scrubbed = b"".join([*pieces, data[done:]])
         is_left = scrubbed == data
