@@ -9,6 +9,7 @@ import pytest
 
 from mindpane_store.steering.extensions import copying, switching, trimming
 from mindpane_store.text.masking import MASK
+from support import agent_logs
 from support.extensions import hooks, plugin, session, skill
 from support.files import put, snapshot
 
@@ -240,6 +241,21 @@ def test_trim_is_one_change_and_its_saving_is_measured(store, home, cli):
     cli("undo")
     assert (home / ".claude/settings.json").read_bytes() == before
     assert store.extensions.skill_usage() == {"used": 1, "used-elsewhere": 1, "stale": 1}
+
+
+def test_trim_parks_no_file_that_another_agent_loads(store, home, monkeypatch):
+    text = "---\nname: {}\ndescription: d\n---\nGo\n"
+    shared = put(store.project_dir / ".claude/agents/shared.md", text.format("shared"))
+    put(home / ".copilot/agents/own.agent.md", text.format("own"))
+    put(home / ".claude/settings.json", {})
+    agent_logs.copilot(home / ".copilot", "c", 0, "Hello")
+    store.sources.add("copilot")
+    monkeypatch.setattr(type(store.extensions.history), "too_little", lambda *_, **__: "")
+    account = store.account("copilot")
+    assert {part.name for part in account.unused} == {"shared", "own"}
+    plan = trimming.trim(store.extensions, store.agent_servers, account)
+    plan.change.apply()
+    assert shared.exists() and {*sent(store, "copilot")} == {"shared"}
 
 
 def test_new_hooks_skills_and_plugins_are_among_the_changes(store, home, cli):

@@ -99,6 +99,11 @@ def switch_edits(
     return [folders.copy(one.file, target), folders.delete(one.file)]
 
 
+def affects_others(extensions: Extensions, one: Extension) -> bool:
+    """Return True if switching it off would park a file that another agent loads too."""
+    return not one.switch and bool(_readers(extensions, one))
+
+
 def remove(extensions: Extensions, finder: Finder, one: Extension) -> Change:
     _require_own(one, "removed by itself")
     edits: Sequence[folders.Work]

@@ -10,7 +10,7 @@ from mindpane_store.model.loading.entry import PROJECT
 from mindpane_store.steering.extensions.account import TRIM, Account, Part
 from mindpane_store.steering.extensions.extensions import Extensions
 from mindpane_store.steering.extensions.folders import Work, planned
-from mindpane_store.steering.extensions.switching import switch_edits, team_notes
+from mindpane_store.steering.extensions.switching import affects_others, switch_edits, team_notes
 from mindpane_store.steering.mcp.definitions import Definition
 from mindpane_store.steering.mcp.servers import AgentServers
 
@@ -53,6 +53,9 @@ def trim(
     for part in offered:
         try:
             source = None if part.plugin and part.plugin in idle else part.source
+            if isinstance(source, Extension) and affects_others(extensions, source):
+                left.append(part.name)
+                continue
             if isinstance(source, Extension):
                 edits += switch_edits(extensions, finder, source, False)
             elif isinstance(source, Definition):
