@@ -3,10 +3,11 @@
 import json
 import os
 import subprocess
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from mindpane_store.activity.search.request import day_of
 from support.app import running
 from support.files import put
 from support.logs import claude_line, lines
@@ -22,8 +23,8 @@ def repo(store, home):
         top = store.project_dir
 
         def git(self, *words, hour=0, at=None):
-            date = f"@{START + int(hour * HOUR)} +0000"
-            variables = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+            at_time = f"@{START + int(hour * HOUR)} +0000"
+            variables = os.environ | {"GIT_AUTHOR_DATE": at_time, "GIT_COMMITTER_DATE": at_time}
             command = ["git", "-c", "user.name=Robin", "-c", "user.email=r@example.invalid", *words]
             return subprocess.check_output(command, cwd=at or self.top, env=variables, text=True)
 
@@ -147,6 +148,12 @@ def test_what_an_agent_wrote_is_searched_and_a_day_is_a_filter(repo, store):
         assert [(hit.id, query in hit.snippet) for hit in store.search.query(query)] == [(found, 1)]
     day = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d}"
     assert [hit.id for hit in store.search.query(f"on:{day}")] == ["edit"]
+
+
+@pytest.mark.parametrize(("day", "back"), [("today", 0), ("yesterday", 1), ("Yesterday", 1)])
+def test_a_day_may_be_named_from_today(day, back):
+    start, _ = day_of(day)
+    assert date.fromtimestamp(start) == date.today() - timedelta(back)
 
 
 async def test_the_app_goes_from_a_line_to_its_conversation(repo, store, cli):

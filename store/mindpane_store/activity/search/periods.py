@@ -19,7 +19,7 @@ _SIGNS = {
 _RELATIVE = (
     r"\b(?:(today|this morning|yesterday|last night)|(this|last) (week|month|year)"
     r"|(?:last|past) (?:(\w+) )?(day|week|month|year)s?|(\w+) (day|week|month|year)s? ago"
-    r"|(?:on|last) (\w{3,6}day))\b"
+    rf"|(?:on|last) ({'|'.join(_WEEKDAYS.split())}))\b"
 )
 _CALENDAR = (
     r"\b(?:(in|of|on|last|this|during|since|early|late|mid|from) )?"

@@ -114,7 +114,7 @@ class Action:
     def details(self) -> str:
         """The call's arguments, one on each line."""
         if not self.given:
-            return self.call.arguments * (self.call.arguments != "{}")
+            return "" if self.call.arguments == "{}" else self.call.arguments
         return "\n".join(f"{name}: {as_text(value)}" for name, value in self.given.items())
 
     @cached_property
