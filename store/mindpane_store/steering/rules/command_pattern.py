@@ -1,6 +1,7 @@
 """Say whether a command that ran is the one that a rule names."""
 
 import re
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -44,11 +45,15 @@ def matches(pattern: Words, words: Words) -> bool:
     (program, wanted, options), (ran, given, present) = _parts(pattern), _parts(words)
     if not fnmatchcase(ran, program) or (present - options) & _ONLY_LOOKING:
         return False
-    if not all(any(fnmatchcase(one, option) for one in present) for option in options):
-        return False
     if program == "make":  # It takes its targets in any order.
-        return all(any(fnmatchcase(one, target) for one in given) for target in wanted)
-    return len(given) >= len(wanted) and all(map(fnmatchcase, given, wanted))
+        has_arguments = _has_all(given, wanted)
+    else:
+        has_arguments = len(given) >= len(wanted) and all(map(fnmatchcase, given, wanted))
+    return has_arguments and _has_all(present, options)
+
+
+def _has_all(words: Collection[str], patterns: Iterable[str]) -> bool:
+    return all(any(fnmatchcase(word, pattern) for word in words) for pattern in patterns)
 
 
 @lru_cache(maxsize=8192)
@@ -63,10 +68,8 @@ def _parts(words: Words) -> tuple[str, Words, frozenset[str]]:
             next(rest, None)
         if word.startswith("--"):
             options |= {word, word.partition("=")[0]}
-        elif re.fullmatch(r"-[a-zA-Z]+", word):
-            options |= {f"-{letter}" for letter in word[1:]}
         elif word.startswith("-"):
-            options.add(word)
+            options |= {f"-{letter}" for letter in word[1:]} if word[1:].isalpha() else {word}
         else:
             given.append(word if given else _SYNONYMS.get((program, word), word))
     if program in _TASK_RUNNERS and given[:1] == ["run"] and given[1:2] not in ([], ["install"]):

@@ -4,6 +4,7 @@ Its arguments are the guards' file and the form of a refusal. It prints a refusa
 on any fault lets the call go ahead. It is started for every call, so it imports little.
 """
 
+import gc
 import json
 import os
 import signal
@@ -126,3 +127,4 @@ def _reply(form: str, reason: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), sys.argv[2])
+    gc.freeze()  # The agent waits for our exit, which would first search all objects for garbage.

@@ -12,7 +12,7 @@ from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.steering.rules.check import Check, Judge, commands_of, runs_any
-from mindpane_store.steering.rules.command_pattern import program_of
+from mindpane_store.steering.rules.command_pattern import Words, program_of
 from mindpane_store.steering.rules.steps import ProjectPaths, Step
 from mindpane_store.steering.rules.table import COMPACTION, EDIT, PROMPT, SEPARATOR, Steps
 
@@ -67,14 +67,11 @@ class Replay:
         """Return each call once, oldest first, though a fork may hold a copy of it."""
         found: dict[object, Occasion] = {}
         first_in: dict[object, int] = {}
-        concerns = cache(Judge(check, self._paths).concerns)
-        for thread in self._threads:
+        for thread in self._threads[check]:
             judge, compacted = Judge(check, self._paths), set[int]()
             for one in thread:
                 if one.name == COMPACTION:
                     compacted.add(one.key)
-                    continue
-                if not concerns(one.step.path, one.step.words):
                     continue
                 if (verdict := judge.verdict(one.step)) is not None:
                     row = self._sessions[one.key]
@@ -95,12 +92,30 @@ class Replay:
             yield self._sessions[key], place, time, text
 
     @cached_property
-    def _threads(self) -> list[list[_Logged]]:
-        """Each session's steps with those of its subagents, whose edits it goes on to commit."""
-        texts = [check.never_write for check in self._checks if check.never_write]
+    def _threads(self) -> dict[Check, list[list[_Logged]]]:
+        """For each check, the steps of each session that concern it."""
+        judges = {check: Judge(check, self._paths) for check in self._checks}
+
+        @cache
+        def concerned(path: str, words: Words) -> list[Check]:
+            return [check for check, judge in judges.items() if judge.concerns(path, words)]
+
+        found: dict[Check, list[list[_Logged]]] = {check: [] for check in judges}
+        for thread in self._steps():
+            parts: defaultdict[Check, list[_Logged]] = defaultdict(list)
+            for one in thread:
+                for check in judges if one.name == COMPACTION else concerned(*one.step[:2]):
+                    parts[check].append(one)
+            for check, part in parts.items():
+                found[check].append(part)
+        return found
+
+    def _steps(self) -> list[list[_Logged]]:
+        """Return each session's steps with those of its subagents, whose edits it commits."""
+        texts = {check.never_write for check in self._checks if check.never_write}
         names = {COMPACTION, *(name for check in self._checks for name in _names(check))}
         scripts = {script for check in self._checks for script in check[:3] if script}
-        values = map(json.dumps, (texts, [*self._sessions], [*names]))
+        values = map(json.dumps, ([*texts], [*self._sessions], [*names]))
 
         @cache
         def is_named(joined: str) -> bool:

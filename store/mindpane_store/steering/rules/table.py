@@ -32,19 +32,8 @@ class Steps(Table):
             if message.after_compaction or message.is_summary:
                 yield number, 0, time, COMPACTION, "", "", False, "", "", "", ""
             if message.role == "user" and 0 < len(message.content) <= _LONGEST_PROMPT:
-                yield (
-                    number,
-                    0,
-                    time,
-                    PROMPT,
-                    "",
-                    "",
-                    False,
-                    "",
-                    "",
-                    "",
-                    well_formed(message.content),
-                )
+                prompt = well_formed(message.content)
+                yield number, 0, time, PROMPT, "", "", False, "", "", "", prompt
             for order, call in enumerate(message.tool_calls):
                 action = Action(call)
                 for path, words, old, new in steps_of(call, self.transcript.project):
