@@ -176,6 +176,18 @@ def test_a_filter_reaches_past_many_better_matches(store):
     assert found(store, "walrus", limit=1, model="rare") == ["wanted"]
 
 
+@pytest.mark.parametrize("few", [1, 1000])
+def test_a_search_keeps_to_this_project_whatever_its_size(store, monkeypatch, few):
+    monkeypatch.setattr("mindpane_store.activity.search.search._FEW", few)
+    for number in range(10):
+        chat(store.data_dir, f"s{number}", "walrus walrus", project=f"/srv/p{number}")
+    assert found(store, "walrus project:.") == []
+    chat(store.data_dir, "here", "Hello", "walrus walrus seal", project=str(store.project_dir))
+    chat(store.data_dir, "nowhere", "Hello", "one walrus among many other words")
+    assert found(store, "walrus project:.") == ["here", "nowhere"]
+    assert found(store, "walrus seal project:.") == ["here"]
+
+
 def test_a_long_session_is_one_hit_at_the_right_message(store):
     filler = "lorem ipsum " * (documents.CHUNK // 20)
     chat(store.data_dir, "long", "walrus", filler, filler, filler * 9 + "narwhal", "seal")

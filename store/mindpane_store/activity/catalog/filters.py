@@ -52,9 +52,10 @@ class Filters(NamedTuple):
             "archived = ?": self.archived,
         }
         given = {test: value for test, value in conditions.items() if value not in (None, "")}
+        # A plus keeps SQLite to the index that has the rows in order, and off that of projects.
         if self.whole_project is not None:
-            given["project = ?"] = self.whole_project
+            given["+project = ?"] = self.whole_project
         if self.folders is not None:
-            given["project IN (SELECT value FROM json_each(?))"] = json.dumps([*self.folders])
+            given["+project IN (SELECT value FROM json_each(?))"] = json.dumps([*self.folders])
         tests = f"origin IN ({', '.join(wanted)})", *given, without_twins(origins)
         return " AND ".join(tests), [*given.values()]

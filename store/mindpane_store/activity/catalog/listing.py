@@ -30,6 +30,11 @@ _NOTES = """SELECT key, id, title, project, line_count, updated_at, damaged, pat
     FROM (SELECT *, updated_at AS created_at, '' AS model, FALSE AS archived FROM notes)"""
 _AMONG = "key IN (SELECT value FROM json_each(?))"
 _NEWEST_FIRST = "ORDER BY updated_at DESC, key"
+# It steps through the index from one project to the next, where DISTINCT would read all of it.
+_PROJECTS = """WITH RECURSIVE found (name) AS (SELECT min(project) FROM sessions UNION ALL
+        SELECT (SELECT min(project) FROM sessions WHERE project > name) FROM found
+        WHERE name IS NOT NULL)
+    SELECT name FROM found WHERE name IS NOT NULL UNION SELECT project FROM notes"""
 _ANY = Filters(hidden=None)
 _GROUPS = {
     "project": "project",
@@ -208,9 +213,7 @@ class Listing:
 
     @cached_property
     def _folders_here(self) -> list[str]:
-        rows = self._database.rows(
-            "SELECT DISTINCT project FROM sessions UNION SELECT project FROM notes"
-        )
+        rows = self._database.rows(_PROJECTS)
         return [folder for (folder,) in rows if not folder or folder in self._here]
 
     @cached_property
@@ -233,6 +236,13 @@ class Listing:
         where, values = self._where(filters)
         rows = self._database.rows(f"SELECT key FROM sessions WHERE {where}", *values)
         return {key for (key,) in rows}
+
+    def keys_here(self, limit: int) -> list[int]:
+        """Return the keys of this project's sessions and notes, up to `limit` of them."""
+        is_here = "project IN (SELECT value FROM json_each(?1))"
+        sql = f"""SELECT key FROM sessions WHERE {is_here}
+            UNION ALL SELECT key FROM notes WHERE {is_here} LIMIT ?2"""
+        return [key for (key,) in self._database.rows(sql, json.dumps(self._folders_here), limit)]
 
     def keys(self, session_ids: Collection[str]) -> dict[int, str]:
         return {key: name for name in session_ids if (key := self.key(name)) is not None}

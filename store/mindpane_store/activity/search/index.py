@@ -66,6 +66,10 @@ class Index:
         rows = self.database.rows(sql, json.dumps(list(ids)))
         return {document: Located(key, first) for document, key, first in rows}
 
+    def documents_of(self, keys: list[int]) -> list[int]:
+        sql = "SELECT id FROM documents WHERE live AND key IN (SELECT value FROM json_each(?))"
+        return [document for (document,) in self.database.rows(sql, json.dumps(keys))]
+
     def newest_first(self, ids: Iterable[int]) -> list[int]:
         """Return those of the documents that belong to sessions, newest first."""
         sql = """SELECT documents.id FROM documents JOIN sessions USING (key)

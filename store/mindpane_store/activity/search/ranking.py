@@ -25,17 +25,22 @@ class Match(NamedTuple):
     address: DocAddress
 
 
-def matches(index: Index, terms: list[Term], page: int) -> Iterator[Match]:
+def matches(
+    index: Index, terms: list[Term], page: int, only: list[int] | None = None
+) -> Iterator[Match]:
     """Yield the documents that hold every term, then long entries whose parts together do.
 
     A document may come more than once. Each stage runs only if those before it were not enough.
+    `only` has the ids of the documents that may match.
     """
     shards = list(filter(None, index.shards().values()))
     vocabulary = Vocabulary([shard.searcher for shard in shards])
+    wanted = None if only is None else Query.const_score_query(with_ids(only), 0)
 
     def merged(query: Callable[[Scorer], Query], *, hasty: bool = False) -> Iterator[Match]:
         scorers = (Scorer(number, vocabulary, hasty=hasty) for number in range(len(shards)))
-        return best_first(shards, list(map(query, scorers)), page)
+        queries = [query(s) if wanted is None else _both(wanted, query(s)) for s in scorers]
+        return best_first(shards, queries, page)
 
     if any(map(is_short, terms)):
         yield from merged(lambda scorer: scorer.every(terms), hasty=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mindpane_store.activity.catalog.catalog import Catalog, Progress
-from mindpane_store.activity.catalog.filters import Filters
+from mindpane_store.activity.catalog.filters import HERE, Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.reader import exceeds
 from mindpane_store.activity.search import ranking, snippets
@@ -37,6 +37,7 @@ _QUICK_TO_READ = 500, 128 * MEBIBYTE
 _QUICK_SECONDS = 1.0
 _EVERY_MATCH = 1 << 30
 _MOST_MAKERS = 1000
+_FEW = 1000  # Sessions and notes.
 
 
 class _Found(NamedTuple):
@@ -215,7 +216,11 @@ class Search:
 
     def _found(self, listing: Listing, request: Request, wanted: int) -> Iterator[_Found]:
         page = 2 * wanted + 1 if request.text else _EVERY_MATCH
-        matches = ranking.matches(self._index, request.terms, page)
+        only = None
+        # Otherwise a small project's matches would be picked from those of all the others.
+        if request.filters.project == HERE and len(keys := listing.keys_here(_FEW)) < _FEW:
+            only = self._index.documents_of(keys)
+        matches = ranking.matches(self._index, request.terms, page, only)
         if not request.text:
             every = {match.document: match for match in matches}
             matches = (every[document] for document in self._index.newest_first(every))
