@@ -16,7 +16,6 @@ from mindpane.shell.suggestions import projects, why_disabled
 from mindpane.shell.themes import Themes
 from mindpane_store import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.steering.instructions.remember import remember, split_place
 
 
 class CommandRunner:
@@ -179,6 +178,8 @@ class CommandRunner:
         self._panes.notify(f"Copied the last {'code block' if what else 'reply'}.")
 
     async def _remember(self, argument: str) -> None:
+        from mindpane_store.steering.instructions.remember import remember, split_place
+
         def add() -> str:
             store, (agent, everywhere, text) = self._store, split_place(argument)
             change = remember(store, store.instructions, text, agent, everywhere)

@@ -13,7 +13,6 @@ from mindpane.panes.base import Pane
 from mindpane.panes.chat.find_box import FindBox
 from mindpane.panes.chat.replier import Ended, Replier
 from mindpane.panes.chat.session_reader import SessionReader, ShownSession
-from mindpane.panes.hand_over import hand_over
 from mindpane.presentation.formatting import dotted
 from mindpane.presentation.session_facts import session_facts, state_text
 from mindpane.runtime.keys import action
@@ -240,6 +239,8 @@ class ChatPane(Pane):
 
     @in_worker
     async def action_hand_over(self) -> None:
+        from mindpane.panes.hand_over import hand_over
+
         await hand_over(self, self.services.session_id)
 
     @in_worker
