@@ -56,7 +56,22 @@ def test_an_agents_note_is_not_kept_as_a_session(store, home):
     assert store.search.recall("walrus") and (listed(store), copies(store)) == (["c1"], ["c1"])
 
 
+def test_the_next_command_does_not_pay_for_a_backlog_of_copies(store, home, monkeypatch):
+    monkeypatch.setattr(keeper, "_SPARE_SECONDS", 0)
+    for number in range(20):
+        aged(claude_log(home, f"new{number}", "hello"), 3)
+    # A log that was written a moment ago would count as changed at the next scan too.
+    monkeypatch.setattr("mindpane_store.files.fingerprints._TICK_NS", 0)
+    monkeypatch.setattr("mindpane_store.files.fingerprints._COARSE_TICK_NS", 0)
+    store.sources.add("claude")
+    listed(store)
+    first = copies(store)
+    listed(store)
+    assert 0 < len(first) < 20 and copies(store) == first
+
+
 def test_logs_near_their_end_are_copied_however_little_time_there_is(store, home, monkeypatch):
+    monkeypatch.setattr(keeper, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(keeper, "_SPARE_SECONDS", 0)
     put(home / ".claude/settings.json", '{"cleanupPeriodDays": 14}')
     for number in range(20):

@@ -17,10 +17,11 @@ _LAST_DAYS = 10  # A log this near its end is copied before a command goes on.
 _SPARE_SECONDS = 0.25  # The time that one command gives to the other logs.
 _IN_USE_SECONDS = 600  # A log that is still growing is not copied again at each message.
 _RECHECK_SECONDS = 3600
+_PAUSE_SECONDS = 60  # Between rounds of a backlog, so that not every command pays for it.
 
 
 class Keeper:
-    """The time of the file `checked` is when every log was last compared with its copy."""
+    """Every log is compared with its copy an hour after the time of the file `checked`."""
 
     def __init__(
         self,
@@ -54,10 +55,11 @@ class Keeper:
         with self._busy, self._workspace.data_folder.warn_on_failure():
             is_done = self._copy(kept, None if is_due else changed)
             with explained("write", self._checked):
-                if not is_done:
-                    self._checked.unlink(missing_ok=True)
-                elif is_due and os.path.isdir(self._checked.parent):
+                if (is_due or not is_done) and os.path.isdir(self._checked.parent):
                     self._checked.touch(0o600)
+                    if not is_done:
+                        dated = time.time() - _RECHECK_SECONDS + _PAUSE_SECONDS
+                        os.utime(self._checked, (dated, dated))
 
     def _copy(self, kept: list[Source], changed: Mapping[str, Collection[str]] | None) -> bool:
         """Copy logs near their end, and others as time allows. Return False if some are left."""
