@@ -10,8 +10,9 @@ import sys
 import time
 from multiprocessing.connection import Connection
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.workers import serve
+from mindpane_store.files.progress import Progress
 from mindpane_store.store import Store
 
 _FIRST_ROUND_SECONDS, _REPORT_SECONDS = 0.25, 0.2

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mindpane_store.errors import BrokenFileError, ConflictError, StoreError
 from mindpane_store.files.names import existing_spelling
+from mindpane_store.files.progress import no_progress
 from mindpane_store.files.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from mindpane_store.activity.sources.sources import Sources
     from mindpane_store.activity.usage.report import UsageReport
     from mindpane_store.care.backups.backups import Backups
-    from mindpane_store.care.backups.snapshot import Progress
     from mindpane_store.care.doctor.finding import Finding
     from mindpane_store.care.erasure.eraser import Eraser
     from mindpane_store.care.leaks.scanner import Scanner
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from mindpane_store.files.history.history import History
     from mindpane_store.files.history.trash import TrashCan
     from mindpane_store.files.kinds import FileEvent
+    from mindpane_store.files.progress import Progress
     from mindpane_store.files.text_file import TextFile
     from mindpane_store.files.watcher import Area, Watcher
     from mindpane_store.state.collections.collection import Collection
@@ -366,7 +367,7 @@ class Store(Workspace):
 
         return Scheduler(self, self.profile.zone)
 
-    def health(self, progress: Progress = lambda done, total: None) -> list[Finding]:
+    def health(self, progress: Progress = no_progress) -> list[Finding]:
         """Return what is wrong with the files, without changing any."""
         from mindpane_store.care.doctor.checks import examine
         from mindpane_store.care.doctor.code_pages import check_code_pages

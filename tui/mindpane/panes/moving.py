@@ -8,7 +8,8 @@ from mindpane.panes.base import Pane
 from mindpane.presentation.formatting import short_path
 from mindpane.widgets.dialogs import confirm
 from mindpane.widgets.document import text_blocks
-from mindpane.widgets.progress import Progress, with_progress
+from mindpane.widgets.progress import with_progress
+from mindpane_store.files.progress import Progress
 from mindpane_store.model.sessions.summary import SessionSummary
 
 

@@ -11,9 +11,9 @@ from textual.dom import DOMNode
 from mindpane.widgets.dialogs import Dialog
 from mindpane.widgets.text import Label
 from mindpane_store import StoreError
+from mindpane_store.files.progress import Progress
 
 Result = TypeVar("Result")
-Progress = Callable[[int, int], None]
 _BAR = 20
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -20,6 +20,7 @@ from mindpane_agent.models.errors import ModelRefusal
 from mindpane_agent.models.request import Request, request_tokens
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
+from mindpane_store.files.progress import Progress
 from mindpane_store.state.memory.fact import EXTRACT_TITLE, Fact
 from mindpane_store.text.masking import redact
 from mindpane_store.text.phrases import content_words
@@ -32,7 +33,6 @@ _KNOWN_TOPICS = 50
 _PLURALS = {"log entry": "log entries"}
 
 Chunk = Sequence[Exchange]
-Progress = Callable[[int, int], None]
 
 
 @dataclass

@@ -6,13 +6,14 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from mindpane_agent.background.formation.job import FormationJob, FormationResult, Progress
+from mindpane_agent.background.formation.job import FormationJob, FormationResult
 from mindpane_agent.background.formation.library_turns import library_turns
 from mindpane_agent.chat.formation_queue import FormationQueue, QueuedTurns
 from mindpane_agent.events import Event
 from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_model
 from mindpane_store import NotFoundError, Store, StoreError
 from mindpane_store.files.lease import Lease
+from mindpane_store.files.progress import Progress
 from mindpane_store.state.config.known_settings import MEMORY_IDLE_MINUTES, MEMORY_MODEL
 
 

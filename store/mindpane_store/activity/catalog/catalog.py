@@ -18,6 +18,7 @@ from mindpane_store.activity.catalog.table import Entry, Rows, Table
 from mindpane_store.activity.catalog.tables.sessions import Summaries
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
 from mindpane_store.files import disk
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.project_roots import CHECKOUTS, ProjectFolders, new_checkouts
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.message import Usage
@@ -26,7 +27,6 @@ from mindpane_store.model.sessions.summary import SessionSummary
 if TYPE_CHECKING:
     from mindpane_store.state.collections.pins import Pins
 
-Progress = Callable[[int, int], None]  # Entries done, and entries in all.
 _BEHIND = """SELECT key, origin, address, fingerprint, cursor
     FROM cursors {index} JOIN entries USING (key) WHERE is_behind AND name = ?"""
 Result = TypeVar("Result")

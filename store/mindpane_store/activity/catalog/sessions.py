@@ -11,13 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.export import to_json, to_markdown
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, ReadOnlyError
 from mindpane_store.files import disk
 from mindpane_store.files.names import checked_name, resolve_id
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.trash import Trash
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.fields import new_message

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 
 from tantivy import Query
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.database import CacheError, remove
 from mindpane_store.activity.catalog.table import Entry, Row, Rows
 from mindpane_store.activity.catalog.tables.sessions import Summaries
@@ -17,6 +17,7 @@ from mindpane_store.activity.search.shard import failures
 from mindpane_store.activity.search.shard_writer import ShardWriter
 from mindpane_store.errors import LockTimeoutError, StoreError
 from mindpane_store.files.lease import Lease
+from mindpane_store.files.progress import Progress
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.state.memory.note_files import NoteFiles
 

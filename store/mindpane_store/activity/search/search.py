@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import HERE, Filters
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.reader import exceeds
@@ -21,6 +21,7 @@ from mindpane_store.activity.search.request import Request, Term, When, parse, s
 from mindpane_store.activity.search.shard import failures
 from mindpane_store.activity.sources.sharing import redacted_title
 from mindpane_store.activity.sources.sources import Sources
+from mindpane_store.files.progress import Progress
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.model.sessions.summary import OWN_SOURCE, NoteSummary, Summary
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.labels import Labels
 from mindpane_store.activity.catalog.listing import Listing
@@ -25,6 +25,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import names_in
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import checked_name, resolve_id
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.log_source import LogSource

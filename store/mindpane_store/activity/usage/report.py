@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
 from typing import Any
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.origins import Origin, without_twins
 from mindpane_store.activity.catalog.tables.charges import Charges
@@ -15,6 +15,7 @@ from mindpane_store.activity.search.request import When
 from mindpane_store.activity.usage import prices
 from mindpane_store.activity.usage.period import bounds
 from mindpane_store.errors import InvalidValueError
+from mindpane_store.files.progress import Progress
 from mindpane_store.model.sessions.message import Message, Usage
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from mindpane_store.care.backups.contents import DATA, PROJECT
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, chunks_of, no_progress
+from mindpane_store.care.backups.snapshot import Snapshot, chunks_of
 from mindpane_store.errors import StoreError
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
 from mindpane_store.text.parsing.dates import iso
 

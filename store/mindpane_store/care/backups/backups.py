@@ -19,7 +19,7 @@ from mindpane_store.care.backups.contents import (
 )
 from mindpane_store.care.backups.names import Backup
 from mindpane_store.care.backups.restore import Restore, empty_folder
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, no_progress, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.care.backups.writing import sealed_archive
 from mindpane_store.errors import (
     ConflictError,
@@ -31,6 +31,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.names import user_files
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.state.config import known_settings
 from mindpane_store.state.config.settings import Settings

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mindpane_store.care.backups.archive import read_archive, write_archive
-from mindpane_store.care.backups.snapshot import Snapshot, no_progress, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.progress import no_progress
 from mindpane_store.files.rewrite import rewrite
 
 

@@ -21,7 +21,7 @@ from mindpane_store.care.backups.contents import (
     is_carried,
     is_internal,
 )
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, no_progress
+from mindpane_store.care.backups.snapshot import Snapshot
 from mindpane_store.errors import ConflictError, ReadOnlyError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.folder import FORMAT_VERSION
@@ -30,6 +30,7 @@ from mindpane_store.files.kinds import STATE_ENDINGS
 from mindpane_store.files.locations import INTERNAL
 from mindpane_store.files.markers import APPLIED, FORMAT, set_aside_broken_format
 from mindpane_store.files.names import is_user_file
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.transaction import Write, apply_all
 
 ADD, REPLACE, REMOVE = "add", "replace", "remove"

@@ -10,7 +10,7 @@ import os
 import stat
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,10 @@ from typing import IO, Any, NamedTuple
 from mindpane_store.care.backups.contents import ArchiveLayout
 from mindpane_store.errors import LockTimeoutError, StoreError, explained
 from mindpane_store.files import disk
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.limits import MEBIBYTE
 
 # Called with the amount done and the total. It may raise to cancel the work.
-Progress = Callable[[int, int], None]
 
 _CLOCK_TICK_NS = 20_000_000
 _ATTEMPTS = 5
@@ -60,10 +60,6 @@ class Snapshot:
         self.spool.seek(copy.offset)
         for start in range(0, copy.size, MEBIBYTE):
             yield self.spool.read(min(MEBIBYTE, copy.size - start))
-
-
-def no_progress(done: int, total: int) -> None:
-    pass
 
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:

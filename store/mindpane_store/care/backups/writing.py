@@ -11,9 +11,10 @@ from mindpane_store import system
 from mindpane_store.care.backups import encryption
 from mindpane_store.care.backups.archive import Manifest, read_archive, write_archive
 from mindpane_store.care.backups.contents import DATA, ArchiveLayout
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, capture, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, capture, scratch_file
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.progress import Progress
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from mindpane_store.care.backups.backups import Backups
 from mindpane_store.care.backups.contents import ArchiveLayout, is_internal
-from mindpane_store.care.backups.snapshot import Progress, no_progress
 from mindpane_store.care.doctor import repairs
 from mindpane_store.care.doctor.finding import Finding, automatic_fix, finding_for
 from mindpane_store.care.doctor.internal_checks import (
@@ -31,6 +30,7 @@ from mindpane_store.files.folder import Folder
 from mindpane_store.files.history.logs import logs
 from mindpane_store.files.kinds import DATA_FOLDERS, PROJECT_FOLDERS, STATE_ENDINGS
 from mindpane_store.files.names import is_user_file, user_files
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MEBIBYTE
 from mindpane_store.text.masking import masked, redact

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.origins import Origin
 from mindpane_store.activity.catalog.sessions import Sessions
 from mindpane_store.activity.search.search import Search
@@ -23,6 +23,7 @@ from mindpane_store.care.leaks.scanner import Scanner
 from mindpane_store.errors import LockTimeoutError, NotFoundError, StoreError
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.names import resolve_id
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.trash import Trashed
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.state.memory.facts import Facts

@@ -17,7 +17,7 @@ from mindpane_store.care.backups.archive import (
     read_archive,
     write_archive,
 )
-from mindpane_store.care.backups.snapshot import Snapshot, no_progress, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.care.erasure.order import DATA, Orders
 from mindpane_store.care.erasure.scrubbing import (
     WHOLE,
@@ -38,6 +38,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files.disk import TEMPORARY_SUFFIX
 from mindpane_store.files.erased import is_exposed
 from mindpane_store.files.journal import HEADER_START
+from mindpane_store.files.progress import no_progress
 
 
 def scrub_any(item: Item, file: BinaryIO, out: BinaryIO | None) -> ScrubResult:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from mindpane_store.activity.catalog.catalog import Progress
 from mindpane_store.care.erasure.scrubbing import Item, OutOfReach, Scrub, ScrubResult
 from mindpane_store.errors import StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.fingerprints import is_settled
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.rewrite import Lock, Rewriter, rewrite
 
 _STAGED = f".erasing{disk.TEMPORARY_SUFFIX}"

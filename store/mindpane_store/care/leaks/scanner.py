@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mindpane_store.activity.catalog.catalog import Catalog, Progress
+from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.origins import Origin, own_origins
 from mindpane_store.activity.catalog.table import Read, Row, Table
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
@@ -22,6 +22,7 @@ from mindpane_store.files.journal import believable
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.locations import PROJECT_STATE
 from mindpane_store.files.names import resolve_id
+from mindpane_store.files.progress import Progress
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.sessions.source import SessionSource, Transcript
 from mindpane_store.state.memory.note_files import NoteFiles

@@ -10,8 +10,9 @@ from typing import IO, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, chunks_of
+from mindpane_store.care.backups.snapshot import Snapshot, chunks_of
 from mindpane_store.errors import StoreError
+from mindpane_store.files.progress import Progress
 from mindpane_store.limits import MAX_LINE_BYTES, MEBIBYTE
 from mindpane_store.model.projects.addresses import record_in
 

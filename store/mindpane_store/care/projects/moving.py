@@ -15,9 +15,10 @@ from mindpane_store.errors import InvalidValueError, NotFoundError
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.changes.row_step import Rows
 from mindpane_store.files.changes.step import Rename, Step
-from mindpane_store.files.changes.steps import Progress, Steps
+from mindpane_store.files.changes.steps import Steps
 from mindpane_store.files.locations import StrPath, absolute
 from mindpane_store.files.moves import Move, is_within, moves_file, recorded_moves
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.project_roots import ProjectRoots
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.projects.relocation import Relocation
@@ -49,7 +50,7 @@ def plan_move(
     sources: Sources,
     catalog: Catalog,
     folders: tuple[StrPath, StrPath],
-    progress: Progress = lambda done, total: None,
+    progress: Progress = no_progress,
 ) -> PlannedMove:
     """Plan to rebind all that names the first folder to the second.
 

@@ -12,7 +12,7 @@ from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.sources.sources import Sources
 from mindpane_store.agents.registry import require_sessions
 from mindpane_store.care.backups import encryption
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, no_progress, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.care.leaks.finding import Sighting
 from mindpane_store.care.projects.archive import (
     MAX_FILES,
@@ -33,6 +33,7 @@ from mindpane_store.care.projects.scanning import secrets_by_file
 from mindpane_store.errors import ConflictError, NotFoundError, StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.moves import former_paths
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.projects.addresses import record_in

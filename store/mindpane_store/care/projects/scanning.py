@@ -12,9 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from mindpane_store import system
-from mindpane_store.care.backups.snapshot import Progress, Snapshot
+from mindpane_store.care.backups.snapshot import Snapshot
 from mindpane_store.care.leaks.finding import Sighting
 from mindpane_store.care.leaks.reading import in_bytes
+from mindpane_store.files.progress import Progress
 from mindpane_store.limits import MEBIBYTE
 
 Span = tuple[int, int]  # An offset in the spool, and a size.

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 from mindpane_store.activity.sources.sources import Sources
 from mindpane_store.care.backups import encryption
-from mindpane_store.care.backups.snapshot import Progress, Snapshot, no_progress, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.care.projects.archive import (
     BadArchiveError,
     Entry,
@@ -34,6 +34,7 @@ from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.changes.steps import Steps
 from mindpane_store.files.locations import StrPath
 from mindpane_store.files.moves import Move, moves_file, recorded_moves
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.project_roots import ProjectFolders, ProjectRoots
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.limits import MAX_INSTRUCTION_BYTES, MEBIBYTE

@@ -1,6 +1,6 @@
 """Run a change's steps in order. Renames come last, so every other step knows its file's path."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -12,8 +12,8 @@ from mindpane_store.files.changes.log_steps import Extend, LogStep, Rewrite, Sho
 from mindpane_store.files.changes.row_step import Rows
 from mindpane_store.files.changes.step import Link, Rename, Step, Unlink, remove_emptied
 from mindpane_store.files.moves import rebased
+from mindpane_store.files.progress import Progress, no_progress
 
-Progress = Callable[[int, int], None]
 _ORDER = Rows, Rewrite, Extend, Shorten, Unlink, Link, Rename
 _THREADS = 4  # Compressing and waiting for the disk both leave the interpreter free.
 
@@ -21,7 +21,7 @@ _THREADS = 4  # Compressing and waiting for the disk both leave the interpreter 
 class Steps:
     """`progress` hears how many steps are prepared, which is nearly all of the work."""
 
-    def __init__(self, steps: Iterable[Step], progress: Progress = lambda done, total: None):
+    def __init__(self, steps: Iterable[Step], progress: Progress = no_progress):
         self.all = sorted(steps, key=lambda step: _ORDER.index(type(step)))
         self.progress = progress
 
