@@ -1,10 +1,10 @@
 """Listing every agent's files in many projects, beside a search."""
 
-import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.home import MINDPANE, Home, search_command
+from benchmarks.home import Home
+from benchmarks.listing import time_listing
 from benchmarks.report import Report
 from support.files import put
 from support.logs import claude_log
@@ -34,13 +34,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder, "home"))
         write_projects(home.path)
-        home.run(MINDPANE, "sources", "add", "claude", "--no-keep")
-        listing = MINDPANE, "memory", "files", "--all-projects", "--json"
-        first = home.run(*listing)
-        assert len(json.loads(first.output)) == PROJECTS * len(INSTRUCTIONS)
-        assert json.loads(home.run(*search_command("export")).output)
         work = f"`memory files --all-projects`, {PROJECTS} projects, one of {FILES:,} files"
-        report.figure(f"{work}, first run", first.seconds, "s")
-        warm, search = home.side_by_side(listing, search_command("export"), 9)
-        report.ratio(f"{work}, warm", warm, "warm `search`", search, must=3, aim=2)
+        rows = PROJECTS * len(INSTRUCTIONS)
+        time_listing(report, home, work, ("memory", "files", "--all-projects"), rows)
     report.finish()
