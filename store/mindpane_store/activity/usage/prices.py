@@ -111,6 +111,5 @@ def cost(
     fee = getattr(listed.get_prices(when), "web_searches_kcount", None) if searches else 0
     if fee is None:
         return dollars, f"{rate.model} (web searches)"
-    return dollars + float(
-        fee
-    ) * searches / 1000, None if is_known else f"{rate.model} ({rate.tier})"
+    dollars += float(fee) * searches / 1000
+    return dollars, None if is_known else f"{rate.model} ({rate.tier})"

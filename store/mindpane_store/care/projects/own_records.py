@@ -11,12 +11,13 @@ from mindpane_store.files.history.logs import logs
 from mindpane_store.files.journal import HEADER_START
 from mindpane_store.files.moves import rebased
 from mindpane_store.files.names import user_files
+from mindpane_store.files.project_roots import CHECKOUTS
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.projects.relocation import Relocation
 
 _STATE = (
     "approvals.json",
-    "checkouts.json",
+    CHECKOUTS,
     "guards.json",
     "parked-servers.json",
     "parked-hooks.json",
