@@ -16,8 +16,9 @@ demo: $(VENV)/.app
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
+# A local model on one slow core can take minutes over one answer.
 test-live: $(VENV)/.dev
-	$(BIN)/pytest -q -m live $(ARGS)
+	$(BIN)/pytest -q -m live --timeout=600 $(ARGS)
 
 test-browser: $(VENV)/.dev $(VENV)/.browser
 	$(BIN)/pytest -q -m browser $(ARGS)

@@ -267,12 +267,20 @@ async def test_no_odd_schema_stops_a_turn(store, model, name):
 
 async def test_a_structured_answer_comes_by_the_responses_api_after_a_wait(model):
     answer = json.dumps({"send": False, "topic": "t", "message": ""})
-    last_event = responses(answer)[1].rpartition("data: ")[2]
     model.say("Slow down", status=429, headers={"Retry-After": "0"})
-    model.say(raw=("application/json", json.dumps(json.loads(last_event)["response"])))
+    model.say(raw=responses(answer))
     request = Request("", [Message("user", "Hi")])
     decision, _ = await ModelClient(ModelConfig(GPT)).structured(request, Decision)
     assert (decision.topic, model.requests[-1]["text"]["format"]["name"]) == ("t", "Decision")
+
+
+@pytest.mark.parametrize("name", [OLD_GPT, CLAUDE, OLLAMA])
+async def test_a_structured_answer_is_streamed_so_that_a_slow_model_is_not_silent(model, name):
+    model.say({"send": False, "topic": "a few slow words", "message": ""})
+    request = Request("", [Message("user", "Hi")])
+    decision, _ = await ModelClient(ModelConfig(name)).structured(request, Decision)
+    assert (decision.topic, model.requests[-1]["stream"]) == ("a few slow words", True)
+    assert "Decision" in json.dumps(model.requests[-1])
 
 
 async def test_openai_gets_128_tools_and_the_rest_are_named(store, model, warnings):

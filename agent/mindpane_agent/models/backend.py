@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pydantic_ai
 from pydantic_ai import messages as parts
-from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.openai import (
     OpenAIChatModel,
@@ -43,22 +43,13 @@ warnings.filterwarnings(
 
 
 async def stream(config: ModelConfig, request: Request) -> AsyncGenerator[str | Thought | Reply]:
-    tools = [
-        ToolDefinition(
-            name=t.name,
-            description=t.description,
-            parameters_json_schema=t.parameters,
-            strict=False,
-        )
-        for t in request.tools
-    ]
     async with (
         _connected(config) as model,
         model_request_stream(
             model,
             list(history(request, model.system)),
             model_settings=_settings(request),
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
+            model_request_parameters=_parameters(request, config, model),
         ) as response,
     ):
         async for event in response:
@@ -68,21 +59,24 @@ async def stream(config: ModelConfig, request: Request) -> AsyncGenerator[str | 
     yield reply
 
 
-async def structured(config: ModelConfig, request: Request, schema: dict[str, Any]) -> Reply:
-    async with _connected(config) as model:
+def _parameters(request: Request, config: ModelConfig, model: Model) -> ModelRequestParameters:
+    if request.schema:
         # Small models manage a schema only when the server enforces it.
         native = config.provider != "anthropic" or model.profile.get("supports_json_schema_output")
-        parameters = ModelRequestParameters(
+        return ModelRequestParameters(
             output_mode="native" if native else "prompted",
-            output_object=OutputObjectDefinition(schema, name=schema["title"]),
+            output_object=OutputObjectDefinition(request.schema, name=request.schema["title"]),
         )
-        response = await model_request(
-            model,
-            list(history(request, model.system)),
-            model_settings=_settings(request),
-            model_request_parameters=parameters,
+    tools = [
+        ToolDefinition(
+            name=t.name,
+            description=t.description,
+            parameters_json_schema=t.parameters,
+            strict=False,
         )
-    return _reply(response, config, request)
+        for t in request.tools
+    ]
+    return ModelRequestParameters(function_tools=tools)
 
 
 @asynccontextmanager

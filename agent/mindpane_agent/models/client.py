@@ -65,16 +65,9 @@ class ModelClient:
 
     async def structured(self, request: Request, shape: type[Shape]) -> tuple[Shape, int]:
         """Ask for an answer of type `shape`, and return it with its tokens. Raise `ModelError`."""
-        await asyncio.to_thread(import_module, "mindpane_agent.models.backend")
-        from mindpane_agent.models import backend
-
-        waits: list[float] = []
-        reply = None
-        while reply is None:
-            try:
-                reply = await backend.structured(self.model, request, shape.model_json_schema())
-            except ModelRefusal as refusal:
-                await self._wait(refusal, waits)
+        # Streamed, because a slow model would otherwise seem silent until its last word.
+        pieces = self.stream(replace(request, schema=shape.model_json_schema()))
+        [reply] = [piece async for piece in pieces if isinstance(piece, Reply)]
         found = _json_in(reply.text)
         try:
             return shape.model_validate(found), reply.tokens

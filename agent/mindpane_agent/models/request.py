@@ -28,6 +28,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     max_tokens: int | None = None
     reasoning: str = "default"
+    schema: dict[str, Any] | None = None  # The JSON Schema of a structured answer.
 
 
 @dataclass(frozen=True)
