@@ -101,7 +101,8 @@ SETUPS = {
     "opencode": Setup(
         ["{prompt}"],
         ("bash", "command"),
-        {"OPENCODE_CONFIG_CONTENT": json.dumps(_OPENCODE), "OPENCODE_DISABLE_MODELS_FETCH": "1"},
+        {"OPENCODE_CONFIG_CONTENT": json.dumps(_OPENCODE), "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+        | {"npm_config_offline": "true"},  # With a plugin, it would wait for all of npm's retries.
     ),
     "pi": Setup(
         ["--model", "scripted/gpt-4.1", "-p", "{prompt}"],

@@ -7,7 +7,7 @@ from support.files import put
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "qwen", "pi", "copilot"])
+@pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "qwen", "pi", "copilot", "opencode"])
 def test_a_forbidden_call_does_not_run_and_an_allowed_one_does(start, kind, cli, store):
     agent, top = start(kind), store.project_dir
     # No agent loads this file here, so only the guard can bring its words.

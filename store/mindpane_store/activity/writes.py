@@ -1,13 +1,17 @@
 """Work out which files a tool call read or wrote, and what it wrote."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mindpane_store.model.sessions import arguments
-from mindpane_store.model.sessions.message import ToolCall
+
+if TYPE_CHECKING:
+    from mindpane_store.model.sessions.message import ToolCall
 
 # What the agents name these arguments.
 _PATH = "file_path", "filePath", "absolute_path", "path", "target_file"
@@ -40,40 +44,16 @@ class Write(NamedTuple):
     shown: str = ""
 
 
-class FileCall:
-    """A tool call, as far as it concerns files. Relative paths start in `project`.
+class FileAttempt:
+    """What a tool call `tried` to write into each file. Relative paths start in `project`.
 
-    `given` has its arguments, and `writes` what it wrote into each file, unless it failed.
+    `given` has its arguments, as far as their `text` is JSON.
     """
 
-    def __init__(self, call: ToolCall, project: str) -> None:
-        self._call, self.given = call, arguments.object_in(call.arguments)
-        self._project, self._named = project, _first(self.given, _PATH)
-        self._tried = [*self._writes()]
-        has_failed = self._tried and (call.failed or _FAILED.match(call.result))
-        self.writes = [] if has_failed else self._tried
-
-    def uses(self) -> dict[str, bool]:
-        """Return each file that the call names, and whether it tried to write it."""
-        names = [self._named] if self._named else arguments.paths_in(self.given)
-        if not self._named:
-            command = " ".join(arguments.strings(self.given, arguments.COMMANDS))
-            names += arguments.files_named(command[:_COMMAND_START])
-        read = {self._path(name): False for name in names}
-        return read | {path: True for path, _ in self._tried}
-
-    def shown(self, paths: Collection[str]) -> str:
-        """Return the call's output if it read the file that has these paths."""
-
-        def is_it(path: str) -> bool:
-            return path in paths or os.path.realpath(path) in paths
-
-        if any(path and is_it(path) for path, _ in self._tried):
-            return ""
-        words = (word.strip("\"';") for text in self._texts() for word in text.split()[:100])
-        ends = tuple(map(os.path.basename, paths))
-        named = filter(None, [self._named, *(word for word in words if word.endswith(ends))])
-        return self._call.result if any(is_it(self._path(name)) for name in named) else ""
+    def __init__(self, name: str, text: str, given: dict[str, Any], project: str) -> None:
+        self._name, self._text, self.given = name, text, given
+        self._project, self._named = project, _first(given, _PATH)
+        self.tried = [*self._writes()]
 
     def _writes(self) -> Iterator[tuple[str, Write]]:
         given = self.given
@@ -85,7 +65,7 @@ class FileCall:
                 yield from ((self._path(name), write) for name, write in _redirected(text))
         if self._named:
             yield from ((self._path(self._named), write) for write in _edits(given))
-        elif field := _MEMORY_TOOLS.get(self._call.name.rpartition("__")[2]):
+        elif field := _MEMORY_TOOLS.get(self._name.rpartition("__")[2]):
             fact = _first(given, (field,)) or ""
             line = f"- {' '.join(fact.lstrip('- ').split())}" if field == "fact" else fact
             yield IN_MEMORY, Write("", line)
@@ -94,7 +74,39 @@ class FileCall:
         return _absolute(self._project, _first(self.given, _FOLDER) or "", name)
 
     def _texts(self) -> list[str]:
-        return [*map(_joined, self.given.values())] if self.given else [self._call.arguments]
+        return [*map(_joined, self.given.values())] if self.given else [self._text]
+
+
+class FileCall(FileAttempt):
+    """A tool call, as far as it concerns files. `writes` is what it wrote, unless it failed."""
+
+    def __init__(self, call: ToolCall, project: str) -> None:
+        super().__init__(call.name, call.arguments, arguments.object_in(call.arguments), project)
+        self._call = call
+        has_failed = self.tried and (call.failed or _FAILED.match(call.result))
+        self.writes = [] if has_failed else self.tried
+
+    def uses(self) -> dict[str, bool]:
+        """Return each file that the call names, and whether it tried to write it."""
+        names = [self._named] if self._named else arguments.paths_in(self.given)
+        if not self._named:
+            command = " ".join(arguments.strings(self.given, arguments.COMMANDS))
+            names += arguments.files_named(command[:_COMMAND_START])
+        read = {self._path(name): False for name in names}
+        return read | {path: True for path, _ in self.tried}
+
+    def shown(self, paths: Collection[str]) -> str:
+        """Return the call's output if it read the file that has these paths."""
+
+        def is_it(path: str) -> bool:
+            return path in paths or os.path.realpath(path) in paths
+
+        if any(path and is_it(path) for path, _ in self.tried):
+            return ""
+        words = (word.strip("\"';") for text in self._texts() for word in text.split()[:100])
+        ends = tuple(map(os.path.basename, paths))
+        named = filter(None, [self._named, *(word for word in words if word.endswith(ends))])
+        return self._call.result if any(is_it(self._path(name)) for name in named) else ""
 
 
 # Several tables ask about each call of a batch of messages, one table after another.

@@ -11,7 +11,6 @@ from mindpane_store import system
 from mindpane_store.errors import InvalidValueError, StoreError, explained
 from mindpane_store.files import disk
 from mindpane_store.files.locations import PROJECT_STATE, StrPath, absolute, user_state_dir
-from mindpane_store.text.parsing.json_parse import loads
 
 # In the state folder: each nested repository and worktree that was seen, with its repository.
 CHECKOUTS = "checkouts.json"
@@ -101,7 +100,7 @@ class ProjectFolders:
         if not os.path.isabs(folder) or "\0" in folder:
             return False
         place = real(folder)
-        for parent in (place, *place.parents) if self._deleted else ():
+        for parent in (place, *place.parents) if not is_marked(place) and self._deleted else ():
             if parent in self._deleted:
                 return self._deleted[parent] == self._repository
             if is_marked(parent):
@@ -126,6 +125,8 @@ def new_checkouts(folders: Iterable[str]) -> dict[str, str]:
 
 
 def _recorded() -> dict[str, str]:
+    from mindpane_store.text.parsing.json_parse import loads  # A guard seldom needs it.
+
     path = user_state_dir() / CHECKOUTS
     with suppress(StoreError, AttributeError):  # The next write of it reports the damage.
         return {top: str(to) for top, to in loads(disk.read_bytes(path) or b"{}", path).items()}

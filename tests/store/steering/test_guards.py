@@ -106,3 +106,23 @@ def test_a_synced_data_folder_brings_no_guard_and_changes_none(store, home, rule
     assert not refusal(store, home, command="ls")
     shutil.move(store.rules.guards.path, store.data_dir)
     assert not refusal(store, home, command="npm install")
+
+
+def test_cursor_is_guarded_as_its_manual_says_without_the_slow_imports(store, home, rules):
+    hooks = put(home / ".cursor/hooks.json", {"version": 1, "hooks": {}})
+    enforce(store, rules, 1)
+    (hook,) = json.loads(hooks.read_text())["hooks"]["preToolUse"]
+    event = {"tool_name": "Shell", "tool_input": {"command": "npm i", "working_directory": ""}}
+    event |= {"cwd": "", "conversation_id": "c", "workspace_roots": [str(store.project_dir)]}
+    (store.project_dir / ".git").mkdir(exist_ok=True)
+    done = subprocess.run(
+        f"PYTHONPROFILEIMPORTTIME=1 {hook['command']}",
+        shell=True,
+        cwd=hooks.parent,
+        input=json.dumps(event),
+        text=True,
+        capture_output=True,
+    )
+    reply, imported = json.loads(done.stdout), {*done.stderr.split()}
+    assert reply["permission"] == "deny" and "Never run `npm install`" in reply["agent_message"]
+    assert "tree_sitter" in imported and not imported & {"dataclasses", "orjson"}

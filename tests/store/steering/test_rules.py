@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from mindpane_store import InvalidValueError
-from mindpane_store.model.sessions.message import ToolCall
+from mindpane_store.model.sessions.attempt import Attempt
 from mindpane_store.steering.instructions.placement import with_rule
 from mindpane_store.steering.instructions.remember import remember
 from mindpane_store.steering.instructions.statements import parse
@@ -39,7 +39,7 @@ def bash(command, result="ok"):
 
 def breaks(store, check, tool, given):
     judge = Judge(Check.of(check), ProjectPaths(str(store.project_dir)))
-    steps = steps_of(ToolCall(tool, json.dumps(given)), str(store.project_dir))
+    steps = steps_of(Attempt(tool, given), str(store.project_dir))
     return False in map(judge.verdict, steps)
 
 

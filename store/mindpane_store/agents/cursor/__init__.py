@@ -14,6 +14,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     mcp=f"{__name__}.mcp:Mcp",
     mcp_rank=0,
+    guard=f"{__name__}.mcp:GUARD",
     secret_files=SecretFiles(
         settings=(
             "{,$/,$CURSOR_CONFIG_DIR/}{mcp,cli-config,hooks,permissions}.json",

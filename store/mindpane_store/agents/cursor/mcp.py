@@ -1,12 +1,13 @@
 """Cursor's MCP servers and hooks. The editor and the command line share them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from mindpane_store.files.change import Edit
 from mindpane_store.files.locations import absolute
 from mindpane_store.model.identity import Home
 from mindpane_store.model.mcp.dialect import Dialect, readable_settings
-from mindpane_store.model.mcp.hooks import session_start
+from mindpane_store.model.mcp.hooks import GuardHook, our_hook, session_start
 from mindpane_store.model.mcp.tool_limits import ToolLimit, matching_limits, strings_at
 
 # The variable moves only the command line's own settings, and not `mcp.json`, hooks or skills.
@@ -37,3 +38,12 @@ class Mcp(Dialect):
 
     def hook_output(self, brief: str) -> object:
         return {"additional_context": brief}
+
+
+def _guard_edits(home: Path, command: str | None) -> list[Edit]:
+    return [our_hook(home / "hooks.json", command, "preToolUse", is_flat=True)]
+
+
+GUARD = GuardHook(
+    _guard_edits, "permission", "Cursor's guard follows its manual, and has not been tried in it"
+)

@@ -14,6 +14,7 @@ AGENT = Agent(
     instructions=f"{__name__}.instructions:RULES",
     extensions=f"{__name__}.extensions:OpencodeFinder",
     mcp=f"{__name__}.mcp:Mcp",
+    guard=f"{__name__}.guard:GUARD",
     binding=f"{__name__}.binding:OpencodeBinding",
     secret_files=SecretFiles(
         settings=(

@@ -1,32 +1,15 @@
 """pi has no hooks, so a small extension runs our guard before each tool call."""
 
-import json
-from pathlib import Path
+from mindpane_store.model.mcp.hooks import script_guard
 
-from mindpane_store.files.change import Edit
-from mindpane_store.model.mcp.hooks import SECONDS, GuardHook
-
-_EXTENSION = """// Written by `mindpane rules enforce`, and removed with the last guard.
-import { execSync } from "node:child_process";
-
+_EXTENSION = """
 export default function (pi) {
-  pi.on("tool_call", async (event, { cwd, sessionManager }) => {
-    try {
-      const call = { cwd, tool_name: event.toolName, tool_input: event.input };
-      const input = JSON.stringify({ ...call, session_id: sessionManager.getSessionId() });
-      const reply = execSync(%s, { input, encoding: "utf8", timeout: %d });
-      if (reply) return { block: true, reason: JSON.parse(reply).reason };
-    } catch {
-      // A fault of the guard must not stop the call.
-    }
+  pi.on("tool_call", async ({ toolName, input }, { cwd, sessionManager }) => {
+    const session_id = sessionManager?.getSessionId?.();
+    const reason = refusal({ cwd, session_id, tool_name: toolName, tool_input: input });
+    if (reason) return { block: true, reason };
   });
 }
 """
 
-
-def _edits(home: Path, command: str | None) -> list[Edit]:
-    text = (_EXTENSION % (json.dumps(command), SECONDS * 1000)).encode() if command else None
-    return [Edit(home / "extensions/mindpane-guard.js", lambda old: text)]
-
-
-GUARD = GuardHook(_edits, "decision")
+GUARD = script_guard("extensions/mindpane-guard.js", _EXTENSION)

@@ -1,5 +1,6 @@
 """Add one of our hooks to an agent's settings, or remove it."""
 
+import json
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -12,17 +13,44 @@ from mindpane_store.text.parsing.config_document import Settings, within
 
 _OURS = re.compile(r" -m mindpane(?: .*\bbrief --for [\w-]+$|_store\.[\w.]+\.guard )")
 SECONDS = 10
+_REFUSAL = """// Written by `mindpane rules enforce`, and removed with the last guard.
+import { execSync } from "node:child_process";
+
+function refusal(event) {
+  try {
+    const reply = execSync(%s, { input: JSON.stringify(event), encoding: "utf8", timeout: %d });
+    return reply && JSON.parse(reply).reason;
+  } catch {
+    // A fault of the guard must not stop the call.
+  }
+}
+"""
 
 
 class GuardHook(NamedTuple):
     """How an agent runs a shell command of ours before each tool call.
 
     Given its home and the command, `edits` installs the hook, or with None removes it. `form` is
-    how it wants a refusal printed: "nested", "flat" or "decision" (see `rules/guard.py`).
+    how it wants a refusal printed: "nested", "flat", "decision" or "permission" (`rules/guard.py`).
+    `note` is what the user should know before it is installed.
     """
 
     edits: Callable[[Path, str | None], list[Edit]]
     form: str = "nested"
+    note: str = ""
+
+
+def script_guard(name: str, script: str, note: str = "") -> GuardHook:
+    """Return the guard of an agent that loads JavaScript from the file `name` in its home.
+
+    The script may call `refusal(event)`, which gives the reason to refuse a call, if any.
+    """
+
+    def edits(home: Path, command: str | None) -> list[Edit]:
+        text = command and _REFUSAL % (json.dumps(command), SECONDS * 1000) + script
+        return [Edit(home / name, lambda old: text.encode() if text else None)]
+
+    return GuardHook(edits, "decision", note)
 
 
 def is_ours(hook: object) -> bool:

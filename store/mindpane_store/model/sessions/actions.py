@@ -3,38 +3,16 @@
 import difflib
 import posixpath
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.arguments import object_in, strings
+from mindpane_store.model.sessions.attempt import Attempt
 from mindpane_store.model.sessions.fields import object_of, text_of
-from mindpane_store.model.sessions.message import MENTION, Message, ToolCall
+from mindpane_store.model.sessions.message import Message, ToolCall
 from mindpane_store.text.unicode import as_text
 
-# Each kind of action, and its tools' names in lower case without separators.
-_TOOLS = {
-    "command": """bash shell exec execcommand execute executecommand runshellcommand runcommand
-        runcommands runterminalcmd runterminalcommand runterminalcommandv2 terminal powershell
-        localshell shellcommand containerexec""",
-    "edit": """edit multiedit editfile editfilev2 replace strreplace strreplacefile searchreplace
-        searchandreplace replaceinfile applydiff applypatch patch notebookedit insertcontent
-        editor texteditor strreplaceeditor strreplacebasededittool""",
-    "write": "write writefile writetofile create createfile",
-    "delete": "delete deletefile deletepath",
-    "read": "read readfile readfiles readfilev2 readmanyfiles view viewimage readmediafile",
-    "list": "ls list listdir listdirectory listfiles tree",
-    "search": """grep glob rg find grepsearch searchfilecontent searchfiles searchcodebase
-        codebasesearch filesearch findpath globfilesearch websearch googlewebsearch searchweb""",
-    "fetch": "fetch webfetch fetchurl fetchwebcontent",
-    "agent": "task agent spawnagent newtask delegatetask invokeagent subagent sessionsspawn",
-    "todo": """todowrite writetodos updateplan updatetodolist updatetodo settodolist todolist
-        todo todos""",
-    "attached": MENTION,
-}
-_KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
 _SUBJECTS = "pattern", "query", "queries", "regex", "glob_pattern", "url", "description", "prompt"
 _OLD = "old_string", "old_str", "oldString", "oldText", "old_text", "old", "before"
 _NEW = (
@@ -45,7 +23,6 @@ _TODO_LISTS = "todos", "plan", "items", "content"
 _TODO_TEXTS = "content", "step", "description", "title", "text"
 _CLOSED = "completed", "done", "cancelled"
 
-# A guard starts for each tool call, so patterns are compiled only when they are used.
 _SEARCH_AND_REPLACE = (
     r"(?ms)^[<-]{7} SEARCH\n(?::start_line:\d+\n-{7}\n)?(.*?)^={7}\n(.*?)^[>+]{7} REPLACE"
 )
@@ -65,43 +42,12 @@ _REFUSALS = "Denied:", "Blocked:", "Error:", "apply_patch verification failed"
 _MOST_COMPARED_LINES = 2000  # The time to compare grows with the square of the lines.
 
 
-class Action:
-    """An interpreted tool call. `kind` is a key of `_TOOLS`, or "" for an unknown tool."""
+class Action(Attempt):
+    """An interpreted tool call, with what came of it."""
 
     def __init__(self, call: ToolCall) -> None:
+        super().__init__(call.name, call.arguments)
         self.call = call
-        self.kind = _KINDS.get(re.sub(r"^developer__|[\W_]", "", call.name.lower()), "")
-        if self.kind == "command" and self.patch:
-            self.kind = "edit"
-        elif self.kind == "edit" and self.given.get("command") == "view":
-            self.kind = "read"
-        elif self.kind == "command" and call.name == "exec" and not self.given:
-            self.kind = ""  # Codex's script, whose commands are calls of their own.
-
-    @cached_property
-    def given(self) -> dict[str, Any]:
-        return object_in(self.call.arguments)
-
-    @cached_property
-    def command(self) -> str:
-        words = strings(self.given, arguments.COMMANDS) if self.given else [self.call.arguments]
-        if len(words) < 2 or "commands" in self.given:
-            return "\n".join(words)
-        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
-
-    @cached_property
-    def patch(self) -> str:
-        texts = strings(self.given, (*arguments.COMMANDS, *arguments.PATCHES))
-        for text in texts if self.given else [self.call.arguments]:
-            before, _, rest = text.partition("*** Begin Patch\n")
-            if rest and (not before.strip() or "apply_patch" in before[-200:]):
-                return rest.partition("*** End Patch")[0].rstrip("\n")
-        return ""
-
-    @property
-    def paths(self) -> list[str]:
-        patched = [path.strip() for path in arguments.PATCHED.findall(self.patch)]
-        return list(dict.fromkeys([*arguments.paths_in(self.given), *patched]))
 
     @property
     def subject(self) -> str:

@@ -5,15 +5,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 COMMANDS = "command", "cmd", "commands"
 PATHS = (
     *("file_path", "absolute_path", "notebook_path", "filePath", "path", "dir_path", "paths"),
     *("file_paths", "absolutePath", "target_file", "targetFile", "relativeWorkspacePath"),
     *("target_directory", "directory_path", "source_path", "destination_path"),
 )
-FOLDERS = "workdir", "cwd", "directory", "working_dir", "cd"
+FOLDERS = "workdir", "cwd", "directory", "working_dir", "working_directory", "cd"
 PATCHES = "input", "patch", "patchText"
 EDITOR_COMMANDS = "view", "create", "write", "str_replace", "insert", "undo_edit"  # Not shell.
 PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
@@ -23,6 +21,8 @@ _FILE_NAME = re.compile(r"(?!-)[^:$*]*(?:/[^:$*/]+|\.[A-Za-z]\w*|[a-z]file)(?=:|
 
 def object_in(text: str) -> dict[str, Any]:
     if text[:1] == "{":
+        import orjson  # It would add a quarter to the time of a guard, which decodes no text.
+
         with suppress(orjson.JSONDecodeError):
             return dict(orjson.loads(text))
     return {}

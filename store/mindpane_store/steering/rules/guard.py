@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from mindpane_store.files.fingerprints import checksum
-from mindpane_store.model.sessions.message import ToolCall
+from mindpane_store.model.sessions.attempt import Attempt
 from mindpane_store.steering.rules.check import Check, Judge, commands_of
 from mindpane_store.steering.rules.steps import ProjectPaths, Step, steps_of
 
@@ -43,15 +43,15 @@ def main(guards_file: Path, form: str) -> None:
 
 def refusal(guards_file: Path, event: dict[str, Any]) -> str:
     """Return what to tell the agent if a guard forbids the call, and else ""."""
-    folder = event.get("cwd") or os.getcwd()
+    folder = event.get("cwd") or next(iter(event.get("workspace_roots") or ()), os.getcwd())
     given = event.get("tool_input", event.get("toolArgs"))
     name = event.get("tool_name") or event["toolName"]
-    call = ToolCall(name, given if isinstance(given, str) else json.dumps(given))
-    session = str(event.get("session_id") or event.get("sessionId"))
+    call = Attempt(name, given if isinstance(given, str | dict) else "")
+    session = str(event.get("session_id") or event.get("sessionId") or event.get("conversation_id"))
     projects = json.loads(guards_file.read_bytes()) if guards_file.exists() else {}
     for project, guards in projects.items():
         paths = ProjectPaths(project)
-        if paths.name_of(folder) is not None or project in call.arguments:
+        if paths.name_of(folder) is not None or project in str(given):
             progress = guards_file.with_name(PROGRESS) / f"{checksum(project + session):08x}"
             if reason := _judged([*steps_of(call, folder)], guards, paths, progress):
                 return reason
@@ -121,6 +121,7 @@ def _reply(form: str, reason: str) -> dict[str, Any]:
         "nested": {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}},
         "flat": denial,
         "decision": {"decision": "deny", "reason": reason},
+        "permission": {"permission": "deny", "user_message": reason, "agent_message": reason},
     }
     return forms[form]
 

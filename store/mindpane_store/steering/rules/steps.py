@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from mindpane_store.activity.writes import file_call
+from mindpane_store.activity.writes import FileAttempt
 from mindpane_store.files.project_roots import ProjectFolders, ProjectRoots, real
 from mindpane_store.model.sessions import arguments
-from mindpane_store.model.sessions.actions import Action
-from mindpane_store.model.sessions.message import ToolCall
+from mindpane_store.model.sessions.attempt import Attempt
 
 _TEMPORARY = re.compile(r"(?i)[$`].*te?mp")
 
@@ -27,12 +26,11 @@ class Step(NamedTuple):
     new: str = ""
 
 
-def steps_of(call: ToolCall, folder: str) -> Iterator[Step]:
-    """Yield what a call, made in `folder`, tried to do. Its result is not looked at."""
-    action = Action(call := ToolCall(call.name, call.arguments))
+def steps_of(action: Attempt, folder: str) -> Iterator[Step]:
+    """Yield what a call, made in `folder`, tried to do."""
     if action.kind not in ("command", "edit", "write", "delete"):
         return
-    writes = file_call(call, folder).writes
+    writes = FileAttempt(action.name, action.text, action.given, folder).tried
     folder = _joined(folder, *arguments.strings(action.given, arguments.FOLDERS))
     if action.kind == "command":
         yield from _of_script(

@@ -36,7 +36,7 @@ class Steps(Table):
                 yield number, 0, time, PROMPT, "", "", False, "", "", "", prompt
             for order, call in enumerate(message.tool_calls):
                 action = Action(call)
-                for path, words, old, new in steps_of(call, self.transcript.project):
+                for path, words, old, new in steps_of(action, self.transcript.project):
                     if action.failed and action.kind != "command" and not call.denied_by:
                         break
                     names = (
