@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from mindpane_store import LockTimeoutError
 from support.app import running
 from support.files import put
 from support.logs import claude_line, claude_log, lines
@@ -50,6 +51,11 @@ async def test_the_desktop_is_notified_if_the_setting_asks(store, home, agents, 
         put(home / "bin" / name, f'#!/bin/sh\necho "$@" >> {home}/told\n').chmod(0o755)
     monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
     store.settings.set("sessions.whenWaiting", "notify")
+
+    def busy(run):
+        raise LockTimeoutError("the catalogue is busy")
+
+    monkeypatch.setattr(store.running, "context_share", busy)  # It must not silence a wait.
     async with running(store) as ui:
         await ui.sees("1 working")
         claude_record(home, agents[0], "a", "waiting")
@@ -90,9 +96,9 @@ async def test_enter_selects_the_tmux_pane(store, home, tmp_path_factory, monkey
 
     claude_log(home, "a", "About a")
     store.sources.add("claude")
-    pid, pane = tmux("new-session", "-dPF", "#{pane_pid} #D", "sleep", "60").split()
+    pid, pane = tmux("new-session", "-dPF", "#{pane_pid} #D", "cat").split()
     try:
-        tmux("new-window", "sleep", "60")
+        tmux("new-window", "cat")
         monkeypatch.setenv("TMUX", f"{socket},1,0")
         claude_record(home, SimpleNamespace(pid=int(pid)), "a", "waiting")
         async with running(store) as ui:

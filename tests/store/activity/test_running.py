@@ -98,7 +98,8 @@ def test_codex_waits_while_a_command_that_it_called_has_not_begun(store, home):
         assert states(store) == [("x", "working", None)]
         call = codex_item("function_call", name="feed", namespace="mcp__zoo", call_id="1")
         append(log, call | {"timestamp": ago(5)})
-        assert states(store) == [("x", "unknown", None)]  # It has no terminal that could tell.
+        assert states(store) == [("x", "working", None)]
+        assert store.sessions.get("x").as_json()["may_be_waiting"]  # No terminal could tell.
         append(log, event("task_complete"))
         assert states(store) == [("x", "idle", None)]
     assert states(store) == []

@@ -33,6 +33,8 @@ def _meter_facts(meter: Meter) -> tuple[str, str]:
 
 def state_text(session: SessionSummary) -> str:
     """Return a running session's state, as in `waiting: permission prompt`, or else ""."""
+    if session.may_be_waiting:
+        return "working, or waiting for approval"
     return ": ".join(filter(None, (session.state, session.waiting_for)))
 
 

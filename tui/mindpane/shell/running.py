@@ -27,26 +27,28 @@ async def follow_running(
 ) -> None:
     """Keep `services.runs` and `services.context_shares` current, and call `show` on a change."""
     running = await asyncio.to_thread(lambda: services.store.running)
-    statuses, sources = None, None
+    statuses, sources, is_stale = None, [], True
     while True:
         with suppress(StoreError):  # The Sessions pane reports a broken catalogue or source.
-            if is_stale := logs_changed.is_set() or sources is None:
+            if is_stale := is_stale or logs_changed.is_set():
                 logs_changed.clear()
                 sources = await asyncio.to_thread(services.store.sources.list)
             latest = await asyncio.to_thread(running.statuses, sources) if sources else []
             if latest != statuses or (latest and is_stale):
-                runs = {run.session.id: run for run in await asyncio.to_thread(running.sessions)}
-                before, services.runs = services.runs, runs
+                # A second look could see a state that passes, which no later poll would correct.
+                found = await asyncio.to_thread(running.sessions, latest)
+                before, runs = services.runs, {run.session.id: run for run in found}
+                may_ring, statuses, services.runs = statuses is not None, latest, runs
                 if runs != before:
                     show()
-                    await _announce(app, services, before, may_ring=statuses is not None)
+                    await _announce(app, services, before, may_ring=may_ring)
                     # The states go first, because the first share loads the list of models.
                     for name in (name for name in runs if runs[name] != before.get(name)):
                         share = await asyncio.to_thread(running.context_share, runs[name])
                         if share != services.context_shares.get(name):
                             services.context_shares[name] = share
                             show()
-                statuses = latest
+            is_stale = False  # Not after an error, such as a busy catalogue.
         may_wait = any(s.state == WORKING and s.since for _, s in services.runs.values())
         await asyncio.sleep(_QUICK_POLL_SECONDS if may_wait else _POLL_SECONDS)
 

@@ -278,7 +278,7 @@ class Listing:
         flags = bool(damaged), bool(archived), bool(pinned) or name in self._pins
         kind, title = self.origins[origin].kind, self.labels.titles.get(name, title)
         return SessionSummary._make(
-            (name, title, kind, *fields, *flags, unpacked(path), parent, runs, None, None)
+            (name, title, kind, *fields, *flags, unpacked(path), parent, runs, None, None, False)
         )
 
     def key(self, session_id: str) -> int | None:

@@ -135,6 +135,7 @@ class Sessions:
                 "usage": self._catalog.usage([session_id]).get(session_id),
                 "state": row.state,
                 "waiting_for": row.waiting_for,
+                "may_be_waiting": row.may_be_waiting,
                 "subagents": [run.id for run in listing.subagents(row)],
             }
             return session.model_copy(update=listed)

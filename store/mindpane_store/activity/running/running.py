@@ -69,9 +69,12 @@ class Running:
         self._log_ends: dict[str, _LogEnd] = {}
         self._commands: dict[int, float] = {}  # When each process called an unanswered command.
 
-    def sessions(self) -> list[Run]:
-        """Return the running sessions of the added sources: waiting, then working, then idle."""
-        statuses = self.statuses(self._sources())
+    def sessions(self, seen: list[tuple[str, Status]] | None = None) -> list[Run]:
+        """Return the running sessions of the added sources: waiting, then working, then idle.
+
+        `seen` is an answer of `statuses`, to use instead of a new one.
+        """
+        statuses = self.statuses(self._sources()) if seen is None else seen
         return self._catalog.ask(lambda listing: self._runs(listing, statuses)) if statuses else []
 
     def in_folder(self, folder: Path | str) -> list[AgentProcess]:
@@ -149,9 +152,11 @@ class Running:
                     self._commands[status.pid] = end.command_called_at
                     status = Status(*status[:3], end.state, tmux_pane=status.tmux_pane)
                     status = self._with_wait(status)
-                state = status.state
-                runs.append(Run(row._replace(state=state, waiting_for=status.waiting_for), status))
-        runs.sort(key=lambda run: (STATES.index(str(run.session.state)), -run.session.created_at))
+                row = row._replace(state=status.state, waiting_for=status.waiting_for)
+                if status.state == UNKNOWN:  # A row's state has three values, which are promised.
+                    row = row._replace(state=WORKING, may_be_waiting=True)
+                runs.append(Run(row, status))
+        runs.sort(key=lambda run: (STATES.index(str(run.status.state)), -run.session.created_at))
         most_urgent = {run.session.id: run for run in reversed(runs)}
         return [r for r in runs if most_urgent[r.session.id] is r and r.session.parent is None]
 

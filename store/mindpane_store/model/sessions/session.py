@@ -28,6 +28,7 @@ class Session(BaseModel):
     status: str = ""
     state: str | None = None  # "working", "waiting" or "idle" while another agent runs it.
     waiting_for: str | None = None
+    may_be_waiting: bool = False
     parent: str | None = None
     created_at: datetime
     updated_at: datetime

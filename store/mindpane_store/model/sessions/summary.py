@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from mindpane_store.text.parsing.dates import iso
 
 OWN_SOURCE = "mindpane"
-_RUNNING = "state", "waiting_for"
+_RUNNING = "state", "waiting_for", "may_be_waiting"
 
 
 class SessionSummary(NamedTuple):
     """A session's row in a list. Times are Unix seconds.
 
     `state` and `waiting_for` are set on the rows of `Sessions.list` and `Running.sessions`.
+    A working session `may_be_waiting` if nothing tells whether its call has been approved.
     """
 
     id: str
@@ -32,6 +33,7 @@ class SessionSummary(NamedTuple):
     subagent_count: int = 0
     state: str | None = None
     waiting_for: str | None = None
+    may_be_waiting: bool = False
 
     @property
     def live(self) -> bool:

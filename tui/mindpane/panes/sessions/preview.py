@@ -129,7 +129,7 @@ class Preview(Vertical):
         """Show a session's state and its commits. Git is asked at most once a minute for each."""
         key, lines = (hit.id, int(time.time() // 60)), []
         if run := self._services.runs.get(hit.id):
-            mark, style = STATE_LOOKS[str(run.session.state)]
+            mark, style = STATE_LOOKS[str(run.status.state)]
             share = self._services.context_shares.get(hit.id)
             used = f" · {percent(share)} of its context used" if share else ""
             lines.append(

@@ -150,10 +150,10 @@ def draw(item: Item, look: Look) -> ListRow:
     )
     facts = line(" ".join(filter(None, tags)) if session else "note", MUTED)
     if run:
-        mark, style = STATE_LOOKS[str(run.session.state)]
+        mark, style = STATE_LOOKS[str(run.status.state)]
         share = look.services.context_shares.get(item.id)
         wanted = (run.session.waiting_for or "").removesuffix(" prompt")
-        state = line(wanted or str(run.session.state), style).truncate(12, ellipsis=True)
+        state = line(wanted or str(run.status.state), style).truncate(12, ellipsis=True)
         left = Content.assemble((f"{mark} ", style), left)
         facts += " " + state.pad_right(max(0, _STATE_WIDTH - len(state)))
         facts += Content.styled(f"{'' if share is None else percent(share):>5}", _fullness(share))
