@@ -33,13 +33,29 @@ def _equal_blocks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int,
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
     tail = next((i for i in range(shortest - head) if old[~i] != new[~i]), shortest - head)
     yield 0, 0, head
-    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    if 0 < len(before) * len(after) <= _MOST_COMPARED_PAIRS:
+    # A line that only one side has cannot match. Without those, the sides are mostly equal.
+    shared = set(old[head : len(old) - tail]).intersection(new[head : len(new) - tail])
+    olds, news = ([n for n in range(head, len(x) - tail) if x[n] in shared] for x in (old, new))
+    pairs = _matches([old[n] for n in olds], [new[n] for n in news])
+    at, to, size = head, head, 0
+    for a, b in pairs:
+        if olds[a] != at + size or news[b] != to + size:
+            yield from [(at, to, size)] if size else ()
+            at, to, size = olds[a], news[b], 0
+        size += 1
+    yield at, to, size
+    yield len(old) - tail, len(new) - tail, tail
+
+
+def _matches(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the two places of each line in a longest common subsequence."""
+    if old == new:
+        yield from enumerate(range(len(new)))
+    elif len(old) * len(new) <= _MOST_COMPARED_PAIRS:
         from rapidfuzz.distance import Indel
 
-        for block in Indel.opcodes(before, after).as_matching_blocks()[:-1]:
-            yield head + block.a, head + block.b, block.size
-    yield len(old) - tail, len(new) - tail, tail
+        for a, b, size in Indel.opcodes(old, new).as_matching_blocks():
+            yield from enumerate(range(b, b + size), a)
 
 
 def differing_lines(old: str, new: str, context: int = 0) -> tuple[int, str, str]:

@@ -23,3 +23,10 @@ def test_hunks_are_those_of_a_unified_diff():
     old = [f"line {n}" for n in range(60)]
     new = ["first", *old[:7], "other", *old[8:14], *old[16:40], "added", *old[40:59]]
     assert [*hunks(old, new)] == [*difflib.unified_diff(old, new, lineterm="")][2:]
+
+
+def test_scattered_edits_of_a_very_long_text_stay_apart():
+    old = [f"line {n}" for n in range(110_000)]
+    new = [f"{line}!" if n % 50_000 == 0 else line for n, line in enumerate(old)] + ["end"]
+    changed = [(run.start, run.stop) for run in line_diff(old, new) if not run.is_equal]
+    assert changed == [(0, 1), (50_000, 50_001), (100_000, 100_001), (110_000, 110_000)]

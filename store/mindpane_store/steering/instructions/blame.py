@@ -52,23 +52,24 @@ class BlamedFile(NamedTuple):
 def blame(catalog: Catalog, file: BlamedFile, journal: Journal) -> Blame:
     lines = lines_of(file.text)
     (ours, removed), git = by_history(journal, lines), committed(file.path, lines)
+    calls = catalog.ask(lambda listing: _calls(catalog, listing, file, git))
     # Git keeps whole seconds.
     since = [
         min(mine.time or float("inf"), (theirs.time or float("inf")) + 1)
         for mine, theirs in zip(ours, git.credits, strict=True)
     ]
-    logs = Replay(file.text, since, git.times)
-    for write, credit in catalog.ask(lambda listing: _calls(catalog, listing, file, git)):
+    logs = Replay(file.text if calls else "", since, git.times)
+    for write, credit in calls:
         logs.apply(write, credit)
-    found = []
+    found, unknown = [], Credit()
     for place, (mine, theirs) in enumerate(zip(ours, git.credits, strict=True)):
         logged = logs.credits.get(place)
         if logged and mine.author and (mine.time or 0) > (logged.time or 0):
             logged = None  # It was typed again since.
-        known = (credit for credit in (logged, mine, theirs) if credit and credit.author)
-        found.append(
-            Line(place + 1, lines[place], next(known, mine if mine.evidence else Credit()))
-        )
+        credit = logged if logged and logged.author else mine
+        if not credit.author:
+            credit = theirs if theirs.author else mine if mine.evidence else unknown
+        found.append(Line(place + 1, lines[place], credit))
     return Blame(found, {line: c for line, c in removed.items() if c.author} | logs.removed)
 
 

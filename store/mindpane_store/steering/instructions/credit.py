@@ -62,5 +62,7 @@ def by_history(journal: Journal, now: list[str]) -> tuple[list[Credit], dict[str
 
 
 def _carried(lines: list[str], credits: list[Credit], now: list[str]) -> list[Credit]:
+    if lines == now:
+        return credits
     places = {new: old for old, new in kept_lines(lines, now)}
     return [credits[places[n]] if n in places else Credit() for n in range(len(now))]
