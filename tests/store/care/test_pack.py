@@ -285,3 +285,15 @@ def test_the_commands_report_secrets_and_encrypt(home, store, cli, tmp_path):
     done = cli("projects", "unpack", archive, "-i", key, "--yes", "--json")
     assert json.loads(done.stdout)["sessions"] == {"claude": {"new": 1}}
     assert log.read_bytes() == said
+
+
+def test_a_title_that_codex_keeps_apart_travels_and_replaces_none(desk, laptop):
+    index = ".codex/session_index.jsonl"
+    for thread in (ID, FORK):
+        projects.codex(desk.home, desk.project, thread)
+    named = {ID: "Krill budget", FORK: "Theirs", "of-another-project": "Private"}
+    put(desk.home / index, projects.lines(*({"id": k, "thread_name": v} for k, v in named.items())))
+    put(laptop.home / index, json.dumps({"id": FORK, "thread_name": "Mine"}))
+    laptop.unpack(archive := desk.pack())
+    assert [r["thread_name"] for r in records(laptop.home / index)] == ["Mine", "Krill budget"]
+    assert laptop.unpack(archive).is_empty

@@ -3,14 +3,18 @@
 Forks and `thread_history_*.sqlite` point at byte offsets in the logs, so those follow as well.
 """
 
+import json
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mindpane_store.agents.codex.lineage import id_in
+from mindpane_store.agents.codex.sessions import TITLES, titles_in
 from mindpane_store.agents.formats.project_folders import logs_in
 from mindpane_store.agents.formats.rows import changed_rows, is_writable
+from mindpane_store.files.change import Edit
 from mindpane_store.files.changes.log_steps import Rewrite
 from mindpane_store.files.project_roots import ProjectFolders
 from mindpane_store.model.projects.addresses import (
@@ -20,6 +24,7 @@ from mindpane_store.model.projects.addresses import (
     record_in,
     splices_in,
 )
+from mindpane_store.model.projects.arrival import Arrival
 from mindpane_store.model.projects.binding import Binding
 from mindpane_store.model.projects.item import (
     SESSION,
@@ -82,7 +87,20 @@ class CodexBinding(Binding):
         for name in wanted:
             home, rollout = found[name]
             wanted += [rollout.base] if rollout.base in found and rollout.base not in wanted else []
-            yield Item.of(rollout.folder, rollout.path, home)
+            title = titles_in(str(home)).get(id_in(rollout.path.name), "")
+            yield Item.of(rollout.folder, rollout.path, home)._replace(title=title)
+
+    def give_title(self, log: Path, title: str, plan: Arrival) -> None:
+        thread, now = id_in(log.name), datetime.now(UTC).isoformat()
+        line = json.dumps({"id": thread, "thread_name": title, "updated_at": now}).encode()
+
+        def added(data: bytes | None) -> bytes | None:
+            if data and thread.encode() in data:  # Each log of a thread brings its title.
+                return data
+            return (data.removesuffix(b"\n") + b"\n" if data else b"") + line + b"\n"
+
+        if thread not in titles_in(str(self.homes[0])):
+            plan.edits.append(Edit(self.homes[0] / TITLES, added))
 
     def session_of(self, item: Item) -> str:
         return rollout_id(Path(item.name).name)

@@ -14,14 +14,14 @@ from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Message
 
-_TITLES = "session_index.jsonl"
+TITLES = "session_index.jsonl"
 
 
 class CodexSource(LogSource):
     marker = "sessions"
     endings = (".jsonl", ".jsonl.zst")
     has_twins = True  # Each edited prompt starts another file of the same thread.
-    side_files = (_TITLES,)
+    side_files = (TITLES,)
     parse_charges = staticmethod(read_charges)
 
     def directories(self) -> Iterator[str]:
@@ -31,11 +31,11 @@ class CodexSource(LogSource):
 
     def members(self, directory: str, names: list[str]) -> list[str]:
         present = set(names)
-        return [n for n in names if n not in (_TITLES, "history.jsonl") and n[:-4] not in present]
+        return [n for n in names if n not in (TITLES, "history.jsonl") and n[:-4] not in present]
 
     def facts(self, directory: str, names: list[str]) -> Facts:
         root = inside(self.folder, ".codex")
-        titles = _titles(f"{root}/{_TITLES}", disk.signature(f"{root}/{_TITLES}"))
+        titles = titles_in(root)
         place = {"archived": True} if directory.startswith(f"{root}/archived_sessions") else {}
         named = ((name, titles.get(id_in(name))) for name in names)
         return {name: place | {"title": title} if title else place for name, title in named}
@@ -78,6 +78,11 @@ def _history(thread: str, find: Find) -> Iterable[Message]:
         if id_in(os.path.basename(path)) == thread:
             return Log(path).read(partial(read_rollout, find=find), {}).messages
     return ()
+
+
+def titles_in(home: str) -> dict[str, str]:
+    """Return the title of each thread that has one, by its id."""
+    return _titles(f"{home}/{TITLES}", disk.signature(f"{home}/{TITLES}"))
 
 
 @lru_cache(maxsize=2)

@@ -18,6 +18,7 @@ from mindpane_store.model.projects.addresses import record_in
 
 MANIFEST, FORMAT, VERSION = "manifest.json", "mindpane-project", 1
 MAX_BYTES, MAX_FILES, MAX_MANIFEST_BYTES = 16 << 30, 100_000, 32 * MEBIBYTE
+MAX_TITLE = 1000
 MAX_RATIO, ANY_RATIO_BYTES = 200, 64 * MEBIBYTE
 
 
@@ -39,6 +40,7 @@ class Entry(BaseModel):
     sha256: str
     modified: float = Field(allow_inf_nan=False)
     versions: list[str] = []
+    title: str = Field("", max_length=MAX_TITLE)
 
 
 class Server(BaseModel):

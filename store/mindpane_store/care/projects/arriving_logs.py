@@ -106,6 +106,8 @@ class ArrivingLogs:
         item = self._sessions[name]
         self._placed[name] = _Placed(own, path, self._write(item, path, found))
         self._plan.outcomes[self._binding.agent.kind, found.outcome] += 1
+        if item.title:
+            self._binding.give_title(path, self._plan.erased.text(item.title), self._plan)
 
     def _place_part(self, item: Item) -> None:
         """Put a subagent's log beside its session, wherever that is."""

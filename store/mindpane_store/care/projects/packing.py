@@ -16,6 +16,7 @@ from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
 from mindpane_store.care.leaks.finding import Sighting
 from mindpane_store.care.projects.archive import (
     MAX_FILES,
+    MAX_TITLE,
     Entry,
     Manifest,
     size_limit,
@@ -40,6 +41,7 @@ from mindpane_store.model.projects.addresses import record_in
 from mindpane_store.model.projects.item import MEMORY, SESSION, Item
 from mindpane_store.steering.instructions.instructions import Instructions
 from mindpane_store.steering.mcp.servers import AgentServers
+from mindpane_store.text.masking import redact
 from mindpane_store.text.plurals import counted
 
 
@@ -91,6 +93,7 @@ class Packing:
             sha256=self.files.files[member].sha256,
             modified=item.modified,
             versions=[*versions],
+            title=redact(item.title)[:MAX_TITLE],
         )
 
 

@@ -86,7 +86,7 @@ class Unpacking:
         for member, entry in self.manifest.files.items():
             lines = partial(member_lines, self.files, member, entry.name, self.path)
             if entry.agent and self.agents[entry.agent].kind_of(entry.name) != MEMORY:
-                item = Item(entry.folder, entry.name, lines, entry.modified)
+                item = Item(entry.folder, entry.name, lines, entry.modified, title=entry.title)
                 logs.setdefault(entry.agent, []).append(item)
             elif path := self._place_of_text(entry, plan):
                 text = plan.erased.file(b"".join(lines())) or b""

@@ -65,6 +65,9 @@ class Binding:
         """Return an item's name once a session has another id."""
         return name.replace(old, new)
 
+    def give_title(self, log: Path, title: str, plan: Arrival) -> None:
+        """Add the title of an arriving item to the plan, unless its session has one here."""
+
     def unpack_rows(self, items: Sequence[Item], plan: Arrival) -> bool:
         """Add sessions that go into a database to the plan. Return False if they are logs."""
         return False

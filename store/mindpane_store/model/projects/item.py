@@ -13,13 +13,17 @@ MEMORY_FILE = rf"memory/(?:{NAME}/){{0,4}}{NAME}\.md"
 
 
 class Item(NamedTuple):
-    """`name` is its path among what an agent keeps for `folder`. `path` is set if it is here."""
+    """`name` is its path among what an agent keeps for `folder`. `path` is set if it is here.
+
+    A session has a `title` if its agent keeps that outside the log.
+    """
 
     folder: str
     name: str
     lines: Callable[[], Iterator[bytes]]
     modified: float
     path: Path | None = None
+    title: str = ""
 
     @classmethod
     def of(cls, folder: str, path: Path, directory: Path) -> "Item":
