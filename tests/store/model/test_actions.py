@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -11,6 +13,7 @@ from mindpane_store.activity.handoff import handoff
 from mindpane_store.model.sessions.actions import Action
 from support.files import put
 from support.logs import call, codex_item, codex_log, codex_message, worked
+from support.waiting import wait_until
 
 KEY = "sk-ant-api03-Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7"
 PATCH = "*** Begin Patch\n*** Update File: a.py\n-one\n+two\n*** End Patch"
@@ -179,3 +182,13 @@ def test_an_agent_is_started_on_the_brief_in_the_project(
     assert not os.path.exists(os.path.dirname(listed.split()[-1]))
     assert "not on your PATH" in cli("sessions", "handoff", "work", "--to", "pi", status=1).stderr
     assert "Use one of" in cli("sessions", "handoff", "work", "--to", "zed", status=1).stderr
+
+
+def test_a_kill_leaves_no_brief_behind(session, tmp_path, monkeypatch):
+    script = '#!/bin/sh\nf=${3#*@}; /bin/ls "$f"; kill -9 0'
+    put(tmp_path / "bin/gemini", script).chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    words = [sys.executable, "-m", "mindpane", "sessions", "handoff", "work", "--to", "gemini"]
+    killed = subprocess.run(words, capture_output=True, text=True, start_new_session=True)
+    assert killed.returncode == -9 and killed.stdout.endswith("hand-over.md\n")
+    wait_until(lambda: not os.path.exists(os.path.dirname(killed.stdout)))

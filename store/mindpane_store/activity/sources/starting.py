@@ -7,6 +7,7 @@ Standard input will not do: an agent that reads its prompt there no longer gets 
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,8 +40,17 @@ def start_command(kind: str, brief: str, folder: Path) -> Iterator[Command]:
         )
     with explained("make a folder in", Path(tempfile.gettempdir())):
         temporary = tempfile.TemporaryDirectory(prefix="mindpane-")
-    with temporary as private:
+    with temporary as private, _remover(private):
         file = Path(os.path.realpath(private), "hand-over.md")
         disk.replace_file(file, brief.encode())
         arguments = [word.format(file=file, folder=file.parent) for word in words]
         yield Command([os.path.abspath(program), *arguments], folder, {})
+
+
+def _remover(folder: str) -> "subprocess.Popen[bytes]":
+    """Start a process that deletes the folder once its input closes, as a kill also makes it."""
+    script = 'read -r _; command -p rm -rf -- "$0"'
+    # In a session of its own, it outlives a terminal that is closed.
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, folder], stdin=subprocess.PIPE, start_new_session=True
+    )
