@@ -7,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mindpane_store import InvalidValueError
+from mindpane_store.errors import BrokenFileError
 from mindpane_store.text.parsing.encoding import decode_text, with_line_feeds
 from mindpane_store.text.parsing.json_parse import loads
 from support.files import put
@@ -103,3 +104,10 @@ def test_doctor_escapes_a_line_break_in_a_string(store, cli):
     put(store.kv.path, '{"a": "one\ntwo"}')
     cli("doctor", "--fix")
     assert json.loads(store.kv.path.read_text()) == {"a": "one\ntwo"}
+
+
+@pytest.mark.parametrize("number", ["1e400", "-1E+999", "9" * 5000], ids=len)
+def test_a_number_that_is_too_large_is_placed(number):
+    with pytest.raises(BrokenFileError, match="too large") as raised:
+        loads(f'{{"1e400": {"9" * 400}, // 1e400\n "b": {number}}}'.encode())
+    assert (raised.value.line, raised.value.column) == (2, 7)

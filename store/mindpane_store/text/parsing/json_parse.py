@@ -1,7 +1,9 @@
 """Parse JSON as people save it: any encoding, comments, trailing commas."""
 
 import json
+import math
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)'
 # JSON that was pasted from a chat brings its code fence, which counts as a comment.
 _COMMENT = rf"(?s){_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|```[A-Za-z5]*|[\0\x1a]++(?=\s*\Z))"
 _LAST_COMMA = rf"(?s){_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])"
+_NUMBER = rf"(?s){_STRING}|(-?\d[\d.eE+-]*)"
 _FENCE = r"(?m)^[ \t]*```[A-Za-z5]*|```(?=\s*\Z)"
 _HALF_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][\da-f]{2}"
 _DIGITS_TO_ZERO = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
@@ -61,16 +64,21 @@ def loads_text(text: str, path: Path | None) -> Any:
 def _syntax_error(text: str, path: Path | None) -> BrokenFileError:
     """Describe broken JSON in the standard library's words, as pyjson5 names no line or column."""
     try:
-        json.loads(blank_extras(text))
+        json.loads(text := blank_extras(text), parse_int=float)
+        number = next((n for n in re.finditer(_NUMBER, text) if n[1] and _is_huge(n[1])), None)
+        raise json.JSONDecodeError("a number is too large", text, number.start() if number else 0)
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         problem = problem[0].lower() + problem[1:] if text.strip() else "the file is empty"
         return BrokenFileError(problem, path, error.lineno, error.colno)
     except RecursionError:
         return too_deep(path)
-    except ValueError:
-        pass
-    return BrokenFileError("a number has too many digits", path)
+
+
+def _is_huge(number: str) -> bool:
+    if number.lstrip("-").isdigit():
+        return len(number.lstrip("-")) > sys.get_int_max_str_digits()
+    return math.isinf(float(number))
 
 
 def json_or(text: str | bytes, default: Any = None) -> Any:
