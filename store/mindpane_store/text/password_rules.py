@@ -42,27 +42,53 @@ def _option(flags: str, value: str = _WORD) -> str:
     return rf"{_FLAG}(?:{flags})(?:=|{_SPACE})?{value}"
 
 
-_LOGS_IN = "docker podman buildah skopeo nerdctl registry oras auth az oc cf argocd fly"
+_LOGS_IN = "docker podman buildah skopeo nerdctl registry oras auth az oc cf argocd fly remote"
 _AFTER_A_PROGRAM = "|".join(rf"(?<=\b{program} )" for program in _LOGS_IN.split())
 _ECHO = rf"\b(?:echo|printf)(?: -n| '%s(?:\\ )?')?{_SPACE}"
 _READS_A_PASSWORD = r"(?:sudo (?:-\w+ )*-\w*S|kinit|passwd|[^\n|;]{0,200}--pass\w+-(?:stdin|fd))"
+_SECRET_NAME = r"[\w.:-]{0,60}(?i:password|passwd|secret|token|_key)"
+# Commands whose first word alone is too common to look for.
+_AFTER_WORDS = {
+    "net use": rf"{_FLAG}/user:{_ANY_WORD} (?!/){_WORD}",
+    "net user": rf" {_ANY_WORD} (?!/){_WORD}(?= /|\s*$)",
+    "mc alias set": rf"(?: {_ANY_WORD}){{3}} {_WORD}",
+    "config http-basic": rf"\S+ {_ANY_WORD} {_WORD}",
+    "vault login": rf" (?!\w+=){_WORD}(?<=\S{{16}})",
+    "gh secret set": _option("-b|--body"),
+    "nuget push": _option("-k"),
+    "security import": _option("-P"),
+    "rclone obscure": rf" {_WORD}",
+    "sudo -S": rf"{_REST}<<< ?{_WORD}",
+    "mount -": rf"{_REST},pass={_WORD}",
+    **dict.fromkeys(("set-initial-password", "reset-admin-password"), rf" {_WORD}"),
+    **dict.fromkeys(("setx", "set -x", "set -gx", "user-secrets set"), rf" {_SECRET_NAME} {_WORD}"),
+}
 _COMMANDS = (
     # With these, a word after a lone `-p` is a database or an archive.
-    _command("mysql mariadb 7z unrar", rf"{_FLAG}-p{_WORD}"),
+    _command("mysql mariadb 7z unrar", rf"{_FLAG}-p(?!r(?:int[0f]?|une)\b){_WORD}"),
     _rule(IN_COMMAND, "rar", rf"\brar [a-z] {_FLAG}-h?p{_WORD}"),
     _rule(IN_COMMAND, "sshpass", rf"\bsshpass(?:{_SPACE}-v)?{_SPACE}-p{_SPACE}?{_WORD}"),
     _command(
-        "mongo cqlsh cypher-shell rabbitmqadmin couchbase-cli mydumper rdesktop evil-winrm ncftp",
+        "mongo cqlsh cypher-shell rabbitmqadmin couchbase-cli mydumper rdesktop evil-winrm ncftp"
+        " twine beeline psexec useradd usermod",
         _option("-p"),
     ),
     _rule(IN_COMMAND, "login", rf"(?:{_AFTER_A_PROGRAM})login{_option('-p')}"),
     _command("sqlcmd osql isql tsql bcp ipmitool mosquitto_ zip unzip mssql-cli", _option("-P")),
     _command("redis- valkey- keydb-", _option("-a")),
+    _command("redis- valkey- keydb-", rf"{_FLAG}(?i:auth) (?:default )?{_WORD}"),
+    _command("ssh-keygen", _option("-N")),
+    _command("ssh-keygen", _option("-P")),
+    _command("signtool", rf"{_FLAG}/p {_WORD}"),
+    _command("winrs cmdkey", rf"{_FLAG}(?:-p|/pass):{_WORD}"),
+    _command("pdftk", rf"{_FLAG}(?:input|owner|user)_pw {_WORD}"),
+    _command("wpa_passphrase", rf" {_ANY_WORD} {_WORD}"),
     _command("ldap", _option("-w")),
     _command("plink pscp psftp putty", _option("-pw")),
     _command("snmp", _option("-[AX]")),
     _command("freerdp xfreerdp wlfreerdp", rf"{_FLAG}/p:{_WORD}"),
     _command("curl", _option(r"-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user", _after_user(":"))),
+    _command("curl", _option("-E|--cert", _after_user(":"))),
     _command("etcdctl", _option("--user", _after_user(":"))),
     _rule(
         IN_COMMAND,
@@ -80,6 +106,10 @@ _COMMANDS = (
     _command("rabbitmqctl", rf" (?:add_user|change_password) {_ANY_WORD} {_WORD}"),
     _command("nmcli mysqladmin", rf"{_FLAG}(?:password|wifi-sec\.psk){_SPACE}{_WORD}"),
     _rule(IN_COMMAND, "-password", rf"\badd-(?:generic|internet)-password{_option('-w')}"),
+    *(
+        _rule(IN_COMMAND, "", rf"(?<![\w-]){words}{rest}")._replace(keywords=[words.lower()])
+        for words, rest in _AFTER_WORDS.items()
+    ),
     _rule(IN_COMMAND, "unlock-keychain", rf"\bunlock-keychain{_option('-p')}"),
     _rule(IN_COMMAND, "echo printf", rf"{_ECHO}{_WORD} ?\| ?{_READS_A_PASSWORD}"),
     _rule(IN_COMMAND, "echo printf", rf"{_ECHO}{_after_user(':')} ?\| ?(?:sudo )?chpasswd"),
@@ -91,13 +121,13 @@ _COMMANDS = (
         IN_COMMAND,
         "-pass -pw storepass keypass requirepass",
         r"(?<![\w-])(?:--(?!no-|ask-)(?:\w+-){0,3}(?:pass(?:word|wd|phrase)?|pwd?|requirepass)"
-        rf"|-(?:(?:src|dest)?(?:store|key)pass|[pP]assword))(?:=|{_SPACE})(?!pass:){_WORD}",
+        rf"|-(?:(?:src|dest)?(?:store|key)pass|[pP]assword|(?:store)?passwd))(?:=|{_SPACE})(?!pass:){_WORD}",
     ),
     _rule(
         IN_COMMAND,
         "identified password",
-        r"(?:(?i:identified (?:with \w+ )?by|(?:(?<=with )|(?<=encrypted ))password)|\bPASSWORD)"
-        rf" {_SINGLE}",
+        r"(?:(?i:identified (?:with \w+ )?by|(?:(?<=with )|(?<=encrypted )|(?<=login ))password)"
+        rf"|\bPASSWORD) {_SINGLE}",
     ),
     _rule(
         ASSIGNED,
@@ -122,6 +152,7 @@ _FILES = (
         rf"{_ASSIGN}(?![/~]){_WORD}",
     ),
     _rule(PASSWORD, "password=", rf"PASSWORD=(?:{_DOUBLE}|{_SINGLE}|(?!\.\.\.){_WORD})"),
+    _rule(PASSWORD, "password", rf"(?<=\bENV )\w*PASSWORD {_WORD}"),  # A Dockerfile.
     _rule(PASSWORD, "pwd=", rf"(?<=;) ?(?i:pwd)={_WORD}"),  # A connection string.
     _rule(  # .netrc
         PASSWORD,
@@ -147,6 +178,7 @@ _FILES = (
 )
 _COLON = r"""\\?["']?[ \t]?[:=][ \t]?\\?["']?"""
 _CREDENTIAL = r"(?=[A-Za-z._-]*[\d=+/]|[a-z]*[A-Z]\w*[A-Z])([\w.~+/=:-]{8,})"
+_SESSION_COOKIE = r"[^\n]{0,300}?(?i:sess|sid|auth|jwt|token)[\w.-]{0,20}=([\w.~+/=%-]{12,})"
 _HEADERS = (
     _rule(
         IN_HEADER,
@@ -163,8 +195,8 @@ _HEADERS = (
     _rule(
         IN_HEADER,
         "cookie",
-        r"(?i:cookie)\\?[\"']?[: ] ?[^\n]{0,300}?(?i:sess|sid|auth|jwt|token)[\w.-]{0,20}="
-        r"([\w.~+/=%-]{12,})",
+        rf"(?i:cookie)\\?[\"']?[: ] ?{_SESSION_COOKIE}",
     ),
+    _command("curl", rf"{_FLAG}-b {_SESSION_COOKIE}"),
 )
 RULES = (*_COMMANDS, *_FILES, *_HEADERS)

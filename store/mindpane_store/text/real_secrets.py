@@ -28,7 +28,7 @@ _PAGE_TOKEN = rb"(?i)(page|next|continuation|sync|csrf|xsrf)[-_]?token\W*$"
 # A CI cache's key: by the words before it, or as a name with a system or a digest in it.
 _CACHE_LINE = rb"(?i)(cach|restor).*(?<![\w-])(\w+-)?(?<!api-)(?<!api )keys?\W*$"
 _CACHE_KEY = (
-    rb"(?i)(^|-)(linux|macos|darwin|windows|ubuntu|x64|arm64|deps|cache)-"
+    rb"(?i)(^|-)(linux|macos|darwin|windows|ubuntu|x64|arm64|deps|dependencies|cache)-"
     rb"|^([a-z][a-z\d._]{0,15}-){2,}[0-9a-f]{40,64}$"
 )
 _REFERENCE = rb"^[$%]\w+%?$|\$[({]|^[/~.]*/|^\W*$|://|^<.*>$|^[A-Z]+(_[A-Z]+)*$|^\w+(\.\w+)*[(\[]"

@@ -48,6 +48,18 @@ htpasswd -nb me {}
 rabbitmqctl add_user me {}
 mosquitto_pub -u me -P {} -t a
 aws configure set aws_secret_access_key {}
+twine upload -u me -p {} dist/a.whl
+ssh-keygen -t ed25519 -N '{}' -f key
+curl --cert me.p12:{} https://shop.test
+curl -b 'theme=dark; session={}' https://shop.test
+redis-cli AUTH {}
+net user me {} /add
+gh secret set DEPLOY --body {}
+poetry config http-basic.pypi me {}
+sudo -S ls <<< {}
+set -x PGPASSWORD {}
+ENV DB_PASSWORD {}
+create role me login password '{}';
 CREATE USER me IDENTIFIED BY '{}';
 ALTER ROLE me WITH PASSWORD '{}';
 ["db-mcp", "--pass", "{}"]
@@ -75,6 +87,9 @@ HARMLESS = """
 mysql -u root -p shop_2026
 mysql -u root -p$DB_PASSWORD -P3306 && mkdir -p build2026
 docker run -p 8080:8080 -u 1000:1000 mysql
+find /var/lib/mysql -print
+ssh-keygen -t ed25519 -N "" -f key2026
+Run vault login first, and the net user count goes up.
 ssh -p 222222 host; cp -p a1b2c3d4 b
 curl -u "$USER:$TOKEN" https://shop.test
 docker login --password-stdin registry.test
@@ -141,6 +156,7 @@ def test_a_ci_cache_key_is_no_secret():
         f"Cache restored from key: tools-v0-linux-x64-{digest}",
         f"Cache not found for input keys: Linux-node-{digest}",
         f"Cache saved with the key: go1-{noise(30)}",
+        f"key: v2-dependencies-{digest[:32]}",
         f"  key: v1-npm-{digest[:40]}",
     ):
         assert not secrets_in(line) and redact(line) == line
