@@ -180,13 +180,14 @@ def test_a_request_is_priced_by_its_provider(store, home, model, provider, dolla
     assert cost_by(store, "model") == {model: dollars}
 
 
-def test_a_logged_web_search_adds_its_fee_once(store, home):
+def test_a_logged_web_search_adds_its_fee_once(store, home, cli):
     searched = {"server_tool_use": {"web_search_requests": 3}}
     first = reply("a1", None, "m1", given=0, output=100_000)
     later = [reply(name, None, "m1", given=0, output=100_000, more=searched) for name in "bc"]
     log(home, "one", first, *later)
     store.sources.add("claude")
     assert cost_by(store, "model") == {SONNET: pytest.approx(1.5 + 0.03)}
+    assert "no logged fee" in cli("usage", "--json").stderr
 
 
 def test_nested_requests_count_once(store, home):

@@ -2,7 +2,15 @@ import click
 
 from mindpane.cli.base import command, global_option, open_store
 from mindpane.cli.printing import note, progress_line, say_json, say_table
-from mindpane.presentation.usage import COLUMNS, dollars, footnotes, left_out, name_of, why_no_usage
+from mindpane.presentation.usage import (
+    COLUMNS,
+    NO_FEE,
+    dollars,
+    footnotes,
+    left_out,
+    name_of,
+    why_no_usage,
+)
 from mindpane_store.activity.usage.report import GROUPINGS, Total
 
 _TITLE_WIDTH = 50
@@ -34,7 +42,7 @@ def usage(by: str, since: str | None, until: str | None) -> None:
     if not totals:
         notes = why_no_usage(store)
     else:  # The rows of JSON name what has no price.
-        notes = left_out(store) if global_option("json") else footnotes(totals, store)
+        notes = [NO_FEE, *left_out(store)] if global_option("json") else footnotes(totals, store)
     for text in notes:
         note(text)
 

@@ -7,6 +7,7 @@ from mindpane_store import Store
 from mindpane_store.activity.usage.report import Total
 
 COLUMNS = "input", "output", "cache read", "cache write", "cost"
+NO_FEE = "Web searches with no logged fee are left out."
 
 
 def name_of(total: Total) -> str:
@@ -28,8 +29,7 @@ def footnotes(totals: Sequence[Total], store: Store | None) -> list[str]:
     """Say what the totals leave out: prices, and with a store, history that was not counted."""
     unpriced = ", ".join(sorted(model or "(unknown)" for model in Total.of(totals).unpriced))
     prices = "Costs are at list prices." + (f" There is none for {unpriced}." if unpriced else "")
-    prices += " Web searches with no logged fee are left out."
-    return [prices, *(left_out(store) if store else ())]
+    return [f"{prices} {NO_FEE}", *(left_out(store) if store else ())]
 
 
 def left_out(store: Store) -> list[str]:

@@ -23,7 +23,7 @@ _FREE_MODEL = (
 _BEDROCK_MODEL = r"([a-z-]+\.)?[a-z]+\.[a-z]"
 _PROVIDERS = {"bedrock": "aws", "vertex": "google", "azure": "azure"}  # By a word of the name.
 _STANDARD_TIERS = "", "standard", "default", "auto"
-# Multiples of the standard price that Anthropic has charged, and genai-prices does not list.
+# Multiples of the standard price. genai-prices lists these only as models of OpenRouter.
 _UNLISTED_FACTORS = {("opus-4-6", "fast"): 6, ("opus-4-7", "fast"): 6}
 
 
