@@ -10,9 +10,10 @@ def parsed(monkeypatch):
     """The name of each session or note that the catalogue or the index reads."""
     names, read = [], updating.derive
 
-    def recording(entry, erased):
-        names.append(os.path.basename(entry.address))
-        return read(entry, erased)
+    def recording(entries, erased):
+        for entry in entries:
+            names.append(os.path.basename(entry.address))
+            yield from read([entry], erased)
 
     monkeypatch.setattr(updating, "derive", recording)
     return names

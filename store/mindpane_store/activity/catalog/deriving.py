@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mindpane_store.activity.catalog.following import follow_moves
 from mindpane_store.activity.catalog.reader import read_safely
 from mindpane_store.activity.catalog.table import Entry, Read, Row, Rows, Table
 from mindpane_store.files.erased import Erased
+from mindpane_store.files.moves import Move, recorded_moves
 from mindpane_store.model.sessions.log import sharing_lines
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
@@ -15,8 +16,14 @@ from mindpane_store.model.sessions.transcript import Tally
 from mindpane_store.state.memory.note_files import NoteFiles
 
 
-def derive(entry: Entry, erased: Erased) -> Iterator[Rows]:
-    """Yield the entry's new rows. Tables with the same reader and cursor share its messages."""
+def derive(entries: Iterable[Entry], erased: Erased) -> Iterator[Rows]:
+    """Yield each entry's new rows. Tables with the same reader and cursor share its messages."""
+    moves = recorded_moves()
+    for entry in entries:
+        yield from _derive(entry, erased, moves)
+
+
+def _derive(entry: Entry, erased: Erased, moves: tuple[Move, ...]) -> Iterator[Rows]:
     source = entry.origin.source
     if isinstance(source, NoteFiles):
         yield from (Rows(t, entry.key, entry.fingerprint, 0, []) for t in _without_notes(entry))
@@ -30,7 +37,7 @@ def derive(entry: Entry, erased: Erased) -> Iterator[Rows]:
         for (read, saved), tables in groups.items():
             cursor, *tallied = json.loads(saved or "[null]")
             transcript = read_safely(source, entry.address, cursor, read, erased=erased)
-            follow_moves(transcript, source.folder, in_calls=True)
+            follow_moves(transcript, source.folder, moves, in_calls=True)
             tally = Tally(transcript.start, *tallied) if transcript.start else Tally()
             yield from _feed(tables, entry, transcript, tally)
 

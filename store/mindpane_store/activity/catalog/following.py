@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from mindpane_store.files.moves import Move, is_within, rebased, recorded_moves
+from mindpane_store.files.moves import Move, is_within, rebased
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
 
@@ -14,13 +14,15 @@ from mindpane_store.model.sessions.source import Transcript
 _BEFORE_PATH = r'(?i:(?:path|file|dir|directory|cwd)":\s*\[?"|File: |> ?)'
 
 
-def follow_moves(transcript: Transcript, folder: Path, *, in_calls: bool = False) -> Transcript:
+def follow_moves(
+    transcript: Transcript, folder: Path, moves: tuple[Move, ...], *, in_calls: bool = False
+) -> Transcript:
     """Give a session of the source in `folder` its project's present path.
 
     With `in_calls`, the files that its tools used get theirs too. That is for tables only, because
     a session is always shown as it was said.
     """
-    if moves := recorded_moves():
+    if moves:
         unbound = [m for m in moves if not any(is_within(str(folder), f) for f in m.rebound)]
         messages = _in_project(transcript, transcript.messages, unbound)
         transcript.messages = _with_files(transcript, messages, moves) if in_calls else messages

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Container, Mapping, Sequence
+from datetime import date, datetime
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from mindpane_store.activity.catalog.database import Database
@@ -14,6 +16,7 @@ from mindpane_store.activity.catalog.origins import Origin, without_twins
 from mindpane_store.activity.catalog.reader import read_safely
 from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.catalog.tracker import unpacked
+from mindpane_store.files.moves import recorded_moves
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.model.sessions.summary import NoteSummary, SessionSummary, Summary
 from mindpane_store.state.memory.note_files import Note, NoteFiles
@@ -29,6 +32,7 @@ _SESSIONS = """SELECT key, origin, id, title, model, project, agent, message_cou
 _NOTES = """SELECT key, id, title, project, line_count, updated_at, damaged, path, origin
     FROM (SELECT *, updated_at AS created_at, '' AS model, FALSE AS archived FROM notes)"""
 _AMONG = "key IN (SELECT value FROM json_each(?))"
+_IN_PROJECTS = "project IN (SELECT value FROM json_each(?))"
 _NEWEST_FIRST = "ORDER BY updated_at DESC, key"
 # It steps through the index from one project to the next, where DISTINCT would read all of it.
 _PROJECTS = """WITH RECURSIVE found (name) AS (SELECT min(project) FROM sessions UNION ALL
@@ -36,11 +40,7 @@ _PROJECTS = """WITH RECURSIVE found (name) AS (SELECT min(project) FROM sessions
         WHERE name IS NOT NULL)
     SELECT name FROM found WHERE name IS NOT NULL UNION SELECT project FROM notes"""
 _ANY = Filters(hidden=None)
-_GROUPS = {
-    "project": "project",
-    "source": "origin",
-    "day": "date(updated_at, 'unixepoch', 'localtime')",
-}
+_GROUPS = {"project": "project", "source": "origin"}
 
 
 class Listing:
@@ -93,7 +93,7 @@ class Listing:
         return {key: found[key] for key in keys if key in found}
 
     def groups(self, by: str, filters: Filters, without: Collection[int] = ()) -> dict[str, int]:
-        """Count the sessions of each project, source or day, with the latest group first."""
+        """Count the sessions of each project or source, with the latest group first."""
         where, values = self._listed(filters, without)
         sql = f"""SELECT {_GROUPS[by]}, count(*) FROM sessions WHERE {where}
             GROUP BY 1 ORDER BY max(updated_at) DESC"""
@@ -102,6 +102,27 @@ class Listing:
             name = self.origins[group].kind if by == "source" else group or ""
             counts[name] = counts.get(name, 0) + count
         return counts
+
+    def days(self, filters: Filters, without: Collection[int] = ()) -> dict[date | None, int]:
+        """Count the sessions of each local day, the latest first. None is for impossible times."""
+        # This steps through the index, where GROUP BY would convert and sort every row's time.
+        where, values = self._listed(filters, without)
+        rows = f"FROM sessions WHERE {where} AND updated_at >= ? AND updated_at < ?"
+        latest = f"SELECT updated_at {rows} {_NEWEST_FIRST} LIMIT 1"
+        counts: dict[date | None, int] = {}
+        end = inf
+        while (time := self._database.value(latest, *values, -inf, end)) is not None:
+            day, start = _day_of(time)
+            count = self._database.value(f"SELECT count(*) {rows}", *values, start, end)
+            counts[day], end = counts.get(day, 0) + count, start
+        return counts
+
+    def has_sessions_here(self) -> bool:
+        """Return True if a listed session names this project or one of its worktrees."""
+        where, values = self._listed(Filters(), ())
+        sql = f"SELECT 1 FROM sessions WHERE {where} AND {_IN_PROJECTS} LIMIT 1"
+        named = json.dumps([*filter(None, self._folders_here)])
+        return bool(self._database.value(sql, *values, named))
 
     def subagents(self, parent: SessionSummary, scope: Scope | None = None) -> list[SessionSummary]:
         """List the subagents' runs that a session started, oldest first."""
@@ -165,7 +186,7 @@ class Listing:
         for origin, address in self._database.rows(sql, key):
             if not isinstance(source := self.origins[origin].source, NoteFiles):
                 read = read_safely(source, unpacked(address), erased=self._database.erased)
-                return follow_moves(read, source.folder)
+                return follow_moves(read, source.folder, recorded_moves())
         return None
 
     def read_note(self, note_id: str) -> Note | None:
@@ -239,10 +260,10 @@ class Listing:
 
     def keys_here(self, limit: int) -> list[int]:
         """Return the keys of this project's sessions and notes, up to `limit` of them."""
-        is_here = "project IN (SELECT value FROM json_each(?1))"
-        sql = f"""SELECT key FROM sessions WHERE {is_here}
-            UNION ALL SELECT key FROM notes WHERE {is_here} LIMIT ?2"""
-        return [key for (key,) in self._database.rows(sql, json.dumps(self._folders_here), limit)]
+        sql = f"""SELECT key FROM sessions WHERE {_IN_PROJECTS}
+            UNION ALL SELECT key FROM notes WHERE {_IN_PROJECTS} LIMIT ?"""
+        here = json.dumps(self._folders_here)
+        return [key for (key,) in self._database.rows(sql, here, here, limit)]
 
     def keys(self, session_ids: Collection[str]) -> dict[int, str]:
         return {key: name for name in session_ids if (key := self.key(name)) is not None}
@@ -299,6 +320,16 @@ class Listing:
             (order[origin], *rest) for origin, *rest in rows if origin in order
         )
         return {key: claim_id(wanted, taken) for *_, key, wanted in rivals}
+
+
+def _day_of(time: float) -> tuple[date | None, float]:
+    """Return a time's local day, and the time at which that began."""
+    try:
+        moment = datetime.fromtimestamp(time)
+        midnight = datetime(moment.year, moment.month, moment.day)
+        return moment.date(), min(time, midnight.timestamp())
+    except (ValueError, OverflowError, OSError):
+        return None, time
 
 
 def _base(session_id: str) -> str:

@@ -39,7 +39,7 @@ CREATE TABLE sessions (
 );
 CREATE INDEX by_id ON sessions (id);
 CREATE INDEX by_project ON sessions (project);
-CREATE INDEX newest ON sessions (updated_at DESC, key, origin, archived, parent);
+CREATE INDEX newest ON sessions (updated_at DESC, key, origin, archived, parent, project);
 CREATE INDEX pinned_in_file ON sessions (key) WHERE pinned;
 CREATE INDEX by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 

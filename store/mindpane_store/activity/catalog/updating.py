@@ -77,9 +77,8 @@ def _derive_all(
             if piece.is_last:
                 del left[piece.key][piece.table]
             yield piece
-    for entry in entries:
-        if left[entry.key]:
-            yield from derive(entry._replace(cursors=left[entry.key]), workspace.erased)
+    unread = (entry._replace(cursors=left[entry.key]) for entry in entries if left[entry.key])
+    yield from derive(unread, workspace.erased)
 
 
 def _save(database: Database, pieces: list[Rows]) -> None:

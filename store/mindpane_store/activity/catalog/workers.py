@@ -51,14 +51,16 @@ def serve(parent: Connection, origins: Mapping[int, Origin], erased: Erased) -> 
     with suppress(EOFError, BrokenPipeError):
         while True:
             pieces = []
-            for key, origin, *rest in parent.recv():
-                if origin not in origins:
-                    continue
-                for piece in derive(Entry(key, origins[origin], *rest), erased):
-                    pieces.append(piece)
-                    if not piece.is_last:
-                        parent.send((pieces, False))
-                        pieces = []
+            entries = (
+                Entry(key, origins[origin], *rest)
+                for key, origin, *rest in parent.recv()
+                if origin in origins
+            )
+            for piece in derive(entries, erased):
+                pieces.append(piece)
+                if not piece.is_last:
+                    parent.send((pieces, False))
+                    pieces = []
             parent.send((pieces, True))
 
 

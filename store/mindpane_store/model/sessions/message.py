@@ -21,7 +21,7 @@ class _Fields:
         return ((name, getattr(self, name)) for name in self.__slots__)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@dataclass(slots=True)
 class ToolCall(_Fields):
     """A tool call and its result. `failed` and `exit_code` are set if the log records them.
 
@@ -34,6 +34,9 @@ class ToolCall(_Fields):
     failed: bool = False
     exit_code: int | None = None
     denied_by: str = ""
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.arguments))  # A result can be megabytes long.
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         """Yield the fields that mindpane's own files store."""

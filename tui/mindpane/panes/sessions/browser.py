@@ -101,7 +101,7 @@ class Browser(Pane):
                 self.store.search.refresh_if_quick(),
                 self.store.catalog.listing(),
             )
-            self._has_sessions_here = any(listing.groups("project", Filters(project=HERE)))
+            self._has_sessions_here = listing.has_sessions_here()
             return is_complete, listing
 
         is_complete, self.listing = await asyncio.to_thread(read)

@@ -104,18 +104,18 @@ def _whole(rows: Sequence[Item]) -> _Run:
 def _by_day(listing: Listing, filters: Filters, without: Collection[int]) -> list[_Run]:
     """Return a heading and its sessions in turn: the pinned ones, and then each day's."""
     rows = Browsed(listing, filters, without)
-    days = listing.groups("day", filters, rows.left_out).items()
+    days = ((_day_title(day), count) for day, count in rows.days.items())
     runs, start = list[_Run](), 0
-    for title, count in (("Pinned", len(rows.pinned)), *((_day_title(d), n) for d, n in days)):
+    for title, count in (("Pinned", len(rows.pinned)), *days):
         if places := range(start, min(start := start + count, len(rows))):
             runs += _whole([Heading(title)]), _Run(rows, places)
     return runs
 
 
-def _day_title(iso_day: str) -> str:
-    if not iso_day:
+def _day_title(day: date | None) -> str:
+    if not day:
         return "No date"
-    day, today = date.fromisoformat(iso_day), date.today()
+    today = date.today()
     dated = f"{day:%A %-d %B}" + (f" {day.year}" if day.year != today.year else "")
     return {0: "Today", 1: "Yesterday"}.get((today - day).days, dated)
 

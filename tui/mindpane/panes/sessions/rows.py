@@ -70,10 +70,10 @@ class Browsed(Sequence[Hit]):
         self._listing, self._filters = listing, filters
         pinned = {key: row for key, row in listing.pinned(filters).items() if key not in without}
         self.left_out, self.pinned = [*pinned, *without], list(pinned.values())
-        self._pages = {0: listing.sessions(self._filters, _PAGE, 0, self.left_out)}
+        self._pages = {0: listing.sessions(filters, _PAGE, 0, self.left_out)}
+        self.days = listing.days(filters, self.left_out)
         is_all = len(self._pages[0]) < _PAGE
-        others = len(self._pages[0]) if is_all else listing.count(self._filters, self.left_out)
-        self._length = len(pinned) + others
+        self._length = len(pinned) + (len(self._pages[0]) if is_all else sum(self.days.values()))
 
     def __len__(self) -> int:
         return self._length
