@@ -36,10 +36,9 @@ if TYPE_CHECKING:
     from mindpane_store.files.watcher import Area, Watcher
     from mindpane_store.state.collections.collection import Collection
     from mindpane_store.state.collections.designs import Designs
-    from mindpane_store.state.collections.entry import Entry
+    from mindpane_store.state.collections.entry import Entry, HookState, McpState, SkillState
     from mindpane_store.state.collections.pins import Pins
     from mindpane_store.state.collections.project_settings import ProjectSettings
-    from mindpane_store.state.collections.states import HookState, McpState, SkillState
     from mindpane_store.state.config.projects import KnownProjects
     from mindpane_store.state.config.settings import Settings
     from mindpane_store.state.external.files import StateFiles
@@ -369,10 +368,9 @@ class Store(Workspace):
 
     def health(self, progress: Progress = no_progress) -> list[Finding]:
         """Return what is wrong with the files, without changing any."""
-        from mindpane_store.care.doctor.checks import examine
+        from mindpane_store.care.doctor.checks import check_sources, examine
         from mindpane_store.care.doctor.code_pages import check_code_pages
         from mindpane_store.care.doctor.finding import Finding
-        from mindpane_store.care.doctor.source_checks import check_sources
 
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
         findings = examine(self, quiet.backups, quiet.secrets.places, progress)

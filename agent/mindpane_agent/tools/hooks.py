@@ -11,7 +11,7 @@ from pydantic import Field
 
 from mindpane_agent.tools.shell import CommandResult, run_command
 from mindpane_store import InvalidValueError, Store, StoreError
-from mindpane_store.state.collections.states import HookState
+from mindpane_store.state.collections.entry import HookState
 from mindpane_store.state.config.commands import UserCommand
 from mindpane_store.state.config.known_settings import HOOKS, NOTIFY_COMMAND
 from mindpane_store.text.parsing.dates import iso

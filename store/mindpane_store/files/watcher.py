@@ -9,14 +9,13 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
-from mindpane_store.files.events import events
 from mindpane_store.files.folder import Folder
 from mindpane_store.files.kinds import FileEvent, Kind, kind_of
 from mindpane_store.limits import MEBIBYTE
@@ -26,6 +25,10 @@ RESCAN_SECONDS = 2.0
 GRACE_SECONDS = 0.15
 _RESCAN_SHARE = 0.001  # The share of one core for rescans, so large folders get fewer.
 _MAX_REMEMBERED = 2 * MEBIBYTE
+# watchfiles wakes this often to look at its queue, so a shorter step costs more while idle.
+_STEP_MS = 33
+_TICK_MS = 500
+_TICKS_BEFORE_RETRY = 60
 
 
 class Area:
@@ -204,3 +207,33 @@ class Watcher:
                     or (path.suffix == ".json" and folder.journal(path).versions())
                 ):
                     folder.observe(path, self._original.pop(path, None))
+
+
+def events(directories: Collection[str], stop: threading.Event) -> Iterator[set[str]]:
+    """Yield the paths that events name, or an empty set after each quiet tick.
+
+    Unless `stop` is set, the end means that events may have been lost: look, and call again.
+    """
+    import watchfiles  # watchfiles imports asyncio, which is slow, so import it only to watch.
+
+    try:
+        for batch in watchfiles.watch(
+            *directories,
+            watch_filter=None,
+            step=_STEP_MS,
+            debounce=0,
+            stop_event=stop,
+            rust_timeout=_TICK_MS,
+            yield_on_timeout=True,
+            recursive=False,
+            raise_interrupt=False,
+            ignore_permission_denied=True,
+        ):
+            yield {path for _, path in batch}
+            # A folder that is deleted and made again may have its old inode, but not its watch.
+            if any(change is change.deleted and path in directories for change, path in batch):
+                return
+    except (OSError, RuntimeError) as error:  # A folder is gone, or the system has no watches left.
+        for _ in range(1 if isinstance(error, FileNotFoundError) else _TICKS_BEFORE_RETRY):
+            if not stop.wait(_TICK_MS / 1000):
+                yield set()

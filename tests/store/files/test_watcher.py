@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from mindpane_store.files.events import events
 from mindpane_store.files.kinds import Kind
+from mindpane_store.files.watcher import events
 from support.files import put
 from support.waiting import PATIENCE_SECONDS, wait_until
 

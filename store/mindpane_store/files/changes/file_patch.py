@@ -75,7 +75,7 @@ def patch_between(path: Path, old: bytes | None, new: bytes | None) -> FilePatch
 
 
 def taken_back(
-    patch: FilePatch, current: bytes | None, erased: Erased, *, force: bool = False
+    patch: FilePatch, erased: Erased, current: bytes | None, *, force: bool = False
 ) -> bytes | None:
     """Return the file without the change, and with all that was saved since.
 

@@ -91,14 +91,24 @@ def take_back(settings: Settings, steps: list[Step], *, force: bool = False) -> 
     for step in reversed(steps):
         *path, key = step["keys"]
         if isinstance(holder := value_at(settings, path), dict):
-            is_done = _REVERSALS[step["kind"]](holder, key, step, force)
+            is_done = _reverse(holder, key, step, force)
         else:
             is_done = "before" not in step and "removed" not in step
         if not (is_done or force):
             raise MergeConflictError(*step["keys"])
 
 
-def _reverse_value(holder: Settings, key: str, step: Step, force: bool) -> bool:
+def _reverse(holder: Settings, key: str, step: Step, force: bool) -> bool:
+    """Reverse one step, and return False if a later change is in the way."""
+    if step["kind"] == "created":
+        if holder.get(key) in ({}, []):
+            del holder[key]
+        return True
+    if step["kind"] == "dropped":
+        group = type(step["before"])
+        return isinstance(holder.setdefault(key, group()), group)
+    if step["kind"] == "items":
+        return _reverse_items(holder, key, step, force)
     now, before = holder.get(key, ABSENT), step.get("before", ABSENT)
     if same(_plain(now), _plain(before)):
         return True
@@ -109,17 +119,6 @@ def _reverse_value(holder: Settings, key: str, step: Step, force: bool) -> bool:
     else:
         holder[key] = before
     return True
-
-
-def _reverse_created(holder: Settings, key: str, step: Step, force: bool) -> bool:
-    if holder.get(key) in ({}, []):
-        del holder[key]
-    return True
-
-
-def _reverse_dropped(holder: Settings, key: str, step: Step, force: bool) -> bool:
-    group = type(step["before"])
-    return isinstance(holder.setdefault(key, group()), group)
 
 
 def _reverse_items(holder: Settings, key: str, step: Step, force: bool) -> bool:
@@ -138,14 +137,6 @@ def _reverse_items(holder: Settings, key: str, step: Step, force: bool) -> bool:
         if is_as_we_left_it or item not in items:
             items.insert(index, item)
     return True
-
-
-_REVERSALS = {
-    "value": _reverse_value,
-    "created": _reverse_created,
-    "dropped": _reverse_dropped,
-    "items": _reverse_items,
-}
 
 
 def _plain(value: Any) -> Any:

@@ -124,17 +124,12 @@ class ChangeWriter:
 
     def undo(self, record: Record) -> None:
         """Take back all of a change, or none of it if any of its files has changed there since."""
-        transforms = {Path(p["path"]): partial(self.taken_back, p) for p in record.files}
+        transforms = {Path(p["path"]): partial(taken_back, p, self._erased) for p in record.files}
         steps = _steps_of(record).reverse(record.time) if record.steps else None
         title = f"undo {record.title}"
         self.apply(title, transforms, undoes=record.id, steps=steps, idle=record.idle)
         for patch in reversed(record.files):
             file_swap.remove_empty(patch.get("new_folders", []))
-
-    def taken_back(
-        self, patch: FilePatch, current: bytes | None, *, force: bool = False
-    ) -> bytes | None:
-        return taken_back(patch, current, self._erased, force=force)
 
     def finish_interrupted(self, *, take_back: bool = False) -> bool:
         """Complete the change of a process that was killed, or else take all of it back.
@@ -317,7 +312,7 @@ class ChangeWriter:
             path = Path(patch["path"])
             if self._state(record, patch) == "done":
                 now = disk.read_bytes(path)
-                if (old := self.taken_back(patch, now)) != now:
+                if (old := taken_back(patch, self._erased, now)) != now:
                     self._put(path, old, file_swap.staged_path(path, f"{record.id}.back"))
         self.log.set_swapping(record, False)
         self._discard_staged(record)

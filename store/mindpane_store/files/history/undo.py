@@ -89,7 +89,8 @@ def _standing(workspace: Workspace, trash: TrashCan) -> Iterator[_Undoable]:
     trashed = trash.list()
     recorded = map(_recorded, workspace.changes.log.newest_first())
     versions = _newest_first(workspace, {entry.path for entry in trashed})
-    return heapq.merge(map(_deletion, trashed), recorded, versions, key=_age)
+    deletions = map(_deletion, trashed)
+    return heapq.merge(deletions, recorded, versions, key=lambda change: -change.time)
 
 
 def undo_in(workspace: Workspace, trash: TrashCan, path: Path) -> Undone:
@@ -139,10 +140,6 @@ def _undone(record: Record, path: Path | None) -> Undone:
 
 def _recorded(record: Record) -> _Undoable:
     return _Undoable(record.time, record.first_path, record)
-
-
-def _age(change: _Undoable) -> float:
-    return -change.time
 
 
 def _deletion(entry: Trashed) -> _Undoable:

@@ -6,11 +6,10 @@ from mindpane_store.errors import NotFoundError
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.state.collections.collection import Collection
 from mindpane_store.state.collections.designs import Designs
-from mindpane_store.state.collections.entry import Entry
+from mindpane_store.state.collections.entry import Entry, HookState, McpState, SkillState
 from mindpane_store.state.collections.pins import Pins
 from mindpane_store.state.collections.project_settings import ProjectSettings
 from mindpane_store.state.collections.rows import UPDATED, Shape
-from mindpane_store.state.collections.states import HookState, McpState, SkillState
 from mindpane_store.text.keys import folded
 
 # Each file's name, and the attribute of a store that serves it.

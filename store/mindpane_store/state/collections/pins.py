@@ -7,9 +7,8 @@ from pydantic import AliasChoices, Field
 
 from mindpane_store.errors import NotFoundError
 from mindpane_store.files.folder import Folder
-from mindpane_store.state.collections.collection import Collection
+from mindpane_store.state.collections.collection import Collection, ScopePart
 from mindpane_store.state.collections.entry import Entry
-from mindpane_store.state.collections.reading import ScopePart
 from mindpane_store.state.collections.rows import CREATED, Shape
 from mindpane_store.text.keys import key_in, pick
 from mindpane_store.text.parsing.records import ANY_CASE, Number

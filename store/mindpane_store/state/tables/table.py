@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from mindpane_store.errors import ConflictError, InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.folder import Folder
+from mindpane_store.files.json_merge import ABSENT, MergeConflictError, merge_values
 from mindpane_store.files.record_file import field_type
-from mindpane_store.state.tables.edits import rebased, unmasked
 from mindpane_store.text.keys import holder_of, key_in, put
-from mindpane_store.text.masking import masked
+from mindpane_store.text.masking import MASK, masked
 from mindpane_store.text.parsing.json_document import json_value
 from mindpane_store.text.parsing.json_tree import same
 from mindpane_store.text.parsing.records import Flag, checked, typed_value
@@ -144,3 +144,31 @@ def _field_value(model: type[BaseModel], field: str, text: str) -> Any:
         return typed_value(text)  # Records may hold fields of their own program's.
     value = typed_value(text, annotation)
     return value if isinstance(value, dict | list) else checked(annotation, value, field)
+
+
+def unmasked(edited: Any, shown: Any, real: Any) -> Any:
+    """Return `edited`, with each untouched mask replaced by the secret that it hid."""
+    if same(edited, shown):
+        return real
+    if isinstance(edited, dict):
+        shown, real = (shown, real) if isinstance(shown, dict) else ({}, {})
+        return {k: unmasked(v, shown.get(k, ABSENT), real.get(k)) for k, v in edited.items()}
+    if isinstance(edited, list):
+        # Positions match only while the length does.
+        if not isinstance(shown, list) or len(shown) != len(edited):
+            shown = real = [ABSENT] * len(edited)
+        return list(map(unmasked, edited, shown, real))
+    if isinstance(edited, str) and MASK in edited:
+        fix = "Reveal the secrets before this edit, or type the whole value."
+        raise InvalidValueError("a masked value was moved or partly changed", fix)
+    return edited
+
+
+def rebased(opened: Any, ours: Any, theirs: Any, name: str) -> Any:
+    """Merge our edit with another program's, field by field, and raise where they clash."""
+    try:
+        return merge_values(opened, ours, theirs)
+    except MergeConflictError as conflict:
+        field = ".".join((name, *conflict.args))
+        fix = "Nothing was saved. Open it again to see the new value."
+        raise ConflictError(f"{field!r} was changed elsewhere while you edited it", fix) from None

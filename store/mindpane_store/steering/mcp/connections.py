@@ -12,6 +12,7 @@ from pathlib import Path
 from mindpane_store.agents.registry import require_mcp, with_mcp
 from mindpane_store.errors import ConflictError, StoreError
 from mindpane_store.files.change import Change, Edit
+from mindpane_store.files.changes.file_patch import taken_back
 from mindpane_store.files.locations import absolute
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.model.mcp.dialect import OUR_SERVER, USER, Config, Dialect
@@ -106,13 +107,13 @@ class Connections:
 
     def _undoing(self, removal: Change, path: Path, kind: str, server: Config | None) -> Edit:
         """Take back our `connect` where it is on record, and else remove what it would add."""
-        changes = self._workspace.changes
+        changes, erased = self._workspace.changes, self._workspace.erased
         recent = takewhile(lambda r: r.title != f"disconnect {kind}", changes.log.touching(path))
         patches = [r.patch_of(path) for r in recent if r.title == f"connect {kind}"]
 
         def change(data: bytes | None) -> bytes | None:
             with suppress(ConflictError):
-                before = reduce(lambda d, p: changes.taken_back(p, d), filter(None, patches), data)
+                before = reduce(lambda d, p: taken_back(p, erased, d), filter(None, patches), data)
                 if removal.changed(path, before) == before or (
                     before != data and _is_wired_by_hand(before, path, server)
                 ):
