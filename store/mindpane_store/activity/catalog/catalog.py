@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
+from zlib import crc32
 
 from mindpane_store.activity.catalog.agent_notes import NoteList
 from mindpane_store.activity.catalog.database import Database
@@ -13,11 +16,12 @@ from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.labels import LabelFile
 from mindpane_store.activity.catalog.listing import Listing
 from mindpane_store.activity.catalog.origins import Origin, own_origins
-from mindpane_store.activity.catalog.pins import pinned_ids
 from mindpane_store.activity.catalog.table import Entry, Rows, Table
 from mindpane_store.activity.catalog.tables.sessions import Summaries
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
+from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.progress import Progress
 from mindpane_store.files.project_roots import CHECKOUTS, ProjectFolders, new_checkouts
 from mindpane_store.files.workspace import Workspace
@@ -41,7 +45,7 @@ class Catalog:
         self.database, self.sources = Database(workspace.data_dir, workspace.erased), sources
         self._workspace, self._own = workspace, own_origins(workspace)
         self.tracker = Tracker(self.database, self.origins)
-        self._data_folder, self._pins = workspace.data_folder, pins
+        self._pins = pins
         self.labels = LabelFile(workspace.data_folder)
         for folder in (*workspace.folders, workspace.state_folder):
             folder.on_write = lambda path: self.tracker.notice([path])
@@ -85,7 +89,24 @@ class Catalog:
         return ProjectFolders(self._workspace.project_dir)
 
     def pinned_ids(self) -> list[str]:
-        return pinned_ids(self.database, self._data_folder, self._pins)
+        """Return the ids from the cache if it can, as reading `pinned.json` imports pydantic."""
+        folder = self._workspace.data_folder
+        path, data = existing_spelling(folder.root, "pinned.json"), b""
+        with suppress(StoreError):
+            if (found := folder.read(path)) is None:
+                return []
+            data = found
+        sql = "SELECT ids FROM pins WHERE checksum = ? AND coalesce(expires_at > ?, TRUE)"
+        cached = self.database.value(sql, crc32(data), time.time())
+        ids: list[str] = json.loads(cached) if cached else self._pins().ids("session")
+        # A broken file is not cached, so that it is reported each time.
+        if not cached and not self._pins().problem() and folder.read(path) == data:
+            ends = [pin.expires_at.timestamp() for pin in self._pins().all() if pin.expires_at]
+            with self.database.transaction() as connection:
+                connection.execute("DELETE FROM pins")
+                row = crc32(data), min(ends, default=None), json.dumps(ids)
+                connection.execute("INSERT INTO pins VALUES (?, ?, ?)", row)
+        return ids
 
     def usage(self, session_ids: Collection[str]) -> dict[str, Usage]:
         """Sum the tokens in each session's log, by id, even those copied there from another."""

@@ -6,14 +6,21 @@ import json
 import os
 import tarfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, BinaryIO, NamedTuple
 
-from mindpane_store.care.backups.contents import DATA, PROJECT
-from mindpane_store.care.backups.snapshot import Snapshot, chunks_of
+from mindpane_store import system
+from mindpane_store.care.backups import encryption
+from mindpane_store.care.backups.contents import DATA, PROJECT, ArchiveLayout
+from mindpane_store.care.backups.snapshot import Snapshot, capture, chunks_of, scratch_file
 from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
 from mindpane_store.files.progress import Progress, no_progress
+from mindpane_store.files.rewrite import rewrite
 from mindpane_store.limits import MAX_FILE_BYTES, MEBIBYTE
 from mindpane_store.text.parsing.dates import iso
 
@@ -38,6 +45,50 @@ class Manifest(NamedTuple):
     project: str | None
     files: dict[str, str]
     skipped: list[str]
+
+
+@contextmanager
+def sealed_archive(
+    layout: ArchiveLayout,
+    folder: Path,
+    when: datetime,
+    project: Path | None,
+    keys: list[Any],
+    passphrase: str | None,
+    progress: Progress,
+) -> Iterator[Path]:
+    """Copy the files, pack them, verify the result and encrypt it.
+
+    Yield the synced archive, in `folder`. It is removed unless the caller renames it.
+    """
+    data = layout.folders[DATA]
+    scratch, encrypts = data.internal, bool(keys or passphrase)
+    with ExitStack() as files:
+        snapshot = Snapshot(files.enter_context(scratch_file(scratch)))
+        capture(layout, snapshot, _third(0, progress))
+        for problem in snapshot.skipped.values():
+            cause = f"is not in the backup: {problem.cause}"
+            data.warn(StoreError(cause, problem.fix, problem.path))
+        sums = {name: copy.sha256 for name, copy in snapshot.files.items()}
+        origin = os.path.realpath(project) if project else None
+        manifest = Manifest(when, str(data.root), origin, sums, sorted(snapshot.skipped))
+        disk.make_dirs(folder)
+        temporary = folder / f".backup.{os.urandom(4).hex()}{disk.TEMPORARY_SUFFIX}"
+        files.callback(temporary.unlink, missing_ok=True)
+        file = files.enter_context(open(temporary, "x+b", opener=partial(os.open, mode=0o600)))
+        plain = files.enter_context(scratch_file(scratch)) if encrypts else file
+        write_archive(plain, snapshot, manifest, _third(1, progress))
+        read_archive(plain, folder, Snapshot(None), _third(2, progress))
+        if encrypts:
+            encryption.encrypt(plain, file, keys, passphrase, folder)
+        file.flush()
+        system.sync(file.fileno())
+        yield temporary
+
+
+def _third(index: int, progress: Progress) -> Progress:
+    """Report one of three stages (copying, packing, verifying) as a third of one progress bar."""
+    return lambda done, total: progress(100 * index + 100 * done // max(total, 1), 300)
 
 
 def write_archive(
@@ -143,3 +194,21 @@ def _parse_manifest(text: bytes | None, path: Path) -> Manifest:
     except (ValueError, KeyError, TypeError, RecursionError):
         cause = f"has no readable {MANIFEST}, so it cannot be checked"
         raise DamagedBackupError(cause, _USE_ANOTHER, path) from None
+
+
+def edit_backup(path: Path, edit: Callable[[Snapshot], bool]) -> None:
+    """Rewrite a plain backup if `edit`, which may alter its files, returns True."""
+    if path.suffix == ".age":
+        raise StoreError("it is encrypted", path=path)
+
+    def write(source: BinaryIO, out: BinaryIO) -> bool:
+        with scratch_file(path.parent) as spool:
+            manifest = read_archive(source, path, snapshot := Snapshot(spool))
+            if not edit(snapshot):
+                return False
+            sums = {name: copy.sha256 for name, copy in snapshot.files.items()}
+            write_archive(out, snapshot, manifest._replace(files=sums), no_progress)
+        return True
+
+    if signature := disk.signature(path):
+        rewrite(path, write, signature, nullcontext)

@@ -9,7 +9,7 @@ from typing import IO
 
 from mindpane_store.activity.sources.kept import copies_dir
 from mindpane_store.care.backups import encryption, names
-from mindpane_store.care.backups.archive import Manifest, read_archive
+from mindpane_store.care.backups.archive import Manifest, read_archive, sealed_archive
 from mindpane_store.care.backups.contents import (
     DATA,
     DEFAULT_FOLDER,
@@ -20,7 +20,6 @@ from mindpane_store.care.backups.contents import (
 from mindpane_store.care.backups.names import Backup
 from mindpane_store.care.backups.restore import Restore, empty_folder
 from mindpane_store.care.backups.snapshot import Snapshot, scratch_file
-from mindpane_store.care.backups.writing import sealed_archive
 from mindpane_store.errors import (
     ConflictError,
     InvalidValueError,

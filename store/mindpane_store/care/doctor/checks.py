@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from mindpane_store.activity.sources.sources import Status
 from mindpane_store.care.backups.backups import Backups
 from mindpane_store.care.backups.contents import ArchiveLayout, is_internal
 from mindpane_store.care.doctor import repairs
@@ -36,6 +37,7 @@ from mindpane_store.limits import MEBIBYTE
 from mindpane_store.text.masking import masked, redact
 from mindpane_store.text.parsing.encoding import CONVERT, NOT_UTF8, decode_text, is_unicode
 from mindpane_store.text.parsing.json_parse import loads
+from mindpane_store.text.plurals import counted
 
 LARGE_MARKDOWN, LARGE_JSON, LARGE_SESSION = 1 * MEBIBYTE, 8 * MEBIBYTE, 32 * MEBIBYTE
 _TEMPORARY = (disk.TEMPORARY_SUFFIX, ".tmp")
@@ -76,6 +78,19 @@ def examine(
         if all(finding.path != error.path for finding in findings):
             findings.append(finding_for(workspace.data_dir, error))
     return findings
+
+
+def check_sources(statuses: Iterable[Status]) -> Iterator[Finding]:
+    """Check that the other agents' history can be read, and is understood."""
+    for status in statuses:
+        path, kind = status.source.path, status.source.kind
+        for problem in status.problems:
+            fix = f"Until then, sessions of {kind} may be missing or out of date."
+            yield Finding(path, problem.removeprefix(str(path)).lstrip(":/ "), fix)
+        if status.unknown_records:
+            problem = f"{kind} has {counted(status.unknown_records, 'unknown record')}"
+            fix = "They are skipped, and the rest is shown. A newer mindpane may read them."
+            yield Finding(path, problem, fix)
 
 
 def _is_temporary(name: str) -> bool:

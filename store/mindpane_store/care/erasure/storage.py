@@ -143,52 +143,49 @@ class Storage(NamedTuple):
 
     title: str
     scrub: Scrub
-    patterns: tuple[str, ...]
-
-
-def _storage(title: str, scrub: Scrub, patterns: str) -> Storage:
-    return Storage(title, scrub, tuple(patterns.replace("~", ".internal/").split()))
+    patterns: str = ""  # Separated by spaces.
 
 
 SESSION, BACKUP = "session", "backup"
 # The first match wins. `~` stands for `.internal/`.
 STORAGE = (
-    _storage("leftover", scrub_leftover, f"*{TEMPORARY_SUFFIX}"),
-    _storage(
+    Storage("leftover", scrub_leftover, f"*{TEMPORARY_SUFFIX}"),
+    Storage(
         "record",
         scrub_nothing,
         "~lock ~*.lock ~.gitignore ~format.json ~migrations.json ~interrupted*.json"
         " ~dismissed-secrets.json open-sessions/* known-folders/* background/* erasure-keys.txt",
     ),
-    _storage("record", scrub_erasures, "~erased.json"),
-    _storage("undo record", scrub_any, "changes/*"),
-    _storage(SESSION, scrub_text, "sessions/*"),
-    _storage("memory", scrub_any, "memory/* memory.md"),
-    _storage("history", scrub_history, "~history/*.log ~foreign/history/*.log"),
-    _storage("draft", scrub_text, "~drafts/* ~foreign/drafts/*"),
-    _storage("reviewed copy", scrub_seen, "~seen/*"),
-    _storage("trash", scrub_trash, "~trash/*"),
-    _storage("reply under way", scrub_turn, "~turns/*"),
-    _storage("run log", scrub_text, "~schedule/*"),
-    _storage("original", scrub_any, "~broken/* ~migrated/* ~broken-format.json"),
-    _storage(
+    Storage("record", scrub_erasures, "~erased.json"),
+    Storage("undo record", scrub_any, "changes/*"),
+    Storage(SESSION, scrub_text, "sessions/*"),
+    Storage("memory", scrub_any, "memory/* memory.md"),
+    Storage("history", scrub_history, "~history/*.log ~foreign/history/*.log"),
+    Storage("draft", scrub_text, "~drafts/* ~foreign/drafts/*"),
+    Storage("reviewed copy", scrub_seen, "~seen/*"),
+    Storage("trash", scrub_trash, "~trash/*"),
+    Storage("reply under way", scrub_turn, "~turns/*"),
+    Storage("run log", scrub_text, "~schedule/*"),
+    Storage("original", scrub_any, "~broken/* ~migrated/* ~broken-format.json"),
+    Storage(
         "record",
         scrub_text,
         "~projects.json* ~formation.json* ~api-conversations.json* ~proactive.json* ~budget.json*",
     ),
-    _storage("record", scrub_text, "~seen-extensions.json server-sizes/*"),
-    _storage("kept copy", scrub_kept, "kept/*"),
-    _storage(BACKUP, scrub_any, "backups/*"),
-    _storage("skill", scrub_any, "skills/*"),
-    _storage("theme", scrub_text, "themes/*"),
+    Storage("record", scrub_text, "~seen-extensions.json server-sizes/*"),
+    Storage("kept copy", scrub_kept, "kept/*"),
+    Storage(BACKUP, scrub_any, "backups/*"),
+    Storage("skill", scrub_any, "skills/*"),
+    Storage("theme", scrub_text, "themes/*"),
 )
-_AT_THE_TOP = Storage("state file", scrub_any, ())
-UNKNOWN = Storage("file", scrub_any, ())  # Whatever else a person or a program has put there.
+_AT_THE_TOP = Storage("state file", scrub_any)
+UNKNOWN = Storage("file", scrub_any)  # Whatever else a person or a program has put there.
 
 
 def storage_of(name: str) -> Storage:
     for storage in STORAGE:
-        if any(fnmatchcase(name, pattern) for pattern in storage.patterns):
+        patterns = storage.patterns.replace("~", ".internal/").split()
+        if any(fnmatchcase(name, pattern) for pattern in patterns):
             return storage
     return UNKNOWN if "/" in name else _AT_THE_TOP
 

@@ -1,7 +1,9 @@
 """List the secrets, each once. The catalogue keeps what each session held, but not the secret."""
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +14,12 @@ from mindpane_store.activity.catalog.table import Read, Row, Table
 from mindpane_store.activity.catalog.tracker import Tracker, unpacked
 from mindpane_store.agents.registry import installed
 from mindpane_store.care.leaks import reading
-from mindpane_store.care.leaks.file_cache import FileCache
 from mindpane_store.care.leaks.finding import Leak, LeakPlace, ScanReport, Sighting
 from mindpane_store.care.leaks.places import LOGIN, SecretPlaces, Unread, list_sessions
-from mindpane_store.care.leaks.unpacking import FileReader
+from mindpane_store.care.leaks.unpacking import FileReader, Spot
 from mindpane_store.errors import NotFoundError, StoreError
 from mindpane_store.files import disk
+from mindpane_store.files.fingerprints import is_settled
 from mindpane_store.files.journal import believable
 from mindpane_store.files.json_file import JsonFile
 from mindpane_store.files.locations import PROJECT_STATE
@@ -186,6 +188,36 @@ class Scanner:
             if progress:
                 progress(done, len(files))
         cache.save()
+
+
+class FileCache:
+    """Remembers what each file held, but not the secret, so a later scan reads only new files."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._reader = path, FileReader()
+        self._old: dict[str, Any] = {}
+        self._new: dict[str, Any] = {}
+        with suppress(StoreError, ValueError, TypeError):
+            self._old = dict(json.loads(disk.read_bytes(path) or b"{}"))
+
+    def sightings(self, path: Path, unread: Unread) -> list[tuple[Sighting, Spot]]:
+        now, signature = time.time_ns(), disk.signature(path)
+        state = repr((signature, disk.signature(f"{path}-wal")))
+        known, rows = self._old.get(str(path), (None, []))
+        problem = None
+        if known != state:
+            spots, problem = self._reader.read(path)
+            rows = [[Sighting.of(spot.kind, secret), spot] for secret, spot in spots.items()]
+        if problem:
+            unread[path] = problem
+        elif signature and is_settled(signature[1], now):
+            self._new[str(path)] = [state, rows]
+        return [(Sighting(*sighting), Spot(*spot)) for sighting, spot in rows]
+
+    def save(self) -> None:
+        if self._new != self._old:
+            with suppress(StoreError):  # With no cache, the next scan is only slower.
+                disk.replace_file(self._path, json.dumps(self._new).encode())
 
 
 class SessionSecrets(Table):

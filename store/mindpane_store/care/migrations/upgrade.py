@@ -1,21 +1,27 @@
 """Take other agents' keys out of what release 0.1 stored: its history, MCP file and backups."""
 
 import io
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from mindpane_store.care.backups.archive import edit_backup
 from mindpane_store.care.backups.backups import Backups
 from mindpane_store.care.backups.contents import DATA
-from mindpane_store.care.backups.editing import edit_backup
 from mindpane_store.care.backups.snapshot import Snapshot
-from mindpane_store.care.migrations.config_copies import keep_undo_of
 from mindpane_store.errors import StoreError, explained
+from mindpane_store.files.changes.file_patch import patch_between
+from mindpane_store.files.changes.log import Record
 from mindpane_store.files.folder import Folder, Transform
 from mindpane_store.files.foreign import is_config_copy
-from mindpane_store.files.journal import Journal
+from mindpane_store.files.history.undo import standing_versions
+from mindpane_store.files.journal import OUTSIDE, Journal
 from mindpane_store.files.workspace import Workspace
 from mindpane_store.state.mcp.servers import McpServers
 from mindpane_store.steering.mcp.imported_tokens import clean_imported_tokens
+
+_ONE_COMMAND_SECONDS = 60
 
 
 def remove_stored_keys(workspace: Workspace, backups: Backups) -> None:
@@ -26,7 +32,7 @@ def remove_stored_keys(workspace: Workspace, backups: Backups) -> None:
         return
     with data.lock():
         copies, cleaners = workspace.foreign.config_copies(), list[Transform]()
-        keep_undo_of(workspace, copies)
+        _keep_undo_of(workspace, copies)
 
         def clean_backups(without_tokens: Transform | None) -> None:
             cleaners.extend(filter(None, [without_tokens]))
@@ -70,3 +76,43 @@ def _clean_log(log: bytes, without_tokens: Transform) -> bytes:
     old = [(v, None if v.size is None else bytes(content)) for v, content, _ in replayed]
     new = [(version, without_tokens(content)) for version, content in old]
     return log if new == old else b"".join(journal.packed(new))
+
+
+def _keep_undo_of(workspace: Workspace, logs: list[Path]) -> None:
+    """Record each of our changes in these history logs, so that it can still be undone.
+
+    The logs hold whole copies of agents' configs, and the records hold only keys.
+    """
+    found = [record for log in logs for record in _records(workspace, Journal(log))]
+    for record in _by_command(sorted(found, key=lambda record: record.id)):
+        workspace.changes.log.add(record)
+
+
+def _records(workspace: Workspace, journal: Journal) -> Iterator[Record]:
+    versions = standing_versions(journal)
+    if not workspace.foreign.was_written(path := Path(journal.name)):
+        return  # Another machine made these changes.
+    for version in versions:
+        with suppress(StoreError):  # A damaged version could not be undone before, either.
+            if version.author != OUTSIDE:
+                old, new = journal.content(version.number - 1), journal.content(version.number)
+                name = f"{int(version.time * 1e9):020d}"
+                yield Record(name, version.note, version.author, [patch_between(path, old, new)])
+
+
+def _by_command(records: list[Record]) -> list[Record]:
+    """Join the versions that one command made in several files."""
+    joined: list[Record] = []
+    for record in records:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and last.title == record.title
+            and record.time - last.time < _ONE_COMMAND_SECONDS
+            and record.title.startswith(("connect ", "disconnect "))
+            and not last.patch_of(record.paths[0])
+        ):
+            last.files.extend(record.files)
+        else:
+            joined.append(record)
+    return joined
