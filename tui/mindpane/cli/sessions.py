@@ -5,10 +5,18 @@ from pathlib import Path
 
 import click
 
-from mindpane.cli.archive import archive
-from mindpane.cli.base import FREE_TEXT, global_option, group, open_store, show_text, text_argument
+from mindpane.cli.base import (
+    FREE_TEXT,
+    global_option,
+    group,
+    open_store,
+    show,
+    show_text,
+    text_argument,
+)
 from mindpane.cli.completion import session_ids
 from mindpane.cli.printing import note, progress_line, say_json, say_table, write
+from mindpane.presentation.formatting import counted
 from mindpane.presentation.session_facts import state_text
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.export import export_to_file, to_markdown
@@ -21,9 +29,6 @@ _id_argument = click.argument("prefix", metavar="ID", shell_complete=session_ids
 @group()
 def sessions() -> None:
     """List, read and manage sessions. An ID may be any unique prefix."""
-
-
-sessions.add_command(archive)
 
 
 @sessions.command("list")
@@ -198,3 +203,28 @@ def delete(prefix: str) -> None:
 def restore(prefix: str) -> None:
     """Bring a session back from the trash, the archive or history."""
     note(f"Restored {open_store().sessions.restore(prefix)}.")
+
+
+@sessions.command()
+@click.option(
+    "--policy",
+    type=click.Choice(["24h", "7d", "30d", "never"], case_sensitive=False),
+    help="For this run only. The default is the setting sessions.archivePolicy.",
+)
+@click.option("--dry-run", is_flag=True, help="List what would move, and move nothing.")
+def archive(policy: str | None, dry_run: bool) -> None:
+    """Move idle sessions to sessions/archive/. Pinned and open ones stay.
+
+    An archived session can still be read, and comes back when it is resumed or restored.
+    """
+    store = open_store()
+    policy = policy or store.archive.policy()
+    sessions = store.archive.preview(policy) if dry_run else store.archive.apply(policy)
+    found = [session.as_json() for session in sessions]
+    show(
+        found, ((s["id"], s["updated_at"][:10], s["title"]) for s in found), ("id", "used", "title")
+    )
+    if policy == "never":
+        note("The policy is never, so nothing is archived. Choose one with --policy.")
+    else:
+        note(f"{'Would archive' if dry_run else 'Archived'} {counted(len(found), 'session')}.")

@@ -4,12 +4,14 @@ from difflib import get_close_matches
 
 import click
 
-from mindpane.cli.archive import preview_sentence
 from mindpane.cli.base import FREE_TEXT, group, open_store, show, text_argument
 from mindpane.cli.printing import note, say_json
 from mindpane.presentation.json_values import compact
 from mindpane_store import NotFoundError
+from mindpane_store.errors import StoreError
+from mindpane_store.store import Store
 from mindpane_store.text.masking import masked
+from mindpane_store.text.plurals import counted
 
 
 @group()
@@ -48,7 +50,7 @@ def set_setting(key: str, value: str, group: str, readonly: bool) -> None:
     if not saved.help and (hint := _near(key)):
         note(f"Saved, but mindpane itself has no setting {key!r}. {hint}")
     if key == ARCHIVE_POLICY.key:
-        note(preview_sentence(store))
+        note(_archive_preview(store))
 
 
 @settings.command()
@@ -81,3 +83,16 @@ def _near(key: str) -> str:
 
     close = get_close_matches(key, KNOWN, n=1, cutoff=0.8)
     return f"Did you mean {close[0]}?" if close else ""
+
+
+def _archive_preview(store: Store) -> str:
+    """Describe what the saved policy will archive when it is next applied."""
+    try:
+        count = len(store.archive.preview())
+    except StoreError as problem:
+        return f"Nothing can be archived yet: {problem}"
+    if not count:
+        return "No session is due to be archived."
+    return (
+        f"{counted(count, 'session')} will be archived. See `mindpane sessions archive --dry-run`."
+    )

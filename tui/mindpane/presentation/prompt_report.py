@@ -3,30 +3,25 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from mindpane.presentation.formatting import counted, dotted, short_path
 from mindpane_agent.chat.prompt import Prompt
 from mindpane_agent.models.request import message_tokens, tool_tokens
 
 
-class Section(NamedTuple):
-    heading: str
-    text: str
-
-
 def summary(prompt: Prompt) -> str:
     return f"about {prompt.tokens:,} of {prompt.budget:,} tokens"
 
 
-def sections(prompt: Prompt) -> Iterator[Section]:
-    """Yield the request's sections.
+def sections(prompt: Prompt) -> Iterator[tuple[str, str]]:
+    """Yield the heading and the text of each section.
 
-    Each `text` is exactly what is sent, and the headings are not.
+    Each text is exactly what is sent, and the headings are not.
     """
 
-    def section(text: str, tokens: int, *facts: object) -> Section:
-        return Section(dotted(*facts, f"~{counted(tokens, 'token')}"), text)
+    def section(text: str, tokens: int, *facts: object) -> tuple[str, str]:
+        return dotted(*facts, f"~{counted(tokens, 'token')}"), text
 
     for part in prompt.parts:
         place = part.path and short_path(part.path)

@@ -105,7 +105,8 @@ class CommandRunner:
     async def run(self, line: str) -> None:
         name, argument = split_command(line) or ("", "")
         if name not in COMMANDS:
-            fix = _did_you_mean(name) or "/help lists them, and /search searches."
+            hints = (f"Did you mean /{similar}?" for similar in similar_commands(name))
+            fix = next(hints, "/help lists them, and /search searches.")
             raise InvalidValueError(f"there is no command /{name}", fix)
         if reason := why_disabled(name, self._chat):
             raise InvalidValueError(reason)
@@ -235,7 +236,3 @@ class CommandRunner:
             await self._themes.choose(name)
         else:
             self._prompt.start("/theme ")
-
-
-def _did_you_mean(name: str) -> str:
-    return "".join(f"Did you mean /{similar}?" for similar in similar_commands(name)[:1])

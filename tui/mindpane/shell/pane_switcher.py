@@ -3,22 +3,53 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Container
+from textual.containers import Container, Horizontal
+from textual.content import Content
 from textual.widget import Widget
 
 from mindpane.panes.base import Pane
 from mindpane.panes.chat.pane import ChatPane
 from mindpane.panes.registry import TABS, pane_class, title_of
+from mindpane.runtime.keys import key_label
 from mindpane.shell.bars import TabBar
 from mindpane.shell.notices import Notices
 from mindpane.shell.prompt import Prompt
+from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store.files.kinds import FileEvent
 
-if TYPE_CHECKING:
-    from mindpane.shell.guide import Guide
+
+class Guide(Horizontal):
+    """What a small pane is for, and its keys, beneath it on a screen that has the room."""
+
+    DEFAULT_CSS = """
+    Guide { height: auto; padding: 0 1; }
+    Guide > #about-pane { width: 1fr; max-width: 100; }
+    Guide > #keys-of-pane { width: auto; margin: 0 2 0 4; }
+    Guide.-empty { display: none; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__(classes="box")
+        self._about, self._keys = Label(id="about-pane"), Label(id="keys-of-pane")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._about, self._keys)
+
+    def show(self, pane: Pane, title: str, keymap: Mapping[str, str]) -> None:
+        self.border_title = line(f"About {title}")
+        self._about.show(Content.styled(pane.ABOUT, MUTED))
+        keys = [
+            line(key_label(keymap.get(b.id or "", b.key)), "bold $text-primary").truncate(
+                7, pad=True
+            )
+            + line(b.description)
+            for b in pane.actions()
+            if b.show
+        ]
+        self._keys.show(Content("\n").join(keys))
 
 
 class PaneSwitcher(Container):
@@ -49,8 +80,6 @@ class PaneSwitcher(Container):
                 pane.display = False
                 await self.mount(pane, before=0)
             if self[name].ABOUT and not self._guide:
-                from mindpane.shell.guide import Guide
-
                 self._guide = Guide()
                 await self.mount(self._guide)
             if name in TABS:

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 from textual import events
 from textual.binding import Binding
+from textual.content import Content
 from textual.message import Message
+from textual.widget import Widget
 
 from mindpane.commands import split_command
+from mindpane.presentation.sanitize import one_line
 from mindpane.runtime.keys import action
 from mindpane.runtime.workers import in_worker
 from mindpane.shell.completion import Completion
-from mindpane.shell.queue import Queue
 from mindpane.shell.suggestions import earlier_prompts, image_mention
 from mindpane.widgets.draft_keeper import DraftKeeper
 from mindpane.widgets.editor import Editor
+from mindpane.widgets.text import MUTED, line
 from mindpane_store import Store
 from mindpane_store.files.drafts import Draft
 
@@ -24,6 +27,33 @@ _SEARCH = "/earlier "
 _INVITATION, _AWAY = "Message, or / for commands", "The keys are in the pane above. Esc goes back."
 
 _SEARCH_INVITATION = "Search, or / for commands. Tab goes to the list."
+_MOST_SHOWN = 3
+
+
+class Queue(Widget):
+    """The messages that wait, above the prompt, for the reply to end."""
+
+    DEFAULT_CSS = "Queue { height: auto; padding: 0 1; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: tuple[str, ...] = ()
+        self.display = False
+
+    def hold(self, *texts: str) -> None:
+        self.texts, self.display = texts, bool(texts)
+        self.refresh(layout=True)
+
+    def render(self) -> Content:
+        hidden = max(0, len(self.texts) - _MOST_SHOWN)
+        rows = []
+        for number, text in enumerate(self.texts[hidden:], hidden + 1):
+            start = line(f"queued {number}", "$text-accent") + "  "
+            end = line("↑ takes back" if number == len(self.texts) else "", MUTED)
+            room = max(1, self.size.width - start.cell_length - end.cell_length - 1)
+            said = line(one_line(text, 300)).truncate(room, ellipsis=True, pad=True)
+            rows.append(Content.assemble(start, said, " ", end))
+        return Content("\n").join(rows)
 
 
 class Prompt(Editor):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
@@ -13,12 +14,15 @@ from textual.worker import Worker, WorkerError
 
 from mindpane.runtime.messages import Notice
 from mindpane.runtime.services import Services
+from mindpane.widgets.dialogs import Choice, choose
+from mindpane.widgets.document import diff_blocks, text_blocks
 from mindpane.widgets.transcript import Transcript
 from mindpane_store import Message, StoreError, ToolCall
 from mindpane_store.model.sessions.message import reasoning_alone
 
 if TYPE_CHECKING:
     from mindpane_agent.chat.turn import Turn
+    from mindpane_agent.tools.runner import Answer, Question
 _FRAME_SECONDS = 1 / 25
 _FORKED = "Continuing as a copy. The original is unchanged."
 
@@ -120,7 +124,6 @@ class Replier:
         return True
 
     def _new_turn(self, text: str | None, agent: str, keep: int | None) -> Turn:
-        from mindpane.panes.chat.permission import asker
         from mindpane_agent.chat.turn import Turn
 
         services = self._services
@@ -130,11 +133,23 @@ class Replier:
             text,
             services.session_id,
             agent,
-            ask=asker(self._transcript),
+            ask=self._ask,
             more_tools=services.mcp_tools,
             hub=services.hub,
             keep=keep,
         )
+
+    async def _ask(self, question: Question) -> Answer:
+        """Ask the user whether a tool may run."""
+        from mindpane_agent.tools.runner import Answer
+
+        arguments = json.dumps(question.arguments, indent=2, ensure_ascii=False)
+        body = text_blocks(question.tool.description[:300].strip() + "\n", "muted")
+        body += diff_blocks(question.preview) if question.preview else text_blocks(arguments)
+        always = [] if question.preview else [Choice("alternative", "Always")]
+        title, choices = f"Allow {question.tool.name}?", [Choice("confirm", "Once"), *always]
+        key = await choose(self._transcript, title, body, *choices, cancel="Deny")
+        return {"confirm": Answer.ONCE, "alternative": Answer.ALWAYS}.get(key or "", Answer.DENY)
 
     async def _follow(self, turn: Turn) -> None:
         from mindpane_agent.chat import events

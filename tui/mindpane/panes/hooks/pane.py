@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+from mindpane.panes.base import on_selected
 from mindpane.panes.skills.pane import SkillsPane
 from mindpane.presentation.formatting import age, counted
 from mindpane.runtime.keys import action
@@ -23,7 +24,7 @@ from mindpane_agent.tools.hooks import (
 )
 from mindpane_store.model.extensions.extension import HOOK
 from mindpane_store.model.sessions.summary import OWN_SOURCE
-from mindpane_store.state.collections.states import HookState
+from mindpane_store.state.collections.entry import HookState
 from mindpane_store.state.config.commands import UserCommand
 from mindpane_store.steering.extensions.table import Cell, Row
 
@@ -63,7 +64,7 @@ class HooksPane(SkillsPane):
     async def action_approve(self) -> None:
         """Ask to approve each new command. It is shown unmasked, as a mask could hide what runs."""
         if not self._waiting:
-            await self.accept()
+            super().action_approve()
         for wanted in self._waiting:
             why = f"settings.json has it run as you, {wanted.occasion}. It is new on this machine."
             body = [TextBlock(why), TextBlock(""), TextBlock(wanted.command, "warning")]
@@ -95,9 +96,12 @@ class HooksPane(SkillsPane):
     async def action_new(self) -> None:
         await self._edit("", {"when": "before", "tool": "*", "timeout": 10})
 
-    async def edit(self, cell: Cell) -> None:
-        own = self._own_hook(cell)
-        await (self._edit(cell.name, own[0].model_dump()) if own else super().edit(cell))
+    @on_selected
+    async def action_edit(self, cell: Cell) -> None:
+        if own := self._own_hook(cell):
+            await self._edit(cell.name, own[0].model_dump())
+        else:
+            super().action_edit()
 
     async def _edit(self, hook_id: str, values: dict[str, Any]) -> None:
         def save(typed: Values) -> None:
@@ -106,9 +110,10 @@ class HooksPane(SkillsPane):
         await FormDialog("Hook", fields_of(Hook, *Hook.model_fields), values, save).answer(self)
         self.request_reload()
 
-    async def delete(self, cell: Cell) -> None:
+    @on_selected
+    async def action_delete(self, cell: Cell) -> None:
         if not self._own_hook(cell):
-            await super().delete(cell)
+            super().action_delete()
         elif await confirm(self, f"Remove {cell.name}?", cell.command, "Remove"):
             told = f"Removed {cell.name}. /undo brings it back."
             await self.write(save_hook, self.store, cell.name, None, told=told)

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mindpane.panes.list_detail import ListDetailPane
-from mindpane.panes.memory.entries import FACTS, INBOX, PROBLEMS, RULES, agent_entry, topic_entry
-from mindpane.panes.memory.tree import Tree
+from mindpane.panes.memory.tree import FACTS, INBOX, PROBLEMS, RULES, Tree, agent_entry, topic_entry
 from mindpane.panes.notes import NoteEntry, NotesPane
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import FilesChanged, Notice, OpenSession

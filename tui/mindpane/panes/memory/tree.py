@@ -5,19 +5,21 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mindpane.panes.memory.entries import memory_entries, review_entries
 from mindpane.panes.notes import NoteEntry, heading
 from mindpane.presentation.formatting import counted, short_path
 from mindpane.presentation.instructions import brief_place
-from mindpane_store import NotFoundError, Store
+from mindpane_store import NotFoundError, Store, StoreError
 from mindpane_store.agents.registry import installed, require_instructions
 from mindpane_store.files.text_file import TextFile
 from mindpane_store.model.sessions.summary import OWN_SOURCE
+from mindpane_store.state.memory.project import TEMPLATE
 from mindpane_store.steering.instructions.file import InstructionFile
 
 # These roles are always folded. Files of another kind are folded once there are many.
 _FOLDED = {"skill": "Skills", "command": "Commands", "subagent": "Subagents", "style": "Styles"}
 _MOST_READERS, _MOST_UNFOLDED = 2, 3
+FACTS, INBOX, PROBLEMS, RULES = "new", "inbox", "problems", "rules"
+_RECALLED = "Given to the assistant when a message matches it."
 
 
 class Tree:
@@ -191,3 +193,55 @@ def _label(file: InstructionFile, name: str) -> str:
 
 def _brief(tokens: int) -> str:
     return str(tokens) if tokens < 1000 else f"{tokens / 1000:.{tokens < 9950:d}f}k"
+
+
+def agent_entry(store: Store, name: str) -> NoteEntry:
+    file = store.memory.agent(name)
+    return NoteEntry(
+        f"memory/{file.path.name}", name, "agent", file, f"Read only by the worker agent {name}."
+    )
+
+
+def topic_entry(store: Store, slug: str) -> NoteEntry:
+    file = store.notes.topic(slug)
+    return NoteEntry(f"memory/topics/{file.path.name}", slug, "topic", file, _RECALLED)
+
+
+def memory_entries(store: Store) -> tuple[list[NoteEntry], list[NoteEntry]]:
+    """Return two lists: the project's memory, pinned notes and workers; and the user's notes."""
+    project = NoteEntry(
+        "memory.md",
+        "Project memory",
+        "",
+        store.memory,
+        "Read by every worker agent, and by the assistant.",
+        "This project has no memory yet. Tab here and press Enter to create it from this "
+        "template, or e to edit it first.",
+        TEMPLATE,
+    )
+    notes = [agent_entry(store, name) for name in store.memory.agents()]
+    notes += (topic_entry(store, slug) for slug in store.notes.topics())
+    for day in store.notes.days():
+        file = store.notes.daily(day)
+        notes.append(NoteEntry(f"memory/daily/{file.path.name}", day, "daily", file, _RECALLED))
+    order = {note_id: place for place, note_id in enumerate(store.pins.ids("note"))}
+    notes = [note._replace(pinned=note.id in order) for note in notes]
+    notes.sort(key=lambda note: order.get(note.id, len(order)))
+    near = [note for note in notes if note.pinned or note.group == "agent"]
+    return [project, *near], notes[len(near) :]
+
+
+def review_entries(store: Store, problems: int) -> list[NoteEntry]:
+    return [
+        NoteEntry(RULES, "Rules"),
+        NoteEntry(PROBLEMS, "Problems", str(problems or "")),
+        NoteEntry(INBOX, "Inbox", _waiting(store)),
+        NoteEntry(FACTS, "What's new"),
+    ]
+
+
+def _waiting(store: Store) -> str:
+    try:
+        return str(store.inbox.count() or "")
+    except StoreError:
+        return "broken"

@@ -143,8 +143,7 @@ class SessionsPane(Browser):
         self.is_wide = not self.is_wide
         await self.fill()
 
-    def action_narrow(self) -> None:
-        self.action_widen()
+    action_narrow = action_widen
 
     @in_worker
     async def action_expand(self) -> None:

@@ -201,9 +201,6 @@ class SkillsPane(Pane):
 
     @on_selected
     async def action_delete(self, cell: Cell) -> None:
-        await self.delete(cell)
-
-    async def delete(self, cell: Cell) -> None:
         found = self.store.extensions
         plan = await asyncio.to_thread(lambda: switching.remove(found, *found.find_cell(cell)))
         if await confirm_change(self, plan, f"Remove {cell.name}?", "Remove"):
@@ -211,9 +208,6 @@ class SkillsPane(Pane):
 
     @in_worker
     async def action_approve(self) -> None:
-        await self.accept()
-
-    async def accept(self) -> None:
         if (cell := self.table.cell) and (arrival := self._arrivals.get(cell.identity)):
             await self.write(self.store.extensions.arrivals.keep, arrival)
 
@@ -238,9 +232,6 @@ class SkillsPane(Pane):
 
     @on_selected
     async def action_edit(self, cell: Cell) -> None:
-        await self.edit(cell)
-
-    async def edit(self, cell: Cell) -> None:
         """Edit a hook's command in a form, a listed file in Memory, and any other in $EDITOR."""
         found = self.store.extensions
         _, one = await asyncio.to_thread(found.find_cell, cell)

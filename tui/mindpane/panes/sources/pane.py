@@ -13,7 +13,6 @@ from mindpane.presentation.keeping import keeping_note
 from mindpane.runtime.keys import action
 from mindpane.runtime.messages import RunCommand
 from mindpane.runtime.services import Services
-from mindpane.runtime.workers import in_worker
 from mindpane.widgets.dialogs import Choice, ask_text, choose
 from mindpane.widgets.progress import ProgressLine
 from mindpane.widgets.rows import ListRow, RowList
@@ -169,9 +168,9 @@ class SourcesPane(Pane):
                 f"Sessions in its database are not copied ({shared:,}).", severity="warning"
             )
 
-    @in_worker
-    async def action_delete(self) -> None:
-        if (entry := self.rows.current) and (source := entry.source):
+    @on_selected
+    async def action_delete(self, entry: SourceEntry) -> None:
+        if source := entry.source:
             told = f"Removed {short_path(source.path)}. Its files and any kept copies stay."
             await self.write(self.store.sources.remove, source.kind, source.path, told=told)
 
