@@ -10,7 +10,7 @@ import pytest
 
 from mindpane_agent.mcp_client import supervisor
 from mindpane_store import ConflictError, Store, StoreError, system
-from mindpane_store.agents.claude.instructions import POLICIES
+from mindpane_store.agents.claude import AGENT as CLAUDE
 from support.files import put
 from support.mcp_samples.servers import is_running
 from support.waiting import wait_until
@@ -62,7 +62,7 @@ def test_folders(store, home, mac, monkeypatch):
         support / "Claude/claude_desktop_config.json"
     ]
     assert support / "Code/User/mcp.json" in store.connections.connect("vscode").paths
-    assert POLICIES.locate().startswith("/Library/")
+    assert CLAUDE.managed.folder.locate().startswith("/Library/")
 
 
 def test_launchds_path_gains_the_usual_folders_last(home, mac, monkeypatch):

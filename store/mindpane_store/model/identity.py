@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,18 @@ class Home(NamedTuple):
         return {name: str(folder.parent if child else folder)}
 
 
+class Managed(NamedTuple):
+    """An organisation's settings files, as patterns in its `folder`.
+
+    `defaults` lie under the user's settings and `overrides` over all. `variable` names the latter.
+    """
+
+    folder: Home = Home()
+    defaults: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    variable: str = ""
+
+
 @dataclass(frozen=True)
 class Identity:
     """The part of an `Agent` that its instruction rules and its MCP dialect are given."""
@@ -45,6 +57,7 @@ class Identity:
     kind: str  # Its name in commands and in stored data.
     title: str  # Its name in sentences.
     home: Home
+    managed: Managed = field(default=Managed(), kw_only=True)
 
     @property
     def folder(self) -> Path:

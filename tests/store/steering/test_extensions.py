@@ -304,3 +304,24 @@ def test_a_parked_hook_follows_its_project(store, home, cli):
     cli("projects", "move", old, new, "--yes")
     cli("extensions", "enable", "a.sh", "--in", "claude", "--project", new)
     assert json.loads((new / ".claude/settings.json").read_text()) == hooks("a.sh")
+
+
+def test_an_organisations_settings_count_and_are_never_written(store, home, cli, monkeypatch):
+    managed = {"skills": {"disabled": ["pdf"]}, "mcpServers": {"wiki": {"command": "wiki"}}}
+    path = put(home.parent / "etc/settings.json", managed)
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(path))
+    skill(home / ".gemini/skills", "pdf")
+    assert [*sent(store, "gemini")] == ["wiki"]
+    for command in ("extensions enable pdf", "mcp disable wiki", "mcp remove wiki --yes"):
+        assert "your organisation" in cli(*command.split(), "--in", "gemini", status=1).stderr
+    assert json.loads(path.read_text()) == managed
+
+
+def test_a_file_that_another_agent_reads_is_parked_only_for_all(store, home, cli):
+    text = "---\nname: critic\ndescription: Reviews\n---\nReview.\n"
+    path = put(store.project_dir / ".claude/agents/critic.md", text)
+    (home / ".claude").mkdir(), (home / ".copilot").mkdir()
+    command = "extensions", "disable", "critic", "--in", "copilot", "--yes"
+    assert "also holds for claude" in cli(*command, status=1).stderr and path.exists()
+    cli(*command, "--for-all")
+    assert not path.exists()

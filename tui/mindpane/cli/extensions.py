@@ -58,10 +58,17 @@ def list_extensions() -> None:
 
 
 def _switch(
-    enabled: bool, name: str, agent: str, kind: str | None, scope: str | None, dry_run: bool
+    enabled: bool,
+    name: str,
+    agent: str,
+    kind: str | None,
+    scope: str | None,
+    dry_run: bool,
+    for_all: bool = True,
 ) -> None:
     found = open_store().extensions
-    plan = switching.set_enabled(found, *found.find(name, agent.lower(), kind, scope), enabled)
+    finder, one = found.find(name, agent.lower(), kind, scope)
+    plan = switching.set_enabled(found, finder, one, enabled, for_all=for_all)
     state = "on" if enabled else "off"
     if carry_out(plan, "", yes=True, dry_run=dry_run, if_unchanged=f"{name} is already {state}."):
         note(f"Switched {name} {state}, from the next session. `mindpane undo` takes it back.")
@@ -77,6 +84,7 @@ def enable(yes: bool, **options: Any) -> None:
 
 @extensions.command()
 @_agent
+@click.option("--for-all", is_flag=True, help="Park its file even if other agents read it too.")
 @_one_extension
 def disable(yes: bool, **options: Any) -> None:
     """Switch NAME off, with the agent's own switch or else by parking it."""

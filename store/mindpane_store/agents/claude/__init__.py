@@ -1,12 +1,16 @@
 """Claude Code."""
 
 from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
-from mindpane_store.model.identity import Home
+from mindpane_store.model.identity import Home, Managed
 
 AGENT = Agent(
     kind="claude",
     title="Claude Code",
     home=Home("~/.claude", "CLAUDE_CONFIG_DIR"),
+    managed=Managed(
+        Home("/etc/claude-code", on_mac="/Library/Application Support/ClaudeCode"),
+        overrides=("managed-settings.json", "managed-settings.d/*.json"),
+    ),
     program="claude",
     start=(ATTACH_HAND_OVER,),
     resume=("--resume", "{id}"),

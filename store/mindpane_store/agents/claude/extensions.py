@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mindpane_store.agents.claude.instructions import POLICIES
 from mindpane_store.errors import StoreError
 from mindpane_store.files.change import Edit
 from mindpane_store.files.jsonl import Record
@@ -53,21 +52,20 @@ class ClaudeFinder(Finder):
     )
     shell = "!`{}`"
     logs_commands = True
+    instructions_key = "claudeMd"
 
     def configure(self) -> None:
-        self._managed, project = Path(POLICIES.locate()), self.loading.folder / ".claude"
+        project = self.loading.folder / ".claude"
         self._users, self._local = self.home / "settings.json", project / "settings.local.json"
         self._shared = project / "settings.json"
         self.read_layers(self._users, self._shared, self._local)
-        self.read_layers(self._managed / "managed-settings.json")
-        self.read_layers(*self.probe.glob(self._managed, "managed-settings.d/*.json"))
         self.tool_preview = None if self._variable("ENABLE_TOOL_SEARCH") in ("false", "0") else 0
 
     def _variable(self, name: str) -> str:
         return str(self.setting("env", name) or self.probe.variable(name))
 
-    def scope_of(self, path: Path) -> str:
-        return MANAGED if path.is_relative_to(self._managed) else super().scope_of(path)
+    def inline_instructions(self) -> Iterator[tuple[Path, str]]:
+        return (found for found in super().inline_instructions() if found[0] in self.managed)
 
     def find(self) -> list[Extension]:
         self.places = (*((k, f"managed/{rest}") for k, rest in _PATTERNS), *type(self).places)
@@ -75,7 +73,8 @@ class ClaudeFinder(Finder):
 
     def starts(self, kind: str, pattern: str) -> list[tuple[Path, str, Owner]]:
         if pattern.startswith("managed/"):
-            return [(self._managed / ".claude", pattern.partition("/")[2], Owner(MANAGED))]
+            top = Path(self.loading.agent.managed.folder.locate(), ".claude")
+            return [(top, pattern.partition("/")[2], Owner(MANAGED))]
         return super().starts(kind, pattern)
 
     def find_plugins(self) -> None:

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 from mindpane_store.agents.formats.project_memory import add_memory, projects_with_memory, slug
-from mindpane_store.model.identity import Home
 from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.imports import Imports, in_prose, without_comments
 from mindpane_store.model.loading.loading import Loading
@@ -19,8 +18,6 @@ from mindpane_store.model.loading.rules import (
 from mindpane_store.model.loading.walk import patterns
 from mindpane_store.text.parsing.front_matter import without_front_matter
 
-POLICIES = Home("/etc/claude-code", on_mac="/Library/Application Support/ClaudeCode")
-_MANAGED = Path(POLICIES.locate())
 _OWN = "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"
 _SHARED = "AGENTS.md", ".claude/AGENTS.md"
 _NO_FILES, _NO_MEMORY = "CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
@@ -31,16 +28,17 @@ class _Start:
     def __init__(self, loading: Loading) -> None:
         self.loading, self.probe = loading, loading.probe
         project = loading.folder / ".claude"
-        files = [loading.home / "settings.json", project / "settings.json"]
-        files += project / "settings.local.json", _MANAGED / "managed-settings.json"
-        self.layers = [*map(self.probe.settings, files)]
-        self.own_layers = self.layers[0], self.layers[-1]  # No project can supply these.
+        agent, users = loading.agent, loading.home / "settings.json"
+        self.managed = Path(agent.managed.folder.locate())
+        files = users, project / "settings.json", project / "settings.local.json"
+        self.layers = self.probe.layers(agent, *files)
+        self.own_layers = self.probe.layers(agent, users)  # No project can supply these.
         self.excludes = [p for one in self.layers for p in setting([one], "claudeMdExcludes", [])]
 
     def load(self) -> None:
         loading, folders = self.loading, self.loading.down_from()
-        for home, why in ((_MANAGED, "set by your organisation"), (loading.home, "yours")):
-            rules = home / ".claude/rules" if home is _MANAGED else home / "rules"
+        for home, why in ((self.managed, "set by your organisation"), (loading.home, "yours")):
+            rules = home / ".claude/rules" if home is self.managed else home / "rules"
             self.add(home / "CLAUDE.md", loading.user, f"{why}, for every project")
             self.add_rules(rules, loading.user)
         found = (folder / name for folder in folders for name in _OWN)
@@ -103,7 +101,7 @@ class _Start:
     def why_off(self, path: Path) -> str:
         if self.probe.is_on(_NO_FILES):
             return f"{_NO_FILES} is set"
-        if path.is_relative_to(_MANAGED):
+        if path.is_relative_to(self.managed):
             return ""
         if self.mode == "managed-only":
             return "instructionFiles is managed-only"

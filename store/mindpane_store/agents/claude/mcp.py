@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
+from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.mcp.dialect import Config, Dialect, NameList, readable_settings
 from mindpane_store.model.mcp.hooks import GuardHook, our_hook, session_start
 from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
@@ -46,6 +47,14 @@ class Mcp(Dialect):
             Config(self.kind, self._state, None, (self.root,)),
         ]
 
+    def managed_configs(self) -> tuple[list[Config], list[Config]]:
+        path = Path(self.agent.managed.folder.locate(), "managed-mcp.json")
+        config = Config(self.kind, path, None, (self.root,), is_managed=True)
+        return [config] if os.path.isfile(path) else [], []
+
+    def replacement_of(self, config: Config) -> Config | None:
+        return None if config.is_managed else next(iter(self.managed_configs()[0]), None)
+
     def importable_configs(self) -> list[Config]:
         """Add `~/.claude.json`, which may hold servers from before the home folder was moved."""
         return [*super().importable_configs(), Config(self.kind, Path.home() / ".claude.json")]
@@ -56,7 +65,10 @@ class Mcp(Dialect):
 
     def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
         listed = {_listed_name(config, name): name for name in names}
-        return {listed[name] for name in super().switched_off(config, listed)}
+        policies = (p.get("deniedMcpServers") for p in Probe().layers(self.agent))
+        denied = [entry for entries in policies if isinstance(entries, list) for entry in entries]
+        off = {listed[name] for name in super().switched_off(config, listed)}
+        return off | {name for name in names if {"serverName": name} in denied}
 
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
         return super().switch(config, _listed_name(config, name), enabled)

@@ -1,12 +1,13 @@
 """Codex."""
 
 from mindpane_store.model.agent import READ_HAND_OVER, Agent, SecretFiles
-from mindpane_store.model.identity import Home
+from mindpane_store.model.identity import Home, Managed
 
 AGENT = Agent(
     kind="codex",
     title="Codex",
     home=Home("~/.codex", "CODEX_HOME"),
+    managed=Managed(Home("/etc/codex"), ("config.toml",), ("managed_config.toml",)),
     program="codex",
     start=(READ_HAND_OVER,),
     resume=("resume", "{id}"),

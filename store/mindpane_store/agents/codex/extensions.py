@@ -45,6 +45,7 @@ class CodexFinder(Finder):
     )
     plugin_places = (SKILL, _SKILLS), (HOOK, "hooks/hooks.json")
     prefixed = (SKILL,)
+    instructions_key = "developer_instructions"
     required = {SKILL: ("description",), SUBAGENT: ("name", "description")}
 
     def configure(self) -> None:
@@ -78,7 +79,9 @@ class CodexFinder(Finder):
 
     def find_others(self) -> None:
         self.add_files(SKILL, self.home, "skills/.system/*/SKILL.md", Owner(BUILT_IN))
-        self.add_files(SKILL, Path("/etc/codex"), _SKILLS, Owner(MANAGED))
+        self.add_files(
+            SKILL, Path(self.loading.agent.managed.folder.locate()), _SKILLS, Owner(MANAGED)
+        )
         self.add_files(COMMAND, self.home, "prompts/*.md", self.loading.user)
         for top in dict.fromkeys([self.home, *self._tops]):
             for path in (top / "hooks.json", top / "config.toml"):
@@ -86,6 +89,8 @@ class CodexFinder(Finder):
                     path, self.layers.get(path) or self.settings(path), self.scope_of(path)
                 )
         for path, layer in self.layers.items():
+            if path in self.managed:
+                self.add_hooks(path, layer, MANAGED)
             for name, role in object_of(layer.get("agents")).items():
                 if description := text_of(object_of(role).get("description")):
                     one = self.add(SUBAGENT, name, self.scope_of(path), path, is_inline=True)
@@ -100,7 +105,7 @@ class CodexFinder(Finder):
             self._attach_rule(one)
         elif one.scope == PROJECT and not self._is_trusted:
             one.off = "you have not trusted this project in Codex"
-        elif one.hook and not one.plugin:
+        elif one.hook and not one.plugin and one.scope != MANAGED:
             keys = (*_STATE, _key(one.path, one.hook))
             by_value(one, self.layers, self._config, (*keys, "enabled"), (False, True))
             if not (one.off or self.setting(*keys, "trusted_hash")):

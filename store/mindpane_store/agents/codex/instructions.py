@@ -15,11 +15,11 @@ _BYTES = 32 * 1024
 
 def _load(loading: Loading) -> None:
     probe, home = loading.probe, loading.home
-    config = probe.settings(home / "config.toml")
+    config = probe.settings(users := home / "config.toml")
     trust, folders = trust_level(loading, config), loading.down_from(_root(loading, config))
     inside = [f / ".codex/config.toml" for f in folders if f / ".codex" != home]
-    layers = [config, *map(probe.settings, inside if trust == "trusted" else ())]
-    if named := setting([config], "model_instructions_file", ""):
+    layers = probe.layers(loading.agent, users, *(inside if trust == "trusted" else ()))
+    if named := setting(probe.layers(loading.agent, users), "model_instructions_file", ""):
         loading.add(probe.path(named, home), loading.user, "in place of Codex's own instructions")
     _add_memory(loading, layers)
     written = (home / name for name in _NAMES if probe.text(home / name).strip())

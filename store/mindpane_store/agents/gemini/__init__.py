@@ -1,12 +1,18 @@
 """Gemini CLI."""
 
 from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
-from mindpane_store.model.identity import Home
+from mindpane_store.model.identity import Home, Managed
 
 AGENT = Agent(
     kind="gemini",
     title="Gemini CLI",
     home=Home("~/.gemini", "GEMINI_CLI_HOME/.gemini"),
+    managed=Managed(
+        Home("/etc/gemini-cli", on_mac="/Library/Application Support/GeminiCli"),
+        ("system-defaults.json",),
+        ("settings.json",),
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+    ),
     program="gemini",
     start=("--include-directories={folder}", "--prompt-interactive", ATTACH_HAND_OVER),
     resume=("--resume", "{id}"),

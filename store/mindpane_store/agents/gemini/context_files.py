@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from mindpane_store.model.loading.entry import Owner, State
 from mindpane_store.model.loading.imports import Imports, outside_backticks
@@ -17,7 +16,7 @@ class ContextFiles:
 
     def __init__(self, loading: Loading, *, is_gemini: bool, verdict: bool | None = None) -> None:
         self._loading, self._probe, self._is_gemini = loading, loading.probe, is_gemini
-        self.layers: list[dict[str, Any]] = [self._probe.settings(loading.home / "settings.json")]
+        self.layers = self._probe.layers(loading.agent, users := loading.home / "settings.json")
         if verdict is None:
             asks = setting(self.layers, "security.folderTrust.enabled", is_gemini)
             # An undecided folder counts as trusted: the agent asks the user before it starts.
@@ -25,7 +24,7 @@ class ContextFiles:
         self.off = "" if verdict else f"you have not trusted this folder in {loading.agent.title}"
         if verdict:
             inside = loading.folder / Path(loading.agent.home.default).name / "settings.json"
-            self.layers.append(self._probe.settings(inside))
+            self.layers = self._probe.layers(loading.agent, users, inside)
         names = map(str.strip, setting(self.layers, "context.fileName", []))
         self.named = [name for name in names if name]
 

@@ -11,7 +11,6 @@ from mindpane_store.files.jsonl import Record
 from mindpane_store.model.extensions.extension import (
     COMMAND,
     HOOK,
-    MANAGED,
     SKILL,
     SUBAGENT,
     SWITCHED_OFF,
@@ -19,7 +18,6 @@ from mindpane_store.model.extensions.extension import (
 )
 from mindpane_store.model.extensions.finder import Finder, xml_listing
 from mindpane_store.model.extensions.switches import by_list, by_value, list_at, list_edit
-from mindpane_store.model.identity import Home
 from mindpane_store.model.loading.entry import PROJECT
 from mindpane_store.model.sessions.fields import content_text, text_of
 from mindpane_store.text.keys import value_at
@@ -32,17 +30,11 @@ class FamilyFinder(Finder):
 
     arguments, shell = "{{args}}", "!{{{}}}"
     manifest: str
-    system: Home  # The folder of an organisation's settings.
-    system_variable: str
 
     def read_settings(self, files: ContextFiles) -> None:
-        system, self.untrusted = Path(self.system.locate()), files.off
-        self.users = self.home / "settings.json"
-        named = self.probe.variable(self.system_variable)
-        self._managed = system / "system-defaults.json", Path(named or system / "settings.json")
+        self.untrusted, self.users = files.off, self.home / "settings.json"
         project = self.loading.folder / Path(self.loading.agent.home.default).name / "settings.json"
-        self.read_layers(self._managed[0], self.users, *([] if files.off else [project]))
-        self.read_layers(self._managed[1])
+        self.read_layers(self.users, *([] if files.off else [project]))
 
     def project_folders(self, kind: str) -> list[Path]:
         return [self.loading.folder]
@@ -71,9 +63,7 @@ class FamilyFinder(Finder):
 
     def find_others(self) -> None:
         for path, settings in self.layers.items():
-            self.add_hooks(
-                path, settings, MANAGED if path in self._managed else self.scope_of(path)
-            )
+            self.add_hooks(path, settings, self.scope_of(path))
 
 
 class GeminiFinder(FamilyFinder):
@@ -87,8 +77,7 @@ class GeminiFinder(FamilyFinder):
         (HOOK, "hooks/hooks.json"),
     )
     required = {SKILL: ("name", "description"), SUBAGENT: ("name", "description")}
-    manifest, system_variable = "gemini-extension.json", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"
-    system = Home("/etc/gemini-cli", on_mac="/Library/Application Support/GeminiCli")
+    manifest = "gemini-extension.json"
 
     def configure(self) -> None:
         verdict = trust_verdict(self.probe)

@@ -1,12 +1,16 @@
 """opencode."""
 
 from mindpane_store.model.agent import READ_HAND_OVER, Agent, SecretFiles
-from mindpane_store.model.identity import Home
+from mindpane_store.model.identity import Home, Managed
 
 AGENT = Agent(
     kind="opencode",
     title="opencode",
     home=Home("~/.config/opencode", "XDG_CONFIG_HOME/opencode"),
+    managed=Managed(
+        Home("/etc/opencode", on_mac="/Library/Application Support/opencode"),
+        overrides=("opencode.json", "opencode.jsonc"),
+    ),
     program="opencode",
     start=("--prompt", READ_HAND_OVER),
     resume=("--session", "{id}"),

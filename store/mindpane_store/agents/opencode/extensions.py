@@ -20,7 +20,11 @@ _OWN = (
 
 class OpencodeFinder(Finder):
     places: Places = (
-        *((kind, f"{top}/{rest}") for top in (".opencode", "$") for kind, rest in _OWN),
+        *(
+            (kind, f"{top}/{rest}")
+            for top in (".opencode", "$", "~/.opencode")
+            for kind, rest in _OWN
+        ),
         *((SKILL, f"{top}/skills/**/SKILL.md") for top in (".agents", ".claude")),
         *((SKILL, f"~/{top}/skills/**/SKILL.md") for top in (".agents", ".claude")),
     )

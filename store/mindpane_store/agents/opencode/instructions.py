@@ -52,6 +52,7 @@ def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
     files = [(probe.path(named), user)] if named else []
     files += ((folder / name, shared) for folder in folders[::-1] for name in _CONFIGS)
     files += ((folder / ".opencode" / name, shared) for folder in folders for name in _CONFIGS)
+    files += ((path, user) for path in probe.managed(loading.agent)[1])
     configs = [(probe.settings(path), owner) for path, owner in files]
     try:
         configs.append((loads(probe.variable("OPENCODE_CONFIG_CONTENT").encode() or b"{}"), user))

@@ -1,12 +1,18 @@
 """Qwen Code."""
 
 from mindpane_store.model.agent import ATTACH_HAND_OVER, Agent, SecretFiles
-from mindpane_store.model.identity import Home
+from mindpane_store.model.identity import Home, Managed
 
 AGENT = Agent(
     kind="qwen",
     title="Qwen Code",
     home=Home("~/.qwen", "QWEN_HOME"),
+    managed=Managed(
+        Home("/etc/qwen-code", on_mac="/Library/Application Support/QwenCode"),
+        ("system-defaults.json",),
+        ("settings.json",),
+        "QWEN_CODE_SYSTEM_SETTINGS_PATH",
+    ),
     program="qwen",
     start=("--include-directories={folder}", "--prompt-interactive", ATTACH_HAND_OVER),
     resume=("-r", "{id}"),

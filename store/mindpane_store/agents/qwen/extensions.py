@@ -13,7 +13,6 @@ from mindpane_store.model.extensions.extension import (
 )
 from mindpane_store.model.extensions.finder import xml_listing
 from mindpane_store.model.extensions.switches import by_list, setting_edit
-from mindpane_store.model.identity import Home
 from mindpane_store.model.sessions.fields import text_of
 
 _SKILLS = "skills/*/SKILL.md"
@@ -32,8 +31,7 @@ class QwenFinder(FamilyFinder):
     required = {SKILL: ("name", "description"), SUBAGENT: ("name", "description")}
     skill_fields = "disable-model-invocation", "when_to_use", "argument-hint", "hooks", "paths"
     tool_preview = 40
-    manifest, system_variable = "qwen-extension.json", "QWEN_CODE_SYSTEM_SETTINGS_PATH"
-    system = Home("/etc/qwen-code", on_mac="/Library/Application Support/QwenCode")
+    manifest = "qwen-extension.json"
 
     def configure(self) -> None:
         self.read_settings(ContextFiles(self.loading, is_gemini=False))

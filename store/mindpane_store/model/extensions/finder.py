@@ -14,6 +14,7 @@ from mindpane_store.files.jsonl import Record
 from mindpane_store.model.extensions.extension import (
     COMMAND,
     HOOK,
+    MANAGED,
     PARKED,
     PLUGIN,
     SHADOWED,
@@ -57,6 +58,7 @@ class Finder:
     # If it defers MCP tools until one is needed, the tokens that it sends beside each name.
     tool_preview: int | None = None
     sends_server_instructions = True
+    instructions_key = ""  # The setting whose own text is sent as instructions.
 
     def __init__(self, loading: Loading) -> None:
         self.loading, self.probe, self.home = loading, loading.probe, loading.home
@@ -66,6 +68,8 @@ class Finder:
         self.layers: dict[Path, Settings] = {}
         self.untrusted = ""  # Why the agent loads nothing of the project's, if so.
         self._seen: dict[tuple[str, str], Extension] = {}
+        self._defaults, self._overrides = self.probe.managed(loading.agent)
+        self.managed = [*self._defaults, *self._overrides]  # An organisation's settings files.
         self.configure()
 
     def configure(self) -> None:
@@ -100,6 +104,12 @@ class Finder:
     def rivals(self, one: Extension) -> object:
         """Return a value that is equal for those of which only the first is loaded."""
         return one.kind, one.name
+
+    def inline_instructions(self) -> Iterator[tuple[Path, str]]:
+        """Yield each settings file that holds `instructions_key`, and the text, the winner last."""
+        for path, layer in self.layers.items() if self.instructions_key else ():
+            if text := text_of(layer.get(self.instructions_key)):
+                yield path, well_formed(text)
 
     def printed(self, record: Record) -> Iterable[tuple[str, str]]:
         """Yield a start hook's command, or "" if unnamed, and its output, from a log's record."""
@@ -147,13 +157,19 @@ class Finder:
             return {}
 
     def read_layers(self, *paths: Path) -> None:
-        self.layers |= {path: self.settings(path) for path in paths}
+        """Add settings files, each over the last, and keep the organisation's round them all."""
+        known = self.layers
+        own = (path for path in (*known, *paths) if path not in self.managed)
+        order = dict.fromkeys((*self._defaults, *own, *self._overrides))
+        self.layers = {p: known[p] if p in known else self.settings(p) for p in order}
 
     def setting(self, *keys: str) -> Any:
         values = (value_at(layer, keys) for layer in reversed(self.layers.values()))
         return next((value for value in values if value is not None), None)
 
     def scope_of(self, path: Path) -> str:
+        if path in self.managed:
+            return MANAGED
         return USER if path.is_relative_to(self.home) else PROJECT
 
     def add(self, kind: str, name: str, scope: str, path: Path, **more: Any) -> Extension:

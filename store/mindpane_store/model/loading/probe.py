@@ -74,6 +74,21 @@ class Probe:
     def home_of(self, agent: Identity) -> Path:
         return self.path(agent.home.locate(self.variable))
 
+    def managed(self, agent: Identity) -> tuple[list[Path], list[Path]]:
+        """Return an organisation's settings files: those under the user's, and those over all."""
+        folder, defaults, overrides, variable = agent.managed
+        under, over = (
+            [path for pattern in patterns for path in self.glob(Path(folder.locate()), pattern)]
+            for patterns in (defaults, overrides)
+        )
+        named = variable and self.variable(variable)
+        return under, [self.path(named)] if named else over
+
+    def layers(self, agent: Identity, *paths: Path) -> list[dict[str, Any]]:
+        """Parse these settings files, with the organisation's before and after them."""
+        under, over = self.managed(agent)
+        return [*map(self.settings, (*under, *paths, *over))]
+
     def exists(self, path: Path) -> bool:
         return bool(self._mode(str(path)))
 

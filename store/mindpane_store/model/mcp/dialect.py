@@ -10,6 +10,7 @@ from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.change import Edit
 from mindpane_store.model.identity import Identity
+from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.mcp.tool_limits import ToolLimit, strings_at
 from mindpane_store.text.parsing.config_document import Settings, parsed, within
 
@@ -26,11 +27,12 @@ class Config(NamedTuple):
     keys: tuple[str, ...] = ()
     is_local: bool = False  # For one project, but in a file of the user's.
     plugin: str = ""  # The agent's plugin that brings them.
+    is_managed: bool = False  # An organisation's, which we never write.
 
     @property
     def scope(self) -> str:
-        if self.plugin:
-            return "plugin"
+        if self.plugin or self.is_managed:
+            return "plugin" if self.plugin else "managed"
         return LOCAL if self.is_local else PROJECT if self.project else USER
 
 
@@ -114,6 +116,14 @@ class Dialect:
         ours = [] if is_home else [(self.project / f, self.project) for f in self.project_files]
         places = [*ours, *((self.home / name, None) for name in self.user_files)]
         return [Config(self.kind, path, project, (self.root,)) for path, project in places]
+
+    def managed_configs(self) -> tuple[list[Config], list[Config]]:
+        """Return an organisation's configs, in order: those that beat `configs`, and the rest."""
+        under, over = (
+            [Config(self.kind, path, None, (self.root,), is_managed=True) for path in paths[::-1]]
+            for paths in Probe().managed(self.agent)
+        )
+        return over, under
 
     def importable_configs(self) -> list[Config]:
         """Return the configs from which servers are imported, one for each file."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mindpane_store.errors import StoreError
 from mindpane_store.model.extensions.extension import Extension
 from mindpane_store.model.extensions.finder import Finder
-from mindpane_store.model.loading.entry import LoadedFile
+from mindpane_store.model.loading.entry import LoadedFile, State
 from mindpane_store.model.loading.loading import Loading
 from mindpane_store.model.loading.rules import INSTRUCTIONS, MEMORY
 from mindpane_store.model.mcp.dialect import OUR_SERVER
@@ -128,6 +128,7 @@ def account_of(
     requests = history.first_requests(kind) if tallies else []
     parts = [
         *(_file_part(file) for file in loading.files),
+        *_inline_parts(finder),
         *_extension_parts(finder, tallies, requests),
         *_server_parts(finder, servers, ServerSizes(extensions.workspace), tallies.get(kind)),
     ]
@@ -144,6 +145,12 @@ def account_of(
 def _file_part(file: LoadedFile) -> Part:
     kind = MEMORY if file.role == MEMORY else INSTRUCTIONS
     return Part(kind, file.path.name, file.path, file.tokens, file, text=file.text)
+
+
+def _inline_parts(finder: Finder) -> Iterator[Part]:
+    for path, text in [*finder.inline_instructions()][-1:]:
+        why, owner = f"its setting {finder.instructions_key}", finder.loading.user
+        yield _file_part(LoadedFile(path, State.LOADED, why, INSTRUCTIONS, owner, text=text))
 
 
 def _extension_parts(

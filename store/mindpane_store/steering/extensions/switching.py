@@ -50,7 +50,10 @@ class _OwnSwitch(Change):
         return [self.file]
 
 
-def set_enabled(extensions: Extensions, finder: Finder, one: Extension, enabled: bool) -> Change:
+def set_enabled(
+    extensions: Extensions, finder: Finder, one: Extension, enabled: bool, *, for_all: bool = True
+) -> Change:
+    """Plan the switch. Without `for_all`, refuse one that other agents would lose it by."""
     workspace, title = extensions.workspace, f"{'enable' if enabled else 'disable'} {one.name}"
     if enabled and one.off not in ("", SWITCHED_OFF):
         cause = f"the {one.kind} {one.name!r} cannot be switched on: {one.off}"
@@ -66,7 +69,11 @@ def set_enabled(extensions: Extensions, finder: Finder, one: Extension, enabled:
     edits = switch_edits(extensions, finder, one, enabled)
     notes = team_notes(extensions.project, edits)
     if (one.is_parked or not one.switch) and any(isinstance(edit, Edit) for edit in edits):
-        notes += _other_readers(extensions, one)
+        notes += (others := _other_readers(extensions, one))
+        if others and not (enabled or for_all):
+            cause = f"{finder.loading.agent.title} has no switch for {one.name!r}, so its file "
+            cause += f"would be parked, and {others[0]}"
+            raise InvalidValueError(cause, "Add --for-all if you want that.", one.path)
     return folders.planned(workspace, title, edits, notes)
 
 
@@ -75,7 +82,11 @@ def switch_edits(
 ) -> Sequence[folders.Work]:
     """Use the agent's own switch if it has one, and otherwise park the extension."""
     if one.switch and not one.is_parked:
-        return one.switch(enabled)
+        edits = one.switch(enabled)
+        if fixed := next((edit.path for edit in edits if edit.path in finder.managed), None):
+            cause = f"the {one.kind} {one.name!r} is switched by your organisation"
+            raise InvalidValueError(cause, "Ask whoever manages this machine.", fixed)
+        return edits
     _require_own(one, "switched by itself")
     if hook := one.hook:
         parked = _parking_edit(extensions, one, hook, is_parked=not enabled)

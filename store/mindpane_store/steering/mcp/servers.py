@@ -123,7 +123,7 @@ class AgentServers:
             for config in finder.servers:
                 with self._workspace.warn_on_failure():
                     found += read_definitions(self._workspace, dialect, config, {})
-        return found
+        return [one._replace(overridden_by=dialect.replacement_of(one.config)) for one in found]
 
     def of(
         self,
@@ -137,7 +137,9 @@ class AgentServers:
         With no `on_problem`, a file that cannot be read is an error.
         """
         dialect, found, files = self.dialect(kind), list[Definition](), dict[Path, Settings]()
-        for config in (c for c in dialect.configs() if borrowed or not dialect.borrows(c)):
+        over, under = dialect.managed_configs()
+        own = (c for c in dialect.configs() if borrowed or not dialect.borrows(c))
+        for config in (*over, *own, *under):
             try:
                 if kind == OWN_SOURCE:
                     found += [Definition(config, server, {}) for server in self._own.list()]
@@ -254,7 +256,7 @@ class AgentServers:
         return Change(self._workspace, title, [Edit.of_settings(config.path, change)], notes)
 
     def edit(self, old: Definition, server: McpServer) -> Change:
-        _refuse_plugins(old)
+        _require_own(old)
         change = self.define(dialect := self.dialect(old.agent), old.config, server, old)
         if server.enabled != old.server.enabled:
             _updater(dialect, old.config, server, old, {})[0](raw := deepcopy(old.raw))
@@ -264,8 +266,8 @@ class AgentServers:
 
     def set_enabled(self, found: Definition, enabled: bool) -> Change:
         dialect = self.dialect(found.agent)
-        if not dialect.switches_plugins:
-            _refuse_plugins(found)
+        if found.config.is_managed or not dialect.switches_plugins:
+            _require_own(found)
         title = f"{'enable' if enabled else 'disable'} {found.server.name}"
         notes = [dialect.switch_note] if dialect.switch_note else []
         if found.overridden_by:
@@ -273,7 +275,7 @@ class AgentServers:
         return Change(self._workspace, title, self._switch(dialect, found, enabled), notes)
 
     def remove(self, found: Definition) -> Change:
-        _refuse_plugins(found)
+        _require_own(found)
         path, keys, name = found.config.path, found.config.keys, found.server.name
         edit = Edit.of_settings(path, lambda settings: within(settings, keys, path).pop(name, None))
         notes = shared_file_notes(self.dialect(found.agent), found.config)
@@ -318,7 +320,10 @@ class AgentServers:
         return [Edit.of_settings(config.path, change), *dialect.switch(config, name, enabled)]
 
 
-def _refuse_plugins(found: Definition) -> None:
+def _require_own(found: Definition) -> None:
+    if found.config.is_managed:
+        cause = f"{found.server.name!r} is set by your organisation"
+        raise InvalidValueError(cause, "Ask whoever manages this machine.", found.config.path)
     if plugin := found.config.plugin:
         cause = f"{found.server.name!r} comes with the plugin {plugin}, whose files are its own"
         raise InvalidValueError(cause, "Switch the plugin off with `mindpane extensions disable`.")

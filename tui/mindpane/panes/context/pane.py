@@ -141,7 +141,8 @@ class ContextPane(NotesPane):
         source = part and part.source
         if account:
             available["open"] = not (
-                isinstance(source, LoadedFile) and source.state is State.BROKEN
+                isinstance(source, LoadedFile)
+                and (source.state is State.BROKEN or source not in account.loading.entries)
             )
         return available | {
             "trim": account,
