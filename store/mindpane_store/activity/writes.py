@@ -34,6 +34,7 @@ _BLOCK = r"(?ms)^[<-]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[>+]{3,} REPLACE"
 _INTO = r"""(?:(>>?)|\btee( -a)?) *["']?([^\s"';&|<>]+)"""
 _HERE_TEXT = r"""(?m)^(.*<<-? *["']?(\w+).*)\n((?s:.*?))^\2\b"""
 _ECHO = rf"""\b(?:echo(?: -e)?|printf(?: ["']%s\\n["'])?) +(["'])((?s:(?!\1).)*+)\1[ |]*{_INTO}"""
+_BARE_ECHO = rf"""\becho +()(\w[^"'<>|;&\n]*?)[ |]+{_INTO}"""
 
 
 class Write(NamedTuple):
@@ -151,7 +152,8 @@ def _patches(text: str) -> Iterator[tuple[str, Write]]:
 
 
 def _redirected(text: str) -> Iterator[tuple[str, Write]]:
-    echoes = re.finditer(_ECHO, text) if "echo" in text or "printf" in text else ()
+    forms = (_ECHO, _BARE_ECHO) if "echo" in text or "printf" in text else ()
+    echoes = (match for form in forms for match in re.finditer(form, text))
     found = [(match[2].replace("\\n", "\n"), match.groups()[2:]) for match in echoes]
     for head, _, body in re.findall(_HERE_TEXT, text) if "<<" in text else ():
         found += ((body, target) for target in re.findall(_INTO, head))

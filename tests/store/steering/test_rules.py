@@ -103,6 +103,8 @@ def test_edits_and_written_text(store):
     assert breaks(store, generated, "apply_patch", {"command": patch})
     assert breaks(store, generated, *bash("cd gen && echo 'x' > a.py")[:2])
     assert breaks(store, generated, *bash("sed -i s/a/b/ web/uv.lock")[:2])
+    assert breaks(store, generated, *bash("echo two words >> gen/b")[:2])
+    assert not breaks(store, generated, *bash("echo done; make > gen/log")[:2])
     assert not breaks(store, generated, "Read", {"file_path": f"{top}/gen/a.py"})
     assert not breaks(store, generated, *claude_edit(top / "src/gen.py", "a", "b")[:2])
     quiet = {"never_write": "print(", "files": "src/**/*.py"}
@@ -214,6 +216,9 @@ def test_a_check_is_proposed_only_for_plain_words():
         "Use `uv run pytest`, not `pytest`.": {"never_run": "pytest"},
         "Never touch the `gen/` folder.": {"never_edit": "gen/"},
         "Never write `TODO` in `src/`.": {"never_write": "TODO", "files": "src/"},
+        "Don't use npm; use pnpm.": {"never_run": "npm"},
+        "Don't forget to run `a` before `b c`.": {"run": "a", "before": "b c"},
+        "Before pushing:\n```\n$ cd web && npm t\n```": {"run": "npm t", "before": "git push"},
     }
     assert {text: proposed(text) for text in plain} == plain
     vague = [
@@ -221,7 +226,10 @@ def test_a_check_is_proposed_only_for_plain_words():
         "Never run `make deploy` unless asked.", "Never run `git push` on main.",
         "Write clean code.",
         "Never use `any`.", "You do not run `make test` before a commit.",
-        "CI never runs `make`.",
+        "CI never runs `make`.", "Never run `make deploy` (unless asked).",
+        "You don't need to run `make` before committing.", "Optionally run `a` before pushing.",
+        "If you touch the schema, run `make gen` before committing.",
+        "# Before committing\nNever do this:\n```\nnpm publish\n```",
     ]  # fmt: skip
     assert list(map(proposed, vague)) == [None] * len(vague)
 

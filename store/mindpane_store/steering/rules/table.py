@@ -18,7 +18,7 @@ _LONGEST_PROMPT, _LONGEST_WORD = 1000, 300
 class Steps(Table):
     """`name` and `inner` are a command's program and the one that it launches."""
 
-    name, version = "steps", 2
+    name, version = "steps", 3
     schema = (
         """CREATE TABLE steps (key INTEGER, place INTEGER, call INTEGER, time REAL, name TEXT,
             inner TEXT, denied_by TEXT, has_failed INTEGER, path TEXT, words TEXT,
