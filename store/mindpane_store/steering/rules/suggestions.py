@@ -128,7 +128,7 @@ def _is_alike(first: list[str], second: list[str]) -> bool:
 
 
 def _suggestion(rules: Rules, written: list[Rule], quotes: list[Quote]) -> Suggestion:
-    typed = min((quote.text for quote in quotes), key=lambda text: (text.islower(), len(text)))
+    typed = min((quote.text for quote in quotes), key=len)
     text = re.sub(rf"(?i)^{_LEAD_IN}", "", typed)
     text, words = text[:1].upper() + text[1:].rstrip("?"), _telling(typed)
 
