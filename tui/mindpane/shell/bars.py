@@ -78,9 +78,18 @@ class Hints(_Bar):
     """The keys that work now. Those that do not fit are left to Help."""
 
     _said = "", ""
+    _drawn: Sequence[ActiveBinding] = ()
 
     def on_mount(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self._follow_keys())
+
+    def _follow_keys(self) -> None:
+        """Repaint only on a change, since a frame covers all between its top and bottom changes."""
+        if self._working() != self._drawn:
+            self.refresh()
+
+    def _working(self) -> list[ActiveBinding]:
+        return [a for a in self.screen.active_bindings.values() if a.binding.show and a.enabled]
 
     def say(self, text: str = "", yes_key: str = "") -> None:
         """Show a remark in place of the keys, or with `yes_key` a question. No text clears it."""
@@ -102,9 +111,9 @@ class Hints(_Bar):
         if text:
             return line(text, "$text-warning")
         shown: dict[str, ActiveBinding] = {}
-        for active in self.screen.active_bindings.values():
-            if active.binding.show and active.enabled:
-                shown.setdefault(active.binding.action, active)
+        self._drawn = self._working()
+        for active in self._drawn:
+            shown.setdefault(active.binding.action, active)
         always = [_clickable(shown[name]) for name in ("help", "command_palette") if name in shown]
         if "restore" in shown and shown["restore"].node is self.app:
             always.append(_clickable(shown["restore"]))

@@ -217,9 +217,10 @@ class Browser(Pane):
             # A cursor that nobody has moved stays on the most urgent or the newest session.
             stays_on_top = self.rows.cursor <= 1 and not (self.has_focus_within or text)
             self.rows.set_items(items, keep_cursor=is_same and not stays_on_top)
-            self.refresh_bindings()
             self._preview.show(self.rows.current, listing, is_typing=self._is_typing)
-            self.rows.call_after_refresh(self._describe)  # The rows first, and then their border.
+            # The rows are drawn first, and then their border and their keys.
+            self.rows.call_after_refresh(self._describe)
+            self.rows.call_after_refresh(self.refresh_bindings)
 
     def _items(self, listing: Listing, text: str, view: str) -> Sequence[Item]:
         self.is_narrowed = False
