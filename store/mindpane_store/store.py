@@ -376,7 +376,7 @@ class Store(Workspace):
         findings = examine(self, quiet.backups, quiet.secrets.places, progress)
         findings += check_sources(quiet.sources.status())
         findings += check_code_pages(quiet)
-        stale = [*quiet.connections.stale(), *quiet.rules.guards.problems()]
+        stale = [*quiet.connections.stale(), *quiet.rules.guards.problems(quiet.extensions.cells)]
         return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 
     @cached_property

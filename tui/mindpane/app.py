@@ -212,7 +212,7 @@ class MindpaneApp(AppWithCrashReport):
         self.notify(f"Switched to {short_path(store.project_dir)}.")
 
     def _show_running(self) -> None:
-        self.frame.header.show_running([run.session.state for run in self.services.runs.values()])
+        self.frame.header.show_running([run.status.state for run in self.services.runs.values()])
         self.panes.files_changed({FileEvent(Kind.SESSIONS, self.store.data_dir)})
 
     def action_run(self, line: str) -> None:

@@ -91,7 +91,10 @@ def test_on_a_fault_the_call_goes_ahead_and_doctor_says_so(store, home, rules):
     assert list(store.rules.guards.problems()) == []
     with subprocess.Popen(hook_of(home), shell=True, stdin=subprocess.PIPE) as stuck:
         assert stuck.wait(30) == 0
-    assert "took over 1 second" in "".join(finding.problem for finding in store.health())
+    settings = home / ".claude/settings.json"
+    put(settings, json.loads(settings.read_text()) | {"disableAllHooks": True})
+    found = "".join(finding.problem for finding in store.health())
+    assert "took over 1 second" in found and "hook (disableAllHooks is set)" in found
     store.rules.guards.path.write_text("{")
     assert not refusal(store, home, command="npm install")
     assert "no guard works" in str([*store.rules.guards.problems()][-1])

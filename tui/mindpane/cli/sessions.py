@@ -68,7 +68,7 @@ def list_sessions(
             [
                 row.as_json()
                 | {"live": row.live, "state": row.state, "waiting_for": row.waiting_for}
-                | {"usage": counts.get(row.id)}
+                | {"may_be_waiting": row.may_be_waiting, "usage": counts.get(row.id)}
                 for row in rows
             ]
         )

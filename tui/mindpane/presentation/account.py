@@ -88,8 +88,9 @@ def rest_note(account: Account) -> str:
 
 
 def label(account: Account, part: Part) -> str:
-    is_file = isinstance(part.source, LoadedFile)
-    return brief_place(part.path, account.loading.project) if is_file else part.name
+    if isinstance(part.source, LoadedFile):
+        return brief_place(part.path, account.loading.project)
+    return f"/{part.name}" if part.kind == "command" else part.name  # A subagent may share it.
 
 
 def about(part: Part) -> str:

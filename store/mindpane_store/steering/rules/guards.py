@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mindpane_store.agents.registry import agents, installed, with_instructions
 from mindpane_store.errors import InvalidValueError, StoreError
@@ -26,6 +26,9 @@ from mindpane_store.steering.rules.records import Record
 from mindpane_store.text.masking import redact
 from mindpane_store.text.parsing.encoding import decode_text
 from mindpane_store.text.parsing.shapes import an_object
+
+if TYPE_CHECKING:
+    from mindpane_store.steering.extensions.table import Cell
 
 _PROGRAM = "mindpane_store.steering.rules.guard"
 _REPORTED_SECONDS = 7 * 86_400
@@ -74,8 +77,8 @@ class Guards:
     def drop(self, name: str) -> None:
         self._file.edit(self._setting(name, None))
 
-    def problems(self) -> Iterator[StoreError]:
-        """Yield a guard's latest fault, and each hook that is missing or out of date."""
+    def problems(self, cells: Callable[[], list["Cell"]] = list) -> Iterator[StoreError]:
+        """Yield a guard's latest fault, and each hook that is missing, out of date or off."""
         again = "Run `mindpane rules enforce` on one of the rules again."
         fault = self.path.with_name(FAULTS)
         if (written := disk.signature(fault)) and time.time() - written[
@@ -87,6 +90,10 @@ class Guards:
             yield StoreError(cause, "Delete this file to clear the report.", fault)
         if problem := self._file.problem():
             yield StoreError(f"no guard works: {problem.cause}", f"Delete it. {again}", self.path)
+        for cell in cells() if self.records() else ():
+            if cell.off and cell.is_ours and _PROGRAM in cell.command:
+                cause = f"{cell.agent} does not run the guards' hook ({cell.off})"
+                yield StoreError(cause, "Switch it on in /hooks or its settings.", Path(cell.path))
         for agent in _installed() if self.records() else ():
             with suppress(StoreError):  # A broken config is reported with its servers.
                 for path in Change(self._workspace, "", self._hook(agent)).diffs():

@@ -113,6 +113,7 @@ class ContextPane(NotesPane):
             start = os.path.join(self.store.project_dir, os.path.expanduser(folder.strip()))
             self._folder = str(self.store.instructions.start_in(start))
             self._open_agent = argument = kind.lower()
+            await super().enter(argument)  # Now, as the first reload can take seconds.
             await self.reload(set())
         await super().enter(argument)
 

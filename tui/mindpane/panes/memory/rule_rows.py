@@ -1,5 +1,6 @@
 """How a rule, a breach and a suggestion are drawn in the list, and in the details under it."""
 
+import re
 from typing import NamedTuple
 
 from textual.content import Content
@@ -46,7 +47,8 @@ def row_of(item: Item) -> ListRow:
         )
     mark = _padded(score(item), "warning" if item.broken else "success")
     state = "guarded" if item.enforced else "check?" if item.proposal else ""
-    return ListRow(mark + line(redact(item.statement.quote).replace("**", "")), state)
+    plain = re.sub(r"(`[^`]*`)|\*\*", r"\1", redact(item.statement.quote))  # A glob keeps its `**`.
+    return ListRow(mark + line(plain), state)
 
 
 def details_of(
