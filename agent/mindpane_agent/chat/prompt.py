@@ -12,13 +12,13 @@ from mindpane_agent.chat.history import (
     with_mentions_clipped,
 )
 from mindpane_agent.chat.parts import (
+    Known,
     Part,
     assistant_parts,
     recalled_parts,
     server_parts,
     worker_parts,
 )
-from mindpane_agent.chat.recall import Known
 from mindpane_agent.models import ollama
 from mindpane_agent.models.config import ModelConfig, ModelError
 from mindpane_agent.models.request import (

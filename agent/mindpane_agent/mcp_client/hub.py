@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -12,7 +15,6 @@ from mindpane_agent.mcp_client.approval import ServerApprovals
 from mindpane_agent.mcp_client.connection import Connection
 from mindpane_agent.mcp_client.state import ServerState, Status, forget_state
 from mindpane_agent.mcp_client.timing import Timing, configured_timing
-from mindpane_agent.mcp_client.tool_names import model_names
 from mindpane_agent.tools.tool import Tool
 from mindpane_store import Store, StoreError
 from mindpane_store.state.mcp.servers import McpServer
@@ -22,6 +24,17 @@ if TYPE_CHECKING:
 
 _APPROVAL_POLL_SECONDS = 1
 _LOADING_SECONDS = 10  # For the SDK's import and a clean-up, which no deadline covers.
+OWN_NAMES = frozenset(
+    {
+        "append_project_memory",
+        "append_system_context",
+        "load_skill",
+        "propose_task",
+        "read_project_memory",
+        "search",
+    }
+)
+_LONGEST_NAME = 64
 
 
 class _Definition(NamedTuple):
@@ -220,3 +233,24 @@ class McpHub:
         self._offer()
         if self._open:
             self._on_change()
+
+
+def model_names(tools: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """Give each (server, tool) a valid, unique name. Only a clash adds the server's name."""
+    wanted = Counter(_valid(tool) for _, tool in tools)
+    plain = {name for name, count in wanted.items() if count == 1} - OWN_NAMES
+    names, taken = {}, plain | OWN_NAMES
+    for server, tool in tools:
+        name = _valid(tool)
+        if name not in plain:
+            name = _valid(f"{server}__{tool}")
+            while name in taken:
+                digest = hashlib.sha256(ascii((server, tool, name)).encode()).hexdigest()[:8]
+                name = f"{name[: _LONGEST_NAME - 9]}_{digest}"
+            taken.add(name)
+        names[server, tool] = name
+    return names
+
+
+def _valid(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME] or "tool"

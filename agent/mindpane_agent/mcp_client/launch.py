@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from mindpane_store import Store, StoreError
 from mindpane_store.state.mcp.servers import McpServer
+from mindpane_store.steering.mcp.translation import PLACEHOLDER
 from mindpane_store.text.masking import MASK, is_secret_name, redact
 
-_PLACEHOLDER = re.compile(r"\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(?::-([^}]*))?\}")
 _OUR_SERVER = re.compile(r"\bmindpane\b.*\smcp\s+serve\b")
 _SHORTEST_SECRET = 4  # Hiding a shorter value would garble all text and protect nothing.
 
@@ -94,7 +94,7 @@ class Launch:
         return redact(text, MASK)
 
     def _fill(self, text: str) -> str:
-        return _PLACEHOLDER.sub(self._value, text)
+        return PLACEHOLDER.sub(self._value, text)
 
     def _value(self, match: re.Match[str]) -> str:
         kind, name, default = match.groups()

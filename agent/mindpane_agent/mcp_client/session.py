@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 import shlex
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -16,10 +16,10 @@ from mcp.client import MCPMessage, SendNext
 from mcp.client.oauth import AuthorizationRequiredError, OAuthUnavailableError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
+from pydantic import ValidationError
 
 from mindpane_agent.mcp_client.launch import Launch
 from mindpane_agent.mcp_client.oauth import SignIn
-from mindpane_agent.mcp_client.offers import MOST_PAGES, list_offers
 from mindpane_agent.mcp_client.results import block_text, resource_text, result_text, usable_tools
 from mindpane_agent.mcp_client.state import Resource, ServerPrompt, SignInNeededError
 from mindpane_agent.mcp_client.timing import Timing
@@ -39,6 +39,8 @@ _OFFERS_CHANGED = (types.ResourceListChangedNotification, types.PromptListChange
 for _logger in map(logging.getLogger, ("mcp", "client")):
     _logger.addHandler(logging.NullHandler())
     _logger.propagate = False
+
+_MOST_PAGES = 200
 
 
 class McpSession:
@@ -147,7 +149,7 @@ class McpSession:
                 while True:
                     if self._offers_are_stale:  # They can be many, so not at each health check.
                         self._offers_are_stale = False
-                        self.resources, self.prompts = await list_offers(
+                        self.resources, self.prompts = await _list_offers(
                             client, self._timing.connect, self._launch.without_secrets
                         )
                     await on_tools(tools)
@@ -200,7 +202,7 @@ class McpSession:
     async def _list_tools(self, client: Client) -> tuple[ToolSpec, ...]:
         tools: dict[str, ToolSpec] = {}
         cursor, self.faults = None, {}
-        for _ in range(MOST_PAGES):
+        for _ in range(_MOST_PAGES):
             try:
                 page = await client.list_tools(cursor=cursor)
             except MCPError as error:
@@ -213,7 +215,7 @@ class McpSession:
                 tools[tool.name] = ToolSpec(tool.name, description, schema)
             if not (cursor := page.next_cursor):
                 return tuple(tools.values())
-        raise StoreError(f"its list of tools does not end within {MOST_PAGES} pages")
+        raise StoreError(f"its list of tools does not end within {_MOST_PAGES} pages")
 
     def _explained(self, error: BaseException, seconds: float, doing: str = "") -> StoreError:
         error = _first_cause(error)
@@ -249,6 +251,42 @@ class McpSession:
             last_words = " ".join(self.stderr_tail().splitlines()[-2:])
             return f"it closed the connection{last_words and ': '}{last_words}", ""
         return str(error) or type(error).__name__, ""
+
+
+async def _list_offers(
+    client: Client, seconds: float, clean: Callable[[str], str]
+) -> tuple[tuple[Resource, ...], tuple[ServerPrompt, ...]]:
+    """List as many of a server's resources and prompts as it gives in `seconds`.
+
+    A fault in these lists must not cost the server its tools.
+    """
+    resources, prompts, able = list[Resource](), list[ServerPrompt](), client.server_capabilities
+
+    def about(item: Any) -> tuple[str, str]:
+        return clean(item.name), clean(item.description or item.title or "")
+
+    with anyio.move_on_after(seconds):
+        if able.prompts:
+            async for page in _pages(client.list_prompts):
+                for it in page.prompts:
+                    arguments = tuple((a.name, bool(a.required)) for a in it.arguments or ())
+                    prompts.append(ServerPrompt(*about(it), arguments))
+        if able.resources:
+            async for page in _pages(client.list_resources):
+                resources += (Resource(*about(it), clean(it.uri)) for it in page.resources)
+            async for page in _pages(client.list_resource_templates):
+                templates = page.resource_templates
+                resources += (Resource(*about(it), clean(it.uri_template)) for it in templates)
+    return tuple(resources), tuple(prompts)
+
+
+async def _pages(fetch: Callable[..., Awaitable[Any]]) -> AsyncIterator[Any]:
+    cursor = None
+    with suppress(MCPError, ValidationError):
+        for _ in range(_MOST_PAGES):
+            yield (page := await fetch(cursor=cursor))
+            if not (cursor := page.next_cursor):
+                return
 
 
 def _first_cause(error: BaseException) -> BaseException:

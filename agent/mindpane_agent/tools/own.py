@@ -3,14 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from difflib import unified_diff
+from typing import Any
 
-from mindpane_agent.tools.propose_task import propose_task_tool
 from mindpane_agent.tools.reading import read_memory, search_shared
 from mindpane_agent.tools.skills import enabled_skills, load_skill
 from mindpane_agent.tools.tool import Arguments, Tool, text_parameters
 from mindpane_store import InvalidValueError, Store, StoreError
 from mindpane_store.files.text_file import with_line
+from mindpane_store.state.config.known_settings import BACKGROUND
+from mindpane_store.state.schedule.task import Task
+from mindpane_store.text.parsing.times import future_time
 from mindpane_store.text.quoting import json_line
+from mindpane_store.text.unicode import as_text
 
 _SEARCH_RESULTS = 8
 
@@ -64,7 +68,7 @@ def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
         tools.append(
             Tool("append_system_context", description, parameters, run, preview=context_diff)
         )
-        tools.append(propose_task_tool(store))
+        tools.append(_propose_task_tool(store))
     if _has_skills(store):
         run = _in_thread(lambda arguments: load_skill(store, _text(arguments, "name")))
         parameters = text_parameters(name="The skill's name")
@@ -72,6 +76,44 @@ def own_tools(store: Store, *, worker: bool = False) -> list[Tool]:
             Tool("load_skill", "Get a skill's instructions.", parameters, run, read_only=True)
         )
     return tools
+
+
+def _propose_task_tool(store: Store) -> Tool:
+    """Return the tool with which the assistant proposes a task. The user approves each one."""
+
+    def preview(arguments: Arguments) -> str:
+        store.scheduler.check(task := Task(**_task_fields(store, arguments)))
+        timing = task.timing_lines(store.now(), store.scheduler.zone())
+        return "\n".join([task.title, *timing, f"Project: {store.project_dir}", "", task.prompt])
+
+    def add(arguments: Arguments) -> str:
+        task = store.scheduler.add(**_task_fields(store, arguments))
+        added = f"The user approved task {task.id}. {task.words(store.scheduler.zone())}."
+        if store.settings.value(BACKGROUND):
+            return added
+        return f"{added} mindpane will not run it while background.enabled is false."
+
+    parameters = text_parameters(
+        description="A short title",
+        prompt="Complete instructions for an agent that has not seen this chat",
+        cron="To repeat: five cron fields" + (", in UTC" if store.conventions.uses_utc else ""),
+        run_at="To run once: 'YYYY-MM-DD HH:MM', 'tomorrow 09:00' or 'in 20 minutes'",
+    )
+    return Tool(
+        "propose_task",
+        "Propose a scheduled task for the user to approve. Give cron or run_at, not both.",
+        parameters | {"required": ["description", "prompt"]},
+        lambda arguments: asyncio.to_thread(add, arguments),
+        preview=preview,
+    )
+
+
+def _task_fields(store: Store, arguments: Arguments) -> dict[str, Any]:
+    description, prompt, cron, at = (
+        as_text(arguments.get(name)).strip() for name in ("description", "prompt", "cron", "run_at")
+    )
+    run_at = future_time(at, store.now(), store.scheduler.zone()) if at else None
+    return {"description": description, "prompt": prompt, "cron": cron, "run_at": run_at}
 
 
 def _has_skills(store: Store) -> bool:

@@ -5,14 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from mindpane_agent.background.budget import TokenBudget
 from mindpane_agent.background.formation.excerpts import Exchange, exchanges, in_chunks
-from mindpane_agent.background.formation.follow_up import propose
-from mindpane_agent.background.formation.prompt import Formation, request_for
-from mindpane_agent.background.formation.verifier import Verifier, clean
+from mindpane_agent.background.formation.prompt import FollowUp, Formation, request_for
+from mindpane_agent.background.formation.verifier import Verifier, clean, find_quote
 from mindpane_agent.chat.formation_queue import FormationQueue
 from mindpane_agent.models.client import ModelClient
 from mindpane_agent.models.config import ModelConfig, ModelError
@@ -21,7 +20,7 @@ from mindpane_agent.models.request import Request, request_tokens
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
 from mindpane_store.files.progress import Progress
-from mindpane_store.state.memory.fact import EXTRACT_TITLE, Fact
+from mindpane_store.state.memory.fact import EXTRACT_TITLE, FOLLOW_UP_CONTEXT, Fact
 from mindpane_store.text.masking import redact
 from mindpane_store.text.phrases import content_words
 from mindpane_store.text.plurals import counted
@@ -33,6 +32,7 @@ _KNOWN_TOPICS = 50
 _PLURALS = {"log entry": "log entries"}
 
 Chunk = Sequence[Exchange]
+_LATEST_HOURS = 24 * 90
 
 
 @dataclass
@@ -200,7 +200,7 @@ class FormationJob:
             self._facts.record(self.session.id, keys, facts, by_model=self.model is not None)
             self._facts.settle()
             if answer and answer.follow_up and is_latest:
-                outcome.follow_up = propose(store, self.session.id, answer.follow_up, chunk, now)
+                outcome.follow_up = _propose(store, self.session.id, answer.follow_up, chunk, now)
         outcome.turns += len(chunk)
         outcome.unfounded += verifier.unfounded
         outcome.facts += facts
@@ -214,3 +214,22 @@ class FormationJob:
         buffer = FormationQueue(self.store)
         if self.session.id in buffer.waiting():
             buffer.formed(self.session.id, self._messages_covered, self._read_at)
+
+
+def _propose(
+    store: Store, session_id: str, idea: FollowUp, chunk: Sequence[Exchange], now: datetime
+) -> str:
+    """Queue a follow-up unless someone else's message is pending. Return it if it was queued."""
+    source, message = find_quote(idea.quote, chunk), clean(idea.message, 400)
+    if not source or not message:
+        return ""
+    context = f"{FOLLOW_UP_CONTEXT} {session_id}: {clean(source.quote, 400)}"
+    deliver_at = chunk[-1].at + timedelta(hours=min(max(idea.in_hours, 1), _LATEST_HOURS))
+    with store.warn_on_failure():
+        state = store.proactive.read()
+        is_free = not state.pending or state.pending.context.startswith(FOLLOW_UP_CONTEXT)
+        avoided = state.preferences.avoided_topic_in(message, context)
+        if state.enabled and is_free and not avoided:
+            store.proactive.propose(message, max(deliver_at, now), context)
+            return message
+    return ""

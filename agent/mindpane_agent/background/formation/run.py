@@ -4,17 +4,21 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from mindpane_agent.background.formation.job import FormationJob, FormationResult
-from mindpane_agent.background.formation.library_turns import library_turns
 from mindpane_agent.chat.formation_queue import FormationQueue, QueuedTurns
 from mindpane_agent.events import Event
 from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_model
-from mindpane_store import NotFoundError, Store, StoreError
+from mindpane_store import NotFoundError, Session, Store, StoreError
+from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.files.lease import Lease
 from mindpane_store.files.progress import Progress
+from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.config.known_settings import MEMORY_IDLE_MINUTES, MEMORY_MODEL
+
+_RECENT = timedelta(days=7)
+_CREATION = timedelta(seconds=1)  # The first message is stamped just before its session is.
 
 
 def memory_model(store: Store, choice: ModelChoice = None) -> ModelConfig | None:
@@ -88,7 +92,32 @@ def _due(store: Store, now: datetime) -> dict[str, QueuedTurns]:
 
 
 def _on_request(store: Store) -> dict[str, QueuedTurns]:
-    return FormationQueue(store).waiting() | library_turns(store)
+    return FormationQueue(store).waiting() | _library_turns(store)
+
+
+def _library_turns(store: Store) -> dict[str, QueuedTurns]:
+    """Find the turns saved through the library, in mindpane's own chats but not workers' runs.
+
+    The library does not queue them for formation.
+    """
+    since, found = store.now() - _RECENT, {}
+    recent = Filters(after=since.timestamp(), archived=False, kinds=[OWN_SOURCE])
+    for row in store.catalog.sessions(recent):
+        is_chat = row.project and row.path.endswith(".json") and not row.damaged
+        if is_chat and (positions := _positions(store.sessions.get(row.id), since)):
+            found[row.id] = QueuedTurns(project=row.project, positions=positions)
+    return dict(reversed(found.items()))
+
+
+def _positions(session: Session, since: datetime) -> list[int]:
+    """Return the positions of recent user messages, leaving out those that a fork copied."""
+    since = max(since, session.created_at - _CREATION)
+    return [
+        position
+        for position, message in enumerate(session.messages)
+        if message.role == "user" and not message.channel
+        if message.timestamp and message.timestamp >= since
+    ]
 
 
 def _job(
