@@ -1,7 +1,7 @@
 """Find a record's field under any spelling of its key."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -49,3 +49,20 @@ def section(record: dict[str, Any], name: str, *other_names: str) -> dict[str, A
 def holder_of(record: dict[str, Any], steps: Sequence[str]) -> dict[str, Any]:
     """Return the object that holds the last of these nested names, creating what is missing."""
     return reduce(section, steps[:-1], record)
+
+
+def in_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Copy a JSON value, and pass each text in it through `change`."""
+    if isinstance(value, dict):
+        return {key: in_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [in_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def texts_of(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_of(item)

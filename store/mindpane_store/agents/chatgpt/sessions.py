@@ -11,6 +11,7 @@ from mindpane_store.files.jsonl import Record
 from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.message import Message
 from mindpane_store.model.sessions.source import Transcript
+from mindpane_store.text.keys import texts_of
 from mindpane_store.text.parsing.dates import seconds_or_none
 
 _SPOKEN = "text", "multimodal_text", "code"
@@ -57,20 +58,13 @@ def _words_of_marker(marker: re.Match[str]) -> str:
     kind, *fields = marker[1].split("\ue202")
     if kind.endswith("cite") or kind == "image_group":
         return ""
-    words = []
+    words: list[str] = []
     for field in fields:
         value = json_in(field) if field.startswith(("[", "{")) else None
         if kind.endswith("entity") and type(value) is list:  # Its type, its name and a hint.
             return "".join(map(text_of, value[1:2]))
-        words += _strings(field if value is None else value)
+        words += texts_of(field if value is None else value)
     return " ".join(word for word in words if not _REFERENCE.fullmatch(word))
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in _strings(item)]
-    return [value] if isinstance(value, str) else []
 
 
 def _take(message: Record, dialogue: Dialogue) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +29,8 @@ class Mcp(Dialect):
 
     @cached_property
     def _project_keys(self) -> tuple[str, str]:
-        return "projects", str(_main_checkout(self.project))
+        """Claude Code files a worktree under its main checkout."""
+        return "projects", os.path.realpath(Probe().main_checkout(self.project) or self.project)
 
     @property
     def _settings_files(self) -> list[Path]:
@@ -101,16 +101,6 @@ class Mcp(Dialect):
 
 def _listed_name(config: Config, name: str) -> str:
     return f"plugin:{config.plugin.partition('@')[0]}:{name}" if config.plugin else name
-
-
-def _main_checkout(project: Path) -> Path:
-    """Return the folder under which Claude Code files a project: from a worktree, the main one."""
-    top = next((f for f in (project, *project.parents) if os.path.exists(f / ".git")), project)
-    with suppress(OSError, ValueError):  # Only a linked worktree has both of these files.
-        inside = top / (top / ".git").read_text().removeprefix("gitdir:").strip()
-        shared = (inside / (inside / "commondir").read_text().strip()).resolve()
-        return shared.parent if shared.name == ".git" else shared
-    return top
 
 
 GUARD = GuardHook(lambda home, command: [our_hook(home / "settings.json", command, "PreToolUse")])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from mindpane_store.agents.claude.outline import Outline
 from mindpane_store.agents.claude.prompts import (
@@ -14,6 +15,7 @@ from mindpane_store.agents.claude.prompts import (
 from mindpane_store.agents.claude.usage import USAGE, read_charges
 from mindpane_store.agents.formats.denials import mark_denial
 from mindpane_store.agents.formats.dialogue import dig
+from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.files.jsonl import Decode, Record
 from mindpane_store.model.sessions.conversation import Conversation
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
@@ -192,3 +194,10 @@ def _message(
         message.content, message.channel = typed(texts)
         message.role = "system" if record.get("isCompactSummary") else role
     return message, calls
+
+
+def days_kept(folder: Path, usual: float) -> float:
+    """Return how long Claude Code keeps a session, by its settings."""
+    home = folder.parent if folder.name == "projects" else inside(folder, ".claude")
+    days = dig(side_file(f"{home}/settings.json"), "cleanupPeriodDays")
+    return max(days, 1) if type(days) in (int, float) else usual

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mindpane_store.agents.codex.lineage import Find, id_in, with_history
-from mindpane_store.agents.codex.prompts import SUMMARY, typed
 from mindpane_store.agents.formats.answers import users_words
+from mindpane_store.agents.formats.injected import tagged, without_blocks
 from mindpane_store.files.jsonl import Line, Record
 from mindpane_store.model.sessions.conversation import Conversation
 from mindpane_store.model.sessions.fields import content_text, object_of, read_usage, text_of
@@ -35,6 +35,21 @@ _METADATA = (
     "compaction_trigger",
 )
 _USAGE = "input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"
+_INJECTED = (
+    *("environment_context", "user_instructions", "turn_context", "skill", "turn_aborted"),
+    *("subagent_notification", "hook_prompt", "user_action", "goal_context"),
+    *("codex_internal_context", "recommended_plugins"),
+)
+_INJECTED_STARTS = (
+    *("<environment_context>", "<user_instructions>", "<permissions", "<turn_context>"),
+    *("# AGENTS.md instructions", "<external_", "Warning: apply_patch was requested via"),
+    "Warning: The maximum number of unified exec processes",
+    "Warning: Your account was flagged",
+)
+_IMAGE_LABEL = re.compile(r"</?image(?: name=[^<>]*)?>")
+_FROM_AN_EDITOR = "# Context from my IDE setup", "# Files mentioned by the user"
+_REQUEST = re.compile(r"(?m)^## My request(?: for Codex)?:")
+SUMMARY = "Another language model started to solve this problem"
 
 
 def read_rollout(log: Log, find: Find) -> Iterator[Message]:
@@ -171,6 +186,18 @@ def said(item: Record) -> Message:
     types = (re.match(r"data:([\w/+.-]+)", text_of(image.get("image_url"))) for image in images)
     attachments = tuple(Attachment(found[1] if found else "image") for found in types)
     return Message("system" if text.startswith(SUMMARY) else role, text, attachments=attachments)
+
+
+def typed(text: str, kind: str) -> str:
+    """Return the words that the user typed in one block. Newer logs give each block's `kind`."""
+    text = without_blocks(text, _INJECTED)
+    start = text.lstrip()
+    if start.startswith("<user_shell_command>"):
+        return f"!{tagged(text, 'command')}"
+    is_anothers = kind.partition(".")[0] not in ("user", "unknown", "", "compaction")
+    if is_anothers or start.startswith(_INJECTED_STARTS) or _IMAGE_LABEL.fullmatch(start):
+        return ""
+    return _REQUEST.split(text, 1)[-1].strip() if start.startswith(_FROM_AN_EDITOR) else text
 
 
 def spent(info: Record, before: Any) -> Usage | None:

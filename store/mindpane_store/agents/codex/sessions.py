@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
 
 from mindpane_store.agents.codex.lineage import Find, id_in
-from mindpane_store.agents.codex.rollout import read_rollout
-from mindpane_store.agents.codex.usage import read_charges
+from mindpane_store.agents.codex.rollout import item_of, read_rollout, said, spent
 from mindpane_store.files import disk
 from mindpane_store.files.file_set import Facts
-from mindpane_store.model.sessions.fields import text_of
+from mindpane_store.model.sessions.charges import Charge
+from mindpane_store.model.sessions.fields import object_of, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import LogSource, inside
 from mindpane_store.model.sessions.message import Message
+from mindpane_store.text.parsing.dates import moment_or_none
 
 TITLES = "session_index.jsonl"
 
@@ -22,7 +23,7 @@ class CodexSource(LogSource):
     endings = (".jsonl", ".jsonl.zst")
     has_twins = True  # Each edited prompt starts another file of the same thread.
     side_files = (TITLES,)
-    parse_charges = staticmethod(read_charges)
+    parse_charges = staticmethod(lambda log: _charges(log))
 
     def directories(self) -> Iterator[str]:
         root = inside(self.folder, ".codex")
@@ -97,3 +98,39 @@ def _titles(index: str, signature: object) -> dict[str, str]:
 
     Log(index).read(take, {})
     return titles
+
+
+def _charges(log: Log) -> Iterator[Charge]:
+    """Yield each request's usage, identified by its running total and its turn or first thread.
+
+    Codex's counts are cumulative, and a fork repeats them under new times.
+    """
+    total, model, thread, turn, provider, tier = log.state or (None, "", "", "", "", "")
+    place = 0
+    for line in log.lines():
+        log.mark(line, place, (total, model, thread, turn, provider, tier))
+        (kind, item), charge = item_of(line[2]), None
+        if kind == "session_meta":  # A fork repeats its parent's after its own.
+            thread = text_of(item.get("forked_from_id") or item.get("id"))
+            provider = provider or text_of(item.get("model_provider"))
+        elif kind == "event_msg" and item.get("type") == "thread_settings_applied":
+            settings = object_of(item.get("thread_settings"))
+            model = text_of(settings.get("model")) or model
+            provider = text_of(settings.get("model_provider_id")) or provider
+            tier = text_of(settings.get("service_tier"))
+        elif kind == "turn_context":
+            tier = text_of(item.get("service_tier", tier))
+            model, turn = text_of(item.get("model")) or model, text_of(item.get("turn_id"))
+        elif kind == "message" and item.get("role") == "user" and (text := said(item).content):
+            charge = Charge("user", "", id=f"{turn or thread} {total} {text}")
+        elif kind == "event_msg" and item.get("type") == "token_count":
+            info = object_of(item.get("info"))
+            usage, total = spent(info, total), info.get("total_token_usage") or total
+            if usage:
+                request = f"{turn or thread} {total or place} {usage}"
+                charge = Charge("assistant", "", model=model, usage=usage, id=request)
+                charge.provider, charge.tier = provider, tier
+        if charge:
+            charge.timestamp = moment_or_none(line[2].get("timestamp"))
+            place += 1
+            yield charge

@@ -17,7 +17,7 @@ AGENT = Agent(
     start=("--include-directories={folder}", "--prompt-interactive", ATTACH_HAND_OVER),
     resume=("--resume", "{id}"),
     sessions=f"{__name__}.sessions:GeminiSource",
-    retention=f"{__name__}.retention:days_kept",
+    retention=f"{__name__}.sessions:days_kept",
     instructions=f"{__name__}.instructions:RULES",
     extensions=f"{__name__}.extensions:GeminiFinder",
     mcp=f"{__name__}.mcp:Mcp",

@@ -1,6 +1,7 @@
 """Gemini CLI: `tmp/<project>/chats/session-*.jsonl`, a log of edits that must be replayed."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mindpane_store.agents.formats.answers import users_words
+from mindpane_store.agents.formats.dialogue import dig
 from mindpane_store.agents.formats.side_files import side_file
 from mindpane_store.agents.gemini.replay import Replay, entries_in, only_add
 from mindpane_store.errors import StoreError
@@ -30,6 +32,7 @@ _ROLES = {"user": "user", "gemini": "assistant"}
 _INJECTED = ("<session_context>", "<hook_context>")
 REFERENCED_FILES = "--- Content from referenced files ---"
 _NOTICES = ("info", "warning", "error")
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
 class GeminiSource(LogSource):
@@ -165,3 +168,13 @@ def _call(call: Record) -> ToolCall:
         result = result["output"]
     name, failed = text_of(call.get("name")), call.get("status") in ("error", "cancelled")
     return ToolCall(name, as_text(call.get("args")), as_text(result), failed)
+
+
+def days_kept(folder: Path, usual: float) -> float | None:
+    """Return how long Gemini CLI keeps a session, by its settings."""
+    settings = side_file(f"{inside(folder, '.gemini')}/settings.json")
+    retention = dig(settings, "general", "sessionRetention")
+    if dig(retention, "enabled") is False:
+        return None
+    age = re.fullmatch(r"([1-9]\d{0,8})([hdwm])", str(dig(retention, "maxAge")))
+    return int(age[1]) * _DAYS[age[2]] if age else usual

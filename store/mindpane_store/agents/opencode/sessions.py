@@ -9,15 +9,15 @@ from typing import Any
 from mindpane_store.agents.formats.dialogue import Dialogue, attachment, call, dig
 from mindpane_store.agents.formats.sqlite import Database, json_in, querying
 from mindpane_store.agents.formats.stores import DatabaseSource
-from mindpane_store.agents.opencode.usage import read_charges, usage_of
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.jsonl import Record
 from mindpane_store.files.names import with_endings
-from mindpane_store.model.sessions.fields import object_of, text_of
+from mindpane_store.model.sessions.charges import Charge
+from mindpane_store.model.sessions.fields import object_of, read_usage, text_of
 from mindpane_store.model.sessions.log import Log
 from mindpane_store.model.sessions.log_source import document, inside
-from mindpane_store.model.sessions.message import Message
+from mindpane_store.model.sessions.message import Message, Usage
 from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.text.parsing.dates import seconds_or_none
 from mindpane_store.text.parsing.json_parse import loads
@@ -63,7 +63,7 @@ class OpencodeSource(DatabaseSource):
         store, _, name = address.rpartition("#")
         if "/" in name:
             return self.read(address, cursor)
-        return Transcript(name, store, querying(store, lambda rows: read_charges(rows, name)))
+        return Transcript(name, store, querying(store, lambda rows: _charges(rows, name)))
 
     @staticmethod
     def marks_query(database: Database) -> str:
@@ -131,7 +131,7 @@ def _take(message: Record, dialogue: Dialogue) -> None:
         [_block(part) for part in parts if part.get("type") not in _SILENT],
         dig(message, "time", "created"),
         message.get("modelID") or dig(message, "model", "modelID"),
-        usage_of(message),
+        _usage(message),
         is_cut=bool(message.get("error")),
     )
     if is_summary and not message.get("error"):
@@ -149,3 +149,28 @@ def _block(part: Record) -> object:
     if kind == "subtask":
         return text_of(part.get("prompt"))
     return "" if part.get("synthetic") or part.get("ignored") else part
+
+
+def _charges(database: Database, session_id: str) -> list[Charge]:
+    """Return what was paid for, with the reverted turns. A fork's copies keep their times."""
+    sql = "SELECT time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    rows = database.execute(sql, [session_id])
+    return [_charge(object_of(json_in(data)), created) for created, data in rows]
+
+
+def _usage(message: Record) -> Usage | None:
+    tokens = object_of(message.get("tokens"))
+    counts = tokens | object_of(tokens.get("cache"))
+    usage = read_usage(counts, ("input", "output", "read", "write"))
+    if usage and type(thought := tokens.get("reasoning")) is int:
+        usage.output_tokens += thought
+    return usage
+
+
+def _charge(message: Record, created: object) -> Charge:
+    role, usage = message.get("role"), _usage(message)
+    model = message.get("modelID") or dig(message, "model", "modelID")
+    time = dig(message, "time", "created") or created
+    charge = Charge.of(role, f"{role} {usage}", time, model, usage)
+    charge.provider = text_of(message.get("providerID") or dig(message, "model", "providerID"))
+    return charge

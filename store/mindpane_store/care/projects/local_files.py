@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from mindpane_store.activity.git import git
 from mindpane_store.agents.registry import with_instructions, with_mcp
@@ -23,6 +22,7 @@ from mindpane_store.steering.mcp.definitions import Definition
 from mindpane_store.steering.mcp.servers import AgentServers
 from mindpane_store.steering.mcp.translation import DENY_LISTS
 from mindpane_store.steering.mcp.withholding import withhold
+from mindpane_store.text.keys import in_texts
 
 _FIELDS = {"type", "description", "tools", "command", "args", "env", "cwd", "url", "headers"}
 _TOOLS_FOLDER = r"\.(?!git/|env)[a-z]+/"
@@ -79,13 +79,6 @@ def local_servers(servers: AgentServers, project: str, notes: list[str]) -> Iter
 def plan_server(servers: AgentServers, server: Server, plan: Arrival, archive: Path) -> None:
     """Add a definition, switched off, unless its agent has one of that name."""
 
-    def here(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: here(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [*map(here, value)]
-        return rebased(value, plan.origin, plan.project) if isinstance(value, str) else value
-
     try:
         dialect = servers.dialect(server.agent)
         name = dialect.accepted_name(server.name)
@@ -95,7 +88,8 @@ def plan_server(servers: AgentServers, server: Server, plan: Arrival, archive: P
         scope = LOCAL if any(config.is_local for config in dialect.configs()) else PROJECT
         if is_tracked(plan.project, path := servers.place(dialect, scope).path):
             raise StoreError("is tracked by git", path=path)
-        fields = {key: here(value) for key, value in server.fields.items() if key in _FIELDS}
+        fields = {key: value for key, value in server.fields.items() if key in _FIELDS}
+        fields = in_texts(fields, lambda text: rebased(text, plan.origin, plan.project))
         off = complete_server(name, fields | {"enabled": False})
         raw = {next(iter(DENY_LISTS)): server.denied_tools} if server.denied_tools else {}
         source = Definition(Config(server.agent, archive, dialect.project), off, raw)

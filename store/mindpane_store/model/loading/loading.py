@@ -75,13 +75,7 @@ class Loading:
         return next((f for f in above if any(self.probe.exists(f / m) for m in markers)), None)
 
     def main_checkout(self) -> Path | None:
-        """Return the repository's top folder; from a linked worktree, that of the main checkout."""
-        if (root := self.root()) and (link := self.probe.text(root / ".git").strip()):
-            inside = self.probe.path(link.removeprefix("gitdir:").strip(), root)
-            if common := self.probe.text(inside / "commondir").strip():
-                shared = self.probe.path(common, inside)
-                return shared.parent if shared.name == ".git" else shared
-        return root
+        return self.probe.main_checkout(self.folder)
 
     def down_from(self, top: Path | None = None) -> list[Path]:
         """Return the folders from `top`, or the disk's root, down to the starting folder."""

@@ -131,6 +131,16 @@ class Probe:
                 found = tomllib.loads(decode_text(data)) if path.suffix == ".toml" else loads(data)
         return found if isinstance(found, dict) else {}
 
+    def main_checkout(self, folder: Path) -> Path | None:
+        """Return the repository's top folder; from a linked worktree, that of the main checkout."""
+        root = next((f for f in (folder, *folder.parents) if self.exists(f / ".git")), None)
+        if root and (link := self.text(root / ".git").strip()):
+            inside = self.path(link.removeprefix("gitdir:").strip(), root)
+            if common := self.text(inside / "commondir").strip():
+                shared = self.path(common, inside)
+                return shared.parent if shared.name == ".git" else shared
+        return root
+
     def names(self, folder: Path) -> list[str]:
         """List a folder, in the order that the system gives."""
         if folder not in self._names:

@@ -23,7 +23,7 @@ from mindpane_store.state.collections.rows import (
     scope_of,
     whole,
 )
-from mindpane_store.text.keys import folded, key_in, pick, put
+from mindpane_store.text.keys import folded, in_texts, key_in, pick, put
 from mindpane_store.text.parsing.json_document import json_value
 from mindpane_store.text.parsing.records import typed_value
 from mindpane_store.text.parsing.shapes import ShapeError, refusing_bad_shape
@@ -216,7 +216,7 @@ class Collection(Generic[Item]):
 
     def _fields(self, row: Raw, expiry: datetime | None) -> Raw:
         # The caller gets a copy, so that changing it cannot change the cache.
-        own: Raw = _copied(row)
+        own: Raw = in_texts(row, str)  # Many times faster than `deepcopy`.
         key = str(whole(own.pop(key_in(row, self.shape.key_field))))
         fields = dict(own)
         for holder, names in self.model.nested.items():
@@ -314,9 +314,3 @@ class Collection(Generic[Item]):
 
 def _listed(words: Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from mindpane_store.files.locations import absolute
+from mindpane_store.text.keys import in_texts
 
 ORIGIN_KEY = "importedFrom"
 
@@ -43,11 +44,7 @@ class Origin(NamedTuple):
 
 def swapped(value: Any, replacements: dict[str, str]) -> Any:
     """Return a copy of a JSON value, with each whole text looked up in `replacements`."""
-    if isinstance(value, dict):
-        return {key: swapped(item, replacements) for key, item in value.items()}
-    if isinstance(value, list):
-        return [swapped(item, replacements) for item in value]
-    return replacements.get(value, value) if isinstance(value, str) else value
+    return in_texts(value, lambda text: replacements.get(text, text))
 
 
 def _host(url: str) -> object:

@@ -16,9 +16,9 @@ from mindpane_store.steering.mcp.translation import (
     declares_transport,
     left_out,
     runnable,
-    texts_of,
 )
 from mindpane_store.steering.mcp.withholding import withhold
+from mindpane_store.text.keys import texts_of
 
 _REFERENCE = re.compile(r"\$\{[^{}]*\}|\{file:[^{}]*\}")
 

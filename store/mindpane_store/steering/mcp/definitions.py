@@ -11,7 +11,8 @@ from mindpane_store.model.mcp.dialect import Config, Dialect
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.mcp.servers import McpServer, complete_server, switches
 from mindpane_store.steering.mcp.parking import parking_places
-from mindpane_store.steering.mcp.translation import essence, in_texts, read_fields, runnable
+from mindpane_store.steering.mcp.translation import essence, read_fields, runnable
+from mindpane_store.text.keys import in_texts
 from mindpane_store.text.parsing.config_document import Settings, parsed, within
 
 Definitions = list["Definition"]

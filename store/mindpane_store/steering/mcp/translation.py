@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,7 @@ from mindpane_store.errors import InvalidValueError
 from mindpane_store.model.mcp.dialect import Config, Dialect
 from mindpane_store.model.sessions.fields import object_of
 from mindpane_store.state.mcp.servers import EVERY_TOOL, McpServer
-from mindpane_store.text.keys import folded, pick
+from mindpane_store.text.keys import folded, in_texts, pick
 from mindpane_store.text.parsing.config_document import Settings
 
 _COPIED = ("type", "description", "command", "args", "env", "cwd", "url", "headers")
@@ -168,22 +167,6 @@ def essence(server: McpServer) -> list[Any]:
     plain = in_texts(server.model_dump(), lambda t: PLACEHOLDER.sub(r"${\2}", t))
     names = ("url", "headers") if server.is_remote else ("command", "args", "env")
     return [plain[name] for name in names]
-
-
-def in_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: in_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [in_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def texts_of(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_of(item)
 
 
 def _is_tool_table(key: str, value: Any) -> bool:
