@@ -9,9 +9,8 @@ import pytest
 
 from mindpane_agent.chat.turn import Turn
 from mindpane_agent.mcp_client.connection import check_server
-from mindpane_agent.mcp_client.hub import McpHub
+from mindpane_agent.mcp_client.hub import OWN_NAMES, McpHub, model_names
 from mindpane_agent.mcp_client.timing import Timing
-from mindpane_agent.mcp_client.tool_names import OWN_NAMES, model_names
 from mindpane_agent.models.config import configured_model
 from mindpane_agent.tools.runner import Permissions, ToolRunner
 from mindpane_store import Store, StoreError, ToolCall

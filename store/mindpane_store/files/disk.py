@@ -4,8 +4,9 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from mindpane_store import system
 from mindpane_store.errors import ConflictError, StoreError, explained
@@ -166,3 +167,12 @@ def _take_back(path: Path, size: int, attempted: bytes) -> None:
         # Anything else there is another program's append, and must stay.
         if attempted.startswith(file.read()):
             file.truncate(size)
+
+
+def chunks(file: IO[bytes], size: int | None = None) -> Iterator[bytes]:
+    """Yield the next `size` bytes in pieces, or all that is left."""
+    if size is None:
+        yield from iter(partial(file.read, MEBIBYTE), b"")
+    while size and (chunk := file.read(min(size, MEBIBYTE))):
+        size -= len(chunk)
+        yield chunk

@@ -10,9 +10,11 @@ from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.account import size, trim_question
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.instructions import when
+from mindpane_store.model.extensions.extension import KINDS
 from mindpane_store.steering.extensions import copying, switching
 
-_KINDS = click.Choice(["skill", "subagent", "command", "hook", "plugin", "style"])
+_KINDS = click.Choice(KINDS)
+
 _agent = click.option("--in", "agent", metavar="KIND", required=True, help="The agent that has it.")
 
 

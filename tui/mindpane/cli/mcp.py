@@ -10,9 +10,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mindpane.cli import mcp_agents
-from mindpane.cli.base import Command, fail, global_option, group, open_store, show
+from mindpane.cli.base import (
+    Command,
+    fail,
+    global_option,
+    group,
+    open_store,
+    show,
+    show_text,
+)
 from mindpane.cli.connect import names_agents
-from mindpane.cli.mcp_login import login, logout
 from mindpane.cli.mcp_serve import serve
 from mindpane.cli.printing import note, say, say_json, say_table
 from mindpane.presentation.formatting import counted
@@ -24,6 +31,7 @@ if TYPE_CHECKING:
     from mindpane_store.steering.mcp.importing import ImportCandidate
 
 _TYPES = ("local", "stdio", "http", "sse", "remote", "streamable-http")
+_SECONDS = click.FloatRange(0, 3600, min_open=True)
 
 
 @group()
@@ -32,8 +40,6 @@ def mcp() -> None:
 
 
 mcp.add_command(serve)
-mcp.add_command(login)
-mcp.add_command(logout)
 mcp.add_command(mcp_agents.copy)
 
 
@@ -183,7 +189,7 @@ def disable(name: str, kind: str, scope: str | None, dry_run: bool) -> None:
 @click.argument("name")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
+    type=_SECONDS,
     metavar="SECONDS",
     help="How long to wait. The default is the setting mcp.connectSeconds.",
 )
@@ -229,6 +235,44 @@ def check(name: str, timeout: float | None) -> None:
         note(state.stderr)
     if state.error:
         fail(f"{name} failed: {state.error}")
+
+
+@mcp.command()
+@click.argument("name")
+@click.option("--timeout", type=_SECONDS, default=300, metavar="SECONDS", help="How long to wait.")
+def login(name: str, timeout: float) -> None:
+    """Approve a remote server and sign in to it in the browser. Tokens go to the keyring."""
+    from mindpane_agent.mcp_client.approval import ServerApprovals
+    from mindpane_agent.mcp_client.connection import check_server
+    from mindpane_agent.mcp_client.launch import Launch
+    from mindpane_agent.mcp_client.oauth import SignIn
+    from mindpane_agent.mcp_client.timing import configured_timing
+
+    store = open_store()
+    server = store.mcp.get(name)
+    asyncio.run(SignIn(store, Launch(server, store)).log_in(timeout))
+    ServerApprovals(store).grant(server)
+    state = asyncio.run(check_server(store, server, configured_timing(store)))
+    if state.error:
+        fail(f"you are signed in, but {name} failed: {state.error}")
+    show_text({"name": name, "signed_in": True}, f"Signed in to {name}.")
+
+
+@mcp.command()
+@click.argument("name")
+def logout(name: str) -> None:
+    """Delete a server's tokens from the keyring, and ask it to revoke them."""
+    from mindpane_agent.mcp_client.launch import Launch
+    from mindpane_agent.mcp_client.oauth import SignIn
+
+    store = open_store()
+    is_revoked = asyncio.run(SignIn(store, Launch(store.mcp.get(name), store)).log_out())
+    words = {
+        True: f"Signed out of {name}.",
+        False: f"Signed out of {name} here. The server did not revoke the tokens.",
+        None: f"You were not signed in to {name}.",
+    }
+    show_text({"name": name, "signed_in": False, "revoked": bool(is_revoked)}, words[is_revoked])
 
 
 @mcp.command("import")

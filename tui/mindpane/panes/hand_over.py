@@ -1,4 +1,4 @@
-"""Start another agent on a session's brief. Chat and Sessions both offer it."""
+"""Go on with a session in an agent: resume it in its own, or start another on its brief."""
 
 import asyncio
 from pathlib import Path
@@ -6,12 +6,15 @@ from pathlib import Path
 from mindpane.panes.base import Pane
 from mindpane.panes.moving import follow_project
 from mindpane.presentation.formatting import short_path
+from mindpane.presentation.sanitize import one_line
 from mindpane.runtime.external_editor import while_suspended
 from mindpane.widgets.dialogs import Choice, choose
 from mindpane.widgets.document import text_blocks
 from mindpane_store.activity.handoff import handoff
+from mindpane_store.activity.running.terminal import Terminal
 from mindpane_store.activity.sources.resume import Command
 from mindpane_store.activity.sources.starting import start_command, startable
+from mindpane_store.model.sessions.summary import SessionSummary
 
 _BUTTONS_THAT_FIT = 3
 
@@ -47,3 +50,18 @@ def run_outside(pane: Pane, command: "Command") -> None:
         name = Path(command.arguments[0]).name
         pane.notify(f"{name} exited with status {status}.", severity="warning")
     pane.request_reload()
+
+
+async def resume(pane: Pane, row: SessionSummary) -> None:
+    """Resume a session in its own agent, or go to it if it runs already."""
+    store = pane.store
+    runs = await asyncio.to_thread(store.running.sessions)  # The row may be a second old.
+    if not (run := next((run for run in runs if run.session.id == row.id), None)):
+        if moved := await follow_project(pane, row.id):
+            run_outside(pane, await asyncio.to_thread(store.sources.resume_command, moved))
+        return
+    terminal = await asyncio.to_thread(Terminal.of, run.status)
+    if command := await asyncio.to_thread(terminal.attach_command):
+        run_outside(pane, command)
+    elif not await asyncio.to_thread(terminal.select):
+        pane.notify(f"“{one_line(row.title, 30)}” is running already, as {terminal}.")

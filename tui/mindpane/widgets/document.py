@@ -89,7 +89,6 @@ class Document(ScrollView, can_focus=True):
     DEFAULT_CSS = (
         "Document { height: 1fr; overflow-x: hidden; overflow-y: scroll; padding: 0 0 0 1; }"
     )
-    ALLOW_SELECT = True
     GUTTER = 0
 
     def __init__(self, blocks: Blocks = (), **options: Any) -> None:

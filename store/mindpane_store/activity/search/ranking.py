@@ -39,7 +39,7 @@ def matches(
 
     def merged(query: Callable[[Scorer], Query], *, hasty: bool = False) -> Iterator[Match]:
         scorers = (Scorer(number, vocabulary, hasty=hasty) for number in range(len(shards)))
-        queries = [query(s) if wanted is None else _both(wanted, query(s)) for s in scorers]
+        queries = [query(s) if wanted is None else all_of(wanted, query(s)) for s in scorers]
         return best_first(shards, queries, page)
 
     if any(map(is_short, terms)):
@@ -50,11 +50,11 @@ def matches(
         for term in terms:
             if among := parts and with_ids(parts):
                 queries = (Scorer(number, vocabulary).one(term) for number in range(len(shards)))
-                found = (s.matching(_both(among, q)) for s, q in zip(shards, queries, strict=True))
+                found = (s.matching(all_of(among, q)) for s, q in zip(shards, queries, strict=True))
                 keys = {parts[document] for document, _ in chain(*found)}
                 parts = {document: key for document, key in parts.items() if key in keys}
         if among := parts and with_ids(parts):
-            yield from merged(lambda scorer: _both(among, scorer.some(terms)))
+            yield from merged(lambda scorer: all_of(among, scorer.some(terms)))
 
 
 def best_first(shards: list[Shard], queries: list[Query], page: int) -> Iterator[Match]:
@@ -71,8 +71,8 @@ def _begun_at_once(searches: list[Iterator[Match]]) -> list[Iterator[Match]]:
         return list(pool.map(lambda rest: chain(list(islice(rest, 1)), rest), searches))
 
 
-def _both(one: Query, other: Query) -> Query:
-    return Query.boolean_query([(Occur.Must, one), (Occur.Must, other)])
+def all_of(*queries: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
 
 
 def _ranked(searcher: Searcher, query: Query, page: int) -> Iterator[Match]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mindpane_store.model.sessions.message import Message
-from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.model.sessions.transcript import TITLE_LENGTH
 from mindpane_store.text.masking import REDACTED, redact
 
@@ -24,10 +23,6 @@ def redacted_title(title: str) -> str:
     if len(title) < TITLE_LENGTH or (completed := redact(title + _ANY_ENDING)).startswith(safe):
         return safe
     return completed[: completed.rindex(REDACTED)] + REDACTED
-
-
-def redacted_summary(row: SessionSummary) -> SessionSummary:
-    return row._replace(title=redacted_title(row.title))
 
 
 def redacted_session(session: Session) -> Session:

@@ -18,7 +18,7 @@ from mindpane_store.activity.catalog.scope import Scope
 from mindpane_store.activity.sources import kept
 from mindpane_store.activity.sources.grants import Grants, Source
 from mindpane_store.activity.sources.keeper import Keeper
-from mindpane_store.activity.sources.sharing import redacted_session, redacted_summary
+from mindpane_store.activity.sources.sharing import redacted_session, redacted_title
 from mindpane_store.agents.registry import kinds, require_sessions, source_type
 from mindpane_store.errors import InvalidValueError, NotFoundError, StoreError
 from mindpane_store.files import disk
@@ -284,7 +284,7 @@ class Sources:
     def shared_sessions(self, limit: int | None = None, offset: int = 0) -> Summaries:
         """List the sessions that models and API clients may see, with titles redacted."""
         rows = self._catalog.sessions(Filters(archived=False, scope=self.scope()), limit, offset)
-        return [redacted_summary(row) for row in rows]
+        return [row._replace(title=redacted_title(row.title)) for row in rows]
 
     def shared_session(self, prefix: str) -> Session:
         """Return a shared session by id or prefix, redacted. An unshared one is not found."""

@@ -16,7 +16,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 from mindpane_store import system
 from mindpane_store.care.backups import encryption
 from mindpane_store.care.backups.contents import DATA, PROJECT, ArchiveLayout
-from mindpane_store.care.backups.snapshot import Snapshot, capture, chunks_of, scratch_file
+from mindpane_store.care.backups.snapshot import Snapshot, capture, scratch_file
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.progress import Progress, no_progress
@@ -138,7 +138,7 @@ def read_archive(
                     text = content.read(MAX_FILE_BYTES)
                 elif content:
                     modified = member.mtime if 0 < member.mtime < 1e11 else 0
-                    snapshot.add(name, chunks_of(content), member.mode, modified)
+                    snapshot.add(name, disk.chunks(content), member.mode, modified)
             while unpacked.read(MEBIBYTE):
                 pass  # gzip's own checksum is at the very end.
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:

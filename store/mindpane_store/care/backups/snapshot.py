@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -60,10 +59,6 @@ class Snapshot:
         self.spool.seek(copy.offset)
         for start in range(0, copy.size, MEBIBYTE):
             yield self.spool.read(min(MEBIBYTE, copy.size - start))
-
-
-def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(file.read, MEBIBYTE), b"")
 
 
 class _Scratch(io.FileIO):
@@ -147,7 +142,7 @@ def _copy(snapshot: Snapshot, name: str, path: str) -> disk.Signature | None:
 def _read(path: Path) -> Iterator[bytes]:
     try:
         with disk.opened(path) as file:
-            yield from chunks_of(file) if file else ()
+            yield from disk.chunks(file) if file else ()
     except StoreError as error:
         raise _Unreadable(error) from error
 

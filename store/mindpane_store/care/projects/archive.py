@@ -10,8 +10,9 @@ from typing import IO, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from mindpane_store.care.backups.snapshot import Snapshot, chunks_of
+from mindpane_store.care.backups.snapshot import Snapshot
 from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
 from mindpane_store.files.progress import Progress
 from mindpane_store.limits import MAX_LINE_BYTES, MEBIBYTE
 from mindpane_store.model.projects.addresses import record_in
@@ -108,7 +109,7 @@ def read_archive(file: IO[bytes], path: Path, files: Snapshot, progress: Progres
                 for member in tar:
                     _check_member(member, files, plain.limit, path)
                     content = tar.extractfile(member)
-                    files.add(member.name, chunks_of(content) if content else (), 0, 0)
+                    files.add(member.name, disk.chunks(content) if content else (), 0, 0)
                     progress(file.tell(), packed_size)
             while plain.read(MEBIBYTE):  # Its checksum is at its very end.
                 pass

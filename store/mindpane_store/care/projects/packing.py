@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from mindpane_store import system
@@ -68,7 +69,7 @@ class Packing:
         temporary = output.with_name(f".{os.urandom(4).hex()}{disk.TEMPORARY_SUFFIX}")
         with explained("write", output), ExitStack() as stack:
             stack.callback(temporary.unlink, missing_ok=True)
-            file = stack.enter_context(open(temporary, "x+b", opener=_private))
+            file = stack.enter_context(open(temporary, "x+b", opener=partial(os.open, mode=0o600)))
             plain = stack.enter_context(scratch_file(output.parent)) if keys or passphrase else file
             write_archive(plain, self.files, self.manifest, progress)
             size = sum(copy.size + 2048 for copy in self.files.files.values())
@@ -168,7 +169,3 @@ def _whole_lines(item: Item) -> Iterator[bytes]:
             yield line
         elif record_in(line):
             yield line + b"\n"
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -110,12 +109,12 @@ class Rewrite(LogStep):
     def _spliced(self, source: BinaryIO) -> Iterator[bytes]:
         position = 0
         for offset, old, new in self.splices():
-            yield from chunks(source, offset - position)
+            yield from disk.chunks(source, offset - position)
             if source.read(len(old)) != old:
                 raise self.changed_since()
             yield new
             position = offset + len(old)
-        yield from chunks(source)
+        yield from disk.chunks(source)
 
 
 @dataclass
@@ -140,7 +139,7 @@ class Extend(LogStep):
     def prepare(self, change_id: str) -> None:
         def whole() -> Iterator[bytes]:
             with disk.opened(path) as file:
-                yield from chunks(file) if file else ()
+                yield from disk.chunks(file) if file else ()
             for chunk in self._content():
                 self.size += len(chunk)
                 self.checksum = zlib.crc32(chunk, self.checksum)
@@ -172,7 +171,7 @@ class Extend(LogStep):
         with disk.opened(Path(self.path)) as file:
             if file:
                 file.seek(self.start or 0)
-                for chunk in chunks(file, self.size):
+                for chunk in disk.chunks(file, self.size):
                     size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
         return size, checksum
 
@@ -208,15 +207,6 @@ def unpacked(path: Path) -> Iterator[BinaryIO | None]:
                 yield file
         except zstandard.ZstdError as error:
             raise StoreError(f"cannot be unpacked ({error})", "Move it away.", path) from None
-
-
-def chunks(file: BinaryIO, size: int | None = None) -> Iterator[bytes]:
-    """Yield the next `size` bytes in pieces, or all that is left."""
-    if size is None:
-        yield from iter(partial(file.read, MEBIBYTE), b"")
-    while size and (chunk := file.read(min(size, MEBIBYTE))):
-        size -= len(chunk)
-        yield chunk
 
 
 def _stage(path: Path, change_id: str, content: Iterable[bytes]) -> None:

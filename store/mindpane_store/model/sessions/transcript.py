@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 from mindpane_store.model.sessions import titles
@@ -20,17 +21,14 @@ def _first_time(messages: Iterable[Message]) -> float | None:
     return next((m.timestamp.timestamp() for m in messages if m.timestamp), None)
 
 
+@dataclass
 class Tally:
     """Counts messages as they stream past, and can go on from an earlier read's count."""
 
-    def __init__(
-        self,
-        count: int = 0,
-        prompt: str = "",
-        first: float | None = None,
-        last: float | None = None,
-    ) -> None:
-        self.count, self.prompt, self.first, self.last = count, prompt, first, last
+    count: int = 0
+    prompt: str = ""
+    first: float | None = None
+    last: float | None = None
 
     @classmethod
     def of(cls, messages: Iterable[Message]) -> Tally:

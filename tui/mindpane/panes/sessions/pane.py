@@ -6,10 +6,9 @@ from pathlib import Path
 from textual.binding import Binding
 
 from mindpane.panes.base import on_selected, stylesheet
-from mindpane.panes.hand_over import hand_over
+from mindpane.panes.hand_over import hand_over, resume
 from mindpane.panes.sessions.browser import ARCHIVED, HIDDEN, RUNNING, SESSIONS, TRASH, Browser
 from mindpane.panes.sessions.outline import GROUPINGS, Outline
-from mindpane.panes.sessions.resuming import resume
 from mindpane.panes.sessions.rows import Group, key_of
 from mindpane.presentation.formatting import short_path
 from mindpane.presentation.sanitize import one_line

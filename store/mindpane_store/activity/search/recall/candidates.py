@@ -81,7 +81,7 @@ def pool(
     found = list(islice(allowed(queries), _POOL))
     if periods and len(found) == _POOL:
         then = Query.const_score_query(with_ids(index.changed_in(periods, _MOST_IN_PERIOD)), 0)
-        found += islice(allowed([_all_of(query, then) for query in queries]), _POOL)
+        found += islice(allowed([ranking.all_of(query, then) for query in queries]), _POOL)
     return list({one.match.document: one for one in found}.values())
 
 
@@ -112,11 +112,7 @@ def query(request: Request, concepts: list[Concept], vocabulary: Vocabulary, sha
             ways += (Query.phrase_query(SCHEMA, field, [*phrase]) for field in ("body", "work"))
     any_way = Query.boolean_query([(Occur.Should, way) for way in ways])
     filters = (Scorer(shard, vocabulary).one(term) for term in request.terms if term.is_filter)
-    return _all_of(any_way, *filters)
-
-
-def _all_of(*queries: Query) -> Query:
-    return Query.boolean_query([(Occur.Must, query) for query in queries])
+    return ranking.all_of(any_way, *filters)
 
 
 def read(best_first: list[Found], request: Request, skip: Skip | None) -> Iterator[Candidate]:
