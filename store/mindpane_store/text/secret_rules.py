@@ -117,7 +117,7 @@ def matches(data: bytes) -> Iterator[Match]:
     """Yield every match of every rule, real or not. Matches may overlap."""
     rules, by_keyword, find_keywords = _table()
     # These end in a letter, which would hide the start of a key that follows.
-    data = data.replace(b"\\n", b"\\ ").replace(b"\\t", b"\\ ")
+    data = re.sub(rb"\\[nt]", rb"\\ ", data)
     if b"\x1b" in data:
         data = re.sub(rb"\x1b\[[\d;]*[mK]", lambda code: b" " * len(code[0]), data)
     tried: dict[int, int] = {}

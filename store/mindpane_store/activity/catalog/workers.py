@@ -5,6 +5,7 @@ with threads, and `multiprocessing` would import the calling program's main modu
 writes no file, and ends when its parent's end of the connection closes, as it does on a kill.
 """
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe, wait
@@ -25,16 +26,16 @@ _ENTRIES_IN_A_TASK, _BYTES_IN_A_TASK = 64, 2 * MEBIBYTE
 
 def derive_in_workers(workspace: Workspace, entries: list[Entry]) -> Iterator[Rows]:
     """Yield the rows of the entries that workers could read. The caller reads any others."""
-    tasks, busy = _tasks(entries), set[Connection]()
+    tasks, busy = deque(filter(None, _tasks(entries))), set[Connection]()
 
     def assign(worker: Connection) -> None:
-        if task := next(tasks, None):
-            worker.send([(key, origin.id, *rest) for key, origin, *rest in task])
+        if tasks:
+            worker.send([(key, origin.id, *rest) for key, origin, *rest in tasks.popleft()])
             busy.add(worker)
 
     with ExitStack() as stack:
         with suppress(OSError):
-            for _ in range(system.CORES):
+            for _ in range(min(system.CORES, len(tasks))):
                 assign(_start(workspace, stack))
         while busy:
             for worker in busy.intersection(wait(busy)):
