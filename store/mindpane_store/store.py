@@ -7,68 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from mindpane_store import parts
 from mindpane_store.errors import BrokenFileError, ConflictError, StoreError
 from mindpane_store.files.names import existing_spelling
-from mindpane_store.files.progress import no_progress
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mindpane_store.activity.authorship.authorship import Authorship
-    from mindpane_store.activity.catalog.archive import Archive
-    from mindpane_store.activity.catalog.catalog import Catalog
-    from mindpane_store.activity.catalog.sessions import Sessions
-    from mindpane_store.activity.running.running import Running
-    from mindpane_store.activity.search.search import Search
-    from mindpane_store.activity.sources.sources import Sources
-    from mindpane_store.activity.usage.report import UsageReport
-    from mindpane_store.care.backups.backups import Backups
-    from mindpane_store.care.doctor.finding import Finding
-    from mindpane_store.care.erasure.eraser import Eraser
-    from mindpane_store.care.leaks.scanner import Scanner
-    from mindpane_store.care.migrations.migrations import Migrations
-    from mindpane_store.files.history.history import History
-    from mindpane_store.files.history.trash import TrashCan
-    from mindpane_store.files.kinds import FileEvent
-    from mindpane_store.files.progress import Progress
-    from mindpane_store.files.text_file import TextFile
-    from mindpane_store.files.watcher import Area, Watcher
-    from mindpane_store.state.collections.collection import Collection
-    from mindpane_store.state.collections.designs import Designs
-    from mindpane_store.state.collections.entry import Entry, HookState, McpState, SkillState
-    from mindpane_store.state.collections.pins import Pins
-    from mindpane_store.state.collections.project_settings import ProjectSettings
-    from mindpane_store.state.config.projects import KnownProjects
-    from mindpane_store.state.config.settings import Settings
-    from mindpane_store.state.external.files import StateFiles
-    from mindpane_store.state.mcp.servers import McpServers
-    from mindpane_store.state.memory.facts import Facts
-    from mindpane_store.state.memory.inbox import Inbox
-    from mindpane_store.state.memory.notes import Notes
-    from mindpane_store.state.memory.project import ProjectMemory
-    from mindpane_store.state.proactive import ProactiveFile
-    from mindpane_store.state.profile import ProfileFile
-    from mindpane_store.state.schedule.scheduler import Scheduler
-    from mindpane_store.state.tables.catalog import Tables
-    from mindpane_store.steering.extensions.account import Account
-    from mindpane_store.steering.extensions.extensions import Extensions
-    from mindpane_store.steering.instructions.audit import Audit
-    from mindpane_store.steering.instructions.instructions import Instructions
-    from mindpane_store.steering.lint.linter import Linter
-    from mindpane_store.steering.mcp.connections import Connections
-    from mindpane_store.steering.mcp.importing import McpImport
-    from mindpane_store.steering.mcp.servers import AgentServers
-    from mindpane_store.steering.rules.rules import Rules
 
 Result = TypeVar("Result")
 
 
 def _collection(name: str) -> cached_property[Any]:
     def opened(workspace: Workspace) -> Any:
-        from mindpane_store.state.collections.catalog import open_collection
-
-        return open_collection(workspace, name)
+        return parts.open_collection(workspace, name)
 
     return cached_property(opened)
 
@@ -84,27 +36,21 @@ class Store(Workspace):
         """Return the current time in the user's zone."""
         return datetime.now(self.profile.zone())
 
-    def watcher(self, *more: Area) -> Watcher:
-        from mindpane_store.files.kinds import DATA_FOLDERS, PROJECT_FOLDERS
-        from mindpane_store.files.watcher import Watcher
+    def watcher(self, *more: parts.Area) -> parts.Watcher:
+        layouts = {self.data_folder: parts.DATA_FOLDERS, self.project_folder: parts.PROJECT_FOLDERS}
+        return parts.Watcher(layouts, more)
 
-        layouts = {self.data_folder: DATA_FOLDERS, self.project_folder: PROJECT_FOLDERS}
-        return Watcher(layouts, more)
-
-    def follow(self, stop: threading.Event) -> Iterator[set[FileEvent]]:
+    def follow(self, stop: threading.Event) -> Iterator[set[parts.FileEvent]]:
         """Yield each batch of changes to our files, the sources and the agents' instructions.
 
         The first batch is empty. While this runs, lists and searches check only the files that were
         seen to change.
         """
-        from mindpane_store.files.kinds import Kind
-        from mindpane_store.files.watcher import Area
-
-        state = Area(lambda: [str(self.state_folder.root)], Kind.SESSIONS)
-        sources = Area(self.sources.directories, Kind.SESSIONS, named_in=state)
+        state = parts.Area(lambda: [str(self.state_folder.root)], parts.Kind.SESSIONS)
+        sources = parts.Area(self.sources.directories, parts.Kind.SESSIONS, named_in=state)
         inventory, project = self.instructions.inventory, self.instructions.project
         find = partial(inventory.directories, project)
-        theirs = Area(find, Kind.INSTRUCTIONS, named_in=state, wants=inventory.may_hold)
+        theirs = parts.Area(find, parts.Kind.INSTRUCTIONS, named_in=state, wants=inventory.may_hold)
         watcher = self.watcher(state, sources, theirs)
         with self.catalog.tracker.following():
             yield set()
@@ -115,16 +61,12 @@ class Store(Workspace):
                 yield changes
 
     @cached_property
-    def catalog(self) -> Catalog:
-        from mindpane_store.activity.catalog.catalog import Catalog
-
-        return Catalog(self, lambda: self.sources.origins(), lambda: self.pins)
+    def catalog(self) -> parts.Catalog:
+        return parts.Catalog(self, lambda: self.sources.origins(), lambda: self.pins)
 
     @cached_property
-    def sessions(self) -> Sessions:
-        from mindpane_store.activity.catalog.sessions import Sessions
-
-        return Sessions(
+    def sessions(self) -> parts.Sessions:
+        return parts.Sessions(
             self,
             self.catalog,
             lambda: self.pins,
@@ -132,142 +74,100 @@ class Store(Workspace):
         )
 
     @cached_property
-    def running(self) -> Running:
-        from mindpane_store.activity.running.running import Running
-
-        return Running(self.catalog, self.sources.list)
+    def running(self) -> parts.Running:
+        return parts.Running(self.catalog, self.sources.list)
 
     @property
-    def memory(self) -> ProjectMemory:
-        from mindpane_store.state.memory.project import ProjectMemory
-
-        return ProjectMemory(self.project_folder, self.now)
+    def memory(self) -> parts.ProjectMemory:
+        return parts.ProjectMemory(self.project_folder, self.now)
 
     @property
-    def context(self) -> TextFile:
-        from mindpane_store.state.memory.project import StandingInstructions
-
-        return StandingInstructions(self.project_folder)
+    def context(self) -> parts.TextFile:
+        return parts.StandingInstructions(self.project_folder)
 
     @property
-    def soul(self) -> TextFile:
-        from mindpane_store.files.text_file import TextFile
-
-        return TextFile(self.data_folder, existing_spelling(self.data_dir, "SOUL.md"))
+    def soul(self) -> parts.TextFile:
+        return parts.TextFile(self.data_folder, existing_spelling(self.data_dir, "SOUL.md"))
 
     @cached_property
-    def notes(self) -> Notes:
-        from mindpane_store.state.memory.notes import Notes
-
-        return Notes(self.data_folder, self.now)
+    def notes(self) -> parts.Notes:
+        return parts.Notes(self.data_folder, self.now)
 
     @cached_property
-    def facts(self) -> Facts:
-        from mindpane_store.state.memory.fact_files import FactFiles
-        from mindpane_store.state.memory.facts import Facts
-
-        files = FactFiles(self.data_folder, self.notes, self.profile)
-        return Facts(self.data_folder, files, self.proactive)
+    def facts(self) -> parts.Facts:
+        files = parts.FactFiles(self.data_folder, self.notes, self.profile)
+        return parts.Facts(self.data_folder, files, self.proactive)
 
     @cached_property
-    def inbox(self) -> Inbox:
-        from mindpane_store.state.memory.inbox import Inbox
-
-        return Inbox(self, self.facts, self.storage, self.now)
+    def inbox(self) -> parts.Inbox:
+        return parts.Inbox(self, self.facts, self.storage, self.now)
 
     @cached_property
-    def profile(self) -> ProfileFile:
-        from mindpane_store.state.profile import ProfileFile
-
-        return ProfileFile(self)
+    def profile(self) -> parts.ProfileFile:
+        return parts.ProfileFile(self)
 
     @cached_property
-    def proactive(self) -> ProactiveFile:
-        from mindpane_store.state.proactive import ProactiveFile
-
-        return ProactiveFile(self, self.profile.zone)
+    def proactive(self) -> parts.ProactiveFile:
+        return parts.ProactiveFile(self, self.profile.zone)
 
     @cached_property
-    def mcp(self) -> McpServers:
-        from mindpane_store.state.mcp.servers import McpServers
-        from mindpane_store.steering.mcp.origins import read_origin
-
-        return McpServers(self.data_folder, partial(read_origin, self))
+    def mcp(self) -> parts.McpServers:
+        return parts.McpServers(self.data_folder, partial(parts.read_origin, self))
 
     @cached_property
-    def mcp_import(self) -> McpImport:
-        from mindpane_store.steering.mcp.importing import McpImport
-
-        return McpImport(self, self.mcp)
+    def mcp_import(self) -> parts.McpImport:
+        return parts.McpImport(self, self.mcp)
 
     @cached_property
-    def agent_servers(self) -> AgentServers:
-        from mindpane_store.steering.mcp.servers import AgentServers
-
-        return AgentServers(self, self.mcp)
+    def agent_servers(self) -> parts.AgentServers:
+        return parts.AgentServers(self, self.mcp)
 
     @cached_property
-    def connections(self) -> Connections:
-        from mindpane_store.steering.mcp.connections import Connections
-
-        return Connections(self, self.agent_servers)
+    def connections(self) -> parts.Connections:
+        return parts.Connections(self, self.agent_servers)
 
     def lock_of(self, path: Path) -> Path | None:
-        from mindpane_store.agents.registry import lock_of
-
-        return lock_of(path, self.project_dir)
+        return parts.lock_of(path, self.project_dir)
 
     def require_idle(self, folders: Sequence[str]) -> None:
-        from mindpane_store.agents.registry import find
-
         for folder in folders:
             for process in self.running.in_folder(folder):
-                title = agent.title if (agent := find(process.kind)) else process.kind
+                title = agent.title if (agent := parts.find(process.kind)) else process.kind
                 cause = f"{title} is running there (process {process.pid})"
                 raise ConflictError(cause, "Quit it, and try again.", Path(folder))
 
     def brief(self, budget: int = 2000, kind: str | None = None) -> str:
         """Return the brief that an agent is given at the start of a session."""
 
-        from mindpane_store.activity.sources.brief import brief
-
         def known() -> str:
             return f"{self.context.read()}\n{self.instructions.text_loaded(kind)}"
 
         scope = self.sources.scope()
-        return brief(self.catalog, scope, self.project_dir, self.memory.read(), known, budget)
+        return parts.brief(self.catalog, scope, self.project_dir, self.memory.read(), known, budget)
 
     @cached_property
-    def settings(self) -> Settings:
-        from mindpane_store.state.config.settings import Settings
+    def settings(self) -> parts.Settings:
+        return parts.Settings(self)
 
-        return Settings(self)
-
-    storage: cached_property[Collection[Entry]] = _collection("storage")
-    kv: cached_property[Collection[Entry]] = _collection("kv")
-    pins: cached_property[Pins] = _collection("pinned")
-    designs: cached_property[Designs] = _collection("designs")
-    project_settings: cached_property[ProjectSettings] = _collection("project-settings")
-    skill_states: cached_property[Collection[SkillState]] = _collection("skill-states")
-    hook_states: cached_property[Collection[HookState]] = _collection("hook-states")
-    mcp_states: cached_property[Collection[McpState]] = _collection("mcp-states")
+    storage: cached_property[parts.Collection[parts.Entry]] = _collection("storage")
+    kv: cached_property[parts.Collection[parts.Entry]] = _collection("kv")
+    pins: cached_property[parts.Pins] = _collection("pinned")
+    designs: cached_property[parts.Designs] = _collection("designs")
+    project_settings: cached_property[parts.ProjectSettings] = _collection("project-settings")
+    skill_states: cached_property[parts.Collection[parts.SkillState]] = _collection("skill-states")
+    hook_states: cached_property[parts.Collection[parts.HookState]] = _collection("hook-states")
+    mcp_states: cached_property[parts.Collection[parts.McpState]] = _collection("mcp-states")
 
     def _upgrade(self) -> None:
-        from mindpane_store.care.migrations.upgrade import remove_stored_keys
+        parts.remove_stored_keys(self, self.backups)
 
-        remove_stored_keys(self, self.backups)
-
-    def collection(self, name: str) -> Collection[Any]:
+    def collection(self, name: str) -> parts.Collection[Any]:
         """Return a collection by the name of its file, with or without `.json`."""
-        from mindpane_store.state.collections.catalog import attribute_for
-
-        found: Collection[Any] = getattr(self, attribute_for(name))
+        found: parts.Collection[Any] = getattr(self, parts.attribute_for(name))
         return found
 
-    def _collections(self) -> list[Collection[Any]]:
-        from mindpane_store.state.collections.catalog import COLLECTIONS
-
-        return [getattr(self, attribute) for attribute in COLLECTIONS.values()]
+    def _collections(self) -> list[parts.Collection[Any]]:
+        return [getattr(self, attribute) for attribute in parts.COLLECTIONS.values()]
 
     def sweep(self) -> int:
         """Remove expired entries from every collection, and return how many."""
@@ -282,153 +182,109 @@ class Store(Workspace):
         return removed
 
     @cached_property
-    def state(self) -> StateFiles:
-        from mindpane_store.state.external.files import StateFiles
+    def state(self) -> parts.StateFiles:
+        return parts.StateFiles(self)
 
-        return StateFiles(self)
-
-    def tables(self) -> Tables:
-        from mindpane_store.state.tables.catalog import Tables
-
-        return Tables(self.data_folder, self._collections(), self.scheduler, self.state)
+    def tables(self) -> parts.Tables:
+        return parts.Tables(self.data_folder, self._collections(), self.scheduler, self.state)
 
     @cached_property
-    def archive(self) -> Archive:
-        from mindpane_store.activity.catalog.archive import Archive
-
-        return Archive(self, self.catalog, self.settings, self.pins)
+    def archive(self) -> parts.Archive:
+        return parts.Archive(self, self.catalog, self.settings, self.pins)
 
     @cached_property
-    def search(self) -> Search:
-        from mindpane_store.activity.search.search import Search
-
-        return Search(
+    def search(self) -> parts.Search:
+        return parts.Search(
             self.catalog, self.sources, str(self.project_dir), self.instructions.list_for_search
         )
 
     @property
-    def usage(self) -> UsageReport:
-        from mindpane_store.activity.usage.report import UsageReport
-
-        return UsageReport(self.catalog)
+    def usage(self) -> parts.UsageReport:
+        return parts.UsageReport(self.catalog)
 
     @cached_property
-    def sources(self) -> Sources:
-        from mindpane_store.activity.sources.sources import Sources
-
-        return Sources(self, self.catalog, lambda: self.sessions)
+    def sources(self) -> parts.Sources:
+        return parts.Sources(self, self.catalog, lambda: self.sessions)
 
     @cached_property
-    def history(self) -> History:
-        from mindpane_store.files.history.history import History
-
-        return History(self, self.trash, lambda path: self.audit.adopt(path))
+    def history(self) -> parts.History:
+        return parts.History(self, self.trash, lambda path: self.audit.adopt(path))
 
     @cached_property
-    def trash(self) -> TrashCan:
-        from mindpane_store.files.history.trash import TrashCan
-        from mindpane_store.state.sessions.recovery import preview_trashed
-
-        return TrashCan(self, preview_trashed, lambda entry: self.eraser.purge([entry]).unreached)
-
-    @cached_property
-    def secrets(self) -> Scanner:
-        from mindpane_store.care.leaks.places import SecretPlaces
-        from mindpane_store.care.leaks.scanner import Scanner
-
-        places = SecretPlaces(self, self.instructions, self.sources, self.backups)
-        return Scanner(self, self.catalog, places)
+    def trash(self) -> parts.TrashCan:
+        return parts.TrashCan(
+            self, parts.preview_trashed, lambda entry: self.eraser.purge([entry]).unreached
+        )
 
     @cached_property
-    def eraser(self) -> Eraser:
-        from mindpane_store.care.erasure.eraser import Eraser
-
-        parts = self.catalog, self.sessions, self.facts, self.backups, self.search, self.secrets
-        return Eraser(self, *parts)
+    def secrets(self) -> parts.Scanner:
+        places = parts.SecretPlaces(self, self.instructions, self.sources, self.backups)
+        return parts.Scanner(self, self.catalog, places)
 
     @cached_property
-    def backups(self) -> Backups:
-        from mindpane_store.care.backups.backups import Backups
+    def eraser(self) -> parts.Eraser:
+        others = self.catalog, self.sessions, self.facts, self.backups, self.search, self.secrets
+        return parts.Eraser(self, *others)
 
-        return Backups(
+    @cached_property
+    def backups(self) -> parts.Backups:
+        return parts.Backups(
             self, self.settings, self.now, lambda *read: self.eraser.scrub_restored(*read)
         )
 
     @cached_property
-    def migrations(self) -> Migrations[Store]:
-        from mindpane_store.care.migrations.migrations import Migrations
-
-        return Migrations(self, self.backups)
+    def migrations(self) -> parts.Migrations[Store]:
+        return parts.Migrations(self, self.backups)
 
     @cached_property
-    def scheduler(self) -> Scheduler:
-        from mindpane_store.state.schedule.scheduler import Scheduler
+    def scheduler(self) -> parts.Scheduler:
+        return parts.Scheduler(self, self.profile.zone)
 
-        return Scheduler(self, self.profile.zone)
-
-    def health(self, progress: Progress = no_progress) -> list[Finding]:
+    def health(self, progress: Progress = no_progress) -> list[parts.Finding]:
         """Return what is wrong with the files, without changing any."""
-        from mindpane_store.care.doctor.checks import check_sources, examine
-        from mindpane_store.care.doctor.code_pages import check_code_pages
-        from mindpane_store.care.doctor.finding import Finding
-
         quiet = Store(self.data_dir, self.project_dir, on_warning=lambda problem: None)
-        findings = examine(self, quiet.backups, quiet.secrets.places, progress)
-        findings += check_sources(quiet.sources.status())
-        findings += check_code_pages(quiet)
+        findings = parts.examine(self, quiet.backups, quiet.secrets.places, progress)
+        findings += parts.check_sources(quiet.sources.status())
+        findings += parts.check_code_pages(quiet)
         stale = [*quiet.connections.stale(), *quiet.rules.guards.problems(quiet.extensions.cells)]
-        return findings + [Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
+        return findings + [parts.Finding(p.path or self.data_dir, p.cause, p.fix) for p in stale]
 
     @cached_property
-    def projects(self) -> KnownProjects:
-        from mindpane_store.state.config.projects import KnownProjects
-
-        return KnownProjects(self.data_folder)
+    def projects(self) -> parts.KnownProjects:
+        return parts.KnownProjects(self.data_folder)
 
     @cached_property
-    def instructions(self) -> Instructions:
-        from mindpane_store.steering.instructions.instructions import Instructions
-
-        return Instructions(self, self.catalog, self.projects)
+    def instructions(self) -> parts.Instructions:
+        return parts.Instructions(self, self.catalog, self.projects)
 
     @cached_property
-    def extensions(self) -> Extensions:
-        from mindpane_store.steering.extensions.extensions import Extensions
-
-        return Extensions(self, self.instructions, self.catalog)
+    def extensions(self) -> parts.Extensions:
+        return parts.Extensions(self, self.instructions, self.catalog)
 
     def account(
         self, kind: str, folder: str | Path | None = None, *, with_history: bool = True
-    ) -> Account:
+    ) -> parts.Account:
         """Return all that an agent is sent when it starts in `folder`; by default, the project."""
-        from mindpane_store.steering.extensions.account import account_of
-
         loading = self.instructions.loaded(kind, folder)
-        return account_of(self.extensions, self.agent_servers, loading, with_history=with_history)
+        return parts.account_of(
+            self.extensions, self.agent_servers, loading, with_history=with_history
+        )
 
     @cached_property
-    def audit(self) -> Audit:
-        from mindpane_store.steering.instructions.audit import Audit
-
-        return Audit(self, self.instructions, self.catalog)
+    def audit(self) -> parts.Audit:
+        return parts.Audit(self, self.instructions, self.catalog)
 
     @cached_property
-    def rules(self) -> Rules:
-        from mindpane_store.steering.rules.rules import Rules
-
-        return Rules(self, self.instructions, self.catalog)
+    def rules(self) -> parts.Rules:
+        return parts.Rules(self, self.instructions, self.catalog)
 
     @cached_property
-    def linter(self) -> Linter:
-        from mindpane_store.steering.lint.linter import Linter
-
-        return Linter(self, self.instructions)
+    def linter(self) -> parts.Linter:
+        return parts.Linter(self, self.instructions)
 
     @property
-    def authorship(self) -> Authorship:
-        from mindpane_store.activity.authorship.authorship import Authorship
-
-        return Authorship(self.catalog, self.project_dir)
+    def authorship(self) -> parts.Authorship:
+        return parts.Authorship(self.catalog, self.project_dir)
 
     def remember_project(self) -> None:
         self.projects.add(self.project_dir)
