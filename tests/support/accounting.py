@@ -108,6 +108,10 @@ class _Claude:
             yield kind in CLAUDE_BOOKKEEPING and f"left out: bookkeeping ({kind})"
         elif record.get("isMeta") or record.get("isApiErrorMessage"):
             yield "left out: the program's own message"
+        elif record["message"].get("model") == "<synthetic>":
+            text = _text(record["message"]["content"])
+            is_filler = text == "No response requested."
+            yield "left out: a filler reply" if is_filler else self._words(kind, text)
         else:
             content = record["message"]["content"]
             for block in content if isinstance(content, list) else [{"text": content}]:

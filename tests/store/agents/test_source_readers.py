@@ -83,6 +83,19 @@ def test_claude_follows_the_branch_in_force_through_skipped_lines(store, home):
     ) == [("user", "first"), ("user", "second"), ("system", "The story so far"), ("user", "third")]
 
 
+def test_claude_leaves_out_the_reply_that_it_writes_itself_on_a_resume(store, home):
+    filler = claude_line("2", "1", "assistant", "No response requested.")
+    filler["message"]["model"] = "<synthetic>"
+    assert claude(
+        store,
+        home,
+        claude_line("1", None, "user", "first"),
+        filler,
+        claude_line("3", "2", "user", "second"),
+        claude_line("4", "3", "assistant", "No response requested."),
+    ) == [("user", "first"), ("user", "second"), ("assistant", "No response requested.")]
+
+
 def test_claude_titles_in_order_of_preference(store, home):
     titles = [
         {"type": "custom-title", "customTitle": "Mine"},

@@ -36,6 +36,8 @@ _METADATA = (
     *("bridge-session", "fork-context-ref", "memory-mode", "repl-mode", "call-started"),
 )
 _SUBAGENT_PREFIX = "agent-"
+# On a resume, Claude Code itself closes an unanswered turn with this reply, and never shows it.
+_NO_MODEL, _FILLER = "<synthetic>", "No response requested."
 
 
 class ClaudeSource(LogSource):
@@ -117,6 +119,8 @@ def _messages(log: Log, outline: Outline, *, is_run: bool = False) -> Iterator[M
         message, calls = _message(role, record, body, conversation)
         if not (message.content or calls or message.attachments) or record.get("isMeta"):
             continue
+        if message.content == _FILLER and body.get("model") == _NO_MODEL:
+            continue
         last = conversation.held[-1] if conversation.held else None
         goes_on = bool(reply_id) and reply_id == body.get("id")
         if last and goes_on and last.role == "assistant":
@@ -188,7 +192,7 @@ def _message(
     if role == "assistant":
         message.content = "\n\n".join(texts)
         message.usage = read_usage(body["usage"], USAGE) if "usage" in body else None
-        if (model := body.get("model")) and model != "<synthetic>":
+        if (model := body.get("model")) and model != _NO_MODEL:
             message.model = text_of(model)
     else:
         message.content, message.channel = typed(texts)
