@@ -8,6 +8,7 @@ from datetime import datetime
 
 import pytest
 
+from mindpane.cli import root
 from support.files import put
 
 
@@ -142,3 +143,12 @@ def test_the_first_frame_needs_no_heavy_library():
     heavy = "{'pydantic', 'pydantic_ai', 'openai', 'mcp', 'tantivy', 'fastapi', 'watchfiles'}"
     script = f"import sys, mindpane.cli.app, mindpane.app; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+@pytest.mark.parametrize("group", [(), ("sessions",), ("rules",)])
+def test_the_help_lists_every_command_with_a_whole_sentence(cli, group):
+    commands = root.get_command(None, *group) if group else root
+    listed = " ".join(cli(*group, "--help").stdout.split())
+    for name in commands.list_commands(None):
+        if not (command := commands.get_command(None, name)).hidden:
+            assert f" {name} {command.get_short_help_str(1000)}" in listed

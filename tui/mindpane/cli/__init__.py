@@ -9,62 +9,65 @@ from mindpane.cli.base import Group, fail
 from mindpane_store import StoreError
 from mindpane_store.system import complete_path
 
-# A command's name, and the module of this package in which an object of that name defines it.
-COMMANDS = {
-    "resume": "app",
-    "demo": "app",
-    "ask": "chat",
-    "prompt": "chat",
-    "tools": "chat",
-    "sessions": "sessions",
-    "search": "search",
-    "recall": "search",
-    "usage": "usage",
-    "sources": "sources",
-    "memory": "memory",
-    "context": "memory",
-    "blame": "instructions",
-    "rules": "rules",
-    "projects": "projects",
-    "trust": "memory",
-    "profile": "profile",
-    "proactive": "proactive",
-    "schedule": "schedule",
-    "extensions": "extensions",
-    "mcp": "mcp",
-    "connect": "connect",
-    "disconnect": "connect",
-    "brief": "brief",
-    "settings": "settings",
-    "kv": "kv",
-    "state": "state",
-    "history": "history",
-    "undo": "history",
-    "trash": "history",
-    "secrets": "secrets",
-    "erase": "secrets",
-    "backup": "backup",
-    "migrate": "doctor",
-    "doctor": "doctor",
-    "status": "status",
-    "tick": "background",
-    "daemon": "background",
-    "serve": "serve",
-    "completion": "completion",
+# The help's headings. Under each are modules of this package, with the commands that they define.
+_SECTIONS = {
+    "What agents did": {
+        "sessions": "sessions",
+        "search": "search recall",
+        "instructions": "blame",
+        "usage": "usage",
+        "sources": "sources",
+        "projects": "projects",
+    },
+    "What agents are told": {
+        "memory": "memory context trust",
+        "rules": "rules",
+        "extensions": "extensions",
+        "mcp": "mcp",
+        "connect": "connect disconnect",
+        "brief": "brief",
+    },
+    "Safety and repair": {
+        "history": "history undo trash",
+        "secrets": "secrets erase",
+        "backup": "backup",
+        "doctor": "doctor migrate",
+        "status": "status",
+    },
+    "mindpane's own assistant": {
+        "chat": "ask prompt tools",
+        "profile": "profile",
+        "proactive": "proactive",
+        "schedule": "schedule",
+        "background": "tick daemon",
+    },
+    "The app and its data": {
+        "app": "resume demo",
+        "serve": "serve",
+        "settings": "settings",
+        "kv": "kv",
+        "state": "state",
+        "completion": "completion",
+    },
+}
+_MODULES = {
+    name: module
+    for modules in _SECTIONS.values()
+    for module, names in modules.items()
+    for name in names.split()
 }
 
 
 class _Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(
-            import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
-        )
-        return command
+        module = _MODULES.get(cmd_name)
+        return getattr(import_module(f"{__name__}.{module}"), cmd_name) if module else None
+
+    def sections(self, context: click.Context) -> dict[str, list[str]]:
+        return {title: " ".join(modules.values()).split() for title, modules in _SECTIONS.items()}
 
 
 @click.group(
@@ -76,7 +79,7 @@ class _Root(Group):
 @click.version_option(package_name="mindpane", message="%(prog)s %(version)s")
 @click.pass_context
 def root(context: click.Context) -> None:
-    """A terminal home for an AI agent's state. With no command, it opens the app."""
+    """See, search and edit all that your coding agents know. With no command, open the app."""
     if context.invoked_subcommand is None:
         from mindpane.cli.app import open_app
 

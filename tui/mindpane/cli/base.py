@@ -55,6 +55,17 @@ class Command(click.Command):
 class Group(Command, click.Group):
     command_class = Command
 
+    def sections(self, context: click.Context) -> dict[str, list[str]]:
+        """Return the names of the commands under each heading of the help."""
+        return {"Commands": self.list_commands(context)}
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List each command with its whole first sentence, which click would cut to one line."""
+        for title, names in self.sections(ctx).items():
+            shown = [(n, c) for n in names if (c := self.get_command(ctx, n)) and not c.hidden]
+            with formatter.section(title):
+                formatter.write_dl([(n, c.get_short_help_str(sys.maxsize)) for n, c in shown])
+
 
 def command(*, free_text: bool = False) -> Callable[[Function], Command]:
     """Define a top-level command. With `free_text`, an argument may start with a dash."""
