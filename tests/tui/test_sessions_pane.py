@@ -331,4 +331,4 @@ async def test_the_preview_names_a_sessions_commits_and_blame_completes_names(
         await ui.press(*"/blame expo")
         await ui.sees("▸src/export.py")
         await ui.press("enter")
-        await ui.sees("More › Blame", "page_size = 500")
+        await ui.sees("More › Blame", " 1  page_size = 500")

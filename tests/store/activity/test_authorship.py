@@ -181,3 +181,15 @@ def test_an_edit_is_credited_to_the_prompt_of_an_earlier_read(store, repo, home)
         file.write(lines(records[-1]))
     credit = store.audit.blame(path).lines[1].credit
     assert (credit.message, credit.asked) == (4, "Add the tax")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "quote"),
+    [
+        ("Implement the following plan:\n\n# Add the tax\n\n## Context\nIt is due.", "Add the tax"),
+        ("Add\nthe tax " + "a" * 300, "Add the tax " + "a" * 187 + "…"),
+    ],
+)
+def test_a_plan_is_quoted_by_its_heading_and_a_cut_is_marked(store, repo, prompt, quote):
+    repo.session("taxes", prompt, 0, ("Write", {"file_path": "tax.py", "content": TAX}))
+    assert store.audit.blame(repo.top / "tax.py").lines[0].credit.asked == quote

@@ -28,17 +28,19 @@ _LONGEST_SHOWN = 600
 class _Row(NamedTuple):
     text: str
     credit: Credit
+    number: int | None = None  # A removed line has none.
     sign: str = " "
     change: FileChange | None = None
 
 
-def _draw(row: _Row, who_width: int, when_width: int) -> ListRow:
+def _draw(row: _Row, who_width: int, when_width: int, number_width: int) -> ListRow:
     who = line(author(row.credit)[:8], "$text-primary" if row.credit.session else MUTED)
     text = sanitize(row.text[:_LONGEST_SHOWN]).expandtabs(4)
     return ListRow(
         Content.assemble(
             who.truncate(who_width + 1, pad=True),
             (f"{when(row.credit.time):>{when_width}} ", MUTED),
+            (f"{row.number or '':>{number_width}}" if number_width else "", MUTED),
             (f"{row.sign} {text}", _SIGNS[row.sign]),
         )
     )
@@ -52,10 +54,10 @@ def _widths(credits: Collection[Credit]) -> tuple[int, int]:
 class BlameView(Vertical):
     DEFAULT_CSS = "BlameView > .caption { max-height: 50%; border-top: solid $border-blurred; }"
 
-    def __init__(self, store: Store, **options: Any) -> None:
+    def __init__(self, store: Store, *, is_numbered: bool = False, **options: Any) -> None:
         super().__init__(**options)
         self._store, self._path = store, Path()
-        self._widths = 0, 0
+        self._is_numbered, self._widths = is_numbered, (0, 0, 0)
         self.rows = RowList[_Row](
             lambda row: _draw(row, *self._widths), id, empty="Looking through the logs…"
         )
@@ -87,7 +89,8 @@ class BlameView(Vertical):
                 return
             is_same = [c.id for c in changes] == [c.id for c in self._changes]
             self._changes, self.rows.empty = changes, self.rows.empty if rows else "It is empty."
-            self._widths = _widths({row.credit for row in rows})
+            digits = len(str(len(rows))) + 1 if self._is_numbered else 0
+            self._widths = *_widths({row.credit for row in rows}), digits
             self.rows.set_items(rows)
             starts = [place for place, row in enumerate(rows) if row.change]
             if starts and not is_same:
@@ -100,11 +103,12 @@ class BlameView(Vertical):
         audit.review.notice(real)
         blame = audit.blame(path)
         changes = audit.review.changes(real, blame)
-        rows = [_Row(one.text, one.credit) for one in blame.lines]
+        rows = [_Row(one.text, one.credit, number) for number, one in enumerate(blame.lines, 1)]
         for change in reversed(changes):
             added = [row._replace(sign="+", change=change) for row in rows[slice(*change.new)]]
-            removed = [_Row(text, change.credit, "-", change) for text in change.removed]
-            rows[slice(*change.new)] = removed + added or [_Row("", change.credit, "-", change)]
+            gone = _Row("", change.credit, sign="-", change=change)
+            removed = [gone._replace(text=text) for text in change.removed]
+            rows[slice(*change.new)] = removed + added or [gone]
         return rows, changes
 
     @on(RowList.Highlighted)

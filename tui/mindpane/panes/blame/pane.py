@@ -23,7 +23,7 @@ class BlamePane(Pane):
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self._view = BlameView(self.store, classes="box")
+        self._view = BlameView(self.store, is_numbered=True, classes="box")
         self._view.rows.empty = "Type /blame and a file, to see which session wrote each line."
         self._path: Path | None = None
 

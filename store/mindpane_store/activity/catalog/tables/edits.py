@@ -9,6 +9,7 @@ from mindpane_store.activity.catalog.tracker import packed
 from mindpane_store.activity.writes import file_call
 from mindpane_store.model.sessions.actions import Action
 from mindpane_store.model.sessions.message import Message, ToolCall
+from mindpane_store.model.sessions.titles import title_from
 from mindpane_store.text.unicode import well_formed
 
 # No file has a slash in its name, so these stand in `name` for the rows that are not edits.
@@ -47,7 +48,9 @@ class Edits(Table):
     def _take_prompt(self) -> Iterator[Row]:
         if self._prompt:
             (number, message), self._prompt = self._prompt, None
-            quote = " ".join(message.content[: 4 * _LONGEST_QUOTE].split())[:_LONGEST_QUOTE]
+            quote = " ".join(title_from(message.content, 4 * _LONGEST_QUOTE).split())
+            if len(quote) > _LONGEST_QUOTE:
+                quote = f"{quote[: _LONGEST_QUOTE - 1]}…"
             yield number, _time(message), PROMPT, "", None, well_formed(quote)
 
     def _of_call(self, call: ToolCall) -> Iterator[Row]:
