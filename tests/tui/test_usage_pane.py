@@ -1,7 +1,7 @@
 """Usage in the app, and the causes that an empty answer names."""
 
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 
 from textual.geometry import Size
 
@@ -44,6 +44,9 @@ def test_charts_cover_the_time_that_has_data():
     totals = [Total(str(day), Usage(100)) for day in days]
     *bars, axis = charts.columns(totals, today, Size(40, 4)).plain.split("\n")
     assert bars[-1].count("█") == 2 and axis.endswith("2 May 2025")
+    totals = [Total(str(days[0] + timedelta(day)), Usage(100)) for day in range(42)]
+    *bars, axis = charts.columns(totals, today, Size(73, 4)).plain.split("\n")
+    assert bars[-1].split() == ["██"] * 21 and axis.split()[:2] == ["6", "Jan"]
     assert "■" in charts.calendar(Counter({(days[1], 9): 1}), today, 30).plain
 
 

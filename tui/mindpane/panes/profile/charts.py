@@ -117,8 +117,10 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
     by_day = {date.fromisoformat(total.key): total.usage.total for total in days if total.key}
     span, height = max(1, (size.width - _SCALE) // 2), max(1, size.height - 1)
     last = _last_shown(by_day, today, span)
-    each = (last - min(by_day, default=last)).days // span + 1
-    counts = [0] * span
+    age = (last - min(by_day, default=last)).days
+    each, room = age // span + 1, 2 * span
+    span = age // each + 1 if each > 1 else span  # Fewer, wider columns leave none blank.
+    counts, thickness = [0] * span, room // span - 1
     for day, count in by_day.items():
         counts[-1 - (last - day).days // each] += count
     steps, most = len(_COLUMNS) - 1, max(1, *counts)
@@ -126,7 +128,7 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
     rows = (
         Content.assemble(
             ((compact(most) if row == height - 1 else "").ljust(_SCALE), MUTED),
-            (" ".join(_COLUMNS[max(0, min(steps, h - row * steps))] for h in heights), _INK),
+            (" ".join(_glyph(h - row * steps) * thickness for h in heights), _INK),
         )
         for row in reversed(range(height))
     )
@@ -134,8 +136,12 @@ def columns(days: Sequence[Total], today: date, size: Size) -> Content:
     start = f"{last - timedelta(span * each - 1):%-d %b}" + (
         f" · {each} days each" if each > 1 else ""
     )
-    axis = f"{start} ".ljust(2 * span - 1 - len(end)) + end
+    axis = f"{start} ".ljust((thickness + 1) * span - 1 - len(end)) + end
     return Content("\n").join([*rows, Content.styled(" " * _SCALE + axis, MUTED)])
+
+
+def _glyph(eighths: int) -> str:
+    return _COLUMNS[max(0, min(len(_COLUMNS) - 1, eighths))]
 
 
 def _last_shown(days: Collection[date], today: date, room: int) -> date:
