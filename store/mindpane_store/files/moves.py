@@ -4,6 +4,8 @@ A log keeps the paths that were said in it, so finding that work again needs thi
 """
 
 import os
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -41,6 +43,19 @@ def is_within(path: str, folder: str) -> bool:
 
 def rebased(path: str, old: str, new: str) -> str:
     return new + path[len(old) :] if is_within(path, old) else path
+
+
+def mentions(text: str, folder: str) -> Iterator[int]:
+    """Yield where a folder's path starts in a command, an argument or a permission rule."""
+    path, before = re.escape(folder), r"""(?<![^\s(=:"'])|(?<=\(/)|(?<=://)|(?<=:///)"""
+    pattern = rf"""(?:{before}){path}(?![^/:)"'])|(?<=\s){path}(?=\s)"""
+    return (match.start() for match in re.finditer(pattern, text))
+
+
+def rebased_mentions(text: str, old: str, new: str) -> str:
+    for start in reversed([*mentions(text, old)]):
+        text = text[:start] + new + text[start + len(old) :]
+    return text
 
 
 def moves_file() -> Path:

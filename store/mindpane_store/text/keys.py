@@ -66,3 +66,9 @@ def texts_of(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from texts_of(item)
+
+
+def renamed_paths(old: dict[str, Any], new: dict[str, Any]) -> dict[str, str]:
+    """Return each key that is a path and whose place another path took, with that path."""
+    pairs = zip(old, new, strict=False)
+    return {a: b for a, b in pairs if a not in new and b not in old and a[:1] == b[:1] == "/"}

@@ -303,3 +303,43 @@ def test_it_is_all_or_nothing_wherever_it_stops(store, home, old, new, tmp_path,
         if not has_struck:
             break
     assert outcomes == {True, False}
+
+
+def test_rules_and_commands_follow_in_settings_that_git_does_not_track(store, home, old, new):
+    def settings(top):
+        rules = [f"Read(/{top}/keys/**)", f"Bash(git -C {top} push:*)", f"Read(/{old} 2/**)"]
+        return {"permissions": {"deny": rules}, "statusLine": {"command": f"sh {top}/line.sh"}}
+
+    projects.claude(home, old)
+    names = home / ".claude/settings.json", ".claude/settings.local.json", ".claude/settings.json"
+    for name in names:
+        put(old / name, settings(old))
+    subprocess.run("git init -q && git add .claude/settings.json", shell=True, cwd=old, check=True)
+    (note,) = move(store, old, new)
+    assert note.startswith(".claude/settings.json in the project names the old path")
+    assert [json.loads((new / n).read_text()) for n in names] == [*map(settings, (new, new, old))]
+    store.history.undo()
+    assert [json.loads((old / name).read_text()) for name in names] == [settings(old)] * 3
+
+
+def test_a_renamed_table_keeps_its_place_and_comments(store, home, old, new):
+    text = '# Work\n[projects."{}"] # mine\n# Why\ntrust_level="trusted"\n[projects."/a"]\nb=1\n'
+    config = put(home / ".codex/config.toml", text.format(old))
+    move(store, old, new)
+    assert config.read_text() == text.format(new)
+    store.history.undo()
+    assert config.read_text() == text.format(old)
+
+
+@pytest.mark.parametrize("present", [None, {"lastCost": 2, "mcpServers": {"web": {"url": "u"}}}])
+def test_the_record_of_a_move_holds_no_key(store, home, old, new, present):
+    server = {"args": [f"{old}/db", "--token", "hunter2-arg"], "env": {"KEY": "hunter2-env"}}
+    known = {str(old): {"lastCost": 1, "mcpServers": {"db": server}}, f"{old}/web": {"a": 1}}
+    known |= {str(new): present} if present else {}
+    config = put(home / ".claude.json", {"projects": known})
+    move(store, old, new)
+    assert [name for name, data in snapshot(home).items() if b"hunter2" in data] == [config.name]
+    assert present or [*json.loads(config.read_text())["projects"]] == [str(new), f"{new}/web"]
+    put(config, json.loads(config.read_text()) | {"login": "later"})
+    store.history.undo()
+    assert json.loads(config.read_text()) == {"projects": known, "login": "later"}

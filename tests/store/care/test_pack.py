@@ -297,3 +297,11 @@ def test_a_title_that_codex_keeps_apart_travels_and_replaces_none(desk, laptop):
     laptop.unpack(archive := desk.pack())
     assert [r["thread_name"] for r in records(laptop.home / index)] == ["Mine", "Krill budget"]
     assert laptop.unpack(archive).is_empty
+
+
+def test_the_memory_of_a_project_that_shares_a_subfolders_slug_stays_out(desk):
+    (desk.project / "api").mkdir()
+    projects.claude(desk.home, desk.project / "api")
+    other = projects.claude(desk.home, f"{desk.project}-api", FORK)
+    put(other.parent / "memory/MEMORY.md", "- Another client's secret.\n")
+    assert [os.path.basename(name) for name in members(desk.pack())][:-1] == [f"{ID}.jsonl"]

@@ -20,6 +20,7 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 class ClaudeBinding(FolderPerProject):
     configs = ".claude.json", "settings.json", "plugins/installed_plugins.json"
+    project_configs = ".claude/settings.json", ".claude/settings.local.json", ".mcp.json"
     addresses = (
         ("cwd",),
         ("relocatedCwd",),

@@ -65,6 +65,7 @@ class Rollout(NamedTuple):
 
 class CodexBinding(Binding):
     configs = ("config.toml",)
+    project_configs = (".codex/config.toml",)
     addresses = tuple(
         ("payload", *within, *keys)
         for within in ((), ("thread_settings",))

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from mindpane_store.files.moves import rebased
-from mindpane_store.files.project_roots import ProjectFolders
+from mindpane_store.files.project_roots import ProjectFolders, is_marked
 from mindpane_store.model.projects.addresses import lines_of, record_in
 from mindpane_store.model.projects.arrival import Arrival
 from mindpane_store.model.projects.binding import Binding
@@ -76,8 +76,13 @@ class FolderPerProject(Binding):
                     for part in self.parts_of(log, directory) if folder in folders else ():
                         yield from files_in(folder, part, directory)
                 if (directory / "memory").is_dir():
-                    users = chain(owners.values(), self.named(directory.name))
-                    if folder := next(filter(folders.__contains__, users), ""):
+                    users = [*owners.values(), *self.named(directory.name)]
+                    folder = next(filter(folders.__contains__, users), "")
+                    # Agents file memory by repository, so if another project shares a subfolder's
+                    # name, the memory is that project's.
+                    if folder and (
+                        is_marked(Path(folder)) or all(map(folders.__contains__, users))
+                    ):
                         yield from files_in(folder, directory / "memory", directory)
 
     def directory_for(self, folder: str, plan: Arrival) -> Path:

@@ -39,6 +39,7 @@ _PARENTS = "tmp", "history"
 
 class GeminiBinding(Binding):
     configs = _REGISTRY, *CONFIGS
+    project_configs = (".gemini/settings.json",)
     travelling = {
         SESSION: rf"chats/session-{NAME}\.jsonl?",
         MEMORY: MEMORY_FILE,

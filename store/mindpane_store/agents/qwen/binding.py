@@ -17,6 +17,7 @@ from mindpane_store.model.projects.relocation import Relocation
 class QwenBinding(FolderPerProject):
     session_folders = "chats", "chats/archive", "subagents"
     configs = CONFIGS
+    project_configs = (".qwen/settings.json",)
     addresses = (("cwd",),)
     travelling = {
         SESSION: rf"chats/(?:archive/)?(?P<id>{ID})\.jsonl",

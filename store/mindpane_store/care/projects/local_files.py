@@ -11,7 +11,7 @@ from mindpane_store.agents.registry import with_instructions, with_mcp
 from mindpane_store.care.projects.archive import Server
 from mindpane_store.errors import StoreError
 from mindpane_store.files.locations import PROJECT_STATE
-from mindpane_store.files.moves import rebased
+from mindpane_store.files.moves import rebased_mentions
 from mindpane_store.model.loading.rules import INSTRUCTIONS, RULE
 from mindpane_store.model.mcp.dialect import LOCAL, PROJECT, Config
 from mindpane_store.model.mcp.tool_limits import strings_at
@@ -78,7 +78,6 @@ def local_servers(servers: AgentServers, project: str, notes: list[str]) -> Iter
 
 def plan_server(servers: AgentServers, server: Server, plan: Arrival, archive: Path) -> None:
     """Add a definition, switched off, unless its agent has one of that name."""
-
     try:
         dialect = servers.dialect(server.agent)
         name = dialect.accepted_name(server.name)
@@ -89,7 +88,7 @@ def plan_server(servers: AgentServers, server: Server, plan: Arrival, archive: P
         if is_tracked(plan.project, path := servers.place(dialect, scope).path):
             raise StoreError("is tracked by git", path=path)
         fields = {key: value for key, value in server.fields.items() if key in _FIELDS}
-        fields = in_texts(fields, lambda text: rebased(text, plan.origin, plan.project))
+        fields = in_texts(fields, lambda text: rebased_mentions(text, plan.origin, plan.project))
         off = complete_server(name, fields | {"enabled": False})
         raw = {next(iter(DENY_LISTS)): server.denied_tools} if server.denied_tools else {}
         source = Definition(Config(server.agent, archive, dialect.project), off, raw)

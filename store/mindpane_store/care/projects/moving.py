@@ -1,5 +1,6 @@
 """Plan the move of a project as one change."""
 
+import json
 import os
 import time
 from itertools import count
@@ -10,14 +11,16 @@ from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.sources.sources import Sources
 from mindpane_store.agents.registry import require_sessions
 from mindpane_store.care.projects.bindings import bindings, count_sessions
+from mindpane_store.care.projects.local_files import has_no_link, is_tracked
 from mindpane_store.care.projects.own_records import move_own_records, move_worktree_links
 from mindpane_store.errors import InvalidValueError, NotFoundError
+from mindpane_store.files import disk
 from mindpane_store.files.change import Change, Edit
 from mindpane_store.files.changes.row_step import Rows
 from mindpane_store.files.changes.step import Rename, Step
 from mindpane_store.files.changes.steps import Steps
 from mindpane_store.files.locations import StrPath, absolute
-from mindpane_store.files.moves import Move, is_within, moves_file, recorded_moves
+from mindpane_store.files.moves import Move, is_within, mentions, moves_file, recorded_moves
 from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.project_roots import ProjectRoots
 from mindpane_store.files.workspace import Workspace
@@ -59,6 +62,7 @@ def plan_move(
     old, new = _checked(workspace, *folders)
     workspace.require_idle([old, new])
     is_there = os.path.isdir(old) and not os.path.islink(old)
+    top = old if is_there else new
     read, agents = count(1), bindings(sources)
     plan, parts = Relocation(old, new, lambda: progress(next(read), 0)), list[Part]()
     unbound = {source.kind for source in sources.list()} - {b.agent.kind for b in agents}
@@ -74,12 +78,14 @@ def plan_move(
         if binding.move_sessions(plan):
             rebound += map(str, (*binding.homes, binding.copies))
         binding.move_settings(plan)
+        for name in binding.project_configs if _is_one(old, new) else ():
+            _move_local_config(plan, top, Path(top, name))
         note_part(binding.agent.title, *before)
     before = len(plan.steps), len(plan.edits)
     move_own_records(plan, workspace)
     note_part(OURS, *before)
     before = len(plan.steps), len(plan.edits)
-    worktrees = move_worktree_links(plan, old if is_there else new) if _is_one(old, new) else []
+    worktrees = move_worktree_links(plan, top) if _is_one(old, new) else []
     note_part("git", *before)
 
     if renames_folder := is_there and not os.path.lexists(new):
@@ -96,7 +102,7 @@ def plan_move(
         f"that safely. It lists {counted(number, 'session')} of them under the new path"
         for kind, number in staying.items()
     )
-    plan.notes += _own_configs_naming(old, old if is_there else new)
+    plan.notes += _own_configs_naming(old, top, {step.path for step in plan.steps})
     steps = Steps(plan.steps, progress) if plan.steps else None
     title, idle = f"move {old} to {new}", [old, new, *worktrees]
     change = Change(workspace, title, plan.edits, plan.notes, steps, idle)
@@ -114,12 +120,21 @@ def _is_one(old: str, new: str) -> bool:
     return not (os.path.isdir(old) and os.path.isdir(new)) or os.path.islink(old)
 
 
-def _own_configs_naming(old: str, top: str) -> list[str]:
-    """Name the project's own configs that hold the old path. They may be shared through git."""
+def _move_local_config(plan: Relocation, top: str, path: Path) -> None:
+    """Rebind a config in the project that git does not track. An `Edit` cannot follow a rename."""
+    if has_no_link(path) and (data := disk.read_bytes(path)) and not is_tracked(top, path):
+        old, new = (json.dumps(p, ensure_ascii=False)[1:-1].encode() for p in (plan.old, plan.new))
+        starts = mentions(data.decode("latin-1"), old.decode("latin-1"))
+        plan.splice(path, ((start, old, new) for start in starts))
+
+
+def _own_configs_naming(old: str, top: str, rebound: set[str]) -> list[str]:
+    """Name the project's other configs that hold the old path. They may be shared through git."""
     configs = (
         path
         for pattern in (".*.json", ".*/*.json", ".*/*.toml")
         for path in Path(top).glob(pattern)
+        if str(path) not in rebound
     )
     return [
         f"{path.relative_to(top)} in the project names the old path; edit it if it needs the new"

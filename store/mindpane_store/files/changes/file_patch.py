@@ -22,6 +22,7 @@ from mindpane_store.text.parsing.encoding import KEEP_BYTES, Encoding, detect_en
 from mindpane_store.text.secret_rules import ERASED
 
 _PIECE = re.compile(r"[^\n,]*[\n,]|[^\n,]+")
+_COMMENT = re.compile(r"(?<=\s)(?:#|//)[^\n]{0,500}\n?\Z")
 _WORD = re.compile(r"\w{4,}")
 
 Splice = tuple[int, int, str]  # A span of the new text, and the old text that stood there.
@@ -144,7 +145,10 @@ def _splices(old: str, new: str) -> Iterator[Splice]:
             # A neighbour's line changes when it gains or loses a comma. Its value stays out.
             value = gone.rstrip("\r\n,}] ")
             shared = len(value) if come.startswith(value) else 0
-            yield starts[begin] + shared, starts[end], gone[shared:]
+            # So does a comment at the end of the line.
+            comment = _COMMENT.search(gone, shared)
+            tail = len(comment[0]) if comment and come[shared:].endswith(comment[0]) else 0
+            yield starts[begin] + shared, starts[end] - tail, gone[shared : len(gone) - tail]
 
 
 def _holds_only_touched(splices: list[Splice], new: str, steps: str) -> bool:

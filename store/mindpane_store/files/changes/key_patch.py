@@ -7,12 +7,16 @@ rest of the file, and no secret that the change brought in.
 import hashlib
 import json
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, Literal, NotRequired, TypedDict
 
 from mindpane_store.files.json_merge import ABSENT, MergeConflictError
 from mindpane_store.text.keys import value_at
+from mindpane_store.text.masking import masked
 from mindpane_store.text.parsing.config_document import Settings
 from mindpane_store.text.parsing.json_tree import same
+
+_OLD = {"before", "removed", "swaps", "to"}  # The fields of a step that put something back.
 
 
 class Step(TypedDict):
@@ -23,23 +27,49 @@ class Step(TypedDict):
     | `value` | `before` was replaced by the value whose digest is `after`. Either may be missing |
     | `created`, `dropped` | An object or list that only groups others was added or removed |
     | `items` | A list gained the items with the digests `added`, or lost `removed` |
+    | `replaced` | Each of `swaps` is an item's old value, and the digest of its new one |
+    | `moved` | A folder's entry was removed. It was the one at `to`, but for `steps` |
     """
 
-    kind: Literal["value", "created", "dropped", "items"]
+    kind: Literal["value", "created", "dropped", "items", "replaced", "moved"]
     keys: list[str]
     before: NotRequired[Any]
     after: NotRequired[str]
     added: NotRequired[list[str]]
     removed: NotRequired[list[tuple[int, Any]]]
     length: NotRequired[int]
+    swaps: NotRequired[list[tuple[Any, str]]]
+    to: NotRequired[str]
+    steps: NotRequired[list["Step"]]
 
 
 def steps_between(old: Settings, new: Settings, keys: tuple[str, ...] = ()) -> Iterator[Step]:
     """Yield the steps that lead from `old` to `new`."""
+    moved = []
     for key in {**old, **new}:
         before, after = old.get(key, ABSENT), new.get(key, ABSENT)
-        if before != after or type(before) is not type(after):
+        if after is ABSENT and (step := _moved((*keys, key), old, new)):
+            moved.append(step)
+        elif before != after or type(before) is not type(after):
             yield from _steps_at((*keys, key), before, after)
+    yield from moved  # They are taken back first, while what they moved to is still there.
+
+
+def _moved(keys: tuple[str, ...], old: Settings, new: Settings) -> Step | None:
+    """Describe a folder's entry that may hold a secret by the entry that took it in."""
+    entry = old[keys[-1]]
+    if not (keys[-1].startswith("/") and isinstance(entry, dict) and masked(entry) != entry):
+        return None
+    choices = (
+        Step(kind="moved", keys=[*keys], to=name, steps=[*steps_between(entry, other)])
+        for name, other in new.items()
+        if name.startswith("/") and isinstance(other, dict) and other != old.get(name)
+    )
+    return min(choices, key=_size_of_old_values, default=None)
+
+
+def _size_of_old_values(step: Step) -> int:
+    return sum(len(repr(v)) for inner in step["steps"] for k, v in inner.items() if k in _OLD)
 
 
 def _steps_at(keys: tuple[str, ...], before: Any, after: Any) -> Iterator[Step]:
@@ -70,7 +100,11 @@ def _is_group(value: Any) -> bool:
 
 
 def _items(before: list[Any], after: list[Any]) -> Step | None:
-    """Return the step of a list that only grew at its end or only shrank, and otherwise None."""
+    """Return the step of a list that only grew at its end, shrank or had words replaced."""
+    if len(before) == len(after) and all(isinstance(item, str) for item in before + after):
+        swaps = [(old, _digest(new)) for old, new in zip(before, after, strict=True) if old != new]
+        is_plain = len({*after}) == len(after) and not {old for old, _ in swaps} & {*after}
+        return Step(kind="replaced", keys=[], swaps=swaps) if is_plain else None
     step = Step(kind="items", keys=[], length=len(before))
     if after[: len(before)] == before:
         return {**step, "added": [*map(_digest, after[len(before) :])]}
@@ -93,7 +127,7 @@ def take_back(settings: Settings, steps: list[Step], *, force: bool = False) -> 
         if isinstance(holder := value_at(settings, path), dict):
             is_done = _reverse(holder, key, step, force)
         else:
-            is_done = "before" not in step and "removed" not in step
+            is_done = not step.keys() & _OLD
         if not (is_done or force):
             raise MergeConflictError(*step["keys"])
 
@@ -109,6 +143,10 @@ def _reverse(holder: Settings, key: str, step: Step, force: bool) -> bool:
         return isinstance(holder.setdefault(key, group()), group)
     if step["kind"] == "items":
         return _reverse_items(holder, key, step, force)
+    if step["kind"] == "replaced":
+        return isinstance(items := holder.get(key), list) and _swap_back(items, step)
+    if step["kind"] == "moved":
+        return _move_back(holder, key, step)
     now, before = holder.get(key, ABSENT), step.get("before", ABSENT)
     if same(_plain(now), _plain(before)):
         return True
@@ -119,6 +157,19 @@ def _reverse(holder: Settings, key: str, step: Step, force: bool) -> bool:
     else:
         holder[key] = before
     return True
+
+
+def _swap_back(items: list[Any], step: Step) -> bool:
+    olds = {digest: old for old, digest in step["swaps"]}
+    items[:] = [olds.get(_digest(item), item) for item in items]
+    return all(old in items for old in olds.values())
+
+
+def _move_back(holder: Settings, key: str, step: Step) -> bool:
+    if not isinstance(entry := deepcopy(holder.get(step["to"])), dict):
+        return key in holder
+    take_back(entry, step["steps"], force=True)
+    return bool(holder.setdefault(key, entry) == entry)
 
 
 def _reverse_items(holder: Settings, key: str, step: Step, force: bool) -> bool:

@@ -21,6 +21,7 @@ class Binding:
     """
 
     configs: Sequence[str] = ()  # Files in a home whose keys or values name a project's folder.
+    project_configs: Sequence[str] = ()  # The same, in the project's own folder.
     addresses: Sequence[Keys] = ()  # The fields of a log's records that hold a path.
 
     # For each kind of item, the pattern of its names, with its session's id as the group `id`.

@@ -12,7 +12,7 @@ from mindpane_store.files import disk
 from mindpane_store.files.change import Edit
 from mindpane_store.files.changes.log_steps import Rewrite, Splice
 from mindpane_store.files.changes.step import Rename, Step
-from mindpane_store.files.moves import is_within, rebased
+from mindpane_store.files.moves import is_within, rebased, rebased_mentions
 from mindpane_store.model.projects.addresses import Keys, lines_of, mapping, splices_in
 from mindpane_store.model.projects.notes import INDEX, joined_index, name_beside
 from mindpane_store.text.parsing.config_document import parsed
@@ -20,6 +20,8 @@ from mindpane_store.text.parsing.encoding import decode_text
 
 # In a config, these keys hold words and no address.
 _SAID = "history", "description", "prompt", "words", "text"
+# These hold commands or permission rules. One that denies the old path would protect nothing.
+_WITH_PATHS = "allow", "ask", "deny", "allowedTools", "allowed", "exclude", "command", "args"
 
 
 class Relocation:
@@ -107,7 +109,10 @@ class Relocation:
 
     def _rebound(self, value: Any, only: Collection[str], config: Path, key: str = "") -> Any:
         if isinstance(value, str):
-            return self._address(value) if not only or key in only else value
+            if only and key not in only:
+                return value
+            moved = self._address(value)
+            return self._mentions(value) if moved == value and key in _WITH_PATHS else moved
         if isinstance(value, list):
             return [self._rebound(item, only, config, key) for item in value]
         if not isinstance(value, dict):
@@ -126,6 +131,11 @@ class Relocation:
                 note = f"{config} keeps under the old path what the new one defines differently"
                 self.notes += [note] if note not in self.notes else []
         return result
+
+    def _mentions(self, text: str) -> str:
+        short = (rebased(path, str(Path.home()), "~") for path in (self.old, self.new))
+        rebound = rebased_mentions(text, self.old, self.new)
+        return rebased_mentions(text, *short) if rebound == text else rebound
 
     def _address(self, text: str) -> str:
         """Rebind a text that is a path, perhaps from `~`, after `--option=`, or one of a pair."""

@@ -14,6 +14,7 @@ from itertools import compress
 from operator import is_not
 from typing import Any, NamedTuple
 
+from mindpane_store.text.keys import renamed_paths
 from mindpane_store.text.parsing.json_parse import DECODER, blank_extras
 from mindpane_store.text.unicode import well_formed
 
@@ -211,6 +212,13 @@ class _Editor:
 
     def object(self, old: dict[str, Any], new: dict[str, Any]) -> Branch:
         members = self.branch.members
+        if renamed := renamed_paths(old, new):
+            old = {renamed.get(key, key): value for key, value in old.items()}
+            labels = {k: self._fresh(n, None) for k, n in renamed.items()}
+            members = [
+                m._replace(key=to.key, label=to.label) if (to := labels.get(m.key or "")) else m
+                for m in members
+            ]
         # Of repeated keys the last one counts, as it does for the parser.
         effective = {_well_formed_key(member): member for member in members}
         kept: list[Member] = []

@@ -1,10 +1,13 @@
 """Change a TOML text only where its values change."""
 
 import re
-from collections.abc import MutableMapping
+import tomllib
+from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 import tomlkit
+
+from mindpane_store.text.keys import renamed_paths
 
 # A table's heading, with the comments and empty lines above it.
 _HEADING = re.compile(r"(?m)^((?:[ \t]*(?:#.*)?\n)*+)([ \t]*\[.*\][ \t]*(?:#.*)?$|\Z)")
@@ -16,6 +19,10 @@ def holding(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
     They would go with that table, or be parted from their heading, so it edits without them.
     """
     text = text if text.endswith("\n") or not text else f"{text}\n"
+    for key, renamed in _renamed_paths(old, new):
+        heading = rf"""(?m)^([ \t]*\[.*\.)(?:"{re.escape(key)}"|'{re.escape(key)}')"""
+        quoted = tomlkit.string(renamed).as_string().replace("\\", r"\\")
+        old = tomllib.loads(text := re.sub(heading, rf"\g<1>{quoted}", text))
     waiting = _HEADING.findall(text)
 
     def restored(match: re.Match[str]) -> str:
@@ -31,6 +38,14 @@ def holding(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
     document = tomlkit.parse(_HEADING.sub(r"\2", text))
     _follow(document, old, new)
     return _HEADING.sub(restored, document.as_string())
+
+
+def _renamed_paths(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the renamed keys at any depth. Their tables keep their places and comments."""
+    yield from renamed_paths(old, new).items()
+    for key, inner in old.items():
+        if isinstance(inner, dict) and isinstance(new.get(key), dict):
+            yield from _renamed_paths(inner, new[key])
 
 
 def _follow(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
