@@ -24,6 +24,7 @@ FILES = [
     *(".copilot/command-history-state.json", ".local/state/opencode/prompt-history.jsonl"),
     *(".config/goose/config.yaml", ".config/Code/User/settings.json", ".aider.conf.yml"),
     *("../project/.claude/settings.local.json", "../project/.aider.input.history"),
+    *(".claude/agent-memory/review/a.json", ".claude/skills/ship/scripts/a.json"),
     ".local/state/mindpane/changes/a/1.json",
 ]
 

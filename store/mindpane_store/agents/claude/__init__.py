@@ -36,8 +36,10 @@ AGENT = Agent(
             "teams/*/inboxes/*",
             "usage-data/*/*.json",
             "{paste-cache,todos,plans,debug,shell-snapshots}/*",
-            "{file-history,tasks,session-env}/*/*",
+            "{file-history,tasks,session-env,agent-memory}/*/*",
+            "{hooks,skills/*,skills/*/scripts}/*",
         ),
+        project_history=(".claude/agent-memory{,-local}/*/*",),
         logins=(".credentials.json",),
     ),
 )

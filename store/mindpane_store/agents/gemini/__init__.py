@@ -25,7 +25,7 @@ AGENT = Agent(
     binding=f"{__name__}.binding:GeminiBinding",
     secret_files=SecretFiles(
         settings=("settings.json", "policies/*", "extensions/*/gemini-extension.json"),
-        project_settings=(".gemini/settings.json", ".gemini/policies/*"),
+        project_settings=(".gemini/settings.json", ".gemini/policies/*", ".gemini/.env"),
         history=("tmp/*/{*.json,shell_history,checkpoints/*,tool*/**/*,logs/*}",),
         logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env", "extensions/*/.env"),
     ),

@@ -24,7 +24,7 @@ AGENT = Agent(
     binding=f"{__name__}.binding:QwenBinding",
     secret_files=SecretFiles(
         settings=("settings.json", "extensions/*/qwen-extension.json"),
-        project_settings=(".qwen/settings.json",),
+        project_settings=(".qwen/settings.json", ".qwen/.env"),
         history=(
             "tmp/*/{*.json,shell_history,checkpoints/*,tool*/**/*}",
             "{debug,todos,plans,file-history/*}/*",
