@@ -5,7 +5,16 @@ from typing import Any
 
 import click
 
-from mindpane.cli.base import command, confirm, global_option, group, open_store, show, yes_option
+from mindpane.cli.base import (
+    command,
+    confirm,
+    global_option,
+    group,
+    ignored_yes_option,
+    open_store,
+    show,
+    yes_option,
+)
 from mindpane.cli.printing import note, say_json, write
 from mindpane.presentation.formatting import size
 from mindpane.presentation.history import local_time, undone_text, version_note
@@ -89,6 +98,7 @@ def _list_files(store: Store) -> None:
 @command()
 @click.argument("file", required=False, type=click.Path())
 @click.option("--skip", is_flag=True, help="Let the last change to agents' files stand instead.")
+@ignored_yes_option
 def undo(file: str | None, skip: bool) -> None:
     """Take back the last change to FILE, or the last change to any file.
 

@@ -253,8 +253,8 @@ class Sessions:
     def restore(self, prefix: str) -> str:
         """Bring a session back from the trash, the archive or history. Returns its id."""
         if not (ways_back := recoverable(self.places, prefix)):
-            fix = "Only deleted and archived ones can be restored."
-            raise NotFoundError(f"there is no session {prefix!r}", fix)
+            fix = "Another agent's kept session is put back by `mindpane sources resume ID`."
+            raise NotFoundError(f"there is no deleted or archived session {prefix!r} of ours", fix)
         session_id = resolve_id(prefix, ways_back, "session", "sessions list")
         ways_back[session_id]()
         return session_id
