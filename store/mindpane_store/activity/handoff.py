@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from mindpane_store.activity.outcome import Outcome
+from mindpane_store.activity.outcome import Outcome, is_pasted_output
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.files.moves import former_paths, is_within, rebased
 from mindpane_store.model.sessions.actions import changed_files, within
@@ -25,6 +25,7 @@ _OPENING = "# Handover\nCarry on this work. Check the files first: they may have
 _CONTROL = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f]")
 _FILLER = re.compile(r"(?im)^#+ .*|\b(?:here['\u2019]s|let me \w+) [^.:\n]*summar[^.:\n]*[.:]")
 _SHORTEST_ITEM, _LONGEST_LINE, _MOST_EXCHANGES = 40, 500, 50
+_FEW_FILES, _LONGEST_PASTE = 5, 400
 
 
 def handoff(session: Session, budget: int = BRIEF_BUDGET, commits: Iterable[Commit] = ()) -> str:
@@ -73,7 +74,7 @@ def digest(
 ) -> dict[str, str]:
     """Sum up a session in a few labelled lines. `title` stands in for a prompt that says less."""
     outcome = Outcome(messages)
-    asked = next(iter(outcome.prompts), "")
+    asked, then_asked = (_request(prompt, project) for prompt in outcome.requests)
     failing = [command for command, (_, passed) in outcome.failures.items() if not passed]
     left = [*outcome.open_todos, *(f"`{_short_command(c, project)}` fails" for c in failing[::-1])]
     files, made = changed_files(messages, project), _commits(outcome, commits)
@@ -81,8 +82,8 @@ def digest(
     if "commit" not in outcome.unanswered.lower() or all(c.authored < ended for c in commits):
         left.append(_plain(outcome.unanswered, project))
     parts = {
-        "Asked": [_wanted(title, _plain(asked, project))],
-        "Then asked": [_plain(outcome.last_request, project)],
+        "Asked": [_wanted(title, asked)],
+        "Then asked": [then_asked],
         "Last reply": [_FILLER.sub("", _plain(outcome.report, project))],
         "Changed": [_names(_work_among(files, project), project)],
         "Committed": made[::-1],
@@ -95,8 +96,14 @@ def digest(
 def _wanted(title: str, prompt: str) -> str:
     """Return the title, with the first paragraph under it if it is the heading of a plan."""
     below = prompt.partition(f"{title}\n")[2] if title else ""
-    paragraph = _FILLER.sub("", below).strip().partition("\n\n")[0]
+    paragraph = re.split(r"(?<![:\n])\n\n", _FILLER.sub("", below).strip(), maxsplit=1)[0]
     return f"{title}. {paragraph}" if paragraph else title or prompt
+
+
+def _request(prompt: str, project: str) -> str:
+    """Make a prompt plain. If it ends by announcing a block, that block is what was asked."""
+    plain = _plain(prompt, project)
+    return _plain(prompt.replace("```", ""), project) if plain.rstrip().endswith(":") else plain
 
 
 def _plain(text: str, project: str) -> str:
@@ -123,12 +130,13 @@ def _is_work(project: str, path: str) -> bool:
 
 
 def _names(paths: list[str], project: str) -> str:
-    """Name each folder once: `src/{a.py, b.py}`."""
+    """Name each folder once: `src/{a.py, b.py}`. A list that may be cut starts with its count."""
     folders: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         folder, slash, name = within(project, path).rpartition("/")
         folders[folder + slash].append(name)
-    return "; ".join(
+    count = f"{len(paths)} files: " if len(paths) > _FEW_FILES else ""
+    return count + "; ".join(
         f"{folder}{{{', '.join(names)}}}" if folder and names[1:] else folder + "; ".join(names)
         for folder, names in folders.items()
     )
@@ -158,7 +166,12 @@ def _section(name: str, items: list[str], count: int, room: int) -> str:
 
 
 def _newest_first(messages: Iterable[Message]) -> list[str]:
-    return [labelled(f"{m.role.capitalize()}: ", _safe(m.content.strip())) for m in messages][::-1]
+    def exchange(message: Message) -> str:
+        text = labelled(f"{message.role.capitalize()}: ", _safe(message.content.strip()))
+        is_paste = message.role == "user" and is_pasted_output(message.content)
+        return _cut(text, _LONGEST_PASTE) if is_paste else text
+
+    return [*map(exchange, messages)][::-1]
 
 
 def _bullet(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from mindpane_store.model.sessions.actions import Action, actions_in
 from mindpane_store.model.sessions.message import Message
@@ -12,6 +12,11 @@ from mindpane_store.text.parsing.shell import Words, commands_in
 
 _CLOSED = "completed", "deleted"
 _FEWEST_PROMPT_WORDS, _SHORTEST_REPORT = 5, 120
+_FEWEST_PASTED_LINES = 10
+_ASSENT = re.compile(
+    r"(?i)(?:\W*\b(?:yes|yep|no|ok|okay|sure|please|and|continue|go on)\b){1,6}\W*"
+)
+_PROSE = re.compile(r"(?<!\S)(?:[^\W\d_]+(?:'\w+)?,? ){3}[^\W\d_]+|[^\W\d_a-zA-Z]{4}")
 _COMMITTED = re.compile(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)")
 _NO_ANSWER = re.compile(r"No response requested\.|API Error|\[Request interrupted")
 # These look at something, and fail to say that it is not there. Of git, only a few change things.
@@ -51,11 +56,12 @@ class Outcome:
         return [message.content for message in self.exchanges if message.role == "user"]
 
     @property
-    def last_request(self) -> str:
-        """The last prompt after the first that can be understood alone, as "yes" cannot."""
-        later = self.prompts[1:]
-        telling = [text for text in later if len(text.split()) >= _FEWEST_PROMPT_WORDS]
-        return (telling or later or [""])[-1]
+    def requests(self) -> tuple[str, str]:
+        """The first and the last prompt that can be understood alone, as "yes" or a log cannot."""
+        first, *later = [*dropwhile(_ASSENT.fullmatch, self.prompts)] or self.prompts or [""]
+        typed = [text for text in later if not is_pasted_output(text)]
+        telling = [text for text in typed if len(text.split()) >= _FEWEST_PROMPT_WORDS]
+        return first, (telling or typed or later or [""])[-1]
 
     @property
     def report(self) -> str:
@@ -120,6 +126,13 @@ class Outcome:
             elif action.call.name == "TaskUpdate" and action.given.get("status") in _CLOSED:
                 tasks.pop(str(action.given.get("taskId")), None)
         return [*(text for text, is_closed in listed if not is_closed), *tasks.values()]
+
+
+def is_pasted_output(prompt: str) -> bool:
+    """Return True for many lines that have no words of the user's above or below them."""
+    lines = [line for line in prompt.splitlines() if line.strip()]
+    is_long = len(lines) >= _FEWEST_PASTED_LINES
+    return is_long and not any(_PROSE.search(line[:500]) for line in (*lines[:3], lines[-1]))
 
 
 def _last_line(message: Message) -> str:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from mindpane_agent.mcp_client.connection import check_server
 from mindpane_agent.mcp_client.timing import Timing
+from mindpane_store.activity.handoff import handoff
 from support.files import put
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -160,18 +161,54 @@ def test_it_says_what_was_wanted_and_leaves_open_only_what_remains(store, home):
     }
 
 
-def test_a_commit_that_the_user_makes_later_joins_the_brief(store, home):
-    text = "def export(page):\n    return rows_after(page)\n"
-    write = "Write", {"file_path": f"{store.project_dir}/export.py", "content": text}, ""
+def test_assent_and_pasted_output_are_not_what_was_asked(store, home):
+    edits = [("Edit", {"file_path": f"{store.project_dir}/{n}.py"}, "") for n in "abcdef"]
+    paste = "".join(f"=== RUN   TestPage{n}\n" for n in range(200))
+    lines = lines_of(
+        store, home, "yes and yes", "Ready.", "Mend this feedback:\n```\nPage by id.\n```", "Done.",
+        *edits, "Now page the orders too", "Paged.", paste, "They pass.",
+    )  # fmt: skip
+    assert lines["Asked"] == "Mend this feedback: Page by id."
+    assert lines["Then asked"] == "Now page the orders too"
+    assert lines["Changed"].startswith("6 files: a.py; ")
+    assert 5 < handoff(store.sessions.get("s1")).count("=== RUN") < 20
+
+
+EXPORT = "def export(page):\n    return rows_after(page)\n"
+
+
+def wrote_export(store, home, name, minutes_ago, *more):
+    write = "Write", {"file_path": f"{store.project_dir}/export.py", "content": EXPORT}, ""
+    log = claude_log(store, home, name, f"Page it in {name}", write, *more)
+    records = [*map(json.loads, log.read_text().split("\n"))]
+    for number, record in enumerate(records):
+        ago = timedelta(minutes=minutes_ago if number < 3 else 0)
+        record["timestamp"] = (datetime.now(UTC) - ago).isoformat()
+    put(log, "\n".join(map(json.dumps, records)))
+
+
+def commit_export(store):
     git = ["git", "-C", store.project_dir, "-c", "user.name=a", "-c", "user.email=a@b.invalid"]
-    subprocess.run([*git, "init", "-q"], check=True)
-    log = claude_log(store, home, "s1", "Page it", write)
-    stamp = {"timestamp": (datetime.now(UTC) - timedelta(minutes=1)).isoformat()}
-    put(log, "\n".join(json.dumps(json.loads(r) | stamp) for r in log.read_text().split("\n")))
+    put(store.project_dir / "export.py", EXPORT)
+    for words in (["init", "-q"], ["add", "export.py"], ["commit", "-qm", "Page by id"]):
+        subprocess.run([*git, *words], check=True)
+
+
+def test_a_commit_that_the_user_makes_later_joins_the_brief(store, home):
+    subprocess.run(["git", "init", "-q", store.project_dir], check=True)
+    wrote_export(store, home, "s1", 1)
     store.sources.add("claude")
     store.sources.share("claude")
     assert "Committed" not in store.brief()
-    put(store.project_dir / "export.py", text)
-    for words in (["add", "export.py"], ["commit", "-qm", "Page by id"]):
-        subprocess.run([*git, *words], check=True)
+    commit_export(store)
     assert re.search(r"> Committed: [0-9a-f]{7} Page by id\n", store.brief())
+
+
+def test_the_first_brief_credits_a_commit_to_its_maker_alone(store, home):
+    wrote_export(store, home, "maker", 9)
+    wrote_export(store, home, "copier", 5, "Thanks", "Welcome.")
+    commit_export(store)
+    store.sources.add("claude")
+    store.sources.share("claude")
+    copier, maker = store.brief().split("\nclaude, ")[1:]
+    assert "id copier" in copier and "Committed" not in copier and "Page by id" in maker

@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic
 
 from mindpane_store.activity.authorship.commits import Commit, read_commit
-from mindpane_store.activity.authorship.makers import Maker, Makers
+from mindpane_store.activity.authorship.makers import RECENT_SECONDS, Maker, Makers
 from mindpane_store.activity.catalog.catalog import Catalog
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.activity.catalog.listing import Listing
+from mindpane_store.activity.catalog.table import Entry
 from mindpane_store.activity.catalog.tables.edits import Edits
+from mindpane_store.files import disk
 from mindpane_store.files.project_roots import ProjectRoots, real
 from mindpane_store.model.sessions.summary import SessionSummary
 
@@ -58,20 +61,35 @@ class Authorship:
 
         def find(listing: Listing) -> list[Commit]:
             row = listing.find(session_id)
-            if row is not None:
-                self.refresh()
-            return [] if row is None else self.known_commits(listing, row)
+            if row is None:
+                return []
+            self.refresh()
+            return self.known_commits(listing, row)
 
         return self._catalog.ask(find)
 
+    def refresh_since(self, row: SessionSummary, deadline: float) -> bool:
+        """Read the edits of this session and of all that may have made a commit in its place.
+
+        Return False if some are still unread at the deadline, a time on the monotonic clock.
+        """
+        since = (row.created_at - RECENT_SECONDS) * 1e9
+
+        def unread() -> list[Entry]:
+            dated = ((disk.signature(e.address), e) for e in self._catalog.behind(Edits))
+            return [entry for stat, entry in dated if not stat or stat[0] >= since]
+
+        if (seconds := deadline - monotonic()) > 0:
+            self._catalog.update(unread(), seconds=seconds)
+        return not unread()
+
     def known_commits(self, listing: Listing, row: SessionSummary) -> list[Commit]:
-        """Return a session's commits without waiting for other sessions' edits to be read."""
+        """Return a session's commits, judged by the edits that have been read."""
         if not os.path.isabs(row.project):
             return []
         # A worktree may be gone, and its commits are then in the project that is open.
         top = _top_of(Path(row.project) if os.path.isdir(row.project) else self._project)
         keys = listing.keys([row.id, *(run.id for run in listing.subagents(row))])
-        self._catalog.update(self._catalog.behind(Edits, keys=keys))
         return self._makers(listing, top).commits_of(keys)
 
     def _makers(self, listing: Listing, top: Path) -> Makers:

@@ -23,7 +23,7 @@ from mindpane_store.activity.catalog.tracker import unpacked
 from mindpane_store.activity.git import git
 
 # An older edit may match a few lines by chance, so it counts only if most of the commit is matched.
-_RECENT_SECONDS = 12 * 3600
+RECENT_SECONDS = 12 * 3600
 _MOSTLY, _MORE_THAN_CHANCE = 0.6, 0.05
 _COMMAND_SECONDS = 600  # Hooks run between `git commit` and the commit's own time.
 _LATEST_COMMIT_SECONDS = 7 * 86_400
@@ -144,7 +144,7 @@ class Makers:
 
 
 def _is_recent(edit: LoggedEdit, commit: Commit) -> bool:
-    return edit.time > commit.authored - _RECENT_SECONDS
+    return edit.time > commit.authored - RECENT_SECONDS
 
 
 def _parse(edit: LoggedEdit) -> _Parsed:

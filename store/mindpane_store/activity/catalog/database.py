@@ -17,7 +17,7 @@ from mindpane_store.files.locations import user_cache_dir
 from mindpane_store.files.moves import moves_mark
 
 # Raise this when a reader or `schema.sql` changes: the whole cache is then rebuilt.
-VERSION = 19
+VERSION = 20
 
 _BUSY_SECONDS = 30
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")

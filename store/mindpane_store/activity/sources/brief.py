@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from mindpane_store.activity.catalog.catalog import Catalog
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from mindpane_store.model.sessions.summary import SessionSummary
 
 _SESSIONS, _LOOKED_AT = 3, 30
-_READING_SECONDS = 1.0  # The time spent on unread sessions. The rest wait for the next brief.
+# The time spent on unread sessions, and again on their edits. The rest wait for the next brief.
+_READING_SECONDS = 1.0
 _SHORTEST_QUOTE, _READABLE_QUOTE = 30, 160
 _Digest = tuple[str, dict[str, str]]
 _OPENING = (
@@ -94,11 +96,14 @@ def _sessions(catalog: Catalog, scope: Scope, project: Path) -> list[_Digest]:
     listing, here = catalog.listing(), replace(scope, all_projects=())
     sessions: list[_Digest] = []
     head = git(project, "rev-parse", "HEAD")
+    deadline = monotonic() + _READING_SECONDS
 
-    def commits(row: SessionSummary) -> list[Commit]:
+    def commits(row: SessionSummary) -> list[Commit] | None:
         from mindpane_store.activity.authorship.authorship import Authorship
 
-        return Authorship(catalog, project).known_commits(listing, row)
+        authorship = Authorship(catalog, project)
+        is_read = authorship.refresh_since(row, deadline)
+        return authorship.known_commits(listing, row) if is_read else None
 
     for row in listing.sessions(Filters(archived=False, scope=here), _LOOKED_AT):
         lines = digest_of(catalog.database, listing, row, head, partial(commits, row))

@@ -31,9 +31,12 @@ def digest_of(
     listing: Listing,
     row: SessionSummary,
     head: str,
-    commits: Callable[[], list[Commit]],
+    commits: Callable[[], list[Commit] | None],
 ) -> dict[str, str]:
-    """Return the session's digest, with secrets masked. A new `head` may mean new commits."""
+    """Return the session's digest, with secrets masked. A new `head` may mean new commits.
+
+    `commits` returns None while they cannot be told. The digest then has only those in the log.
+    """
     for key, origin, address, fingerprint, cursor, saved in database.rows(
         _ENTRY, listing.key(row.id)
     ):
@@ -50,9 +53,12 @@ def digest_of(
             prompt = next((one.content for one in messages if one.role == "user"), "")
             # A title that is not the prompt's start was written to say what the work was.
             is_echo = not transcript.start and prompt.split()[:3] == row.title.split()[:3]
-            lines = digest(messages, row.project, "" if is_echo else row.title, commits())
+            made = commits()
+            lines = digest(messages, row.project, "" if is_echo else row.title, made or ())
             lines |= {"Branch": redact(transcript.branch)} if lines and transcript.branch else {}
-            with database.transaction() as connection:
-                connection.execute(_SAVE, (json.dumps(lines | {"head": head}), key, fingerprint))
+            if made is not None:
+                with database.transaction() as connection:
+                    saved = json.dumps(lines | {"head": head})
+                    connection.execute(_SAVE, (saved, key, fingerprint))
             return lines
     return {}
