@@ -104,7 +104,7 @@ def test_edits_and_written_text(store):
     assert breaks(store, generated, *bash("cd gen && echo 'x' > a.py")[:2])
     assert breaks(store, generated, *bash("sed -i s/a/b/ web/uv.lock")[:2])
     assert breaks(store, generated, *bash("echo two words >> gen/b")[:2])
-    assert not breaks(store, generated, *bash("echo done; make > gen/log")[:2])
+    assert breaks(store, generated, *bash("echo done; make > gen/log")[:2])
     assert not breaks(store, generated, "Read", {"file_path": f"{top}/gen/a.py"})
     assert not breaks(store, generated, *claude_edit(top / "src/gen.py", "a", "b")[:2])
     quiet = {"never_write": "print(", "files": "src/**/*.py"}
@@ -115,6 +115,60 @@ def test_edits_and_written_text(store):
     ]
     found = [breaks(store, quiet, *claude_edit(top / name, *texts)[:2]) for name, *texts in edits]
     assert found == [True, False, False]
+
+
+def test_a_command_that_changes_a_file_edits_it_and_one_that_reads_it_does_not(store):
+    breaking = [
+        "cp /tmp/a.py gen/", "cp a gen", "cp -t gen a b", "cp -r /tmp/gen .", "cp /tmp/uv.lock web",
+        "mv gen/a.py /tmp", "mv a.py gen/b.py", "mv gen old", "rm -f gen/*.py", "rm -rf gen",
+        "rm -rf web", "rm -rf *", "rm -- uv.lock", "git rm -r gen", "git -C gen rm a",
+        "git mv gen/a b", "ls | tee -a log gen/a", "touch gen/a", "truncate -s 0 gen/a",
+        "ln -s /tmp/a gen/a", "dd if=a of=gen/a", "sed -Ei -e s/a/b/ gen/a", "perl -pi -e 1 gen/a",
+        "make 2> gen/log", "make &>> 'gen/a b'", "> gen/a", "{ a; b; } >| gen/a",
+        "for x in 1 2; do a; done > gen/a", "sort <<EOF > gen/a\nb\nEOF", "sudo sh -c 'a > gen/a'",
+        "cd gen && touch a", "cd web; cd api; ls > a", "cd web && rm ../gen/a", "(cd gen; rm a)",
+        "(cd /tmp; ls); rm gen/a", "pushd /tmp; popd; rm gen/a", "cd /tmp; cd -; rm gen/a",
+        "OUT=gen; rm $OUT/a", 'for f in a gen/b; do rm "${f}"; done', "rm $PWD/gen/a", "rm gen/$X",
+        "cd gen && apply_patch <<'E'\n*** Begin Patch\n*** Add File: a\n+a\n*** End Patch\nE",
+    ]  # fmt: skip
+    harmless = [
+        "cp gen/x /tmp", "cp -r gen gen_copy", "cp uv.lock uv.lock.bak", "cp -t /tmp gen/a gen/b",
+        "cp a.py web", "cp -r a web", "mv a.py web/", "rm -rf web/dist", "ln -s gen/a b", "rm web",
+        "cat gen/a > b", "sort < gen/a", "tee b < gen/a", "diff gen/a <(b) 2>&1 >/dev/null",
+        "touch -r gen/a b", "truncate -r gen/a b", "dd if=gen/a of=b", "sed -n 1p gen/a",
+        "sed -i -f gen/a b", "perl -Ilib -e 1 gen/a", "git rm --cached gen/a", "git rm -n gen/a",
+        "git diff gen/a", "git add gen", "echo 'rm gen/a; a > gen/a'", "[[ a > gen/a ]]",
+        "git commit -m 'echo a > gen/a'", "cat > a <<'EOF'\necho b > gen/a\nEOF",
+        "cd /tmp && rm -rf gen", "cd gen; cd ..; touch a", "(cd gen && ls); touch a",
+        "x=$(cd gen; pwd); touch a", "sh -c 'cd gen'; touch a", "cd gen; ls 2>&1 > /tmp/a",
+        "cd gen; cd; touch a", "cd gen; rm -rf $X", "D=$(mktemp -d); cd $D; touch gen/a",
+        "cd gen; rm $HOME/a", "rm", "cp gen/a", "git", "git -C", "rm -rf ''",
+    ]  # fmt: skip
+    check = {"never_edit": "gen/**, *.lock, web/api/*"}
+    found = [text for text in breaking + harmless if breaks(store, check, *bash(text)[:2])]
+    assert found == breaking
+
+
+def test_written_text_lands_where_its_own_command_ran(store):
+    check = {"never_write": "TODO", "files": "src/**"}
+    scripts = ["echo a; cd src; echo TODO > a", "cd src; echo a; cd ..; echo TODO | tee a"]
+    assert [breaks(store, check, *bash(text)[:2]) for text in scripts] == [True, False]
+
+
+def test_a_side_effect_is_an_edit_before_a_commit_only_if_the_check_names_its_file(store, home):
+    commit(store, 1, {"CLAUDE.md": "- Lint before a commit.\n- Lint Go before a commit.\n"})
+    scripts = "make lint > log", "rm cover.out", "mv a.go b.go", "git rm c.go", "git rm README"
+    calls = (bash(f"{script} && git commit") for script in scripts)
+    claude_worked(
+        store, home, "s1", claude_edit(store.project_dir / "a.go", "a", "b"), *calls, day=2
+    )
+    order = {"run": "make lint", "before": "git commit"}
+    rules = (
+        checked(store, "CLAUDE.md", 1, **order),
+        checked(store, "CLAUDE.md", 2, **order, files="*.go"),
+    )
+    found = [[(o.message, o.followed) for o, _ in store.rules.report(r).occasions] for r in rules]
+    assert found == [[(2, True), (5, False), (6, False)], [(2, True), (4, False), (5, False)]]
 
 
 def test_before_means_since_the_last_edit_and_a_refused_call_stands_apart(store, home, cli):

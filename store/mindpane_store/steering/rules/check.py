@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from mindpane_store.errors import InvalidValueError
 from mindpane_store.steering.rules.command_pattern import Words, launched, matches
+from mindpane_store.steering.rules.file_commands import ALL
 from mindpane_store.steering.rules.steps import ProjectPaths, Step
 
 _LONGEST = 1000
@@ -95,7 +97,9 @@ class Judge:
         check = self._check
         if not check.run:
             return
-        if not step.words and self._edits(step, check.files):
+        # With no glob to tell code from logs, `make lint > log` would undo its own run.
+        is_edit = not step.words and (check.files or not step.is_side_effect)
+        if is_edit and self._edits(step, check.files):
             self.missing = [*range(len(commands_of(check.run)))]
         elif self.missing is not None and not has_failed and self._runs(step, check.before):
             self.missing = None
@@ -111,8 +115,23 @@ class Judge:
         name = self._paths.name_of(step.path)
         if not glob:
             return name is not None
-        is_match = _matcher(glob)
-        return (name is not None and is_match(name)) or (glob[0] in "/~" and is_match(step.path))
+        names = filter(None, (name, step.path if glob[0] in "/~" else None))
+        return any(_matcher(glob)(one) or _removes(one, glob) for one in names)
+
+
+def _removes(name: str, glob: str) -> bool:
+    """Return True if the name is of a removed folder, and a glob's path leads through it."""
+    if not f"/{name}".endswith(ALL):
+        return False
+    folder = name.strip("/").split("/")[:-1]
+    paths = (line.strip("/").split("/") for line in _lines(glob) if line[:1] not in "!*")
+    return any(
+        len(path) > max(len(folder), 1) and all(map(fnmatchcase, path, folder)) for path in paths
+    )
+
+
+def _lines(glob: str) -> list[str]:
+    return [os.path.expanduser(one.strip()).removeprefix("./") for one in glob.split(",")]
 
 
 def runs_any(scripts: Iterable[str], words: Words) -> bool:
@@ -142,10 +161,9 @@ def _matcher(glob: str) -> Callable[[str], bool]:
     """Compile globs, separated by commas, that are written as in `.gitignore`."""
     from pathspec import GitIgnoreSpec
 
-    lines = [os.path.expanduser(one.strip()).removeprefix("./") for one in glob.split(",")]
     fix = "Write it as in .gitignore, and put a comma between several."
     try:
-        spec = GitIgnoreSpec.from_lines(lines)
+        spec = GitIgnoreSpec.from_lines(_lines(glob))
     except ValueError:
         spec = None
     if not spec or "{" in glob or not any(pattern.include for pattern in spec.patterns):

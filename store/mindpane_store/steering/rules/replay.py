@@ -14,14 +14,21 @@ from mindpane_store.model.sessions.summary import SessionSummary
 from mindpane_store.steering.rules.check import Check, Judge, commands_of, runs_any
 from mindpane_store.steering.rules.command_pattern import Words, program_of
 from mindpane_store.steering.rules.steps import ProjectPaths, Step
-from mindpane_store.steering.rules.table import COMPACTION, EDIT, PROMPT, SEPARATOR, Steps
+from mindpane_store.steering.rules.table import (
+    COMPACTION,
+    EDIT,
+    PROMPT,
+    SEPARATOR,
+    SIDE_EFFECT,
+    Steps,
+)
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _NAMED = "IN (SELECT value FROM json_each(?3))"
 # An edit's text is fetched only if some check looks for a piece of it.
 _WANTED = f"name = '{EDIT}' AND EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(new, value))"
 _STEPS = f"""SELECT key, place, call, time, name, denied_by, has_failed, path, words,
-    iif({_WANTED}, old, ''), iif({_WANTED}, new, '') FROM steps
+    iif({_WANTED}, old, ''), iif({_WANTED}, new, ''), inner = '{SIDE_EFFECT}' FROM steps
     WHERE key {_AMONG}
     AND (name {_NAMED} OR inner {_NAMED} OR '*' {_NAMED})
     ORDER BY key, place, rowid"""
@@ -123,9 +130,9 @@ class Replay:
 
         threads: defaultdict[str, list[_Logged]] = defaultdict(list)
         for row in self._database.rows(_STEPS, *values):
-            key, place, call, time, name, denied_by, has_failed, path, joined, old, new = row
+            key, place, call, time, name, denied_by, has_failed, path, joined, *edit = row
             if not joined or is_named(joined):
-                step = Step(path, tuple(joined.split(SEPARATOR)) if joined else (), old, new)
+                step = Step(path, tuple(joined.split(SEPARATOR)) if joined else (), *edit)
                 session = self._sessions[key]
                 logged = _Logged(key, (place, call), time, name, denied_by, has_failed, step)
                 threads[session.parent or session.id].append(logged)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,65 +10,105 @@ from mindpane_store.activity.writes import FileAttempt
 from mindpane_store.files.project_roots import ProjectFolders, ProjectRoots, real
 from mindpane_store.model.sessions import arguments
 from mindpane_store.model.sessions.attempt import Attempt
+from mindpane_store.steering.rules.file_commands import changed_by
 
-_TEMPORARY = re.compile(r"(?i)[$`].*te?mp")
+_TEMPORARY = r"(?i)[$`].*te?mp"
+_VARIABLE = r"\$(?:(\w+)|\{(\w+)\}|\((pwd)\))"
+_LONGEST_PATH = 4096
 
 
 class Step(NamedTuple):
     """A command's `words`, run in the folder `path`; or with none, an edit of the file `path`.
 
-    In an edit `new` replaced `old`, or with None the whole file.
+    In an edit `new` replaced `old`, or with None the whole file. `is_side_effect` marks a file
+    that a command filled, copied or removed, which is often a log or a scratch file.
     """
 
     path: str
     words: tuple[str, ...] = ()
     old: str | None = ""
     new: str = ""
+    is_side_effect: bool = False
 
 
 def steps_of(action: Attempt, folder: str) -> Iterator[Step]:
     """Yield what a call, made in `folder`, tried to do."""
     if action.kind not in ("command", "edit", "write", "delete"):
         return
-    writes = FileAttempt(action.name, action.text, action.given, folder).tried
-    folder = _joined(folder, *arguments.strings(action.given, arguments.FOLDERS))
+    start = _joined(folder, *arguments.strings(action.given, arguments.FOLDERS))
     if action.kind == "command":
-        yield from _of_script(
-            action.command, folder, [Step(p, (), w.old, w.new) for p, w in writes]
-        )
-    else:
-        yield from (Step(path, (), write.old, write.new) for path, write in writes)
-        named = {_joined(folder, path) for path in action.paths} - {path for path, _ in writes}
-        yield from map(Step, sorted(named))
+        yield from _of_script(action.command, start)
+        return
+    if action.patch and (moved := re.match(r"""\s*cd +["']?(.+?)["']? *&&""", action.command)):
+        start = _joined(start, moved[1])
+    given = {name: value for name, value in action.given.items() if name not in arguments.FOLDERS}
+    writes = FileAttempt(action.name, action.text, given, start).tried
+    yield from (Step(path, (), write.old, write.new) for path, write in writes)
+    named = {_joined(start, path) for path in action.paths} - {path for path, _ in writes}
+    yield from map(Step, sorted(named))
 
 
-def _of_script(script: str, start: str, writes: list[Step]) -> Iterator[Step]:
-    from mindpane_store.text.parsing.shell import commands_in  # A guard of edits starts sooner.
+def _of_script(script: str, start: str) -> Iterator[Step]:
+    from mindpane_store.text.parsing import shell  # A guard of edits starts sooner.
 
-    folder = start
-    for words in commands_in(script):
-        if words[0] in ("cd", "pushd"):
-            folder = start if words[1:] == ("-",) else _joined(folder, words[-1])
-            continue
-        if words[0] in ("cat", "echo", "printf", "tee"):
-            # The files were named from where the script started, which a `cd` has since left.
-            named = (one._replace(path=one.path.removeprefix(f"{start}/")) for one in writes)
-            yield from (one._replace(path=_joined(folder, one.path)) for one in named)
-            writes = []
-        yield Step(
-            _joined(folder, words[2]) if words[:2] == ("git", "-C") and words[2:] else folder, words
-        )
-        if words[0] in ("sed", "perl") and any(re.match(r"-[a-z]*i|--in-place", w) for w in words):
-            names = [word for word in words[1:] if word and not word.startswith("-")][1:]
-            yield from (Step(_joined(folder, name)) for name in names)
+    # These name their files from where the script started, which a `cd` may have left.
+    texts = FileAttempt("", "", {"command": script}, start).tried
+    trails: dict[shell.Shells, list[str]] = {(): [start]}  # Each shell's folders, the latest last.
+    variables: dict[str, list[str]] = {"HOME": ["~"]}
+    for words, shells in shell.parts_of(script):
+        outer = next(shells[:n] for n in range(len(shells), -1, -1) if shells[:n] in trails)
+        folder = (trail := trails[outer])[-1]
+        variables["PWD"] = variables["pwd"] = [folder]
+        if words[0] == shell.SET:
+            variables[words[1]] = _expanded(words[2:], variables)[:100] or [""]
+        elif words[0] == "popd" or words == ("cd", "-"):
+            trails[shells] = trail[:-1] or trail
+        elif words[0] in ("cd", "pushd"):
+            target = _expanded(words[1:][-1:] or ["~"], variables)[0]
+            trails[shells] = [*trail, _joined(folder, target)]
+        else:
+            if words[:2] == ("git", "-C") and words[2:]:
+                folder = _joined(folder, _expanded(words[2:3], variables)[0])
+            if words[0] == shell.OUTPUT:
+                names = [words[1]]
+            else:
+                yield Step(folder, words)
+                names = changed_by(words)
+            for name in names:
+                written = [write for path, write in texts if path == _absolute(start, name)]
+                is_side_effect = words[0] not in ("sed", "perl", "git")
+                for one in _expanded([name], variables):
+                    if one and not one.startswith(("$", "`", "{}", "/dev/")):
+                        path = _absolute(folder, one)
+                        steps = [Step(path, (), write.old, write.new) for write in written]
+                        yield from steps or [Step(path, is_side_effect=is_side_effect)]
+
+
+def _expanded(words: Sequence[str], variables: dict[str, list[str]]) -> list[str]:
+    """Fill in the variables that the script has set. A loop's gives a word for each value."""
+    found = []
+    for word in words:
+        names = map("".join, re.findall(_VARIABLE, word)) if "$" in word else ()
+        forms = [word]
+        for name in filter(variables.__contains__, names):
+            pattern = rf"\$(?:{name}\b|\{{{name}\}}|\({name}\))"
+            pieces = [re.split(pattern, form) for form in forms[:10]]
+            forms = [v.join(parts)[:_LONGEST_PATH] for parts in pieces for v in variables[name]]
+        found += forms
+    return found
 
 
 def _joined(folder: str, *names: str) -> str:
     """Resolve names from a folder. A variable is taken to stay in it, unless it says temporary."""
     for name in names:
-        name = "/tmp" if _TEMPORARY.search(name) else "" if name.startswith(("$", "`")) else name
-        folder = os.path.join(folder, os.path.expanduser(name.replace("\0", "")))
+        if "$" in name or "`" in name:
+            name = "/tmp" if re.search(_TEMPORARY, name) else "" if name[0] in "$`" else name
+        folder = _absolute(folder, name)
     return os.path.normpath(folder)
+
+
+def _absolute(folder: str, name: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(name.replace("\0", ""))))
 
 
 class ProjectPaths:

@@ -11,7 +11,10 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 Words = tuple[str, ...]
+Shells = tuple[int, ...]  # Where each subshell round a command starts, outermost first.
+OUTPUT, SET = "/output", "/set"  # No program has a slash in its name.
 
+_OUTPUT_SIGNS = ">", ">>", ">|", "&>", "&>>"
 _MOST_NESTED_SCRIPTS = 5
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 # Programs that run their arguments as a command, with their options that take a value.
@@ -30,14 +33,30 @@ _WRAPPERS = {
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
-def commands_in(script: str, depth: int = 0) -> list[Words]:
+def commands_in(script: str) -> list[Words]:
     """Return each command's words, in the order in which they start.
 
     Quotes, variables set for one command, wrappers such as `sudo` and the program's folder are
     taken off. A quoted argument or a here-document is text, unless a shell is given it to run.
     """
-    nodes = _commands_under(_parser().parse(script.encode(errors="replace")).root_node)
-    return [words for node in nodes for words in _commands_of(node, depth)]
+    return [words for words, _ in parts_of(script) if words[0] not in (OUTPUT, SET)]
+
+
+def parts_of(script: str, shells: Shells = (), depth: int = 0) -> Iterator[tuple[Words, Shells]]:
+    """Yield the commands, with `(OUTPUT, file)` and `(SET, variable, *values)` among them."""
+    root = _parser().parse(script.encode(errors="replace")).root_node
+    for node, inside in _parts_under(root, shells):
+        if node.type == "command":
+            yield from _commands_of(node, inside, depth)
+        elif node.type == "file_redirect":
+            sign = next((part.type for part in node.children if not part.is_named), "")
+            target = node.child_by_field_name("destination")
+            if sign in _OUTPUT_SIGNS and target and target.type != "process_substitution":
+                yield (OUTPUT, _word(target)), inside
+        else:
+            holder = node.parent if node.parent and node.type == "variable_name" else node
+            values = holder.children_by_field_name("value")
+            yield (SET, *map(_word, [holder.named_children[0], *values])), inside
 
 
 def is_valid(script: str) -> bool:
@@ -49,18 +68,23 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def _commands_under(root: Node) -> list[Node]:
-    found, waiting = [], [root]
+def _parts_under(root: Node, shells: Shells) -> list[tuple[Node, Shells]]:
+    found, waiting = [], [(root, shells)]
     while waiting:
-        node = waiting.pop()
-        if node.type == "command":
-            found.append(node)
-        waiting += node.named_children
+        node, shells = waiting.pop()
+        kind, children = node.type, node.named_children
+        if kind in ("command", "file_redirect", "variable_assignment"):
+            found.append((node, shells))
+        elif kind == "for_statement":
+            found.append((children[0], shells))
+        elif kind in ("subshell", "command_substitution", "process_substitution"):
+            shells += (node.start_byte,)
+        waiting += ((child, shells) for child in children)
     # A substitution runs before the command that holds it, and ends before it too.
-    return sorted(found, key=lambda node: node.end_byte)
+    return sorted(found, key=lambda part: part[0].end_byte)
 
 
-def _commands_of(node: Node, depth: int) -> Iterator[Words]:
+def _commands_of(node: Node, shells: Shells, depth: int) -> Iterator[tuple[Words, Shells]]:
     parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
     redirects = _redirects(node)
     # The grammar takes words that follow a redirection for more of its targets.
@@ -70,12 +94,12 @@ def _commands_of(node: Node, depth: int) -> Iterator[Words]:
         return
     script = _script_given(words, redirects) if depth < _MOST_NESTED_SCRIPTS else None
     if script is None:
-        yield tuple(words)
+        yield tuple(words), shells
     else:
-        yield from commands_in(script, depth + 1)
+        yield from parts_of(script, (*shells, node.start_byte), depth + 1)
     for at, word in enumerate(words if words[0] == "find" else ()):
         if word in ("-exec", "-execdir") and (inner := _unwrapped(words[at + 1 :])):
-            yield tuple(inner)
+            yield tuple(inner), shells
 
 
 def _redirects(node: Node) -> list[Node]:
