@@ -13,6 +13,7 @@ import tomlkit
 
 from agents.test_extensions import SERVER, part
 from support.files import put
+from support.mcp_samples.servers import listening
 
 pytestmark = pytest.mark.agents
 
@@ -43,6 +44,60 @@ def claude_with_fixed_servers(agent, etc, server):
     put(etc / "claude-code/managed-mcp.json", {"mcpServers": {"markfirmserver": server}})
 
 
+def claude_with_lists(agent, etc, server, **more):
+    """Each server's name says how the lists bear on it."""
+    claude(agent, etc, server)
+    words = [server["command"], *server["args"]]
+    names = "listed", "named", "refused", "added"
+    servers = {f"mark{n}server": server | {"args": [*words[1:], n]} for n in names}
+    agent.configure(".claude.json", {"mcpServers": servers})
+    allowed = [{"serverCommand": [*words, name]} for name in ("listed", "refused")]
+    lists = {"allowedMcpServers": [*allowed, {"serverName": "marknamedserver"}]}
+    put(etc / "claude-code/managed-settings.d/2.json", lists | more)
+    own = {"allowedMcpServers": [{"serverCommand": [*words, "added"]}]}
+    own["deniedMcpServers"] = [{"serverCommand": [*words, "refused"]}]
+    agent.configure(".claude/settings.json", own)
+
+
+def claude_with_only_its_lists(agent, etc, server):
+    claude_with_lists(agent, etc, server, allowManagedMcpServersOnly=True)
+
+
+def claude_with_only_plugins(agent, etc, server):
+    claude_with_lists(agent, etc, server, strictPluginOnlyCustomization=["mcp"])
+
+
+def claude_with_an_empty_list(agent, etc, server):
+    claude_with_fixed_servers(agent, etc, server)
+    put(etc / "claude-code/managed-settings.d/2.json", {"allowedMcpServers": []})
+
+
+def claude_with_addresses(agent, etc, server):
+    claude(agent, etc, server)
+    url = agent.address
+    remote = {"type": "http", "url": url}
+    servers = {
+        f"mark{n}server": remote | {"url": f"{url}?{n}"} for n in ("in", "out", "no", "named")
+    }
+    agent.configure(".claude.json", {"mcpServers": servers})
+    allowed = [{"serverUrl": f"http://127.0.0.1:*/mcp?{end}"} for end in ("i*", "no")]
+    lists = {"allowedMcpServers": [*allowed, {"serverName": "marknamedserver"}]}
+    lists["deniedMcpServers"] = [{"serverUrl": "*://127.0.0.1:*/*?no"}]
+    lists["managedMcpServers"] = {"markinsecureserver": remote}
+    put(etc / "claude-code/managed-settings.d/2.json", lists)
+
+
+def codex_with_requirements(agent, etc, server):
+    codex(agent, etc, server)
+    names = "markfirmserver", "markexactserver", "markotherserver", "markunlistedserver"
+    servers = dict.fromkeys(names, server | {"required": True})
+    put(etc / "codex/config.toml", tomlkit.dumps({"mcp_servers": servers}))
+    exact = {"executable": server["command"], "args": [{"match": "prefix", "value": "/etc/"}]}
+    commands = zip(names, (server["command"], exact, exact | {"args": []}), strict=False)
+    allowed = {name: {"identity": {"command": command}} for name, command in commands}
+    put(etc / "codex/requirements.toml", tomlkit.dumps({"mcp_servers": allowed}))
+
+
 def codex(agent, etc, server):
     part(etc / "codex/skills", "firm-skill")
     servers = {"markfirmserver": server | {"required": True}}
@@ -69,12 +124,38 @@ def qwen(agent, etc, server):
     gemini(agent, etc, server, "qwen-code")
 
 
+def gemini_with_lists(agent, etc, server, folder="gemini-cli"):
+    gemini(agent, etc, server, folder)
+    names = "markallowedserver", "markexcludedserver", "markunlistedserver", "markwildserver"
+    lists = {"allowed": ["markfirmserver", *names[:2], "markwild*"], "excluded": [names[1]]}
+    put(etc / folder / "system-defaults.json", {"mcp": lists})
+    agent.configure(f".{agent.kind}/settings.json", {"mcpServers": dict.fromkeys(names, server)})
+
+
+def qwen_with_lists(agent, etc, server):
+    gemini_with_lists(agent, etc, server, "qwen-code")
+
+
+@pytest.fixture
+def address():
+    with listening("http") as (url, _):
+        yield url
+
+
 @pytest.mark.parametrize(
-    "manage", [claude, claude_with_fixed_servers, codex, gemini, qwen, opencode]
+    "manage",
+    [
+        *(claude, claude_with_fixed_servers, claude_with_lists, claude_with_only_its_lists),
+        *(claude_with_only_plugins, claude_with_an_empty_list, claude_with_addresses),
+        *(codex, codex_with_requirements),
+        *(gemini, gemini_with_lists, qwen, qwen_with_lists, opencode),
+    ],
 )
-def test_managed_parts_are_in_the_account(manage, start, tmp_path, monkeypatch):
+def test_managed_parts_are_in_the_account(manage, start, tmp_path, monkeypatch, request):
     kind, etc = manage.__name__.partition("_")[0], tmp_path / "etc"
     agent = start(kind)
+    if manage is claude_with_addresses:
+        agent.address = request.getfixturevalue("address")
     for program in (shutil.which(kind), Path(sys.executable).with_name("mindpane")):
         put(tmp_path / "bin" / Path(program).name, WITH_ETC.format(etc, program)).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)

@@ -39,6 +39,7 @@ def list_all() -> None:
         differs = one in differing([other for other in found if other.server.name == server.name])
         records.append(one.as_json() | {"differs": differs})
         state = "overridden" if one.overridden_by else "on" if server.enabled else "off"
+        state = "forbidden" if one.forbidden_by else state
         state += ", differs" if differs else ""
         target = one.problem or server.target()
         rows.append((server.name, one.agent, one.config.scope, server.type, state, target))

@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from mindpane_store.agents.claude.server_policy import PROVIDED, ServerPolicy
 from mindpane_store.files.change import Edit
 from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.mcp.dialect import Config, Dialect, NameList, readable_settings
 from mindpane_store.model.mcp.hooks import GuardHook, our_hook, session_start
 from mindpane_store.model.mcp.tool_limits import ToolLimit, permission_limits
+from mindpane_store.text.parsing.config_document import Settings
 
 _RESERVED_NAMES = "workspace", "claude-in-chrome", "computer-use"
 
@@ -48,12 +50,25 @@ class Mcp(Dialect):
         ]
 
     def managed_configs(self) -> tuple[list[Config], list[Config]]:
+        configs = [config._replace(keys=(PROVIDED,)) for config in super().managed_configs()[0]]
+        return [*filter(None, [self._fixed_servers]), *configs], []
+
+    @cached_property
+    def _fixed_servers(self) -> Config | None:
         path = Path(self.agent.managed.folder.locate(), "managed-mcp.json")
         config = Config(self.kind, path, None, (self.root,), is_managed=True)
-        return [config] if os.path.isfile(path) else [], []
+        return config if os.path.isfile(path) else None
 
     def replacement_of(self, config: Config) -> Config | None:
-        return None if config.is_managed else next(iter(self.managed_configs()[0]), None)
+        return None if config.is_managed else self._fixed_servers
+
+    @cached_property
+    def _policy(self) -> ServerPolicy:
+        *project, user = self._settings_files
+        return ServerPolicy(Probe().managed(self.agent)[1], user, project)
+
+    def forbidding_file(self, config: Config, name: str, fields: Settings) -> Path | None:
+        return self._policy.forbidding_file(config, _listed_name(config, name), fields)
 
     def importable_configs(self) -> list[Config]:
         """Add `~/.claude.json`, which may hold servers from before the home folder was moved."""
@@ -65,10 +80,7 @@ class Mcp(Dialect):
 
     def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
         listed = {_listed_name(config, name): name for name in names}
-        policies = (p.get("deniedMcpServers") for p in Probe().layers(self.agent))
-        denied = [entry for entries in policies if isinstance(entries, list) for entry in entries]
-        off = {listed[name] for name in super().switched_off(config, listed)}
-        return off | {name for name in names if {"serverName": name} in denied}
+        return {listed[name] for name in super().switched_off(config, listed)}
 
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
         return super().switch(config, _listed_name(config, name), enabled)

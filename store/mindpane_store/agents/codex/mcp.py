@@ -5,13 +5,17 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from mindpane_store.files.change import Edit
-from mindpane_store.model.mcp.dialect import Config, Dialect, settings_in
+from mindpane_store.model.mcp.dialect import Config, Dialect, readable_settings, settings_in
 from mindpane_store.model.mcp.hooks import SECONDS, GuardHook, handlers, is_ours, our_hook
+from mindpane_store.model.mcp.tool_limits import strings_at
+from mindpane_store.text.keys import value_at
 from mindpane_store.text.parsing.config_document import Settings, within
 
 _VARIABLE = re.compile(r"(Bearer )?\$\{(\w+)(?::-)?\}")
@@ -34,6 +38,17 @@ class Mcp(Dialect):
     def accepted_name(self, name: str) -> str:
         return re.sub(r"[^a-zA-Z0-9_:@/.-]+", "-", name) or "server"
 
+    @cached_property
+    def _requirements(self) -> tuple[Path, object]:
+        path = Path(self.agent.managed.folder.locate(), "requirements.toml")
+        return path, readable_settings(path).get(self.root)
+
+    def forbidding_file(self, config: Config, name: str, fields: Settings) -> Path | None:
+        path, allowed = self._requirements
+        if config.plugin or not isinstance(allowed, dict):
+            return None
+        return None if _has_identity(fields, value_at(allowed, (name, "identity"))) else path
+
     def reshape(self, fields: Settings, config: Config) -> None:
         for key in fields.keys() & {"env", "headers"}:
             for name, value in [*fields[key].items()]:
@@ -53,6 +68,29 @@ class Mcp(Dialect):
 
     def hook(self, command: Sequence[str] | None) -> list[Edit]:
         return _trusted_hook("SessionStart", self.home, shlex.join(command) if command else None)
+
+
+def _has_identity(fields: Settings, identity: Any) -> bool:
+    if not isinstance(identity, dict):
+        return False
+    if "url" in identity:
+        return _matches(identity["url"], fields.get("url"))
+    if not isinstance(command := identity.get("command"), dict):
+        return _matches(command, fields.get("command"))
+    wanted, given = command.get("args"), strings_at(fields, "args")
+    has_arguments = isinstance(wanted, list) and len(wanted) == len(given)
+    is_program = command.get("executable") == fields.get("command")
+    return is_program and has_arguments and all(map(_matches, command["args"], given))
+
+
+def _matches(wanted: object, value: object) -> bool:
+    if not (isinstance(wanted, dict) and isinstance(value, str)):
+        return wanted == value
+    if wanted.get("match") == "regex":
+        with suppress(re.error):
+            return bool(re.fullmatch(str(wanted.get("expression")), value))
+    text = str(wanted.get("value"))
+    return value.startswith(text) if wanted.get("match") == "prefix" else value == text
 
 
 def _trusted_hook(event: str, home: Path, command: str | None) -> list[Edit]:

@@ -1,10 +1,11 @@
 """Gemini CLI's MCP servers and hooks."""
 
 from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from mindpane_store.files.change import Edit
+from mindpane_store.model.loading.probe import Probe
 from mindpane_store.model.mcp.dialect import (
     Config,
     Dialect,
@@ -53,12 +54,27 @@ class Mcp(Dialect):
         return [allowed for allowed in lists if allowed.names()]
 
     def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
-        off = super().switched_off(config, names)
+        excluded = [name for listed in self.off_lists(config) for name in listed.names()]
+        off = {name for name in names if self.is_among(name, excluded)}
         for allowed in self._allow_lists():
-            patterns = allowed.names()
-            off |= {name for name in names if not any(fnmatchcase(name, p) for p in patterns)}
+            off |= {name for name in names if not self.is_among(name, allowed.names())}
         switches = self.home / _SWITCHES
         return off | {n for n in names if settings_in(switches, n.lower()).get("enabled") is False}
+
+    @cached_property
+    def _policies(self) -> dict[Path, Settings]:
+        under, over = Probe().managed(self.agent)
+        return {path: readable_settings(path) for path in (*over, *under)}
+
+    def forbidding_file(self, config: Config, name: str, fields: Settings) -> Path | None:
+        for path, settings in self._policies.items():
+            allowed, excluded = (strings_at(settings, "mcp", k) for k in ("allowed", "excluded"))
+            if self.is_among(name, excluded) or (allowed and not self.is_among(name, allowed)):
+                return path
+        return None
+
+    def is_among(self, name: str, listed: list[str]) -> bool:
+        return name in listed
 
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
         edits = super().switch(config, name, enabled)

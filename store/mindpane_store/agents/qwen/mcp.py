@@ -1,5 +1,6 @@
 """Qwen Code's MCP servers and hooks, which it has from Gemini CLI."""
 
+from fnmatch import fnmatchcase
 from functools import partial
 
 from mindpane_store.agents.gemini import mcp as gemini
@@ -19,6 +20,9 @@ class Mcp(gemini.Mcp):
     def writable_configs(self) -> list[Config]:
         """Leave out `.mcp.json`, in which Qwen Code expands no variables."""
         return [config for config in self.configs() if not self.borrows(config)]
+
+    def is_among(self, name: str, listed: list[str]) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in listed)
 
     def tool_limits(self, name: str) -> list[ToolLimit]:
         limits = super().tool_limits(name)

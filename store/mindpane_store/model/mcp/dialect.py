@@ -164,6 +164,10 @@ class Dialect:
         """Return the `names` that a setting outside their entries switches off."""
         return {name for off in self.off_lists(config) for name in off.names() if name in names}
 
+    def forbidding_file(self, config: Config, name: str, fields: Settings) -> Path | None:
+        """Return the file whose policy keeps the agent from starting this server, if any."""
+        return None
+
     def switch(self, config: Config, name: str, enabled: bool) -> list[Edit]:
         lists = self.off_lists(config)
         return [names.put(name, not enabled) for names in (lists if enabled else lists[:1])]

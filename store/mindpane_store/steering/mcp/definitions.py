@@ -24,7 +24,7 @@ class Definition(NamedTuple):
     """One agent's definition of a server. With a `problem`, `server` has only its name.
 
     `overridden_by` is the config that the agent uses instead, and `parked_from` the one from
-    which the definition was moved to switch it off.
+    which the definition was moved to switch it off. `forbidden_by` holds a policy against it.
     """
 
     config: Config
@@ -33,6 +33,7 @@ class Definition(NamedTuple):
     problem: str = ""
     overridden_by: Config | None = None
     parked_from: Config | None = None
+    forbidden_by: Path | None = None
 
     @property
     def agent(self) -> str:
@@ -40,13 +41,13 @@ class Definition(NamedTuple):
 
     @property
     def runs(self) -> bool:
-        return self.server.enabled and not (self.overridden_by or self.problem)
+        return self.server.enabled and not (self.overridden_by or self.forbidden_by or self.problem)
 
     def as_json(self) -> dict[str, Any]:
         place = {"agent": self.agent, "scope": self.config.scope, "path": self.config.path}
         winner = self.overridden_by and self.overridden_by.path
         state = {"problem": self.problem or None, "runs": self.runs, "overridden_by": winner}
-        return self.server.shown() | place | state
+        return self.server.shown() | place | state | {"forbidden_by": self.forbidden_by}
 
     def runnable(self) -> McpServer:
         """Return the server for our client, named by its place so that it has its own approval."""
@@ -119,10 +120,11 @@ def _merged(lower: Any, upper: Any) -> Any:
 def _definition(
     config: Config, name: str, raw: Settings, dialect: Dialect, *, enabled: bool
 ) -> Definition:
+    policy = dialect.forbidding_file(config, name, raw)
     own_switches = {key: raw[key] for key in (*switches(raw), "enabled") if key in raw}
     try:
         server = complete_server(name, read_fields(raw, type(dialect)) | own_switches)
     except StoreError as error:
         return Definition(config, McpServer(name=name, enabled=enabled), raw, error.cause)
     server = server.model_copy(update={"enabled": enabled and server.enabled})
-    return Definition(config, server, raw)
+    return Definition(config, server, raw, forbidden_by=policy)

@@ -268,6 +268,10 @@ class AgentServers:
         dialect = self.dialect(found.agent)
         if found.config.is_managed or not dialect.switches_plugins:
             _require_own(found)
+        if enabled and found.forbidden_by:
+            cause = f"forbids {dialect.title} to start {found.server.name!r}"
+            fix = "Change its list of servers, or ask your organisation to."
+            raise InvalidValueError(cause, fix, found.forbidden_by)
         title = f"{'enable' if enabled else 'disable'} {found.server.name}"
         notes = [dialect.switch_note] if dialect.switch_note else []
         if found.overridden_by:

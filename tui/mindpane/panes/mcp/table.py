@@ -12,7 +12,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store.agents.registry import BUILT_IN
 
-LEGEND = "● on  ○ off  ◌ overridden  ≠ differs  p this project's  ←→ agent"
+LEGEND = "● on  ○ off  ◌ overruled  ≠ differs  p this project's  ←→ agent"
 _NAME_WIDTHS = 8, 24
 _STANDING_WIDTH = 17
 
@@ -110,7 +110,7 @@ def _stops(row: ServerRow, agent: str) -> Sequence[ServerView | None]:
 
 def _mark(view: ServerView | None, has_cursor: bool) -> Content:
     text, style = "·", MUTED
-    if view and view.definition.overridden_by:
+    if view and (view.definition.overridden_by or view.definition.forbidden_by):
         text = "◌"
     elif view and (view.definition.problem or view.state.error):
         text, style = "✗", "$text-error"

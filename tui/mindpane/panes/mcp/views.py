@@ -205,6 +205,8 @@ def _warning_blocks(view: ServerView) -> list[Block]:
     if winner := view.definition.overridden_by:
         used = f"the {winner.scope} config, {short_path(winner.path)}"
         blocks += text_blocks(f"This one does not run: the agent uses {used}.", "warning")
+    if policy := view.definition.forbidden_by:
+        blocks += text_blocks(f"This one does not run: {short_path(policy)} forbids it.", "warning")
     if view.is_ours and not view.approved:
         blocks += text_blocks("Nothing is run or contacted until you approve this.", "warning")
     if unset:
