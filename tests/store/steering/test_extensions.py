@@ -7,6 +7,9 @@ import subprocess
 
 import pytest
 
+from mindpane_store import StoreError
+from mindpane_store.agents.claude import AGENT as CLAUDE
+from mindpane_store.model.identity import Home
 from mindpane_store.steering.extensions import copying, switching, trimming
 from mindpane_store.text.masking import MASK
 from support import agent_logs
@@ -276,6 +279,30 @@ def test_new_hooks_skills_and_plugins_are_among_the_changes(store, home, cli):
     assert json.loads(cli("memory", "changes", "--json").stdout) == []
 
 
+def test_a_new_or_changed_file_in_a_skill_is_among_the_changes(store, home, cli):
+    def changes():
+        return json.loads(cli("memory", "changes", "--json").stdout)
+
+    (home / ".codex").mkdir(), (home / ".gemini").mkdir()
+    folder = skill(home / ".agents/skills", "pdf").parent
+    put(folder / "run.sh", "a\n"), put(folder / "same.sh", "a\n")
+    brought = next(plugin(home).glob("skills/*"))
+    assert changes() == []
+    cli("extensions", "copy", "pdf", "--from", "codex", "--to", "claude", "--yes")
+    put(folder / "__pycache__/a.pyc", "a")
+    assert changes() == []
+    put(folder / "run.sh", "b\n"), put(folder / "lib/.hidden.py", TOKEN), put(brought / "x.sh", "")
+    by_kind = {one["kind"]: one for one in changes()}
+    assert len(changes()) == 2 and "x.sh" in by_kind["plugin"]["diff"]
+    diff = by_kind["skill"]["diff"]
+    assert (
+        "run.sh" in diff and "lib/.hidden.py" in diff and "same" not in diff and TOKEN not in diff
+    )
+    cli("memory", "changes", "--keep", by_kind["plugin"]["id"])
+    cli("memory", "changes", "--revert", by_kind["skill"]["id"])
+    assert changes() == [] and "pdf" not in {*sent(store, "codex"), *sent(store, "gemini")}
+
+
 def test_a_linked_file_is_parked_without_touching_its_target(store, home, cli):
     real = put(home / "dotfiles/fix.toml", 'prompt = "Fix it"')
     (link := home / ".gemini/commands/fix.toml").parent.mkdir(parents=True)
@@ -315,6 +342,25 @@ def test_an_organisations_settings_count_and_are_never_written(store, home, cli,
     for command in ("extensions enable pdf", "mcp disable wiki", "mcp remove wiki --yes"):
         assert "your organisation" in cli(*command.split(), "--in", "gemini", status=1).stderr
     assert json.loads(path.read_text()) == managed
+
+
+def test_a_server_that_a_policy_forbids_is_not_counted_and_says_why(store, home, monkeypatch):
+    etc = home.parent / "etc"
+    monkeypatch.setitem(vars(CLAUDE), "managed", CLAUDE.managed._replace(folder=Home(str(etc))))
+    remote = {"type": "http", "url": "https://wiki.invalid/mcp"}
+    lists = {"allowedMcpServers": [{"serverName": "listed"}, 5], "deniedMcpServers": "broken"}
+    policy = put(etc / "managed-settings.json", lists | {"managedMcpServers": {"firm": remote}})
+    put(home / ".claude.json", {"mcpServers": {"listed": remote, "other": {"command": "a"}}})
+    assert sorted(sent(store, "claude")) == ["firm", "listed"]
+    other = store.agent_servers.find("other", "claude")
+    assert (other.as_json()["runs"], other.as_json()["forbidden_by"]) == (False, policy)
+    with pytest.raises(StoreError, match="forbids Claude Code to start 'other'"):
+        store.agent_servers.set_enabled(other, True)
+    denied = {"deniedMcpServers": [{"serverUrl": "https://*.invalid"}]}
+    put(store.project_dir / ".claude/settings.json", denied)
+    assert [*sent(store, "claude")] == ["firm"]
+    put(home / ".claude/settings.json", denied)
+    assert not sent(store, "claude")
 
 
 def test_a_file_that_another_agent_reads_is_parked_only_for_all(store, home, cli):

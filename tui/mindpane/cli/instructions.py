@@ -131,8 +131,8 @@ def changes(keep: str | None, revert: str | None) -> None:
         kept = {*paths, *(Path(one.cell.path) for one in new)}
         note(f"Kept the changes to {counted(len(kept), 'file')}.")
     elif arrival := next((one for one in new if name and one.id.startswith(name)), None):
-        if revert:
-            set_enabled(store.extensions, *store.extensions.find_cell(arrival.cell), False).apply()
+        for cell in (cell for cell in arrival.cells if revert and not cell.off):
+            set_enabled(store.extensions, *store.extensions.find_cell(cell), False).apply()
         arrivals.keep(arrival)
         note(f"{'Kept' if keep else 'Switched off'} the {arrival.cell.kind} {arrival.cell.name}.")
     elif name is not None:
@@ -186,7 +186,7 @@ def check(
             say(f"{place(p.path, project)}:{p.line}: {p.problem}. {p.fix} [{p.id}]")
     if problems:
         sys.exit(1)
-    note("No problem is left." if wanted else "No problem was found.")
+    note("No problems left." if wanted else "No problems found.")
 
 
 @command(free_text=True)

@@ -68,7 +68,7 @@ class SkillsPane(Pane):
             ("switch", "edit", "delete"), "This agent does not have it. ←→ choose another."
         ),
         "copy": "Only a skill, a subagent or a command can be copied.",
-        "approve": "Only a new or changed hook or plugin waits for your word.",
+        "approve": "Only a new or changed hook, plugin or script waits for your word.",
     }
     KINDS: ClassVar[Sequence[str]] = KINDS
     TITLE: ClassVar[str] = "Skills and other extensions"
