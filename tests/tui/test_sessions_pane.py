@@ -246,6 +246,20 @@ while echo Indexing 2 3; do sleep 0.05; done
         await ui.sees("Indexing 2 of 3", "a walrus")
 
 
+async def test_the_cursor_stays_on_top_during_a_build(filled, monkeypatch):
+    unending = ["sh", "-c", "while echo Indexing 2 3; do sleep 0.05; done"]
+    monkeypatch.setattr(indexing, "python_command", lambda *_: unending)
+    monkeypatch.setattr(search, "_QUICK_TO_INDEX", (1, 1 << 30))
+    monkeypatch.setattr(browser, "_CATCH_UP_SECONDS", 0)
+    async with running(filled) as ui:
+        pane = await opened(ui)
+        await ui.sees("Indexing 2 of 3")
+        assert pane.has_focus_within
+        chat(filled.data_dir, "newest", "Read last", updated_at=1.7e9 + 4)
+        await listed(ui, "newest", "new", "mid", "old")
+        assert pane.selected.id == "newest"
+
+
 async def test_a_long_title_is_cut_and_the_columns_stay_in_line(store):
     for number, title in enumerate(("Short", "word " * 30, "東京" * 30, "a" + "東京" * 30)):
         chat(store.data_dir, f"s{number}", "Hi", title=title, updated_at=1.7e9)

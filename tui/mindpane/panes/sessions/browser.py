@@ -215,7 +215,9 @@ class Browser(Pane):
             if self.is_indexing:
                 self.rows.empty = "Nothing so far. The history is still being read."
             # A cursor that nobody has moved stays on the most urgent or the newest session.
-            stays_on_top = self.rows.cursor <= 1 and not (self.has_focus_within or text)
+            # A first index reads sessions out of order, so then it does so even with the focus.
+            is_held = self.has_focus_within and not self.is_indexing
+            stays_on_top = self.rows.cursor <= 1 and not (is_held or text)
             self.rows.set_items(items, keep_cursor=is_same and not stays_on_top)
             self._preview.show(self.rows.current, listing, is_typing=self._is_typing)
             # The rows are drawn first, and then their border and their keys.
