@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from mindpane.presentation.account import measurement
 from mindpane_store import StoreError
 from mindpane_store.agents.claude import AGENT as CLAUDE
 from mindpane_store.model.identity import Home
@@ -30,6 +31,11 @@ def switch(store, name, agent, enabled):
 
 def undo(store):
     store.changes.undo(next(store.changes.log.newest_first()))
+
+
+def test_no_request_is_said_to_be_missing_before_the_logs_are_read(store):
+    assert measurement(store.account("claude", with_history=False)) == ""
+    assert measurement(store.account("claude")).startswith("No first request")
 
 
 def test_the_account_has_every_part_and_the_measured_rest(store, home, cli):

@@ -30,8 +30,10 @@ def summary(account: Account) -> str:
 
 
 def measurement(account: Account) -> str:
+    if not account.has_history:
+        return ""
     if not account.requests:
-        return "No first request is measured here: no session of it is among your sources."
+        return "No first request is measured: your sources have none from this project."
     latest, sizes = account.requests[0], [request.tokens for request in account.trend]
     text = (
         f"Its latest first request ({ago(latest.time)}) measured {counted(latest.tokens, 'token')}"

@@ -79,6 +79,7 @@ class Account:
     too_little: str = ""
     waste: tuple[int, float | None] = (0, None)
     saving: Saving | None = None
+    has_history: bool = False  # Whether the logs were read for it.
 
     @property
     def tokens(self) -> int:
@@ -133,7 +134,7 @@ def account_of(
         *_server_parts(finder, servers, ServerSizes(extensions.workspace), tallies.get(kind)),
     ]
     parts.sort(key=lambda part: -(part.tokens or 0))
-    account = Account(loading, finder, parts, requests)
+    account = Account(loading, finder, parts, requests, has_history=with_history)
     if with_history:
         account.too_little = history.too_little(kind)
         if tokens := sum(part.tokens or 0 for part in account.unused):

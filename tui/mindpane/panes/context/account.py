@@ -68,8 +68,8 @@ def overview_blocks(account: Account) -> list[Block]:
     loading, shares = account.loading, words.shares(account)
     blocks = text_blocks(f"{words.summary(account)}\n")
     blocks += [StackedBar(tuple(shares)), *text_blocks("")] if shares else []
-    blocks += text_blocks(words.measurement(account), "" if account.requests else "muted")
     for text, style in (
+        (words.measurement(account), "" if account.requests else "muted"),
         (words.waste(account), "warning" if account.unused else "muted"),
         (words.saving(account), "success"),
     ):
