@@ -86,6 +86,17 @@ def test_a_guard_of_order_follows_each_session_and_one_of_text_only_what_is_new(
     assert not refusal(store, home, command="git commit")
 
 
+def test_a_guard_of_paths_refuses_a_shell_edit_and_loads_no_matcher_for_others(store, home, rules):
+    store.rules.set_check(store.rules.at(rules, 3), Check(never_edit="gen/*.[ch]"))
+    enforce(store, rules, 3)
+    assert "never edit gen/" in refusal(store, home, command="cd gen && cp /tmp/a.c .")
+    event = {"tool_name": "Bash", "tool_input": {"command": "cp gen/a.c src/"}}
+    text = json.dumps(event | {"cwd": str(store.project_dir)})
+    hook = f"PYTHONPROFILEIMPORTTIME=1 {hook_of(home)}"
+    done = subprocess.run(hook, shell=True, input=text, text=True, capture_output=True)
+    assert not done.stdout and "tree_sitter" in done.stderr and "pathspec" not in done.stderr
+
+
 def test_on_a_fault_the_call_goes_ahead_and_doctor_says_so(store, home, rules):
     enforce(store, rules, 1)
     assert list(store.rules.guards.problems()) == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -116,7 +117,18 @@ class Judge:
         if not glob:
             return name is not None
         names = filter(None, (name, step.path if glob[0] in "/~" else None))
-        return any(_matcher(glob)(one) or _removes(one, glob) for one in names)
+        return any(_is_match(one, glob) or _removes(one, glob) for one in names)
+
+
+def _is_match(name: str, glob: str) -> bool:
+    # Most names lack a glob's plain text, and loading the matcher adds half to a guard's time.
+    may_match = any(all(text in name for text in texts) for texts in _plain_texts(glob))
+    return may_match and _matcher(glob)(name)
+
+
+@cache
+def _plain_texts(glob: str) -> list[list[str]]:
+    return [re.split(r"\[.*\]|[*?/\\]", line) for line in _lines(glob)]
 
 
 def _removes(name: str, glob: str) -> bool:
@@ -130,6 +142,7 @@ def _removes(name: str, glob: str) -> bool:
     )
 
 
+@cache
 def _lines(glob: str) -> list[str]:
     return [os.path.expanduser(one.strip()).removeprefix("./") for one in glob.split(",")]
 
