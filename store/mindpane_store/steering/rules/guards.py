@@ -55,7 +55,7 @@ class Guards:
                 "no installed agent can be guarded", f"Install one of {titles}."
             )
         edits = [self.edit(name, record), *(e for agent in able for e in self._hook(agent))]
-        notes = [f"It guards {', '.join(agent.title for agent in able)}, from their next start"]
+        notes = [f"It holds from the next start of {', '.join(agent.title for agent in able)}"]
         notes += [hook.note for agent in able if (hook := agent.guard_hook) and hook.note]
         notes += [f"{agent.title} cannot be guarded" for agent in present if not agent.guard]
         return Change(self._workspace, "enforce a rule", edits, notes)

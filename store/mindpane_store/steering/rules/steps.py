@@ -94,7 +94,7 @@ def _expanded(words: Sequence[str], variables: dict[str, list[str]]) -> list[str
             pattern = rf"\$(?:{name}\b|\{{{name}\}}|\({name}\))"
             pieces = [re.split(pattern, form) for form in forms[:10]]
             forms = [v.join(parts)[:_LONGEST_PATH] for parts in pieces for v in variables[name]]
-        found += forms
+        found += forms[:100]
     return found
 
 
