@@ -148,6 +148,6 @@ def trim(agent: str, keep: tuple[str, ...], dry_run: bool, yes: bool) -> None:
         )
         say(f"In all, about {plan.tokens:,} tokens of each request.\n")
     nothing = " ".join(["Nothing can be trimmed.", *(f"Note: {n}." for n in plan.change.notes)])
-    question = trim_question(account, plan)
+    question = trim_question(plan)
     if carry_out(plan.change, question, yes=yes, dry_run=dry_run, if_unchanged=nothing):
         note("Trimmed. `mindpane undo` takes it all back.")

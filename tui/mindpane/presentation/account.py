@@ -106,9 +106,10 @@ def size(tokens: int | None) -> str:
     return "?" if tokens is None else f"{tokens:,}"
 
 
-def trim_question(account: Account, plan: Trim) -> str:
-    unknown = " or more" if any(part.tokens is None for part in plan.parts) else ""
+def trim_question(plan: Trim) -> str:
+    """Ask in few enough words for a dialog's title at 80 columns."""
+    about = "over" if any(part.tokens is None for part in plan.parts) else "about"
     return (
-        f"Switch off {counted(len(plan.parts), 'unused part')} of {account.loading.agent.title}, "
-        f"to save about {counted(plan.tokens, 'token')}{unknown} in each request?"
+        f"Switch off {counted(len(plan.parts), 'unused part')}, "
+        f"to save {about} {counted(plan.tokens, 'token')} a request?"
     )

@@ -36,7 +36,7 @@ def score(rule: Rule) -> str:
 
 def _score(followed: int, broken: int, *, is_order: bool) -> str:
     if is_order:
-        return f"{followed}/{followed + broken}"
+        return f"{followed}/{followed + broken}" if followed or broken else "–"
     return f"{broken} ✗" if broken else "✓"
 
 

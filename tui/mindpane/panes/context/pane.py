@@ -8,7 +8,6 @@ from mindpane.panes.changes import confirm_change
 from mindpane.panes.context.account import file_blocks, overview_blocks, part_blocks
 from mindpane.panes.notes import NoteEntry, NotesPane, heading
 from mindpane.presentation.account import label, size, trim_question
-from mindpane.presentation.formatting import counted
 from mindpane.presentation.instructions import brief_place
 from mindpane.presentation.wiring import sentences
 from mindpane.runtime.keys import action
@@ -76,7 +75,7 @@ class ContextPane(NotesPane):
         ]
         present = installed()
         absent = [kind for kind in with_instructions() if kind not in present]
-        for title, kinds in (("Your agents", present), ("Not installed", absent)):
+        for title, kinds in (("Your agents' tokens", present), ("Not installed", absent)):
             entries += [heading(title)] if kinds else []
             entries += (entry for kind in kinds for entry in self._agent(kind, kind in present))
         return entries
@@ -86,9 +85,7 @@ class ContextPane(NotesPane):
         account = self.store.account(kind, self._folder, with_history=with_history)
         loading, is_open = account.loading, kind == self._open_agent
         self._about[kind] = account, None
-        yield NoteEntry(
-            kind, loading.agent.title, counted(account.tokens, "token"), is_open=is_open
-        )
+        yield NoteEntry(kind, loading.agent.title, size(account.tokens), is_open=is_open)
         for part in account.parts if is_open else ():
             self._about[key := f"{kind} {part.kind} {part.name} {part.path}"] = account, part
             cut = "cut " if getattr(part.source, "cut_at", None) else ""
@@ -191,4 +188,4 @@ class ContextPane(NotesPane):
             return
         plan.change.notes.insert(0, f"unused for 30 days: {', '.join(p.name for p in plan.parts)}")
         told = "Trimmed. /undo takes it all back."
-        await confirm_change(self, plan.change, trim_question(account, plan), "Trim", told)
+        await confirm_change(self, plan.change, trim_question(plan), "Trim", told)

@@ -72,7 +72,7 @@ def details_of(
     return title, [
         *text_blocks("\n".join(lines)),
         *remedy,
-        *text_blocks(f"Check: {item.check}.", "muted"),
+        *text_blocks(f"Check: {item.check}.\nRule: {redact(item.statement.quote)}", "muted"),
     ]
 
 

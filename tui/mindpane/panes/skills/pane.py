@@ -141,9 +141,16 @@ class SkillsPane(Pane):
             self.detail.border_title = line(
                 f"{mark}{(cell or row.first).name} · {self.table.agent}"
             )
-            gap = text_blocks(f"{self.table.agent} does not have this {row.first.kind}.", "muted")
-            self.detail.show(self.details(row, cell) if cell else gap, keep_place=not moved)
+            blocks = self.details(row, cell) if cell else text_blocks(self._gap(row), "muted")
+            self.detail.show(blocks, keep_place=not moved)
         self.refresh_bindings()
+
+    def _gap(self, row: Row) -> str:
+        agent, kind = self.table.agent, row.first.kind
+        if any(other.first[:2] == row.first[:2] and other.of(agent) for other in self._rows):
+            return f"{agent} has a {kind} of its own by this name, in another row."
+        offer = " y copies it there." if self.available()["copy"] else ""
+        return f"{agent} does not have this {kind}.{offer}"
 
     def details(self, row: Row, cell: Cell) -> list[Block]:
         blocks = text_blocks(cell.problem, "error") if cell.problem else []
@@ -223,12 +230,14 @@ class SkillsPane(Pane):
         def plan(values: Values) -> None:
             plans.append(copying.copy(found, *found.find_cell(cell), values["agent"]))
 
-        if await FormDialog(f"Copy {cell.name} from {cell.agent}", fields, values, plan).answer(
-            self
-        ):
-            title = plans[-1].title
-            if await confirm_change(self, plans[-1], f"C{title[1:]}?", "Copy"):
-                self.notify(f"Copied {cell.name}. /undo takes it back.")
+        if self.table.cell:
+            await FormDialog(f"Copy {cell.name} from {cell.agent}", fields, values, plan).answer(
+                self
+            )
+        else:  # The cursor is on the agent that lacks it.
+            await asyncio.to_thread(plan, values)
+        if plans and await confirm_change(self, plans[0], f"C{plans[0].title[1:]}?", "Copy"):
+            self.notify(f"Copied {cell.name}. /undo takes it back.")
 
     @on_selected
     async def action_edit(self, cell: Cell) -> None:

@@ -10,7 +10,7 @@ from mindpane.widgets.rows import ListRow, RowList
 from mindpane.widgets.text import MUTED, Label, line
 from mindpane_store.steering.extensions.table import Cell, Row
 
-LEGEND = "● on  ○ off  ✗ broken  ≠ differs  • new  ←→ agent"
+LEGEND = "● on  ○ off  · lacks it  ✗ broken  ≠ differs  • new  ←→ agent"
 _KIND_WIDTH, _NUMBERS_WIDTH, _NAME_WIDTHS = 9, 13, (12, 32)
 
 
