@@ -15,7 +15,6 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mindpane_store import Session, Store, ToolCall
-from mindpane_store.errors import explained
 from mindpane_store.files import disk
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
 from mindpane_store.files.lease import Lease
@@ -122,6 +121,4 @@ def _folder(store: Store) -> Path:
 
 def _remove(path: Path) -> None:
     """Delete a checkpoint and its lock. Each name is used once, so nobody waits for that lock."""
-    with explained("remove", path):
-        path.unlink(missing_ok=True)
-        path.with_suffix(".lock").unlink(missing_ok=True)
+    disk.remove(path, path.with_suffix(".lock"))

@@ -142,6 +142,13 @@ def create_file(target: Path, data: bytes) -> None:
         os.rename(temporary, target)
 
 
+def remove(*paths: Path) -> None:
+    """Delete files that only mindpane touches, if they are there."""
+    for path in paths:
+        with explained("remove", path):
+            path.unlink(missing_ok=True)
+
+
 def append_bytes(path: Path, data: bytes, new_mode: int = 0o600, *, sync: bool = True) -> None:
     """Append in place. If that fails midway, the part that was written is taken back."""
     is_new = not path.exists()

@@ -10,7 +10,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from mindpane_store.errors import explained
 from mindpane_store.files import disk
 from mindpane_store.files.erased import Erased
 from mindpane_store.files.folder import Folder
@@ -54,8 +53,7 @@ class DraftFile:
     def discard(self) -> None:
         if disk.signature(self.path):
             self._folder.guard(self.path)
-            with explained("remove", self.path):
-                self.path.unlink(missing_ok=True)
+            disk.remove(self.path)
 
     def _filled_in(self, draft: Draft) -> Draft:
         current = decode_text(self._folder.read(self._file) or b"")

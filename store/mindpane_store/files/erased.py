@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from mindpane_store.errors import LockTimeoutError, StoreError, explained
+from mindpane_store.errors import LockTimeoutError, StoreError
 from mindpane_store.files import disk
 from mindpane_store.files.erasure_key import key_path, seal, unseal
 from mindpane_store.files.fingerprints import checksum
@@ -120,8 +120,7 @@ class Erased:
         if records:
             disk.replace_file(self.path, json.dumps([*map(_sealed, records)]).encode())
         else:
-            with explained("remove", self.path):
-                self.path.unlink(missing_ok=True)
+            disk.remove(self.path)
 
 
 def is_exposed(record: Erasure) -> bool:

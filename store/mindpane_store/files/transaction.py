@@ -71,8 +71,7 @@ class Plan(NamedTuple):
         if self.elsewhere:
             self.save(self.elsewhere)
         else:
-            with explained("remove", self.path):
-                self.path.unlink(missing_ok=True)
+            disk.remove(self.path)
 
     def markers(self) -> set[Path]:
         data = self.path.parent

@@ -8,8 +8,9 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from mindpane.demo.logs import Session, claude_name
+from mindpane.demo.logs import Session
 from mindpane_store import Store
+from mindpane_store.agents.formats.project_memory import slug
 from mindpane_store.steering.mcp.sizes import ServerSize, ServerSizes
 
 _UNREVIEWED_HOURS = 24
@@ -20,7 +21,7 @@ def fill_home(home: Path, store: Store) -> None:
     """Fill a home folder with agents' files. The last day's changes are left for review."""
     files = (Path(__file__).with_name("files.toml")).read_text("utf-8")
     for name, text in tomllib.loads(files).items():
-        path = home / name.replace("PROJECT", claude_name(store.project_dir))
+        path = home / name.replace("PROJECT", slug(store.project_dir))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
     for project in (home / "code").iterdir():

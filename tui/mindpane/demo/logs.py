@@ -2,20 +2,17 @@
 
 import json
 import random
-import re
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from mindpane_store.agents.formats.project_memory import slug
+
 Record = dict[str, Any]
 Step = list[str]
 _STEP_SECONDS = 40
-
-
-def claude_name(project: Path) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", str(project))
 
 
 class Session:
@@ -74,7 +71,7 @@ def _claude(session: Session) -> tuple[str, list[Record]]:
         (tool, given, result), call = _claude_call(session.project, kind, words), session.new_id()
         add(time, "assistant", {"type": "tool_use", "id": call, "name": tool, "input": given})
         add(time, "user", {"type": "tool_result", "tool_use_id": call, "content": result})
-    return f".claude/projects/{claude_name(session.project)}/{session.id}.jsonl", records
+    return f".claude/projects/{slug(session.project)}/{session.id}.jsonl", records
 
 
 def _claude_call(project: Path, kind: str, words: list[str]) -> tuple[str, Record, str]:

@@ -8,6 +8,7 @@ from textual.widgets import TextArea
 
 from mindpane.presentation.sanitize import sanitize
 from mindpane_store.files.line_diff import line_diff
+from mindpane_store.text.parsing.encoding import with_line_feeds
 
 
 class ControlSymbols:
@@ -77,4 +78,4 @@ class Editor(TextArea):
         event.text = self.prepare_paste(event.text)
 
     def prepare_paste(self, text: str) -> str:
-        return self._symbols.hide(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return self._symbols.hide(with_line_feeds(text))

@@ -96,9 +96,7 @@ def delete(workspace: Workspace, kind: str, live: LogSource, logs: Collection[st
         listed = "".join(f"{name}\n" for name in sorted(names | _deleted(copies)))
         disk.replace_file(copies / _DELETED, os.fsencode(listed))
         doomed = [path for path in copies.rglob("*.zst*") if live.name_of(str(path)) in names]
-        for path in doomed:
-            with explained("remove", path):
-                path.unlink(missing_ok=True)
+        disk.remove(*doomed)
     return sum(path.suffix == compressed.ENDING for path in doomed)
 
 
@@ -107,9 +105,8 @@ def drop_spares(copies: Path, sources: Sequence[LogSource]) -> None:
     for live in sources:
         for directory, names in _logs_of(live, None):
             for name in names:
-                with explained("remove", copy := Path(_copy_of(copies, live, directory, name))):
-                    copy.unlink(missing_ok=True)
-                    Path(f"{copy}{FACTS}").unlink(missing_ok=True)
+                copy = _copy_of(copies, live, directory, name)
+                disk.remove(Path(copy), Path(f"{copy}{FACTS}"))
 
 
 def put_back(workspace: Workspace, title: str, copies: Mapping[Path, Path]) -> None:

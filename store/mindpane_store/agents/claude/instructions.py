@@ -51,7 +51,7 @@ class _Start:
 
     def add_folder(self, folder: Path, own: Path | None) -> None:
         loading, owner = self.loading, self.loading.owner_of(folder)
-        why = "in this folder" if folder == loading.folder else "in a folder above"
+        why = loading.why_here(folder)
         root, main = loading.root(), loading.main_checkout()
         is_in_main = root and main and root.is_relative_to(main) and folder.is_relative_to(main)
         if root and is_in_main and not folder.is_relative_to(root):
@@ -148,7 +148,6 @@ def _shaped(text: str) -> str:
 
 RULES = Rules(
     ("CLAUDE.md", "$/CLAUDE.md"),
-    (),
-    lambda loading: _Start(loading).load(),
-    projects_with_memory,
+    load=lambda loading: _Start(loading).load(),
+    projects=projects_with_memory,
 )

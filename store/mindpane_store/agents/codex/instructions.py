@@ -38,9 +38,8 @@ def _load(loading: Loading) -> None:
         def within(text: str, path: Path = path, left: int = left) -> str:
             return decode_text(probe.read(path)[:left])
 
-        why = "in this folder" if folder == loading.folder else "in a folder above"
         limit = within, f"{most:,} bytes for all of a project's files"
-        loading.add(path, owner, why, limit=limit, again=True)
+        loading.add(path, owner, loading.why_here(folder), limit=limit, again=True)
         if loading.entries and loading.entries[-1][:2] == (path, State.LOADED):
             left = max(0, left - len(probe.read(path)))
     loading.below(names, "when Codex starts in that folder")
@@ -68,8 +67,4 @@ def _add_memory(loading: Loading, layers: list[dict[str, Any]]) -> None:
             loading.add(path, loading.user, "the summary of its own memory", MEMORY, when=when)
 
 
-RULES = Rules(
-    ("AGENTS.md", "$/AGENTS.md"),
-    (),
-    _load,
-)
+RULES = Rules(("AGENTS.md", "$/AGENTS.md"), load=_load)

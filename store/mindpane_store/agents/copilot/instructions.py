@@ -13,10 +13,7 @@ _NAMES = "AGENTS.md", "CLAUDE.md", "GEMINI.md"
 
 def _load(loading: Loading) -> None:
     top = loading.root() or loading.folder
-    folders = {
-        f: "in this folder" if f == loading.folder else "in a folder above"
-        for f in loading.down_from(top)
-    }
+    folders = {folder: loading.why_here(folder) for folder in loading.down_from(top)}
     outside = "Copilot CLI imports nothing from outside the repository"
     imports = Imports(in_prose, 5, lambda path: "" if path.is_relative_to(top) else outside)
     loading.add(loading.home / _OWN, loading.user, "yours, for every project")

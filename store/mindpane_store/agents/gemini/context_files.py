@@ -56,8 +56,7 @@ class ContextFiles:
         if self.off:
             loading.skip(self._probe.path(name, folder), owner, State.OFF, self.off)
         else:
-            why = "in this folder" if folder == loading.folder else "in a folder above"
-            self.add(folder, name, owner, why)
+            self.add(folder, name, owner, loading.why_here(folder))
 
     def extensions(self, manifest: str, usual: str) -> Iterator[tuple[Path, str]]:
         """Yield the folder and name of each context file that an enabled extension brings."""

@@ -49,9 +49,4 @@ def _with_memory(probe: Probe, home: Path) -> Iterator[Path]:
             yield probe.path(project)
 
 
-RULES = Rules(
-    ("GEMINI.md", "$/GEMINI.md"),
-    (),
-    _load,
-    _with_memory,
-)
+RULES = Rules(("GEMINI.md", "$/GEMINI.md"), load=_load, projects=_with_memory)

@@ -30,8 +30,7 @@ def _load(loading: Loading) -> None:
             if winner:
                 loading.skip(folder / name, owner, State.SHADOWED, f"shadowed by {winner}")
             else:
-                why = "in this folder" if folder == loading.folder else "in a folder above"
-                loading.add(folder / name, owner, why, again=True)
+                loading.add(folder / name, owner, loading.why_here(folder), again=True)
         winner = winner or (name if found else "")
     for pattern, owner in _configured(loading, folders).items():
         is_rooted = pattern.startswith(("/", "~/"))
@@ -64,8 +63,4 @@ def _configured(loading: Loading, folders: list[Path]) -> dict[str, Owner]:
     return {pattern: owner for pattern, owner in found.items() if "://" not in pattern}
 
 
-RULES = Rules(
-    ("AGENTS.md", "$/AGENTS.md"),
-    (),
-    _load,
-)
+RULES = Rules(("AGENTS.md", "$/AGENTS.md"), load=_load)

@@ -30,8 +30,7 @@ def _load(loading: Loading) -> None:
         if folder == main != root and path.name == own:
             loading.skip(path, owner, State.SHADOWED, "shadowed by this worktree's")
         else:
-            why = "in this folder" if folder == loading.folder else "in a folder above"
-            loading.add(path, owner, why)
+            loading.add(path, owner, loading.why_here(folder))
     loading.below(_NAMES, "when pi starts in that folder")
 
 
@@ -44,8 +43,4 @@ def is_trusted(loading: Loading) -> bool:
     return bool(setting([settings], "defaultProjectTrust", "") == "always")
 
 
-RULES = Rules(
-    ("AGENTS.md", "$/AGENTS.md"),
-    (),
-    _load,
-)
+RULES = Rules(("AGENTS.md", "$/AGENTS.md"), load=_load)

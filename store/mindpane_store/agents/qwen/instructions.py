@@ -62,9 +62,4 @@ def _shaped(text: str) -> str:
     return re.sub(r"(?s)<!--.*?-->", "", without_front_matter(text))
 
 
-RULES = Rules(
-    ("QWEN.md", "$/QWEN.md"),
-    (),
-    _load,
-    projects_with_memory,
-)
+RULES = Rules(("QWEN.md", "$/QWEN.md"), load=_load, projects=projects_with_memory)

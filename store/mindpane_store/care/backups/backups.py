@@ -117,8 +117,7 @@ class Backups:
             made = self._make(names.DAILY, now, no_progress)
             older = [backup for backup in self._dailies() if backup.path != made.path]
             for backup in older[self._settings.value(known_settings.BACKUP_KEEP) - 1 :]:
-                with explained("remove", backup.path):
-                    backup.path.unlink(missing_ok=True)
+                disk.remove(backup.path)
             return made
         finally:
             claim.release()

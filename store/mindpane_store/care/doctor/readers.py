@@ -14,7 +14,7 @@ from mindpane_store.model.sessions.source import Transcript
 from mindpane_store.state.collections.catalog import COLLECTIONS, open_collection
 from mindpane_store.state.config.known_settings import KNOWN
 from mindpane_store.state.config.settings import Settings
-from mindpane_store.state.external.files import FILE_NAMES, open_state_file
+from mindpane_store.state.external.files import FILE_NAMES, OPENERS
 from mindpane_store.state.mcp.servers import McpServers
 from mindpane_store.state.memory.fact import FactsRecord
 from mindpane_store.state.memory.inbox import Proposals
@@ -55,7 +55,7 @@ def _collection(name: str) -> Reader:
 
 
 def _state_file(name: str) -> Reader:
-    return lambda trial, path: open_state_file(trial.data_folder, name, path).problem()
+    return lambda trial, path: OPENERS[name](trial.data_folder, path).problem()
 
 
 def _shape(interpret: Callable[[object], object]) -> Reader:

@@ -10,7 +10,8 @@ from mindpane_store.care.backups.archive import edit_backup
 from mindpane_store.care.backups.backups import Backups
 from mindpane_store.care.backups.contents import DATA
 from mindpane_store.care.backups.snapshot import Snapshot
-from mindpane_store.errors import StoreError, explained
+from mindpane_store.errors import StoreError
+from mindpane_store.files import disk
 from mindpane_store.files.changes.file_patch import patch_between
 from mindpane_store.files.changes.log import Record
 from mindpane_store.files.folder import Folder, Transform
@@ -43,9 +44,7 @@ def remove_stored_keys(workspace: Workspace, backups: Backups) -> None:
             clean_imported_tokens(workspace, clean_backups)
         if copies and not cleaners:
             clean_backups(None)
-        for log in copies:
-            with explained("remove", log):
-                log.unlink()
+        disk.remove(*copies)
 
 
 def _clean_backup(workspace: Workspace, path: Path, without_tokens: Transform | None) -> None:

@@ -84,13 +84,13 @@ class ChangeLog:
             with explained("record the change in", self.folder):
                 disk.append_bytes(self._marker_of(record), b"")
         else:
-            self._remove(self._marker_of(record))
+            disk.remove(self._marker_of(record))
 
     def is_swapping(self, record: Record) -> bool:
         return self._marker_of(record).exists()
 
     def abandon(self) -> None:
-        self._remove(self._pending)
+        disk.remove(self._pending)
 
     def commit(self, record: Record) -> None:
         """Close the pending change. An undo leaves no record, and removes that of its change."""
@@ -112,7 +112,7 @@ class ChangeLog:
         self._write(self._path_of(record.id), record)
 
     def remove(self, record: Record) -> None:
-        self._remove(self._path_of(record.id))
+        disk.remove(self._path_of(record.id))
 
     def _path_of(self, name: str) -> Path:
         return self.folder / f"{name}.json"
@@ -131,7 +131,3 @@ class ChangeLog:
         except (ValueError, TypeError):
             fix = "Delete this file. That change can then no longer be undone."
             raise StoreError("the record of a change is damaged", fix, path) from None
-
-    def _remove(self, path: Path) -> None:
-        with explained("remove", path):
-            path.unlink(missing_ok=True)

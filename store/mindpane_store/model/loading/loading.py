@@ -64,6 +64,10 @@ class Loading:
         given = {file.path for file in self.files}
         return list({e.path: e for e in self.entries if e.path not in given}.values())
 
+    def why_here(self, folder: Path) -> str:
+        """Say why a file of `folder` is loaded, for an agent that looks upwards from its start."""
+        return "in this folder" if folder == self.folder else "in a folder above"
+
     def owner_of(self, folder: Path) -> Owner:
         if folder.is_relative_to(self.project):
             return self.shared

@@ -32,7 +32,7 @@ class Rules(NamedTuple):
 
     # The files that get a new line, for one project and for all; "" if there is no such file.
     remembers: tuple[str, str]
-    places: tuple[FileRule, ...]
+    places: tuple[FileRule, ...] = ()
     # Given a `Loading`, adds files exactly as the agent does. A table alone follows its manual.
     load: Callable[[Any], None] | None = None
     # Given the agent's home, yields the projects for which it keeps memory.
@@ -41,7 +41,7 @@ class Rules(NamedTuple):
     alternatives: tuple[str, ...] = ("AGENTS", "CLAUDE", "CONTEXT")
 
 
-NO_RULES = Rules(("", ""), ())
+NO_RULES = Rules(("", ""))
 
 
 def on_demand(reason: str) -> When:

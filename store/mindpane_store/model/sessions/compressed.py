@@ -54,12 +54,9 @@ def _damaged(error: Exception, path: Path) -> StoreError:
 
 
 def read_bytes(path: Path) -> bytes:
-    def refuse(problem: StoreError) -> None:
-        raise problem
-
     data = bytearray()
-    with opened(path, refuse) as stream:
-        while piece := stream.read(MEBIBYTE):
+    with disk.opened(path) as file, damage_in(path):
+        for piece in disk.chunks(unpacking(file or io.BytesIO())):
             data += piece
             if len(data) > MAX_FILE_BYTES:
                 cause = f"unpacks to more than the limit of {MAX_FILE_BYTES // MEBIBYTE} MiB"

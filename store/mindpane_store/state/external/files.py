@@ -1,6 +1,7 @@
 """Typed access to each state file, under whichever of its two names it has."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, cast
 
@@ -26,11 +27,6 @@ FILE_NAMES = {
     "sandbox": ("sandbox_config.json", "sandbox.json"),
     "foundry-iq": ("foundry_iq_config.json", "foundry_iq.json"),
     "conversations": ("conversation_references.json", "conversation_refs.json"),
-}
-_CONFIGS: dict[str, Any] = {
-    "infra": models.Infrastructure,
-    "sandbox": models.Sandbox,
-    "foundry-iq": models.FoundryIq,
 }
 
 
@@ -129,15 +125,15 @@ class Plugins(RecordMap[models.Plugin]):
         self.enable(key, False)
 
 
-def open_state_file(folder: Folder, name: str, path: Path) -> ConfigFile[Any] | RecordMap[Any]:
-    match name:
-        case "plugins":
-            return Plugins(folder, path, models.Plugin, "plugins")
-        case "deployments":
-            return RecordMap(folder, path, models.Deployment, "deployments")
-        case "conversations":
-            return RecordMap(folder, path, models.ConversationReference)
-    return ConfigFile(folder, path, _CONFIGS[name])
+# How to open each file, given its folder and its path.
+OPENERS: dict[str, Callable[[Folder, Path], ConfigFile[Any] | RecordMap[Any]]] = {
+    "plugins": partial(Plugins, model=models.Plugin, within="plugins"),
+    "deployments": partial(RecordMap, model=models.Deployment, within="deployments"),
+    "infra": partial(ConfigFile, model=models.Infrastructure),
+    "sandbox": partial(ConfigFile, model=models.Sandbox),
+    "foundry-iq": partial(ConfigFile, model=models.FoundryIq),
+    "conversations": partial(RecordMap, model=models.ConversationReference),
+}
 
 
 class StateFiles:
@@ -175,7 +171,7 @@ class StateFiles:
         names = FILE_NAMES[name]
         path = existing_spelling(self._folder.root, *self._conventions.preferred(names))
         if path not in self._opened:
-            self._opened[path] = open_state_file(self._folder, name, path)
+            self._opened[path] = OPENERS[name](self._folder, path)
         return self._opened[path]
 
     def all(self) -> dict[str, ConfigFile[Any] | RecordMap[Any]]:
