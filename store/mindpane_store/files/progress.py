@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[int, int], None]  # How much is done, and how much there is in all.
+# Called with how much is done, and how much there is in all. It may raise to cancel the work.
+Progress = Callable[[int, int], None]
 
 
 def no_progress(done: int, total: int) -> None:

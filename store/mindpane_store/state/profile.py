@@ -147,12 +147,10 @@ class ProfileFile(RecordFile[Profile]):
     def _set_usage(self, counts: dict[str, int], *, replace: bool) -> None:
         self._usage.transform(lambda raw, _: counts if replace else raw | counts)
 
-    def record_interaction(
-        self, kind: str = "user", channel: str = "mindpane", at: datetime | None = None
-    ) -> None:
+    def record_interaction(self, *, channel: str = "mindpane", at: datetime | None = None) -> None:
         moment = at or datetime.now(UTC)
         if self._is_split:
-            entry = {"type": kind, "channel": channel, "timestamp": moment.timestamp()}
+            entry = {"type": "user", "channel": channel, "timestamp": moment.timestamp()}
             self._log.transform(lambda raw, _: [*raw, entry][-KEPT_INTERACTIONS:], "activity")
             return
 

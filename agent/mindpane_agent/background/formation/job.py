@@ -19,7 +19,7 @@ from mindpane_agent.models.errors import ModelRefusal
 from mindpane_agent.models.request import Request, request_tokens
 from mindpane_store import Store, StoreError
 from mindpane_store.files.authors import MODEL_AUTHOR, authored_by
-from mindpane_store.files.progress import Progress
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.state.memory.fact import EXTRACT_TITLE, FOLLOW_UP_CONTEXT, Fact
 from mindpane_store.text.masking import redact
 from mindpane_store.text.phrases import content_words
@@ -117,13 +117,12 @@ class FormationJob:
         return {"session_id": self.session.id, "model": self.model and self.model.name, **sizes}
 
     async def run(
-        self, now: datetime, *, unasked: bool = False, progress: Progress | None = None
+        self, now: datetime, *, unasked: bool = False, progress: Progress = no_progress
     ) -> FormationResult:
         """Form and save each chunk in turn, so that a failure or a cancel loses only one call."""
         outcome = FormationResult(self.session.id, self.session.title)
         for number, chunk in enumerate(self.chunks, 1):
-            if progress:
-                progress(number, len(self.chunks))
+            progress(number, len(self.chunks))
             answer = None
             read = await asyncio.to_thread(self._turns_read)
             if not (chunk := [turn for turn in chunk if turn.key not in read]):

@@ -13,7 +13,7 @@ from mindpane_agent.models.config import ModelChoice, ModelConfig, configured_mo
 from mindpane_store import NotFoundError, Session, Store, StoreError
 from mindpane_store.activity.catalog.filters import Filters
 from mindpane_store.files.lease import Lease
-from mindpane_store.files.progress import Progress
+from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.model.sessions.summary import OWN_SOURCE
 from mindpane_store.state.config.known_settings import MEMORY_IDLE_MINUTES, MEMORY_MODEL
 
@@ -51,7 +51,7 @@ async def form_due(store: Store, now: datetime, model: ModelChoice = None) -> li
 
 
 async def form_now(
-    store: Store, model: ModelChoice = None, progress: Progress | None = None
+    store: Store, model: ModelChoice = None, progress: Progress = no_progress
 ) -> tuple[list[FormationResult], list[StoreError]]:
     """Form all waiting turns, outside the daily budget. One failure does not stop the rest."""
     outcomes, problems = [], []
@@ -59,8 +59,7 @@ async def form_now(
         return [], []
     async with _alone(store, wait=True):
         for number, (session_id, entry) in enumerate(waiting.items(), 1):
-            if progress:
-                progress(number, len(waiting))
+            progress(number, len(waiting))
             try:
                 if outcome := await _form(store, session_id, entry, store.now(), model):
                     outcomes.append(outcome)
@@ -80,7 +79,7 @@ def plan_waiting(store: Store, model: ModelChoice = None) -> list[FormationJob]:
     return [job for job in jobs if job and job.turns]
 
 
-async def form_planned(job: FormationJob, progress: Progress | None = None) -> FormationResult:
+async def form_planned(job: FormationJob, progress: Progress = no_progress) -> FormationResult:
     async with _alone(job.store, wait=True):
         return await job.run(job.store.now(), progress=progress)
 

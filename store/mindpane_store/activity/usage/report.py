@@ -104,12 +104,10 @@ class UsageReport:
             totals = _summed(
                 parts, lambda k: listing.origins[k].kind if by == "source" else k or ""
             )
-            titles = self._titles(listing) if by == "session" else None
-            return (
-                totals
-                if titles is None
-                else [replace(t, title=titles.get(t.key, "")) for t in totals]
-            )
+            if by == "session":
+                titles = self._titles(listing)
+                totals = [replace(total, title=titles.get(total.key, "")) for total in totals]
+            return totals
 
         found = self._catalog.ask(count, progress)
         return sorted(found, key=(lambda total: total.key) if by == "day" else _costliest)
@@ -165,20 +163,18 @@ class UsageReport:
 
         return self._catalog.ask(count)
 
-    def prompts(
-        self, zone: tzinfo | None, progress: Progress | None = None
-    ) -> Counter[tuple[date, int]]:
+    def prompts(self, zone: tzinfo | None) -> Counter[tuple[date, int]]:
         """Count the user's prompts to other agents, by day and hour."""
 
         def slots(listing: Listing) -> list[Any]:
-            self._update(progress)
+            self._update(None)
             others = [origin for origin in listing.origins.values() if origin.kind != OWN_SOURCE]
             sql = f"""SELECT CAST(time / {_SLOT_SECONDS} AS INTEGER), count(*)
                 FROM {_originals(others)} AND c.model IS NULL AND parent IS NULL GROUP BY 1"""
             return self._catalog.database.rows(sql)
 
         cells: Counter[tuple[date, int]] = Counter()
-        for slot, count in self._catalog.ask(slots, progress):
+        for slot, count in self._catalog.ask(slots):
             moment = datetime.fromtimestamp(slot * _SLOT_SECONDS, zone)
             cells[moment.date(), moment.hour] += count
         return cells

@@ -21,8 +21,6 @@ from mindpane_store.files import disk
 from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.limits import MEBIBYTE
 
-# Called with the amount done and the total. It may raise to cancel the work.
-
 _CLOCK_TICK_NS = 20_000_000
 _ATTEMPTS = 5
 

@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -59,24 +59,19 @@ class ErasureReport:
         }
 
 
+@dataclass
 class Sweep:
     """One pass over files. `clean` has the signatures of those in which a pass found nothing."""
 
-    def __init__(
-        self,
-        clean: dict[object, object],
-        progress: Progress | None = None,
-        *,
-        changes: bool,
-        report: ErasureReport | None = None,
-    ) -> None:
-        self.report, self.changes, self.clean = report or ErasureReport(), changes, clean
-        self.progress = progress
+    clean: dict[object, object]
+    progress: Progress | None = None
+    changes: bool = field(kw_only=True)
+    report: ErasureReport = field(default_factory=ErasureReport)
 
     def apart(self, name: object) -> "Sweep":
         """Return a sweep for other orders, with this report and its own clean files."""
         clean: Any = self.clean.setdefault(name, {})
-        return Sweep(clean, self.progress, changes=self.changes, report=self.report)
+        return replace(self, clean=clean)
 
     def counting(self, things: Collection[Thing]) -> Iterator[Thing]:
         for done, thing in enumerate(things, 1):
