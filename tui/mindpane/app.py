@@ -332,7 +332,6 @@ class MindpaneApp(AppWithCrashReport):
 
     @in_worker
     async def action_command_palette(self) -> None:
-
         if command := await GoTo(self.chat).answer(self):
             self.post_message(RunCommand(command))
 

@@ -95,7 +95,7 @@ def explain(error: BaseException, config: ModelConfig, key: str) -> ModelError:
 
 def _refusal(status: int, config: ModelConfig, server: str, detail: str) -> tuple[str, str]:
     name = config.model_name
-    what, fix = {
+    known = {
         401: ("refused the API key (401)", f"Check {config.key_variable}, or use /model."),
         403: (f"refused access to {name!r} (403)", "Check what the key may use, or use /model."),
         404: (
@@ -103,10 +103,9 @@ def _refusal(status: int, config: ModelConfig, server: str, detail: str) -> tupl
             "Check the name, and the URL, which usually ends in /v1.",
         ),
         429: ("is over its rate limit or quota (429)", "Wait a moment and try again."),
-    }.get(
-        status,
-        (f"answered {status}", "Try again." if status >= 500 else "Check the model's settings."),
-    )
+    }
+    usual_fix = "Try again." if status >= 500 else "Check the model's settings."
+    what, fix = known.get(status, (f"answered {status}", usual_fix))
     return f"{server} {what}: {detail}", fix
 
 

@@ -215,12 +215,9 @@ class ProactiveFile(RecordFile[Proactive]):
             return record
         zone, pending = self.zone(), record.pending
         is_real = pending and pending.message.strip()
-        return record.model_copy(
-            update={
-                "pending": _with_zone(pending, zone) if pending and is_real else None,
-                "sent": [_with_zone(sent, zone) for sent in record.sent],
-            }
-        )
+        pending = _with_zone(pending, zone) if pending and is_real else None
+        sent = [_with_zone(message, zone) for message in record.sent]
+        return record.model_copy(update={"pending": pending, "sent": sent})
 
 
 def _new(message: str, at: datetime | None, context: str, now: datetime | None) -> dict[str, str]:

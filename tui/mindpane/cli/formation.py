@@ -87,7 +87,6 @@ def forget(fact_id: str | None, session: str | None, erase: bool, yes: bool) -> 
 
     `memory facts` gives the ids. A fact that this one had replaced comes back.
     """
-
     if bool(fact_id) == bool(session):
         raise click.UsageError("Give the ID of a fact, or --session ID.")
     store = open_store()
@@ -153,7 +152,6 @@ def inbox(context: click.Context) -> None:
 @inbox.command("list")
 def list_inbox() -> None:
     """List what is waiting, oldest first."""
-
     items = open_store().inbox.list()
     rows = [(it.id, it.author, it.destination, it.editable, it.replaces) for it in items]
     show([it.as_json() for it in items], rows, ("id", "by", "for", "text", "replaces"))
@@ -164,7 +162,6 @@ def list_inbox() -> None:
 @click.option("--text", help="Accept this wording instead; - reads standard input.")
 def accept(ids: tuple[str, ...], text: str | None) -> None:
     """Make the changes that were proposed."""
-
     if text is not None and len(ids) > 1:
         raise click.UsageError("--text goes with one ID.")
     waiting = open_store().inbox
@@ -177,7 +174,6 @@ def accept(ids: tuple[str, ...], text: str | None) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 def reject(ids: tuple[str, ...]) -> None:
     """Drop what was proposed. A rejected fact is not formed again."""
-
     waiting = open_store().inbox
     for prefix in ids:
         note(f"Rejected {waiting.reject(prefix).id}")

@@ -221,13 +221,9 @@ def check(name: str, timeout: float | None) -> None:
         say_json(report | {"error": state.error or None, "stderr": state.stderr})
     elif not state.error:
         say(f"{name} is ready, with {counted(len(tools), 'tool')}.")
+        switch = {True: "on", False: "off"}
         rows = (
-            (
-                t["name"],
-                "on" if t["enabled"] else "off",
-                t["tokens"],
-                one_line(t["description"], 60),
-            )
+            (t["name"], switch[t["enabled"]], t["tokens"], one_line(t["description"], 60))
             for t in tools
         )
         say_table(rows, ("tool", "switch", "tokens", "description"))

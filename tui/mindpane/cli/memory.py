@@ -113,11 +113,8 @@ context.add_command(loaded)
 def init(agent: str | None) -> None:
     """Start the file from the template. Text that is already there stays."""
     file = _memory_file(open_store(), agent)
-    note(
-        f"Created {file.path}."
-        if file.init()
-        else f"{file.path} already has text, and is unchanged."
-    )
+    is_new = file.init()
+    note(f"Created {file.path}." if is_new else f"{file.path} already has text, and is unchanged.")
 
 
 @command()

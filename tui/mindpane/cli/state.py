@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 
 def _table(name: str) -> Table:
-
     return open_store().tables().named(name)
 
 
@@ -32,7 +31,6 @@ def state() -> None:
 @state.command("list")
 def list_files() -> None:
     """List the files, with their sizes and health."""
-
     files = [_described(table) for table in open_store().tables().values()]
     rows = (
         (f["name"], f["file"], f["entries"], size(f["size"]), f["problem"] or "ok")

@@ -48,12 +48,8 @@ def first_start_offers(store: Store) -> list[Offer]:
             f"Found history from {names}.", "/sources add", "Add", store.sources.detected
         )
     if not (store.memory.exists() or store.sources.list()):  # Other agents have their own.
-        offer = Offer(
-            "This project has no memory yet.",
-            "/memory",
-            "Start one",
-            lambda: not store.memory.exists(),
-        )
+        text = "This project has no memory yet."
+        offer = Offer(text, "/memory", "Start one", lambda: not store.memory.exists())
         offers[f"memory of {store.project_dir}"] = offer
     return [offer for subject, offer in offers.items() if _is_first_time(store, subject)]
 

@@ -1,7 +1,5 @@
 """The panes that have been opened, of which one is in view."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping
 
@@ -41,13 +39,10 @@ class Guide(Horizontal):
     def show(self, pane: Pane, title: str, keymap: Mapping[str, str]) -> None:
         self.border_title = line(f"About {title}")
         self._about.show(Content.styled(pane.ABOUT, MUTED))
+        labels = ((key_label(keymap.get(b.id or "", b.key)), b) for b in pane.actions() if b.show)
         keys = [
-            line(key_label(keymap.get(b.id or "", b.key)), "bold $text-primary").truncate(
-                7, pad=True
-            )
-            + line(b.description)
-            for b in pane.actions()
-            if b.show
+            line(key, "bold $text-primary").truncate(7, pad=True) + line(binding.description)
+            for key, binding in labels
         ]
         self._keys.show(Content("\n").join(keys))
 

@@ -79,12 +79,8 @@ def as_http_error(error: Exception) -> HttpError:
         message = first["msg"].removeprefix("Value error, ")
         return HttpError(400, "invalid_request", f"{place}: {message}.")
     if isinstance(error, ModelRefusal) and error.status in _PASSED_ON:
-        return HttpError(
-            error.status,
-            error.code or "model_refused",
-            well_formed(str(error)),
-            error.retry_headers,
-        )
+        code = error.code or "model_refused"
+        return HttpError(error.status, code, well_formed(str(error)), error.retry_headers)
     for kind, (status, code) in _BY_TYPE.items():
         if isinstance(error, kind):
             return HttpError(status, code, well_formed(str(error)))

@@ -281,20 +281,8 @@ class Listing:
         return {row[0]: self._summary(row) for row in self._database.rows(sql, *values)}
 
     def _summary(self, row: Any) -> SessionSummary:
-        (
-            key,
-            origin,
-            name,
-            title,
-            *fields,
-            damaged,
-            archived,
-            pinned,
-            path,
-            parent,
-            runs,
-            clashes,
-        ) = row
+        key, origin, name, title = row[:4]
+        *fields, damaged, archived, pinned, path, parent, runs, clashes = row[4:]
         name = self._claims(name).get(key, name) if clashes else name
         flags = bool(damaged), bool(archived), bool(pinned) or name in self._pins
         kind, title = self.origins[origin].kind, self.labels.titles.get(name, title)

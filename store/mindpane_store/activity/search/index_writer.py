@@ -181,10 +181,8 @@ class IndexWriter:
                     continue
                 for document, address in reversed(shard.matching(Query.all_query())):
                     if document in live:
-                        text, (key, part, first) = (
-                            Text.stored(shard.searcher, address),
-                            live[document],
-                        )
+                        text = Text.stored(shard.searcher, address)
+                        key, part, first = live[document]
                         writer.add(key, part, first, text, text.fields(), live=True)
                         writer.record("UPDATE documents SET live = FALSE WHERE id = ?", document)
                 writer.record("DELETE FROM documents WHERE shard = ?", name)

@@ -84,10 +84,8 @@ class Scorer:
         clauses = [(Occur.Must, self.one(term)) for term in terms]
         if len(typed := [term for term in terms if not term.is_filter]) > 1:
             side_by_side = Term(tuple(word for term in typed for word in term.words), False)
-            for field, weight in [
-                ("body", 1.0),
-                *([("work", _WORK_WEIGHT)] if self._has_work else []),
-            ]:
+            weights = {"body": 1.0} | ({"work": _WORK_WEIGHT} if self._has_work else {})
+            for field, weight in weights.items():
                 # Reading where common words stand in every document would take most of the time.
                 rarest = min(self._vocabulary.count(field, word) for word in side_by_side.words)
                 within = field if rarest < _TOO_COMMON_FOR_PLACES else "title"

@@ -28,10 +28,8 @@ class Call(NamedTuple):
     def of(cls, call: ToolCall, project: str) -> Self:
         files = file_call(call, project)
         given = files.given
-        command, patch = (
-            " ".join(strings(given, arguments.COMMANDS)),
-            strings(given, arguments.PATCHES),
-        )
+        command = " ".join(strings(given, arguments.COMMANDS))
+        patch = strings(given, arguments.PATCHES)
         paths, folders = paths_in(given), strings(given, arguments.FOLDERS)
         if paths and command in arguments.EDITOR_COMMANDS:
             command = ""

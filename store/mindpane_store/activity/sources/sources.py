@@ -275,10 +275,8 @@ class Sources:
         `personal` is for the user's own assistant, whose memory is the notes and chats that
         belong to no project.
         """
-        project, unplaced = (
-            ProjectFolders(self._workspace.project_dir),
-            [OWN_SOURCE] if personal else [],
-        )
+        project = ProjectFolders(self._workspace.project_dir)
+        unplaced = [OWN_SOURCE] if personal else []
         return Scope(project, self.shared_kinds(), self._grants.all_projects(), unplaced)
 
     def shared_sessions(self, limit: int | None = None, offset: int = 0) -> Summaries:

@@ -200,11 +200,8 @@ class UsageReport:
             FROM {_originals(origins)} AND c.model IS NOT NULL AND time >= ? AND time < ? {tests}
             GROUP BY 1, 2, 3, 4, CAST(time / 86400 AS INTEGER), '' {step}"""
         for row in rows(sql, *period, *narrowed.values()):
-            rate, (time, requests, *extras), usage = (
-                prices.Rate(*row[1:4]),
-                row[4:8],
-                Usage(*row[8:]),
-            )
+            rate, usage = prices.Rate(*row[1:4]), Usage(*row[8:])
+            time, requests, *extras = row[4:8]
             cost, lacking = prices.cost(rate, time, requests, usage, *extras)
             yield row[0], Total("", usage, cost, frozenset([] if lacking is None else [lacking]))
 

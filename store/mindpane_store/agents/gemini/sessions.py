@@ -61,10 +61,8 @@ class GeminiSource(LogSource):
         return [name for name in names if f"{name}l" not in present and name != "projects.json"]
 
     def facts(self, directory: str, names: list[str]) -> Facts:
-        index, folder = (
-            Path(inside(self.folder, ".gemini"), "projects.json"),
-            Path(directory).parent,
-        )
+        index = Path(inside(self.folder, ".gemini"), "projects.json")
+        folder = Path(directory).parent
         folder = folder.parent if folder.name == "chats" else folder
         named = _projects(index, disk.signature(index)).get(folder.name)
         facts = {"project": named or _marked_project(folder)}

@@ -127,12 +127,11 @@ class Collection(Generic[Item]):
     def delete_by_prefix(self, prefix: str, **scope: ScopePart) -> int:
         """Delete this scope's entries whose keys start with the prefix, and return how many."""
         wanted = self._scope(scope)
-        return self._delete(
-            lambda items: [
-                a for a in items.positions if a[0].startswith(prefix) and a[1] == wanted
-            ],
-            f"delete {json_value(prefix)}*",
-        )
+
+        def matching(items: Items) -> list[Address]:
+            return [a for a in items.positions if a[0].startswith(prefix) and a[1] == wanted]
+
+        return self._delete(matching, f"delete {json_value(prefix)}*")
 
     def clear(self) -> int:
         """Delete the entries of every scope, and return how many."""

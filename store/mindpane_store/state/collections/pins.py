@@ -60,12 +60,8 @@ class Pins(Collection[Pin]):
             if unknown := [key for key in keys if key not in pins]:
                 raise NotFoundError(f"{unknown[0]!r} is not pinned", "Pin it first.", self.path)
             order = dict.fromkeys([*keys, *pins])
-            self.batch_write(
-                {
-                    key: {key_in(pins[key].value, "position", "sortOrder"): position}
-                    for position, key in enumerate(order)
-                }
-            )
+            fields = {key: key_in(pins[key].value, "position", "sortOrder") for key in order}
+            self.batch_write({key: {fields[key]: position} for position, key in enumerate(order)})
 
     def move(self, key: str, steps: int) -> None:
         """Move a pin later in the order, or earlier if `steps` is negative."""

@@ -41,14 +41,11 @@ class Forgotten(NamedTuple):
         what = counted(len(self.facts), "memory", "memories")
         if len(self.facts) == 1:
             what = f"“{plain_line(self.facts[0].statement, 80)}”"
-        return "\n".join(
-            [f"Forgot {what}." if self.facts else "Nothing from it is in memory."]
-            + [f"Brought back what it had replaced: {fact.statement}" for fact in self.restored]
-            + [
-                f"You edited {f.id}, so it stays in {f.place}; delete it there."
-                for f in self.edited
-            ]
-        )
+        lines = [f"Forgot {what}." if self.facts else "Nothing from it is in memory."]
+        lines += (f"Brought back what it had replaced: {fact.statement}" for fact in self.restored)
+        for fact in self.edited:
+            lines.append(f"You edited {fact.id}, so it stays in {fact.place}; delete it there.")
+        return "\n".join(lines)
 
 
 class Facts:

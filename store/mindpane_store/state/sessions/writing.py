@@ -27,12 +27,10 @@ class SessionWriter:
         self._document = lru_cache(maxsize=4)(self._open)
 
     def _open(self, file: SessionFile) -> JsonFile[dict[str, Any]]:
-        return JsonFile(
-            file.place.folder,
-            file.path,
-            chat.checked,
-            lambda: chat.new(file.id, datetime.now(UTC), self._project),
-        )
+        def blank() -> dict[str, Any]:
+            return chat.new(file.id, datetime.now(UTC), self._project)
+
+        return JsonFile(file.place.folder, file.path, chat.checked, blank)
 
     def create(
         self, file: SessionFile, messages: list[Message], title: str, model: str, agent: str

@@ -74,10 +74,8 @@ class SeenFiles:
 
     def _is_new(self, file: InstructionFile) -> bool:
         """Return False for an old file that is only now listed, as after a link is trusted."""
-        looked, written = (
-            disk.signature(self._first_look(file.project)),
-            disk.signature(file.target),
-        )
+        looked = disk.signature(self._first_look(file.project))
+        written = disk.signature(file.target)
         return bool(file.source != OWN_SOURCE and looked and written and written[1] >= looked[0])
 
     def _first_look(self, project: str | None) -> Path:

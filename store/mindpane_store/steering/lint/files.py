@@ -69,14 +69,8 @@ def _twice(loaded: list[LoadedFile], loading: Loading) -> Iterator[Problem]:
             problem = (
                 f"is loaded twice: the same instruction is at {loaded[other].path}:{line}{rest}"
             )
-            yield Problem(
-                entry.path,
-                number,
-                problem,
-                "Keep it in one place.",
-                "repeat",
-                str(loaded[other].path),
-            )
+            fix = "Keep it in one place."
+            yield Problem(entry.path, number, problem, fix, "repeat", str(loaded[other].path))
 
 
 def _instructions(text: str, cut_at: int | None) -> Iterator[tuple[int, str]]:
@@ -157,13 +151,8 @@ def _front_matter(path: Path, text: str, role: str) -> Iterator[Problem]:
     try:
         fields = front_matter(text)
     except BrokenFileError as error:
-        yield Problem(
-            path,
-            error.line,
-            error.problem,
-            "Correct it, or put the value in quotes.",
-            "front-matter",
-        )
+        fix = "Correct it, or put the value in quotes."
+        yield Problem(path, error.line, error.problem, fix, "front-matter")
         return
     if re.match(r"\s*---[ \t]*\n[\w-]+:", text) and without_front_matter(text) == text:
         yield Problem(

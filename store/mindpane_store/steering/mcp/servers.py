@@ -74,11 +74,9 @@ class AgentServers:
 
     def dialect(self, kind: str) -> Dialect:
         project = self._workspace.project_dir
-        return (
-            _Ours(project, self._own.path)
-            if kind == OWN_SOURCE
-            else require_mcp(kind).dialect_in(project)
-        )
+        if kind == OWN_SOURCE:
+            return _Ours(project, self._own.path)
+        return require_mcp(kind).dialect_in(project)
 
     def fingerprint(self) -> object:
         """Return a value that changes whenever the result of `list` may."""
@@ -107,11 +105,9 @@ class AgentServers:
 
     def running_in(self, kind: str) -> Definitions:
         """Return the servers that an agent starts here, with those that its plugins bring."""
-        found = (
-            self.of(kind, self._workspace.warn) + self._of_plugins(kind)
-            if kind in with_mcp()
-            else []
-        )
+        if kind not in with_mcp():
+            return []
+        found = self.of(kind, self._workspace.warn) + self._of_plugins(kind)
         return [one for one in found if one.runs]
 
     def _of_plugins(self, kind: str) -> Definitions:

@@ -72,10 +72,8 @@ def _in_yaml(data: bytes, spans: list[Span]) -> list[Edit] | None:
     edits: list[Edit] = []
     done = stop = 0
     for before, token in pairwise(tokens):
-        gap, raw = (
-            text[done : token.start_mark.index],
-            text[token.start_mark.index : token.end_mark.index],
-        )
+        gap = text[done : token.start_mark.index]
+        raw = text[token.start_mark.index : token.end_mark.index]
         for comment in re.finditer(rb"#([^\r\n]*)", gap.encode()):
             start, end = stop + comment.start(1), stop + comment.end(1)
             edits += (

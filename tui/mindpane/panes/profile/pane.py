@@ -44,10 +44,8 @@ class ProfilePane(Pane):
         fields = [f._replace(label=_LABELS[f.key]) for f in fields_of(Profile, *_LABELS)]
         self.form = Form(fields, file.update, draft=self.store.draft(file.path), classes="box")
         self.form.border_title = line(f"The assistant · {file.path.name}")
-        self._calendar, self._heatmap = (
-            Chart("Activity", "calendar"),
-            Chart("Hour by weekday", "heatmap"),
-        )
+        self._calendar = Chart("Activity", "calendar")
+        self._heatmap = Chart("Hour by weekday", "heatmap")
         self._skills = Chart("Skill usage", "skills"), Chart("Skill usage", "few-skills")
         self._days = Chart("Tokens by day", "days")
         self._shares = {
@@ -70,12 +68,9 @@ class ProfilePane(Pane):
         self._pair.styles.height = "1fr" if is_short else self.size.height // 4
 
     async def reload(self, changes: set[FileEvent]) -> None:
+        store = self.store
         profile, now, zone = await asyncio.to_thread(
-            lambda: (
-                self.store.profile.read(),
-                self.store.now(),
-                self.store.profile.zone_in_words(),
-            )
+            lambda: (store.profile.read(), store.now(), store.profile.zone_in_words())
         )
         self._own = profile.activity()
         self.form.load(profile.model_dump(include=set(self.form.rows)))

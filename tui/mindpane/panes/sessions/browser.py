@@ -97,10 +97,8 @@ class Browser(Pane):
             with suppress(StoreError):
                 self._unread = unread_sessions(self.store)
                 self._has_model = bool(self.services.model())
-            is_complete, listing = (
-                self.store.search.refresh_if_quick(),
-                self.store.catalog.listing(),
-            )
+            is_complete = self.store.search.refresh_if_quick()
+            listing = self.store.catalog.listing()
             self._has_sessions_here = listing.has_sessions_here()
             return is_complete, listing
 
