@@ -10,7 +10,7 @@ from mindpane_store.text.parsing.shapes import an_object
 
 
 class TokenBudget:
-    """The day rolls over in the user's zone."""
+    """Counts the tokens that background work spends each day, in the user's time zone."""
 
     def __init__(self, store: Store) -> None:
         folder = store.data_folder

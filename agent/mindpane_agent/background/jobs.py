@@ -20,7 +20,7 @@ _TASKS_AT_ONCE = 3
 
 
 class Jobs:
-    """Any number of these can share a data folder: each job is claimed on disk first.
+    """Runs the work that is due. Each job is claimed on disk, so that only one process runs it.
 
     `has_failed` is set when a job could not be done. A failed run of a task is not such a case,
     because it has its row in the run log.

@@ -166,7 +166,7 @@ class Turn:
         return messages
 
     def _begin(self) -> list[Message]:
-        """Save the message, and give those that came before it."""
+        """Save the user's message, and return the session's earlier messages."""
         sessions = self.store.sessions
         if self.text is not None:
             require_text(self.text)

@@ -39,7 +39,7 @@ class _Known(NamedTuple):
 
 
 class Erased:
-    """Other agents' files may still hold it all, so whatever is read from them passes through."""
+    """What the user has erased. Other agents' files may still hold it, so reads filter it out."""
 
     def __init__(self, data_dir: Path) -> None:
         self.path = data_dir / INTERNAL / "erased.json"

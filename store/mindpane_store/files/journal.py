@@ -279,7 +279,7 @@ def identity(content: bytes | bytearray | None) -> tuple[int | None, int]:
 
 
 def _step(file: BinaryIO, record: _Record, content: bytearray) -> tuple[bytes, bytes]:
-    """Make `content` the record's version. Gives its delta as stored, and unpacked."""
+    """Update `content` to the record's version. Return its delta, packed and unpacked."""
     file.seek(record.offset)
     packed = file.read(record.length)
     if record.whole:

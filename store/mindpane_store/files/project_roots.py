@@ -40,7 +40,7 @@ def find_project_dir(given: StrPath | None) -> Path:
 
 
 class ProjectRoots:
-    """It remembers what it found on disk, so make one for each request."""
+    """Finds the project that a folder is in. Answers are cached, so make one for each request."""
 
     def __init__(self) -> None:
         home = real(Path.home())

@@ -146,7 +146,7 @@ def _matching(root: Path, pattern: str) -> list[str]:
 
 
 class Watcher:
-    """Changes count from construction on."""
+    """Reports the changes to files that happen after it is made."""
 
     def __init__(self, layouts: Mapping[Folder, Mapping[str, Kind]], more: Iterable[Area]) -> None:
         self._areas = [

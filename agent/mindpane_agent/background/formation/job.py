@@ -67,7 +67,7 @@ def _label(fact: Fact) -> str:
 
 
 class FormationJob:
-    """Making one reads files and changes none, so it also serves for an estimate.
+    """The work of forming one session. Nothing is written before `run`, so it can be estimated.
 
     With `positions`, only the turns made through mindpane; with None, all that are not formed.
     """

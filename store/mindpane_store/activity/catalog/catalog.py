@@ -37,7 +37,10 @@ Result = TypeVar("Result")
 
 
 class Catalog:
-    """One cache serves all projects of a data folder. A store shows the rows of its origins."""
+    """The cached list of sessions and notes. All projects of a data folder share the cache.
+
+    A store shows only the rows that come from its own folders and sources.
+    """
 
     def __init__(
         self, workspace: Workspace, sources: Callable[[], list[Origin]], pins: Callable[[], Pins]

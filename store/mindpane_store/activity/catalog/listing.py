@@ -44,7 +44,7 @@ _GROUPS = {"project": "project", "source": "origin"}
 
 
 class Listing:
-    """Lists leave out subagents' runs. Those are found by id, by search and by their parent."""
+    """Reads the catalogue. A subagent's run is in no list, but is found by id, search or parent."""
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ class _OpenShard:
 
 
 class ShardWriter:
-    """With `reuses`, it first adds to a small shard that exists."""
+    """Adds documents to new shards. With `reuses`, it first adds to a small shard that exists."""
 
     def __init__(self, index: Index, *, reuses: bool) -> None:
         self._index, self._database, self._reuses = index, index.database, reuses

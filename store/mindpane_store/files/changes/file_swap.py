@@ -25,7 +25,7 @@ class WholeFile(bytes):
 
 
 def staged_path(path: Path, change_id: str) -> Path:
-    """Return where a change stages a file. Its record thus tells what a kill left behind."""
+    """Return where a change stages a file. The name has its id, so leftovers can be found."""
     target = Path(os.path.realpath(path))
     return target.with_name(f".{target.name[:50]}.{change_id}{disk.TEMPORARY_SUFFIX}")
 

@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
 
 class ChangeLog:
-    """Writing needs the data folder's lock."""
+    """The records by which changes are undone. To write one, hold the data folder's lock."""
 
     def __init__(self, pending: Path, erased: Erased) -> None:
         self.folder, self._pending, self._erased = pending.parent, pending, erased

@@ -14,7 +14,7 @@ _PREVIEW_BYTES = 20_000
 
 
 class TrashCan:
-    """Nothing leaves it by age. An entry is named by its id or its file, or a prefix of either."""
+    """Deleted files, kept until purged. Name one by its id or file name, or the start of either."""
 
     def __init__(
         self,

@@ -28,10 +28,7 @@ _LIVE = ("pending", "kept")
 
 
 class Forgotten(NamedTuple):
-    """What was forgotten.
-
-    `restored` are older facts that came back, and `edited` ones were kept.
-    """
+    """The facts that were forgotten, older ones that came back, and `edited` ones that stay."""
 
     facts: list[Fact]
     restored: list[Fact]
@@ -114,7 +111,7 @@ class Facts:
         self.file.transform(change, _NOT_FOR_UNDO)
 
     def settle(self) -> dict[str, StoreError]:
-        """Write pending facts to their files. Returns, by id, what stopped any of them."""
+        """Write pending facts to their files. Return the error of each that failed, by its id."""
         problems: dict[str, StoreError] = {}
         if not any(fact.state == "pending" for fact in self.all()):
             return problems

@@ -16,10 +16,7 @@ from mindpane_store.text.parsing.dates import iso
 
 
 class SessionWriter:
-    """Change session files.
-
-    Callers hold the folder's lock from finding a file until it is saved.
-    """
+    """Changes session files. Hold the folder's lock from finding a file until it is saved."""
 
     def __init__(self, project: str) -> None:
         self._project = project

@@ -21,10 +21,7 @@ from mindpane_store.text.parsing.records import Flag, checked, typed_value
 
 
 class TableRow(NamedTuple):
-    """One row.
-
-    `id` is unique, and `key` is what a person sees. `value` is shared: do not change it.
-    """
+    """A row with a unique `id`, and a `key` to show. `value` is shared: do not change it."""
 
     id: Hashable
     key: str

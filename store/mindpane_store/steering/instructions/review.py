@@ -67,7 +67,7 @@ class FileChange(NamedTuple):
 
 
 class Review:
-    """Files are named by their paths with the links resolved, so each is reviewed once."""
+    """Lists, keeps and reverts changes. Links are resolved, so that a file is reviewed once."""
 
     def __init__(self, workspace: Workspace, blame: Callable[[Path], Blame]) -> None:
         self._workspace, self._blame = workspace, blame

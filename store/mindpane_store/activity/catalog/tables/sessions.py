@@ -18,7 +18,7 @@ def title_of(transcript: Transcript, tally: Tally) -> str:
 
 
 class Summaries(Table):
-    """It fills `sessions` and `notes`, which are in `schema.sql` because most queries join them."""
+    """Fills the tables `sessions` and `notes`. Most queries join them, so `schema.sql` has them."""
 
     name = "sessions"
     takes_notes = True

@@ -65,7 +65,7 @@ class Scan:
 
 
 class Relevance:
-    """A word's rarity among all messages is estimated from the documents that were read."""
+    """Scores the candidates' messages. The rarity of a word is estimated from them alone."""
 
     def __init__(
         self, concepts: list[Concept], candidates: list[Candidate], documents: int
