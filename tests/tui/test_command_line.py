@@ -7,6 +7,7 @@ import sys
 from datetime import datetime
 
 import pytest
+from click.shell_completion import ShellComplete
 
 from mindpane.cli import root
 from support.files import put
@@ -137,6 +138,13 @@ def test_bash_completes_commands_and_ids(cli, store, tmp_path, typed, offered):
     assert subprocess.check_output(["bash", "-c", script], env=environment, text=True).split() == [
         offered
     ]
+
+
+def test_ids_are_completed_from_the_project_that_is_named(store, tmp_path):
+    put(tmp_path / "other/.polpo/sessions/elsewhere.json", '{"messages": []}')
+    words = ["--data-dir", str(store.data_dir), "--project", str(tmp_path / "other"), "resume"]
+    offered = ShellComplete(root, {}, "mindpane", "").get_completions(words, "els")
+    assert [item.value for item in offered] == ["elsewhere"]
 
 
 def test_the_first_frame_needs_no_heavy_library():

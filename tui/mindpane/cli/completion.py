@@ -7,7 +7,8 @@ from mindpane_store import Store
 
 
 def session_ids(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-    store = Store(context.meta.get("mindpane.data_dir"), on_warning=lambda problem: None)
+    folders = context.meta.get("mindpane.data_dir"), context.meta.get("mindpane.project")
+    store = Store(*folders, on_warning=lambda problem: None)
     return store.catalog.ask(lambda listing: listing.ids(start))[:50]
 
 
