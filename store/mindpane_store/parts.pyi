@@ -64,4 +64,3 @@ from .steering.mcp.connections import Connections as Connections
 from .steering.mcp.importing import McpImport as McpImport
 from .steering.mcp.origins import read_origin as read_origin
 from .steering.mcp.servers import AgentServers as AgentServers
-from .steering.rules.rules import Rules as Rules

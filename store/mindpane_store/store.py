@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mindpane_store import parts
 from mindpane_store.errors import BrokenFileError, ConflictError, StoreError
 from mindpane_store.files.names import existing_spelling
 from mindpane_store.files.progress import Progress, no_progress
 from mindpane_store.files.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mindpane_store.steering.rules.rules import Rules
 
 Result = TypeVar("Result")
 
@@ -275,8 +278,11 @@ class Store(Workspace):
         return parts.Audit(self, self.instructions, self.catalog)
 
     @cached_property
-    def rules(self) -> parts.Rules:
-        return parts.Rules(self, self.instructions, self.catalog)
+    def rules(self) -> Rules:
+        # Not in `parts`, whose loader would put it in the place of the public class of this name.
+        from mindpane_store.steering.rules.rules import Rules
+
+        return Rules(self, self.instructions, self.catalog)
 
     @cached_property
     def linter(self) -> parts.Linter:
