@@ -305,3 +305,12 @@ def test_the_memory_of_a_project_that_shares_a_subfolders_slug_stays_out(desk):
     other = projects.claude(desk.home, f"{desk.project}-api", FORK)
     put(other.parent / "memory/MEMORY.md", "- Another client's secret.\n")
     assert [os.path.basename(name) for name in members(desk.pack())][:-1] == [f"{ID}.jsonl"]
+
+
+def test_a_log_of_many_blocks_arrives_whole_and_tar_reads_it(desk, laptop):
+    said = [f"{number} {'krill ' * 100_000}end" for number in range(5)]
+    with projects.claude(desk.home, desk.project).open("a") as log:
+        log.writelines(projects.claude_turn(desk.project, text) for text in said)
+    laptop.unpack(archive := desk.pack())
+    assert laptop.talks("claude") == [said]
+    assert subprocess.check_output(["tar", "tzf", archive]).endswith(b"\nmanifest.json\n")

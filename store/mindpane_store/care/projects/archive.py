@@ -5,11 +5,15 @@ import os
 import tarfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from mindpane_store import system
 from mindpane_store.care.backups.snapshot import Snapshot
 from mindpane_store.errors import StoreError
 from mindpane_store.files import disk
@@ -21,6 +25,7 @@ MANIFEST, FORMAT, VERSION = "manifest.json", "mindpane-project", 1
 MAX_BYTES, MAX_FILES, MAX_MANIFEST_BYTES = 16 << 30, 100_000, 32 * MEBIBYTE
 MAX_TITLE = 1000
 MAX_RATIO, ANY_RATIO_BYTES = 200, 64 * MEBIBYTE
+_BLOCKS_HELD = 16
 
 
 def _normal(path: str) -> str:
@@ -68,18 +73,28 @@ class BadArchiveError(StoreError):
 
 
 def write_archive(out: IO[bytes], files: Snapshot, manifest: Manifest, progress: Progress) -> None:
+    """Compress blocks on every core. Each is a gzip member, and any reader joins those."""
     files.add(MANIFEST, [manifest.model_dump_json(indent=1).encode()], 0o600, 0)
     total, done = sum(copy.size for copy in files.files.values()), 0
-    with gzip.GzipFile("", "wb", 1, out, 0) as packed:
-        for name, copy in files.files.items():
-            header = tarfile.TarInfo(name)
-            header.size, header.mode, header.mtime = copy.size, 0o600, int(copy.modified)
-            packed.write(header.tobuf(tarfile.PAX_FORMAT))
-            for chunk in files.chunks(name):
-                packed.write(chunk)
-                progress(done := done + len(chunk), total)
-            packed.write(bytes(-copy.size % tarfile.BLOCKSIZE))
-        packed.write(bytes(2 * tarfile.BLOCKSIZE))
+    blocks, compress = _tar_blocks(files), partial(gzip.compress, compresslevel=1, mtime=0)
+    with ThreadPoolExecutor(system.CORES) as pool:
+        while batch := [*islice(blocks, _BLOCKS_HELD)]:
+            out.writelines(pool.map(compress, batch))
+            progress(min(done := done + sum(map(len, batch)), total), total)
+
+
+def _tar_blocks(files: Snapshot) -> Iterator[bytearray]:
+    block = bytearray()
+    for name, copy in files.files.items():
+        header = tarfile.TarInfo(name)
+        header.size, header.mode, header.mtime = copy.size, 0o600, int(copy.modified)
+        padding = bytes(-copy.size % tarfile.BLOCKSIZE)
+        for chunk in chain([header.tobuf(tarfile.PAX_FORMAT)], files.chunks(name), [padding]):
+            block += chunk
+            if len(block) >= MEBIBYTE:
+                yield block
+                block = bytearray()
+    yield block + bytes(2 * tarfile.BLOCKSIZE)
 
 
 def size_limit(packed_size: int) -> int:
