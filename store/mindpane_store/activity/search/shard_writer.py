@@ -13,7 +13,7 @@ from mindpane_store.limits import MEBIBYTE
 
 # In characters. Tantivy queues documents without limit in bytes, so a full shard also bounds
 # memory, and the work that an interruption loses.
-FULL = 96 * MEBIBYTE
+FULL = 72 * MEBIBYTE
 # Each eighth change makes Tantivy rewrite this shard, while a search waits.
 TAKES_CHANGES_BELOW = MEBIBYTE
 
