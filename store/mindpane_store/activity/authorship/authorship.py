@@ -79,9 +79,11 @@ class Authorship:
             dated = ((disk.signature(e.address), e) for e in self._catalog.behind(Edits))
             return [entry for stat, entry in dated if not stat or stat[0] >= since]
 
-        if (seconds := deadline - monotonic()) > 0:
-            self._catalog.update(unread(), seconds=seconds)
-        return not unread()
+        entries = unread()
+        if entries and (seconds := deadline - monotonic()) > 0:
+            self._catalog.update(entries, seconds=seconds)
+            entries = unread()
+        return not entries
 
     def known_commits(self, listing: Listing, row: SessionSummary) -> list[Commit]:
         """Return a session's commits, judged by the edits that have been read."""

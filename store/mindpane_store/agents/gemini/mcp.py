@@ -54,10 +54,11 @@ class Mcp(Dialect):
         return [allowed for allowed in lists if allowed.names()]
 
     def switched_off(self, config: Config, names: Collection[str]) -> set[str]:
-        excluded = [name for listed in self.off_lists(config) for name in listed.names()]
+        excluded = [name for one in self.off_lists(config) for name in one.names()]
         off = {name for name in names if self.is_among(name, excluded)}
         for allowed in self._allow_lists():
-            off |= {name for name in names if not self.is_among(name, allowed.names())}
+            listed = allowed.names()
+            off |= {name for name in names if not self.is_among(name, listed)}
         switches = self.home / _SWITCHES
         return off | {n for n in names if settings_in(switches, n.lower()).get("enabled") is False}
 

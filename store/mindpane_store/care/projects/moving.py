@@ -63,6 +63,7 @@ def plan_move(
     workspace.require_idle([old, new])
     is_there = os.path.isdir(old) and not os.path.islink(old)
     top = old if is_there else new
+    is_one = _is_one(old, new)
     read, agents = count(1), bindings(sources)
     plan, parts = Relocation(old, new, lambda: progress(next(read), 0)), list[Part]()
     unbound = {source.kind for source in sources.list()} - {b.agent.kind for b in agents}
@@ -78,14 +79,14 @@ def plan_move(
         if binding.move_sessions(plan):
             rebound += map(str, (*binding.homes, binding.copies))
         binding.move_settings(plan)
-        for name in binding.project_configs if _is_one(old, new) else ():
+        for name in binding.project_configs if is_one else ():
             _move_local_config(plan, top, Path(top, name))
         note_part(binding.agent.title, *before)
     before = len(plan.steps), len(plan.edits)
     move_own_records(plan, workspace)
     note_part(OURS, *before)
     before = len(plan.steps), len(plan.edits)
-    worktrees = move_worktree_links(plan, top) if _is_one(old, new) else []
+    worktrees = move_worktree_links(plan, top) if is_one else []
     note_part("git", *before)
 
     if renames_folder := is_there and not os.path.lexists(new):
