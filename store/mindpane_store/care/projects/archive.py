@@ -73,7 +73,7 @@ class BadArchiveError(StoreError):
 
 
 def write_archive(out: IO[bytes], files: Snapshot, manifest: Manifest, progress: Progress) -> None:
-    """Compress blocks on every core. Each is a gzip member, and any reader joins those."""
+    """Compress blocks on every core. Each is a gzip member, which `tar` and `gzip` join."""
     files.add(MANIFEST, [manifest.model_dump_json(indent=1).encode()], 0o600, 0)
     total, done = sum(copy.size for copy in files.files.values()), 0
     blocks, compress = _tar_blocks(files), partial(gzip.compress, compresslevel=1, mtime=0)

@@ -100,9 +100,8 @@ def _all_as_new(cells: list[Cell]) -> list[Arrival]:
     for cell in cells:
         if cell.kind in ("hook", "plugin") and cell.agent != OWN_SOURCE and not cell.is_ours:
             name = cell.name if cell.kind == "plugin" else cell.identity
-            found.setdefault((cell.agent, name), Arrival([cell], {}, {})).new[cell.digest] = _line(
-                cell
-            )
+            arrival = found.setdefault((cell.agent, name), Arrival([cell], {}, {}))
+            arrival.new[cell.digest] = _line(cell)
     for cell in (cell for cell in cells if cell.kind == "skill" and cell.scope != "built-in"):
         if plugin := found.get((cell.agent, cell.plugin)):
             plugin.new.update(describe_files(cell))

@@ -74,14 +74,19 @@ def _of_script(script: str, start: str) -> Iterator[Step]:
             else:
                 yield Step(folder, words)
                 names = changed_by(words)
+            is_side_effect = words[0] not in ("sed", "perl", "git")
             for name in names:
                 written = [write for path, write in texts if path == _absolute(start, name)]
-                is_side_effect = words[0] not in ("sed", "perl", "git")
-                for one in _expanded([name], variables):
-                    if one and not one.startswith(("$", "`", "{}", "/dev/")):
-                        path = _absolute(folder, one)
-                        steps = [Step(path, (), write.old, write.new) for write in written]
-                        yield from steps or [Step(path, is_side_effect=is_side_effect)]
+                for path in _files_named(name, folder, variables):
+                    steps = [Step(path, (), write.old, write.new) for write in written]
+                    yield from steps or [Step(path, is_side_effect=is_side_effect)]
+
+
+def _files_named(name: str, folder: str, variables: dict[str, list[str]]) -> Iterator[str]:
+    """Yield the paths that a word stands for, but no device and none with an unknown start."""
+    for one in _expanded([name], variables):
+        if one and not one.startswith(("$", "`", "{}", "/dev/")):
+            yield _absolute(folder, one)
 
 
 def _expanded(words: Sequence[str], variables: dict[str, list[str]]) -> list[str]:

@@ -231,9 +231,8 @@ class SkillsPane(Pane):
             plans.append(copying.copy(found, *found.find_cell(cell), values["agent"]))
 
         if self.table.cell:
-            await FormDialog(f"Copy {cell.name} from {cell.agent}", fields, values, plan).answer(
-                self
-            )
+            title = f"Copy {cell.name} from {cell.agent}"
+            await FormDialog(title, fields, values, plan).answer(self)
         else:  # The cursor is on the agent that lacks it.
             await asyncio.to_thread(plan, values)
         if plans and await confirm_change(self, plans[0], f"C{plans[0].title[1:]}?", "Copy"):
